@@ -1,0 +1,8 @@
+//! The little that every other module shares. Imports none of them.
+
+pub mod files;
+pub mod fuzzy;
+pub mod paths;
+mod sink;
+
+pub use sink::Sink;

@@ -1,0 +1,129 @@
+//! What dtui asks of an agent, and what comes back.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Query;
+use crate::log::{Answer, Ask, Fact, Image, Live, Record};
+
+/// dtui's own name for an open session. It exists before the agent has named the session.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, serde::Deserialize)]
+pub struct Slot(pub u32);
+
+/// Requests made before the agent is ready, or before their session is open, wait in order.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Request {
+    /// Ends in [`Update::Opened`] or [`Update::OpenFailed`].
+    Open(Target),
+    /// Ends in an `Event::User` that names the prompt, or in [`Update::Returned`].
+    /// Unless it steers, it is sent only to an idle session: the queue is dtui's.
+    Prompt {
+        prompt: Prompt,
+        steer: bool,
+    },
+    /// Stops the turn, withdraws its asks, and returns every prompt that was not yet delivered.
+    Cancel,
+    Answer {
+        ask: String,
+        answer: Answer,
+    },
+    /// Ends in an [`Update::Reply`] with the same ticket.
+    Query {
+        ticket: u64,
+        query: Query,
+    },
+    /// Cancels, saves and lets go of the session, so that another process can take it.
+    Close,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Target {
+    /// `model` is `provider/model`. It is checked first, and does not become the default.
+    New { cwd: PathBuf, model: Option<String> },
+    /// By id, or else by title.
+    Resume(String),
+    /// The newest session of this folder that has a message in it.
+    Latest { cwd: PathBuf },
+    /// A subagent's own transcript, followed live.
+    Subagent { parent: String, child: String },
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Prompt {
+    pub id: String,
+    pub text: String,
+    pub images: Vec<Image>,
+}
+
+impl Prompt {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { id: uuid::Uuid::new_v4().to_string(), text: text.into(), images: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Report {
+    Session(Slot, Update),
+    Status(Status),
+    /// Something the user should know once, such as a missing sandbox or an ignored `.env`.
+    Warning(String),
+    /// A line of the agent's stderr, or of noise on its stdout, with credentials removed.
+    Diagnostic(String),
+    /// The last report: every session is saved and every child process is gone.
+    Exited,
+}
+
+/// The state of the agent's process. Lua reads it as `ctx.agent_status`.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "state", rename_all = "snake_case")]
+pub enum Status {
+    Starting,
+    Ready,
+    /// No usable program was found; the `agent.install` query can fetch one. Requests keep waiting.
+    NeedsInstall {
+        message: String,
+    },
+    Installing {
+        message: String,
+    },
+    /// Running, with no credential of this name. Requests are served, and a turn fails in the provider's words.
+    NeedsKey {
+        name: String,
+    },
+    /// It could not start, or died too often. Requests fail until `agent.restart`.
+    Failed {
+        message: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Update {
+    /// May come again, after the agent has restarted.
+    Opened {
+        id: String,
+        cwd: PathBuf,
+    },
+    OpenFailed(String),
+    /// The newest part of the history, in place of all that was known. May come before `Opened`.
+    History(Vec<Record>),
+    /// The history before all that is known. It ends where no tool call is running.
+    Earlier(Vec<Record>),
+    /// The session was joined in the middle of a turn, whose `TurnEnded` will follow.
+    Joined,
+    Record(Record),
+    Live(Live),
+    Fact(Fact),
+    Asked(Ask),
+    Withdrawn(String),
+    /// A prompt that will not run. `reason` is `None` after a cancel.
+    Returned {
+        prompt: String,
+        reason: Option<String>,
+    },
+    Reply {
+        ticket: u64,
+        result: Result<Value, String>,
+    },
+}

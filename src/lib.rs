@@ -1,0 +1,9 @@
+//! dtui: a terminal UI for coding agents. `docs/architecture.md` explains how the modules fit.
+
+pub mod base;
+
+pub mod log;
+
+pub mod harness;
+
+pub mod render;

@@ -1,0 +1,79 @@
+//! What an agent waits for a person to decide.
+
+use std::sync::Arc;
+
+use super::ToolCall;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Ask {
+    pub id: String,
+    pub kind: AskKind,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum AskKind {
+    Approval(Approval),
+    Questions(Vec<Question>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Approval {
+    /// The call that waits, with its whole input: the user must see exactly what would run.
+    pub call: Arc<ToolCall>,
+    pub reason: Option<String>,
+    pub choices: Vec<Choice>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Choice {
+    pub id: String,
+    pub label: String,
+    pub kind: ChoiceKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChoiceKind {
+    AllowOnce,
+    AllowAlways,
+    RejectOnce,
+    RejectAlways,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Question {
+    pub id: String,
+    pub header: Option<String>,
+    pub text: String,
+    /// Markdown; for a plan review, the plan.
+    pub detail: Option<String>,
+    pub options: Vec<QuestionOption>,
+    pub multiple: bool,
+    /// Whether an answer in the user's own words is accepted.
+    pub free: bool,
+    pub plan_review: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct QuestionOption {
+    pub label: String,
+    pub description: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Answer {
+    /// The id of a [`Choice`].
+    Choice(String),
+    Questions(Vec<Reply>),
+    /// Nobody will answer. An approval is rejected, and a question fails with this message.
+    Dismissed(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reply {
+    /// The id of the [`Question`].
+    pub question: String,
+    /// Labels of the chosen options.
+    pub selected: Vec<String>,
+    pub custom: Option<String>,
+}

@@ -1,0 +1,131 @@
+//! What is true of a session now. Lua reads each fact by name: `ctx.usage`, `ctx.todos`.
+//!
+//! A fact that the agent has not reported is absent, never guessed.
+
+use serde::Serialize;
+
+use super::Tokens;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "name", content = "value", rename_all = "snake_case")]
+pub enum Fact {
+    Title(Option<String>),
+    Model(Option<Model>),
+    /// The name of the permission preset or mode.
+    Permission(Option<String>),
+    Usage(Usage),
+    Todos(Vec<Todo>),
+    Goal(Option<Goal>),
+    /// Whether the agent is in plan mode.
+    Planning(bool),
+    /// The agent's own slash commands and skills.
+    AgentCommands(Vec<AgentCommand>),
+    Jobs(Vec<Job>),
+    /// Every descendant, each after its parent.
+    Subagents(Vec<Subagent>),
+    /// The `ctx.request` methods that this agent answers.
+    Capabilities(Vec<String>),
+    /// Why nothing can be sent to this session, such as another process holding it.
+    ReadOnly(Option<String>),
+    ImageLimits(Option<ImageLimits>),
+    /// Counts for the header, from agents that have them at hand.
+    Inventory {
+        skills: u32,
+        tools: u32,
+    },
+    /// The name of a `ctx.request` method whose last reply is out of date.
+    Stale(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Model {
+    pub provider: Option<String>,
+    pub id: String,
+    pub effort: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Usage {
+    /// Totals over the session.
+    pub tokens: Option<Tokens>,
+    /// Tokens in the context window, and its size.
+    pub used: Option<u64>,
+    pub limit: Option<u64>,
+    /// What fills the window.
+    pub breakdown: Vec<UsageShare>,
+    pub cost: Option<Cost>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct UsageShare {
+    pub name: String,
+    pub tokens: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Cost {
+    pub amount: f64,
+    pub currency: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Todo {
+    pub text: String,
+    pub status: TodoStatus,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TodoStatus {
+    Pending,
+    InProgress,
+    Completed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Goal {
+    pub objective: String,
+    pub status: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct AgentCommand {
+    /// Without the slash.
+    pub name: String,
+    pub description: String,
+    /// What may follow the name; `None` if it takes nothing.
+    pub hint: Option<String>,
+    /// Whether it is sent as prompt text, as skills and ACP commands are, or by `command.run`.
+    pub as_prompt: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Job {
+    pub id: String,
+    pub label: String,
+    pub owner: Option<String>,
+    pub running: bool,
+    pub status: String,
+    pub detail: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Subagent {
+    pub id: String,
+    pub parent: String,
+    /// 1 for a child of this session.
+    pub depth: u32,
+    pub label: String,
+    pub running: bool,
+    pub status: String,
+    /// Whether it takes follow-ups and interrupts.
+    pub continuable: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct ImageLimits {
+    pub count: Option<u32>,
+    pub bytes_each: Option<u64>,
+    pub bytes_total: Option<u64>,
+    pub media_types: Vec<String>,
+}

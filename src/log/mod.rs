@@ -1,0 +1,17 @@
+//! What happened in a session, in dtui's own words, whichever agent it came from.
+
+mod ask;
+mod event;
+mod fact;
+mod journal;
+mod text;
+mod tool;
+mod transcript;
+
+pub use ask::*;
+pub use event::*;
+pub use fact::*;
+pub use journal::{Cursor, Journal};
+pub use text::Text;
+pub use tool::*;
+pub use transcript::{Body, Entry, EntryId, Transcript};

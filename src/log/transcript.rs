@@ -1,0 +1,223 @@
+//! The log as a reader sees it: one entry for each message and tool call, in order.
+
+use std::collections::{HashMap, VecDeque};
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Event, Image, Level, Live, Record, Text, ToolCall, ToolStatus, TurnEnd};
+
+/// A running command's card shows only the end of its output; the result brings all of it.
+const LIVE_OUTPUT_KEPT: usize = 32 << 10;
+
+/// Consecutive, and never reused for another entry. Earlier history gets lower ids.
+pub type EntryId = i64;
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// Goes up when `body` is replaced. Streaming text only grows, and leaves it as it is.
+    pub revision: u32,
+    pub body: Body,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Body {
+    User {
+        text: Text,
+        images: Vec<Image>,
+    },
+    Answer(Text),
+    Reasoning(Text),
+    StreamingAnswer(String),
+    StreamingReasoning(String),
+    Context {
+        source: String,
+        summary: Option<String>,
+        text: Text,
+    },
+    Tool(Arc<ToolCall>),
+    Notice {
+        level: Level,
+        text: Text,
+    },
+    /// A turn that did not complete.
+    Stopped {
+        reason: TurnEnd,
+        error: Option<String>,
+    },
+    /// Streamed text that was withdrawn. Takes no rows.
+    Blank,
+}
+
+#[derive(Default)]
+pub struct Transcript {
+    entries: VecDeque<Entry>,
+    first: EntryId,
+    calls: HashMap<String, EntryId>,
+    running_calls: Vec<EntryId>,
+    streaming_answer: Option<EntryId>,
+    streaming_reasoning: Option<EntryId>,
+}
+
+impl Transcript {
+    pub fn ids(&self) -> Range<EntryId> {
+        self.first..self.first + self.entries.len() as EntryId
+    }
+
+    pub fn get(&self, id: EntryId) -> Option<&Entry> {
+        self.entries.get(usize::try_from(id - self.first).ok()?)
+    }
+
+    pub fn entry_of_call(&self, call: &str) -> Option<EntryId> {
+        self.calls.get(call).copied()
+    }
+
+    pub fn clear(&mut self) {
+        // Ids count down from `first` when history is prepended, so leave room below it.
+        *self = Self { first: self.ids().end + (1 << 32), ..Self::default() };
+    }
+
+    /// Puts older history in front. It must end where no tool call is running.
+    pub fn prepend(&mut self, records: &[Arc<Record>]) {
+        let mut earlier = Self::default();
+        records.iter().for_each(|record| earlier.apply(&record.event));
+        self.first -= earlier.entries.len() as EntryId;
+        for (call, id) in earlier.calls {
+            self.calls.entry(call).or_insert(self.first + id);
+        }
+        earlier.entries.append(&mut self.entries);
+        self.entries = earlier.entries;
+    }
+
+    pub fn apply(&mut self, event: &Event) {
+        match event {
+            Event::User { text, images, .. } => {
+                self.push(Body::User { text: text.clone(), images: images.clone() });
+            }
+            Event::Assistant { text, reasoning, .. } => {
+                let (answer, thought) = (self.streaming_answer.take(), self.streaming_reasoning.take());
+                self.settle(thought, reasoning, Body::Reasoning);
+                self.settle(answer, text, Body::Answer);
+            }
+            Event::Context { source, summary, text } => {
+                self.push(Body::Context {
+                    source: source.clone(),
+                    summary: summary.clone(),
+                    text: text.clone(),
+                });
+            }
+            Event::ToolStarted(call) | Event::ToolUpdated(call) | Event::ToolEnded(call) => {
+                self.put_call(call, matches!(event, Event::ToolStarted(_)));
+            }
+            Event::Notice { level, text } => {
+                self.push(Body::Notice { level: *level, text: text.clone() });
+            }
+            Event::TurnEnded { reason, error } => {
+                self.end_turn();
+                if *reason != TurnEnd::Completed {
+                    self.push(Body::Stopped { reason: *reason, error: error.clone() });
+                }
+            }
+            Event::TurnStarted | Event::Activity { .. } => {}
+        }
+    }
+
+    pub fn stream(&mut self, live: Live) {
+        match live {
+            Live::Answer(text) => {
+                self.streaming_answer = Some(self.grow(self.streaming_answer, text, Body::StreamingAnswer));
+            }
+            Live::Reasoning(text) => {
+                let id = self.grow(self.streaming_reasoning, text, Body::StreamingReasoning);
+                self.streaming_reasoning = Some(id);
+            }
+            Live::Discard => {
+                for id in
+                    [self.streaming_answer.take(), self.streaming_reasoning.take()].into_iter().flatten()
+                {
+                    self.replace(id, Body::Blank);
+                }
+            }
+            Live::ToolOutput { call, text } => {
+                let Some(id) = self.entry_of_call(&call).filter(|id| self.running_calls.contains(id)) else {
+                    return;
+                };
+                self.change_call(id, |call| {
+                    let output = call.output.read().into_owned() + &text;
+                    let start = output.ceil_char_boundary(output.len().saturating_sub(LIVE_OUTPUT_KEPT));
+                    call.output = Text::transient(&output[start..]);
+                });
+            }
+        }
+    }
+
+    fn entry(&mut self, id: EntryId) -> &mut Entry {
+        &mut self.entries[(id - self.first) as usize]
+    }
+
+    fn push(&mut self, body: Body) -> EntryId {
+        self.entries.push_back(Entry { revision: 0, body });
+        self.ids().end - 1
+    }
+
+    fn replace(&mut self, id: EntryId, body: Body) {
+        let entry = self.entry(id);
+        *entry = Entry { revision: entry.revision + 1, body };
+    }
+
+    fn grow(&mut self, streaming: Option<EntryId>, more: String, body: fn(String) -> Body) -> EntryId {
+        let Some(id) = streaming else { return self.push(body(more)) };
+        if let Body::StreamingAnswer(text) | Body::StreamingReasoning(text) = &mut self.entry(id).body {
+            text.push_str(&more);
+        }
+        id
+    }
+
+    fn settle(&mut self, streaming: Option<EntryId>, text: &Text, body: fn(Text) -> Body) {
+        match (streaming, text.is_empty()) {
+            (Some(id), true) => self.replace(id, Body::Blank),
+            (Some(id), false) => self.replace(id, body(text.clone())),
+            (None, false) => drop(self.push(body(text.clone()))),
+            (None, true) => {}
+        }
+    }
+
+    fn put_call(&mut self, call: &Arc<ToolCall>, starts: bool) {
+        // Some providers number their calls from zero in each turn, so an id that has ended can start again.
+        let known = self.entry_of_call(&call.id).filter(|id| !starts || self.running_calls.contains(id));
+        let id = match known {
+            Some(id) => {
+                self.replace(id, Body::Tool(call.clone()));
+                id
+            }
+            None => self.push(Body::Tool(call.clone())),
+        };
+        self.calls.insert(call.id.clone(), id);
+        self.running_calls.retain(|&running| running != id);
+        if call.status == ToolStatus::Running {
+            self.running_calls.push(id);
+        }
+    }
+
+    fn change_call(&mut self, id: EntryId, change: impl FnOnce(&mut ToolCall)) {
+        let entry = self.entry(id);
+        if let Body::Tool(call) = &mut entry.body {
+            change(Arc::make_mut(call));
+            entry.revision += 1;
+        }
+    }
+
+    /// Nothing is left spinning or growing once its turn is over.
+    fn end_turn(&mut self) {
+        for id in [self.streaming_answer.take(), self.streaming_reasoning.take()].into_iter().flatten() {
+            let settled = match std::mem::replace(&mut self.entry(id).body, Body::Blank) {
+                Body::StreamingAnswer(text) => Body::Answer(text.into()),
+                Body::StreamingReasoning(text) => Body::Reasoning(text.into()),
+                other => other,
+            };
+            self.replace(id, settled);
+        }
+        for id in std::mem::take(&mut self.running_calls) {
+            self.change_call(id, |call| call.status = ToolStatus::Failed);
+        }
+    }
+}
