@@ -7,3 +7,5 @@ pub mod log;
 pub mod harness;
 
 pub mod render;
+
+pub mod terminal;

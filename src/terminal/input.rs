@@ -1,0 +1,39 @@
+//! What the terminal, and the processes around it, tell the app.
+
+use super::{Key, MouseEvent};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Input {
+    Key(Key),
+    /// Pasted text, with `\n` for every line end. It may hold control characters.
+    Paste(String),
+    Mouse(MouseEvent),
+    Focus(bool),
+    /// The buffer is blank and may have a new size: draw everything again.
+    Resize,
+    /// The terminal told its background colour, or changed it.
+    Background {
+        light: bool,
+    },
+    /// The terminal told something new about itself.
+    Capabilities,
+    /// How a copy ended.
+    Copied(Copied),
+    /// Input was refused; the text says why.
+    Refused(String),
+    /// A signal, by number, asks dtui to end.
+    Signal(i32),
+    /// The terminal has gone, and nothing is drawn until another is attached.
+    Hangup,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Copied {
+    /// The system's clipboard took the text.
+    System,
+    /// tmux took the text into its buffer.
+    Tmux,
+    /// The text was sent to the terminal, which never says whether it took it.
+    Unconfirmed,
+    Failed(String),
+}
