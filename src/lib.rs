@@ -8,4 +8,6 @@ pub mod harness;
 
 pub mod render;
 
+pub mod session;
+
 pub mod terminal;

@@ -56,6 +56,8 @@ pub struct Transcript {
     running_calls: Vec<EntryId>,
     streaming_answer: Option<EntryId>,
     streaming_reasoning: Option<EntryId>,
+    /// A prompt that is shown before the agent has logged it.
+    expected: Option<(String, EntryId)>,
 }
 
 impl Transcript {
@@ -90,8 +92,12 @@ impl Transcript {
 
     pub fn apply(&mut self, event: &Event) {
         match event {
-            Event::User { text, images, .. } => {
-                self.push(Body::User { text: text.clone(), images: images.clone() });
+            Event::User { prompt, text, images } => {
+                let body = Body::User { text: text.clone(), images: images.clone() };
+                match self.expected.take_if(|(expected, _)| Some(&*expected) == prompt.as_ref()) {
+                    Some((_, id)) => self.replace(id, body),
+                    None => drop(self.push(body)),
+                }
             }
             Event::Assistant { text, reasoning, .. } => {
                 let (answer, thought) = (self.streaming_answer.take(), self.streaming_reasoning.take());
@@ -118,6 +124,21 @@ impl Transcript {
                 }
             }
             Event::TurnStarted | Event::Activity { .. } => {}
+        }
+    }
+
+    /// Shows a prompt that is on its way. Its `Event::User` takes the same place.
+    pub fn expect(&mut self, prompt: &str, text: &str, images: &[Image]) {
+        if self.expected.is_none() {
+            let id = self.push(Body::User { text: Text::transient(text), images: images.to_vec() });
+            self.expected = Some((prompt.to_owned(), id));
+        }
+    }
+
+    /// Takes back what [`Self::expect`] showed for `prompt`, or for any.
+    pub fn retract_expected(&mut self, prompt: Option<&str>) {
+        if let Some((_, id)) = self.expected.take_if(|(expected, _)| prompt.is_none_or(|id| id == expected)) {
+            self.replace(id, Body::Blank);
         }
     }
 
