@@ -3,6 +3,7 @@
 pub mod files;
 pub mod fuzzy;
 pub mod paths;
+pub mod process;
 mod sink;
 
 pub use sink::Sink;

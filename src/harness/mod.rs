@@ -1,7 +1,12 @@
 //! Agents, each behind the same requests and updates. Nothing past this module knows which one it has.
 
+mod agent;
+pub mod child;
 mod protocol;
 mod query;
+mod spec;
 
+pub use agent::{Agent, Launch, Requests, refuse};
 pub use protocol::*;
 pub use query::*;
+pub use spec::*;

@@ -1,0 +1,100 @@
+//! A running agent: a thread of its own that takes requests and sends reports.
+
+use std::path::PathBuf;
+
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+
+use super::{AgentKind, AgentSpec, Report, Request, Slot, Status, Update};
+use crate::base::Sink;
+use crate::base::paths::Paths;
+
+#[derive(Clone, Debug)]
+pub struct Launch {
+    /// The name of the entry under `agents`.
+    pub name: String,
+    pub spec: AgentSpec,
+    pub paths: Paths,
+    /// Where dtui was started.
+    pub cwd: PathBuf,
+    /// Whether the user has trusted the project in `cwd`.
+    pub trusted: bool,
+    /// Overlays from `--patch`, applied after those of the spec.
+    pub patches: Vec<PathBuf>,
+}
+
+/// What a backend reads. When it ends, the backend saves its sessions, ends its children and returns.
+pub type Requests = UnboundedReceiver<(Slot, Request)>;
+
+/// Dropping it stops the agent too.
+pub struct Agent {
+    requests: Option<UnboundedSender<(Slot, Request)>>,
+}
+
+impl Agent {
+    /// Returns at once. What is sent before the agent is ready waits in order.
+    pub fn start(launch: Launch, report: Sink<Report>) -> Self {
+        let (sender, requests) = mpsc::unbounded_channel();
+        let last = LastReport(report.clone());
+        let thread = std::thread::Builder::new().name("agent".into()).spawn(move || {
+            // Declared after `last`, so that the runtime and every child it owns go first.
+            let last = last;
+            match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+                Ok(runtime) => runtime.block_on(run(launch, requests, last.0.clone())),
+                Err(error) => last.0.send(failed(format!("cannot start the agent: {error}"))),
+            }
+        });
+        if let Err(error) = thread {
+            report.send(failed(format!("cannot start the agent: {error}")));
+        }
+        Self { requests: Some(sender) }
+    }
+
+    pub fn send(&self, slot: Slot, request: Request) {
+        if let Some(requests) = &self.requests {
+            // An agent that has gone has already said so.
+            drop(requests.send((slot, request)));
+        }
+    }
+
+    /// Serves what was already sent, cancels, saves, and ends in [`Report::Exited`].
+    pub fn stop(&mut self) {
+        self.requests = None;
+    }
+}
+
+async fn run(launch: Launch, mut requests: Requests, report: Sink<Report>) {
+    match launch.spec.kind {
+        AgentKind::Dsh | AgentKind::Acp | AgentKind::Deerflow | AgentKind::Demo => {
+            let message = format!("this dtui cannot run the agent \"{}\"", launch.name);
+            report.send(failed(message.clone()));
+            while let Some((slot, request)) = requests.recv().await {
+                refuse(&report, slot, request, &message);
+            }
+        }
+    }
+}
+
+/// Gives `request` the ending that the protocol promises it, as a failure.
+pub fn refuse(report: &Sink<Report>, slot: Slot, request: Request, reason: &str) {
+    let reason = reason.to_owned();
+    let update = match request {
+        Request::Open(_) => Update::OpenFailed(reason),
+        Request::Prompt { prompt, .. } => Update::Returned { prompt: prompt.id, reason: Some(reason) },
+        Request::Query { ticket, .. } => Update::Reply { ticket, result: Err(reason) },
+        Request::Cancel | Request::Answer { .. } | Request::Close => return,
+    };
+    report.send(Report::Session(slot, update));
+}
+
+fn failed(message: String) -> Report {
+    Report::Status(Status::Failed { message })
+}
+
+/// Sends [`Report::Exited`] however the thread ends, so that nobody waits for it forever.
+struct LastReport(Sink<Report>);
+
+impl Drop for LastReport {
+    fn drop(&mut self) {
+        self.0.send(Report::Exited);
+    }
+}

@@ -1,0 +1,81 @@
+//! The credentials that dtui knows of, so that it can keep them out of what it shows and writes.
+
+use std::sync::Arc;
+
+use parking_lot::RwLock;
+use serde_json::Value;
+
+/// A shorter value would match ordinary text, and protects nothing.
+const SHORTEST: usize = 8;
+const MASK: &str = "[redacted]";
+
+/// Clones share one list.
+#[derive(Clone, Default)]
+pub struct Secrets(Arc<RwLock<Vec<String>>>);
+
+impl Secrets {
+    /// Knows the credentials in dtui's own environment.
+    pub fn from_environment() -> Self {
+        let secrets = Self::default();
+        for (name, value) in std::env::vars_os() {
+            secrets.add_named(&name.to_string_lossy(), &value.to_string_lossy());
+        }
+        secrets
+    }
+
+    /// Whether a variable or header of this name holds a credential.
+    pub fn is_secret_name(name: &str) -> bool {
+        let words = ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "AUTHORIZATION"];
+        name.split(['_', '-']).any(|word| words.iter().any(|secret| word.eq_ignore_ascii_case(secret)))
+    }
+
+    /// Adds `value` if `name` says that it is a credential.
+    pub fn add_named(&self, name: &str, value: &str) {
+        if Self::is_secret_name(name) {
+            self.add(value.strip_prefix("Bearer ").unwrap_or(value));
+        }
+    }
+
+    pub fn add(&self, value: &str) {
+        let value = value.trim();
+        let mut known = self.0.write();
+        if value.len() >= SHORTEST && !known.iter().any(|secret| secret == value) {
+            known.push(value.to_owned());
+            // A secret that holds another must be masked first.
+            known.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        }
+    }
+
+    pub fn scrub(&self, mut text: String) -> String {
+        for secret in self.0.read().iter() {
+            if text.contains(secret) {
+                text = text.replace(secret, MASK);
+            }
+        }
+        text
+    }
+
+    pub fn scrub_value(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.scrub(std::mem::take(text)),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_value(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.scrub_value(field)),
+            _ => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_values_named_as_credentials_are_masked() {
+        let secrets = Secrets::default();
+        secrets.add_named("DEEPSEEK_API_KEY", "sk-12345678");
+        secrets.add_named("Authorization", "Bearer sk-12345678-more");
+        secrets.add_named("KEYMAP", "us-international");
+        let scrubbed = secrets.scrub("sk-12345678, sk-12345678-more, us-international".into());
+        assert_eq!(scrubbed, "[redacted], [redacted], us-international");
+    }
+}
