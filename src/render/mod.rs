@@ -1,6 +1,14 @@
 //! Text, Markdown, diffs and view trees, laid out in cells. Nothing here talks to a terminal.
 
+mod cells;
+mod paint;
 mod row;
-pub use row::{Piece, Row};
+mod sanitize;
+mod wrap;
+pub use cells::{graphemes, width};
+pub use paint::{Canvas, clear, paint, paint_rows};
+pub use row::{Piece, Row, unwrap_rows};
+pub use sanitize::{Sanitizer, reveal, sanitize};
+pub use wrap::{truncate, wrap, wrap_anywhere};
 
 pub mod view;

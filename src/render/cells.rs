@@ -1,0 +1,30 @@
+//! Text measured as a terminal shows it: in cells, and in graphemes that cannot be cut.
+
+use ratatui::buffer::CellWidth;
+use unicode_segmentation::UnicodeSegmentation;
+
+/// The cells that `text` takes. Control characters take none.
+pub fn width(text: &str) -> usize {
+    if text.is_ascii() {
+        return text.bytes().filter(|byte| !byte.is_ascii_control()).count();
+    }
+    graphemes(text).map(|(_, _, cells)| cells).sum()
+}
+
+/// Each grapheme, with its byte offset and its width in cells.
+pub fn graphemes(text: &str) -> impl Iterator<Item = (usize, &str, usize)> {
+    let mut next = 0;
+    std::iter::from_fn(move || {
+        let (at, rest) = (next, &text[next..]);
+        let (grapheme, cells) = match *rest.as_bytes() {
+            [b' '..=b'~'] | [b' '..=b'~', 0..0x80, ..] => (&rest[..1], 1),
+            _ => {
+                let grapheme = rest.graphemes(true).next()?;
+                let cells = if grapheme.starts_with(char::is_control) { 0 } else { grapheme.cell_width() };
+                (grapheme, cells.into())
+            }
+        };
+        next += grapheme.len();
+        Some((at, grapheme, cells))
+    })
+}
