@@ -6,6 +6,8 @@ pub mod log;
 
 pub mod harness;
 
+pub mod composer;
+
 pub mod render;
 
 pub mod session;
