@@ -12,3 +12,7 @@ pub use sanitize::{Sanitizer, reveal, sanitize};
 pub use wrap::{truncate, wrap, wrap_anywhere};
 
 pub mod view;
+
+pub mod highlight;
+pub mod theme;
+pub use theme::{Appearance, ColorDepth, Theme, ThemeSpec};
