@@ -2,6 +2,9 @@
 
 mod agent;
 pub mod child;
+mod demo;
+#[cfg(test)]
+mod driver;
 mod protocol;
 mod query;
 mod spec;

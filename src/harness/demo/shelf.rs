@@ -1,0 +1,81 @@
+//! The demo's sessions, which last as long as the process.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use crate::harness::{Query, Target};
+use crate::log::Record;
+
+pub const CAPABILITIES: [&str; 4] = ["sessions.list", "sessions.preview", "sessions.rename", "session.flush"];
+const PREVIEW_RECORDS: usize = 40;
+
+#[derive(Clone, Default)]
+pub struct Saved {
+    pub id: String,
+    pub cwd: PathBuf,
+    pub title: Option<String>,
+    pub records: Vec<Record>,
+}
+
+#[derive(Clone, Default)]
+pub struct Shelf(Arc<Mutex<Vec<Saved>>>);
+
+impl Shelf {
+    pub fn open(&self, target: Target) -> Result<Saved, String> {
+        let mut sessions = self.0.lock();
+        let found = match target {
+            Target::New { model: Some(model), .. } if !matches!(model.as_str(), "demo" | "demo/demo") => {
+                return Err(format!("The demo agent has no model \"{model}\"; its only one is \"demo\"."));
+            }
+            Target::New { cwd, .. } => {
+                let id = format!("demo-{}", sessions.len() + 1);
+                sessions.push(Saved { id, cwd, ..Saved::default() });
+                sessions.last()
+            }
+            Target::Resume(name) => {
+                sessions.iter().find(|saved| saved.id == name || saved.title.as_ref() == Some(&name))
+            }
+            Target::Latest { cwd } => {
+                sessions.iter().rfind(|saved| saved.cwd == cwd && !saved.records.is_empty())
+            }
+            Target::Subagent { .. } => None,
+        };
+        found.cloned().ok_or_else(|| "No such session: the demo agent forgets them when dtui exits.".into())
+    }
+
+    pub fn change<T>(&self, id: &str, change: impl FnOnce(&mut Saved) -> T) -> Option<T> {
+        self.0.lock().iter_mut().find(|saved| saved.id == id).map(change)
+    }
+
+    /// Answers `query`, asked by the session `asker`.
+    pub fn answer(&self, asker: &str, query: &Query) -> Result<Value, String> {
+        let found = match query {
+            Query::Flush {} => Some(Value::Null),
+            Query::ListSessions {} => Some(self.list()),
+            Query::PreviewSession { id } => self.change(id, |saved| {
+                json!({ "records": saved.records[saved.records.len().saturating_sub(PREVIEW_RECORDS)..] })
+            }),
+            Query::RenameSession { id, title } => self.change(id.as_deref().unwrap_or(asker), |saved| {
+                saved.title = Some(title.clone());
+                Value::Null
+            }),
+            _ => return Err("The demo agent cannot do that.".into()),
+        };
+        found.ok_or_else(|| "The demo agent has no such session.".into())
+    }
+
+    fn list(&self) -> Value {
+        let sessions = self.0.lock();
+        let mut used: Vec<_> =
+            sessions.iter().filter_map(|saved| Some((saved.records.last()?.time, saved))).collect();
+        used.sort_by_key(|(updated, _)| *updated);
+        let row = |(updated, saved): &(u64, &Saved)| {
+            let cwd = saved.cwd.to_string_lossy();
+            json!({ "id": saved.id, "title": saved.title, "cwd": cwd, "updated": updated, "running": false })
+        };
+        used.iter().rev().map(row).collect()
+    }
+}

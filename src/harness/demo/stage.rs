@@ -1,0 +1,244 @@
+//! One demo session, and the moves that scenes are made of.
+//!
+//! Every move that takes time also serves the session's requests, so a scene is straight code that
+//! `?` cuts short.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::mpsc::UnboundedReceiver;
+use tokio::time::{Instant, timeout_at};
+
+use super::scenes;
+use super::shelf::{CAPABILITIES, Shelf};
+use crate::base::Sink;
+use crate::harness::{Prompt, Query, Request, Target, Update};
+use crate::log::{
+    Answer, Ask, AskKind, Event, Fact, Live, Model, Record, Tokens, ToolCall, ToolStatus, TurnEnd, Usage,
+};
+
+const WORD: Duration = Duration::from_millis(12);
+const OUTPUT_LINE: Duration = Duration::from_millis(90);
+/// A long text is streamed in bigger pieces, so that no message takes more than a few seconds.
+const MOST_PIECES: usize = 200;
+const TITLE_CHARACTERS: usize = 48;
+const CONTEXT_WINDOW: u64 = 128_000;
+
+/// Why a scene ended early.
+pub enum Cut {
+    Cancelled,
+    Failed(&'static str),
+}
+
+pub type Played<T = ()> = Result<T, Cut>;
+
+pub struct Stage {
+    requests: UnboundedReceiver<Request>,
+    updates: Sink<Update>,
+    shelf: Shelf,
+    id: String,
+    /// Whether the session has had a turn.
+    introduced: bool,
+    /// Prompts that came during a turn, until its next step.
+    waiting: VecDeque<Prompt>,
+    /// Characters in and out. Four of them count as a token.
+    read: usize,
+    written: usize,
+}
+
+impl Stage {
+    pub fn new(requests: UnboundedReceiver<Request>, updates: Sink<Update>, shelf: Shelf) -> Self {
+        let (id, waiting) = Default::default();
+        Self { requests, updates, shelf, id, introduced: false, waiting, read: 0, written: 0 }
+    }
+
+    pub async fn run(mut self) {
+        while let Some(request) = self.requests.recv().await {
+            // With no turn running there is nothing for a cancel to cut.
+            if self.serve(Some(request)).is_ok() && !self.waiting.is_empty() {
+                self.turn().await;
+            }
+        }
+    }
+
+    /// `None` means that the session was closed.
+    fn serve(&mut self, request: Option<Request>) -> Played {
+        match request {
+            None | Some(Request::Cancel | Request::Close) => return Err(Cut::Cancelled),
+            Some(Request::Open(target)) => self.open(target),
+            Some(Request::Prompt { prompt, .. }) => self.waiting.push_back(prompt),
+            Some(Request::Answer { .. }) => {}
+            Some(Request::Query { ticket, query }) => {
+                let result = self.shelf.answer(&self.id, &query);
+                if let Query::RenameSession { .. } = query {
+                    self.fact(Fact::Title(
+                        self.shelf.change(&self.id, |saved| saved.title.clone()).flatten(),
+                    ));
+                }
+                self.updates.send(Update::Reply { ticket, result });
+            }
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, target: Target) {
+        let saved = match self.shelf.open(target) {
+            Ok(saved) => saved,
+            Err(reason) => return self.updates.send(Update::OpenFailed(reason)),
+        };
+        self.id.clone_from(&saved.id);
+        self.introduced = !saved.records.is_empty();
+        if self.introduced {
+            self.updates.send(Update::History(saved.records));
+            self.fact(Fact::Title(saved.title));
+        }
+        self.fact(Fact::Model(Some(Model { id: "demo".into(), ..Model::default() })));
+        self.fact(Fact::Capabilities(CAPABILITIES.map(String::from).into()));
+        self.updates.send(Update::Opened { id: saved.id, cwd: saved.cwd });
+    }
+
+    async fn turn(&mut self) {
+        self.record(Event::TurnStarted);
+        let mut played = Ok(());
+        while played.is_ok()
+            && let Some(text) = self.deliver()
+        {
+            let first = !std::mem::replace(&mut self.introduced, true);
+            played = scenes::play(self, &text, first).await;
+        }
+        for prompt in std::mem::take(&mut self.waiting) {
+            self.updates.send(Update::Returned { prompt: prompt.id, reason: None });
+        }
+        let tokens = Tokens { input: self.read as u64 / 4, output: self.written as u64 / 4, cached: 0 };
+        let used = Some((tokens.input + tokens.output).min(CONTEXT_WINDOW));
+        self.fact(Fact::Usage(Usage {
+            tokens: Some(tokens),
+            used,
+            limit: Some(CONTEXT_WINDOW),
+            ..Usage::default()
+        }));
+        let (reason, error) = match played {
+            Ok(()) => (TurnEnd::Completed, None),
+            Err(Cut::Cancelled) => (TurnEnd::Cancelled, None),
+            Err(Cut::Failed(error)) => (TurnEnd::Failed, Some(error.into())),
+        };
+        self.record(Event::TurnEnded { reason, error });
+    }
+
+    /// Puts the next waiting prompt in the log, and gives its text.
+    fn deliver(&mut self) -> Option<String> {
+        let Prompt { id, text, images } = self.waiting.pop_front()?;
+        self.read += text.len();
+        self.record(Event::User { prompt: Some(id), text: text.as_str().into(), images });
+        if !self.introduced {
+            let title = scenes::title(&text).chars().take(TITLE_CHARACTERS).collect::<String>();
+            let title = self.shelf.change(&self.id, |saved| saved.title.get_or_insert(title).clone());
+            self.fact(Fact::Title(title));
+        }
+        Some(text)
+    }
+
+    fn record(&mut self, event: Event) {
+        let record = Record::now(event);
+        self.shelf.change(&self.id, |saved| saved.records.push(record.clone()));
+        self.updates.send(Update::Record(record));
+    }
+
+    pub fn fact(&self, fact: Fact) {
+        self.updates.send(Update::Fact(fact));
+    }
+
+    async fn pause(&mut self, length: Duration) -> Played {
+        let end = Instant::now() + length;
+        while let Ok(request) = timeout_at(end, self.requests.recv()).await {
+            self.serve(request)?;
+        }
+        Ok(())
+    }
+
+    /// Waits for as long as it takes someone to steer or cancel.
+    pub async fn wait_for_steering(&mut self) -> Played {
+        while self.waiting.is_empty() {
+            let request = self.requests.recv().await;
+            self.serve(request)?;
+        }
+        Ok(())
+    }
+
+    /// Streams `text`, and adds to `sent` as much of it as went out.
+    async fn stream(&mut self, text: &str, live: fn(String) -> Live, sent: &mut String) -> Played {
+        let words: Vec<_> = text.split_inclusive(' ').collect();
+        for (index, piece) in words.chunks(words.len().div_ceil(MOST_PIECES).max(1)).enumerate() {
+            if index > 0 {
+                self.pause(WORD).await?;
+            }
+            let piece = piece.concat();
+            self.written += piece.len();
+            sent.push_str(&piece);
+            self.updates.send(Update::Live(live(piece)));
+        }
+        Ok(())
+    }
+
+    pub async fn say(&mut self, text: &str) -> Played {
+        self.think_and_say("", text).await
+    }
+
+    pub async fn think_and_say(&mut self, reasoning: &str, text: &str) -> Played {
+        let (mut thought, mut said) = (String::new(), String::new());
+        let mut played = self.stream(reasoning, Live::Reasoning, &mut thought).await;
+        if played.is_ok() {
+            played = self.stream(text, Live::Answer, &mut said).await;
+        }
+        self.record(Event::Assistant { text: said.into(), reasoning: thought.into(), usage: None });
+        played
+    }
+
+    /// Shows `call` running, with its output line by line, and then as it is.
+    pub async fn work(&mut self, call: ToolCall) -> Played {
+        self.start(&call);
+        self.finish(call).await
+    }
+
+    /// Shows `call` without its results, as it would be before it ran.
+    pub fn start(&mut self, call: &ToolCall) -> Arc<ToolCall> {
+        let ToolCall { id, name, kind, title, description, input, .. } = call.clone();
+        let started = Arc::new(ToolCall { id, name, kind, title, description, input, ..ToolCall::default() });
+        self.record(Event::ToolStarted(started.clone()));
+        started
+    }
+
+    pub async fn finish(&mut self, call: ToolCall) -> Played {
+        for line in call.output.read().split_inclusive('\n') {
+            self.updates.send(Update::Live(Live::ToolOutput { call: call.id.clone(), text: line.into() }));
+            self.pause(OUTPUT_LINE).await?;
+        }
+        self.pause(OUTPUT_LINE).await?;
+        self.read += call.output.len();
+        let status = if call.status == ToolStatus::Running { ToolStatus::Done } else { call.status };
+        self.record(Event::ToolEnded(Arc::new(ToolCall { status, ..call })));
+        Ok(())
+    }
+
+    pub async fn ask(&mut self, kind: AskKind) -> Played<Answer> {
+        let id = uuid::Uuid::new_v4().to_string();
+        self.updates.send(Update::Asked(Ask { id: id.clone(), kind }));
+        loop {
+            match self.requests.recv().await {
+                Some(Request::Answer { ask, answer }) if ask == id => return Ok(answer),
+                request => {
+                    self.serve(request).inspect_err(|_| self.updates.send(Update::Withdrawn(id.clone())))?
+                }
+            }
+        }
+    }
+
+    /// Answers the prompts that steered the scene so far.
+    pub async fn take_steering(&mut self) -> Played {
+        while let Some(text) = self.deliver() {
+            self.say(&format!("Steered: {text}")).await?;
+        }
+        Ok(())
+    }
+}

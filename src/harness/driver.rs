@@ -1,0 +1,175 @@
+//! Drives an agent in tests as a front end would, and keeps all that it reported.
+
+use std::collections::VecDeque;
+use std::path::Path;
+use std::sync::mpsc::Receiver;
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::{Agent, AgentSpec, Launch, Prompt, Report, Request, Slot, Target, Update};
+use crate::base::Sink;
+use crate::base::paths::Paths;
+use crate::log::{Answer, Ask, Body, Event, Fact, Record, Transcript, TurnEnd};
+
+const PATIENCE: Duration = Duration::from_secs(120);
+
+pub struct Driver {
+    agent: Agent,
+    reports: Receiver<Report>,
+    pub slot: Slot,
+    pub seen: Vec<Report>,
+    pub records: VecDeque<Record>,
+}
+
+impl Driver {
+    /// Starts the agent for a user whose home and project are both `home`.
+    pub fn start(spec: AgentSpec, home: &Path) -> Self {
+        let (sink, reports) = Sink::channel();
+        let (paths, cwd) = (Paths::under(home), home.to_owned());
+        let launch = Launch { name: "tested".into(), spec, paths, cwd, trusted: false, patches: Vec::new() };
+        Self {
+            agent: Agent::start(launch, sink),
+            reports,
+            slot: Slot(1),
+            seen: Vec::new(),
+            records: VecDeque::new(),
+        }
+    }
+
+    pub fn send(&self, request: Request) {
+        self.agent.send(self.slot, request);
+    }
+
+    #[track_caller]
+    pub fn until_report<T>(&mut self, mut wanted: impl FnMut(&Report) -> Option<T>) -> T {
+        loop {
+            let Ok(report) = self.reports.recv_timeout(PATIENCE) else {
+                panic!("it never came: {:#?}", self.seen)
+            };
+            match report.clone() {
+                Report::Session(_, Update::Record(record)) => self.records.push_back(record),
+                Report::Session(_, Update::History(records)) => self.records = records.into(),
+                Report::Session(_, Update::Earlier(records)) => {
+                    records.into_iter().rev().for_each(|record| self.records.push_front(record));
+                }
+                _ => {}
+            }
+            let found = wanted(&report);
+            self.seen.push(report);
+            if let Some(found) = found {
+                return found;
+            }
+        }
+    }
+
+    #[track_caller]
+    pub fn until<T>(&mut self, mut wanted: impl FnMut(&Update) -> Option<T>) -> T {
+        self.until_report(
+            |report| if let Report::Session(_, update) = report { wanted(update) } else { None },
+        )
+    }
+
+    #[track_caller]
+    pub fn opened(&mut self) -> Result<String, String> {
+        self.until(|update| match update {
+            Update::Opened { id, .. } => Some(Ok(id.clone())),
+            Update::OpenFailed(reason) => Some(Err(reason.clone())),
+            _ => None,
+        })
+    }
+
+    #[track_caller]
+    pub fn open(&mut self, target: Target) -> Result<String, String> {
+        self.send(Request::Open(target));
+        self.opened()
+    }
+
+    pub fn prompt(&self, text: &str) {
+        self.send(Request::Prompt { prompt: Prompt::new(text), steer: false });
+    }
+
+    #[track_caller]
+    pub fn ended(&mut self) -> (TurnEnd, Option<String>) {
+        self.until(|update| match update {
+            Update::Record(Record { event: Event::TurnEnded { reason, error }, .. }) => {
+                Some((*reason, error.clone()))
+            }
+            _ => None,
+        })
+    }
+
+    /// Runs a turn that must complete.
+    #[track_caller]
+    pub fn turn(&mut self, text: &str) {
+        self.prompt(text);
+        assert_eq!(self.ended(), (TurnEnd::Completed, None));
+    }
+
+    #[track_caller]
+    pub fn asked(&mut self) -> Ask {
+        self.until(|update| if let Update::Asked(ask) = update { Some(ask.clone()) } else { None })
+    }
+
+    pub fn answer(&self, ask: &Ask, answer: Answer) {
+        self.send(Request::Answer { ask: ask.id.clone(), answer });
+    }
+
+    #[track_caller]
+    pub fn query(&mut self, query: Value) -> Result<Value, String> {
+        self.send(Request::Query { ticket: 0, query: serde_json::from_value(query).unwrap() });
+        self.until(
+            |update| if let Update::Reply { result, .. } = update { Some(result.clone()) } else { None },
+        )
+    }
+
+    /// The latest value of the fact called `name`, as Lua would see it.
+    pub fn fact(&self, name: &str) -> Value {
+        let facts = self.seen.iter().filter_map(|report| match report {
+            Report::Session(_, Update::Fact(fact)) => serde_json::to_value::<&Fact>(fact).ok(),
+            _ => None,
+        });
+        facts.rev().find(|fact| fact["name"] == name).unwrap_or_default()["value"].take()
+    }
+
+    /// The transcript, an entry to a line.
+    pub fn lines(&self) -> Vec<String> {
+        let mut transcript = Transcript::default();
+        self.records.iter().for_each(|record| transcript.apply(&record.event));
+        transcript.ids().filter_map(|id| line(&transcript.get(id)?.body)).collect()
+    }
+
+    pub fn last_line(&self) -> String {
+        self.lines().pop().unwrap_or_default()
+    }
+
+    pub fn stop(&mut self) {
+        self.agent.stop();
+        self.until_report(|report| (*report == Report::Exited).then_some(()));
+    }
+}
+
+fn line(body: &Body) -> Option<String> {
+    let line = match body {
+        Body::User { text, .. } => format!("user: {}", text.read()),
+        Body::Answer(text) => format!("answer: {}", text.read()),
+        Body::Reasoning(text) => format!("reasoning: {}", text.read()),
+        Body::Context { text, .. } => format!("context: {}", text.read()),
+        Body::Notice { level, text } => format!("{level:?}: {}", text.read()),
+        Body::Stopped { reason, error } => format!("{reason:?}: {}", error.as_deref().unwrap_or_default()),
+        Body::Tool(call) => {
+            let exit = call.exit_code.map(|code| format!(" exit {code}")).unwrap_or_default();
+            let diffs: String =
+                call.diffs.iter().map(|diff| format!(" [{} {:?}]", diff.path, diff.new)).collect();
+            format!(
+                "{:?} {:?}{exit}: {}{diffs} => {}",
+                call.kind,
+                call.status,
+                call.title,
+                call.output.read()
+            )
+        }
+        _ => return None,
+    };
+    Some(line.trim_end().replace('\n', "⏎"))
+}
