@@ -16,3 +16,4 @@ pub mod view;
 pub mod highlight;
 pub mod theme;
 pub use theme::{Appearance, ColorDepth, Theme, ThemeSpec};
+pub mod markdown;

@@ -81,6 +81,7 @@ pub const GLYPHS: &[(&str, &str, &str)] = &[
     ("up", "↑", "up"),
     ("down", "↓", "down"),
     ("branch", "└", "-"),
+    ("wrapped", "↳", ""),
     ("gauge.full", "━", "#"),
     ("gauge.empty", "─", "."),
     ("scrollbar", "┃", " "),
