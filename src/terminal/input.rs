@@ -19,8 +19,12 @@ pub enum Input {
     Capabilities,
     /// How a copy ended.
     Copied(Copied),
-    /// Input was refused; the text says why.
-    Refused(String),
+    /// A paste of more than `limit` bytes was dropped.
+    PasteTooLarge {
+        limit: usize,
+    },
+    /// The program that borrowed the terminal has ended, or could not be started.
+    Returned(Result<(), String>),
     /// A signal, by number, asks dtui to end.
     Signal(i32),
     /// The terminal has gone, and nothing is drawn until another is attached.
@@ -35,5 +39,6 @@ pub enum Copied {
     Tmux,
     /// The text was sent to the terminal, which never says whether it took it.
     Unconfirmed,
+    /// The text says why no clipboard could be reached.
     Failed(String),
 }

@@ -1,8 +1,112 @@
 //! The user's terminal: its modes, what it sends and what is drawn on it.
+//!
+//! The terminal is borrowed. [`Terminal`] alone touches it, and gives it back on every way out.
 
+mod announce;
+mod capabilities;
+mod clipboard;
+mod crash;
+mod custody;
+mod decode;
+mod device;
+mod events;
+mod foreground;
 mod input;
+mod input_log;
 mod key;
+mod link;
+mod os;
+mod output;
+mod screen;
 
+use std::io;
+use std::sync::mpsc::Receiver;
+
+pub use capabilities::{Capabilities, ImageProtocol};
 pub use crossterm::event::{KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+pub use foreground::{Seat, split};
 pub use input::{Copied, Input};
 pub use key::Key;
+use ratatui::layout::Size;
+
+use crate::base::Sink;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    pub mouse: bool,
+    /// Start below the shell's prompt; see [`Terminal::set_inline`].
+    pub inline: bool,
+}
+
+pub struct Terminal {
+    custody: custody::Custody,
+    /// `None` once the terminal has gone.
+    device: Option<device::Device>,
+    link: Option<link::Link>,
+    environment: capabilities::Environment,
+    capabilities: Capabilities,
+    size: Size,
+    screen: screen::Screen,
+    /// The app has presented a frame that the terminal has not been sent.
+    frame_owed: bool,
+    /// The height of the inline area; `None` for the full screen.
+    inline: Option<u16>,
+    mouse: bool,
+    title: Option<String>,
+    /// `None` until the terminal says.
+    focused: Option<bool>,
+    decoder: decode::Decoder,
+    input_log: Option<input_log::InputLog>,
+    masked: bool,
+    signals: os::Signals,
+    waker: events::Waker,
+    clipboard: Option<(clipboard::Clipboard, Receiver<(String, Copied)>)>,
+}
+
+impl Terminal {
+    /// Takes the terminal. Nothing is written to it before the first frame.
+    pub fn open(seat: Seat, options: Options) -> io::Result<Self> {
+        let mut terminal = Self {
+            custody: custody::Custody::Released,
+            device: None,
+            link: None,
+            environment: Default::default(),
+            capabilities: Capabilities::default(),
+            size: Size::default(),
+            screen: Default::default(),
+            frame_owed: false,
+            inline: options.inline.then_some(1),
+            mouse: options.mouse,
+            title: None,
+            focused: None,
+            decoder: Default::default(),
+            input_log: input_log::InputLog::from_environment()?,
+            masked: false,
+            signals: os::catch(events::SIGNALS)?,
+            waker: events::Waker::new()?,
+            clipboard: None,
+        };
+        terminal.seat(seat)?;
+        terminal.decoder.inputs.retain(|input| *input != Input::Resize);
+        Ok(terminal)
+    }
+
+    /// Makes [`Self::wait`] return, from any thread.
+    pub fn waker(&self) -> Sink<()> {
+        self.waker.sink()
+    }
+
+    /// The size of the whole terminal, also when only some rows of it are drawn inline.
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    pub fn capabilities(&self) -> &Capabilities {
+        &self.capabilities
+    }
+
+    /// While input is masked, it is left out of the input log.
+    pub fn set_masked(&mut self, masked: bool) {
+        self.masked = masked;
+    }
+}

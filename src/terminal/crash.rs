@@ -1,0 +1,52 @@
+//! What a panic leaves behind: a report that is safe to share.
+
+use std::backtrace::Backtrace;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::SystemTime;
+
+use crate::base::files::write_private;
+use crate::base::paths::Paths;
+
+static NOTICE: OnceLock<String> = OnceLock::new();
+
+/// A panic prints nothing over the screen. On the main thread it unwinds, which gives the terminal back; on any
+/// other it asks the app to end as a signal would.
+pub fn watch() {
+    std::panic::set_hook(Box::new(|panic| {
+        let thread = std::thread::current();
+        let thread = thread.name().unwrap_or("unnamed");
+        NOTICE.get_or_init(|| {
+            let place = panic.location().map(ToString::to_string).unwrap_or_default();
+            // A message formatted at run time may quote a prompt or a key.
+            let message = panic.payload().downcast_ref::<&'static str>().unwrap_or(&"(left out for privacy)");
+            let report = format!(
+                "dtui {} on {} {}\nthread: {thread}\nplace: {place}\nmessage: {message}\n\n{}",
+                env!("CARGO_PKG_VERSION"),
+                std::env::consts::OS,
+                std::env::consts::ARCH,
+                Backtrace::force_capture(),
+            );
+            match save(&report) {
+                Ok(path) => format!("dtui crashed at {place}. The report is in {}", path.display()),
+                Err(_) => format!("dtui crashed.\n{report}"),
+            }
+        });
+        if thread != "main" {
+            // Signalling oneself cannot fail.
+            let _ = rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::TERM);
+        }
+    }));
+}
+
+/// What to tell the user, if there was a panic.
+pub fn notice() -> Option<&'static str> {
+    NOTICE.get().map(String::as_str)
+}
+
+fn save(report: &str) -> anyhow::Result<PathBuf> {
+    let seconds = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
+    let path = Paths::discover()?.state.join(format!("crash-{seconds}.txt"));
+    write_private(&path, report.as_bytes())?;
+    Ok(path)
+}

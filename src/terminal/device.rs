@@ -1,0 +1,257 @@
+//! The terminal device: its modes, and writing to it without ever waiting for it.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::time::{Duration, Instant};
+
+use ratatui::layout::Size;
+use rustix::event::PollFlags;
+use rustix::fs::{Mode, OFlags};
+use rustix::io::Errno;
+use rustix::termios::{self, InputModes, LocalModes, OptionalActions, Termios};
+
+use super::os;
+
+/// Saves the title; no wrapping, no cursor; pastes, focus and colour changes are reported; modifyOtherKeys.
+const ENTER: &str = "\x1b[22;2t\x1b[?7l\x1b[?25l\x1b[?2004h\x1b[?1004h\x1b[?2031h\x1b[>4;2m";
+const LEAVE: &str = "\x1b[>4m\x1b[?2031l\x1b[?1004l\x1b[?2004l\x1b[?25h\x1b[?7h\x1b[23;2t";
+/// Kitty's keyboard protocol: unambiguous keys, with their alternates. Each screen has its own stack of these.
+const KEYBOARD: Switch = ["\x1b[<u", "\x1b[>5u"];
+const ALTERNATE_SCREEN: Switch = ["\x1b[?1049l", "\x1b[?1049h"];
+const MOUSE: Switch = ["\x1b[?1006l\x1b[?1002l\x1b[?1000l", "\x1b[?1000h\x1b[?1002h\x1b[?1006h"];
+/// A terminal answers this once it has read everything before it.
+const FENCE: &str = "\x1b[c";
+/// ssh takes megabytes without blocking, so only answered fences show how far behind a terminal is.
+const FENCE_SPACING: usize = 8 << 10;
+const MOST_FENCES_OWED: usize = 3;
+/// How long a terminal may ignore a fence, or refuse the last bytes, before it is given up on.
+const PATIENCE: Duration = Duration::from_secs(1);
+/// The same for a terminal that has never answered.
+const FIRST_PATIENCE: Duration = Duration::from_millis(300);
+/// Bounds the memory that a nonsensical size could ask for.
+const LARGEST_SIDE: u16 = 2000;
+
+/// Off, then on.
+type Switch = [&'static str; 2];
+
+/// Opens the terminal anew, since not blocking is a setting that the shell's descriptor would share.
+pub fn open() -> io::Result<OwnedFd> {
+    let flags = OFlags::RDWR | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    termios::ttyname(rustix::stdio::stdout(), Vec::new())
+        .and_then(|name| rustix::fs::open(name, flags, Mode::empty()))
+        .or_else(|_| rustix::fs::open("/dev/tty", flags, Mode::empty()))
+        .map_err(|error| io::Error::other(format!("cannot open the terminal: {error}")))
+}
+
+/// Undoes whatever an engine that was killed may have left on.
+pub fn rescue(device: &OwnedFd, modes: &Termios) {
+    if is_raw(device) {
+        let all = ["\x18\x1b[?2026l\x1b[m", MOUSE[0], KEYBOARD[0], ALTERNATE_SCREEN[0], LEAVE].concat();
+        let _ = rustix::io::write(device, all.as_bytes());
+        let _ = termios::tcsetattr(device, OptionalActions::Now, modes);
+    }
+}
+
+fn is_raw(device: &OwnedFd) -> bool {
+    let cooked = LocalModes::ICANON | LocalModes::ECHO | LocalModes::ISIG;
+    termios::tcgetattr(device).is_ok_and(|modes| !modes.local_modes.intersects(cooked))
+}
+
+pub struct Device {
+    descriptor: OwnedFd,
+    /// Bytes that the terminal has yet to take.
+    pub out: Vec<u8>,
+    /// The modes to restore. Set while the terminal is ours.
+    saved: Option<Termios>,
+    /// The last write was not taken whole.
+    clogged: bool,
+    alternate: bool,
+    mouse: bool,
+    since_fence: usize,
+    fences_owed: usize,
+    /// When a fence was last sent or answered.
+    fenced: Instant,
+    answers: bool,
+}
+
+impl Device {
+    pub fn new(descriptor: OwnedFd) -> Self {
+        Self {
+            descriptor,
+            out: Vec::new(),
+            saved: None,
+            clogged: false,
+            alternate: false,
+            mouse: false,
+            since_fence: 0,
+            fences_owed: 0,
+            fenced: Instant::now(),
+            answers: false,
+        }
+    }
+
+    /// The size in cells, and that of a cell in pixels.
+    pub fn size(&self) -> (Size, Option<(u16, u16)>) {
+        match termios::tcgetwinsize(&self.descriptor) {
+            Ok(size) if size.ws_col > 0 && size.ws_row > 0 => (
+                Size::new(size.ws_col.min(LARGEST_SIDE), size.ws_row.min(LARGEST_SIDE)),
+                Some((size.ws_xpixel / size.ws_col, size.ws_ypixel / size.ws_row))
+                    .filter(|(x, y)| *x.min(y) > 0),
+            ),
+            _ => (Size::new(80, 24), None),
+        }
+    }
+
+    pub fn is_raw(&self) -> bool {
+        is_raw(&self.descriptor)
+    }
+
+    pub fn is_alive(&self) -> bool {
+        termios::tcgetattr(&self.descriptor).is_ok()
+    }
+
+    pub fn is_alternate(&self) -> bool {
+        self.alternate
+    }
+
+    /// Switches to raw mode. Returns what was typed before, as it was typed.
+    pub fn take(&mut self) -> io::Result<Vec<u8>> {
+        let before = termios::tcgetattr(&self.descriptor)?;
+        let mut raw = self.saved.clone().unwrap_or_else(|| before.clone());
+        raw.make_raw();
+        termios::tcsetattr(&self.descriptor, OptionalActions::Now, &raw)?;
+        let mut typed = vec![0; 4096];
+        let length = self.read(&mut typed)?;
+        typed.truncate(length);
+        if before.input_modes.contains(InputModes::ICRNL) {
+            typed.iter_mut().filter(|byte| **byte == b'\n').for_each(|byte| *byte = b'\r');
+        }
+        if self.saved.is_some() {
+            self.leave();
+        }
+        self.saved.get_or_insert(before);
+        self.write(ENTER);
+        self.write(KEYBOARD[1]);
+        Ok(typed)
+    }
+
+    /// Restores every mode. Waits a little for the terminal to take that, and passes what it sends meanwhile to
+    /// `heard`, which counts the fences in it: a reply left unread would be typed into the shell.
+    pub fn give_back(&mut self, mut heard: impl FnMut(&[u8]) -> usize) {
+        let Some(saved) = self.saved.take() else { return };
+        self.leave();
+        let mut progressed = Instant::now();
+        while Instant::now() < progressed + PATIENCE {
+            let waiting = self.out.len();
+            let Ok(()) = self.flush() else { break };
+            if self.out.len() < waiting {
+                progressed = Instant::now();
+            }
+            let reply = self.reply_deadline().filter(|_| self.is_raw());
+            let mut wanted = if self.out.is_empty() { PollFlags::empty() } else { PollFlags::OUT };
+            wanted.set(PollFlags::IN, reply.is_some());
+            let deadline = reply.unwrap_or(progressed + PATIENCE);
+            if wanted.is_empty() || os::poll([Some((self.as_fd(), wanted))], Some(deadline)).is_err() {
+                break;
+            }
+            let mut bytes = [0; 4096];
+            let Ok(length) = (if reply.is_some() { self.read(&mut bytes) } else { Ok(0) }) else { break };
+            (0..heard(&bytes[..length])).for_each(|_| self.fence_answered());
+        }
+        self.out.clear();
+        (self.fences_owed, self.clogged) = (0, false);
+        // A shell that has already taken the terminal back has set modes of its own.
+        if self.is_raw() {
+            let _ = termios::tcsetattr(&self.descriptor, OptionalActions::Now, &saved);
+        }
+    }
+
+    fn leave(&mut self) {
+        self.set_mouse(false);
+        self.write(KEYBOARD[0]);
+        if std::mem::take(&mut self.alternate) {
+            self.write(ALTERNATE_SCREEN[0]);
+        }
+        self.write(LEAVE);
+    }
+
+    pub fn set_alternate(&mut self, on: bool) {
+        if std::mem::replace(&mut self.alternate, on) != on {
+            self.write(&[KEYBOARD[0], ALTERNATE_SCREEN[usize::from(on)], KEYBOARD[1], "\x1b[?25l"].concat());
+        }
+    }
+
+    pub fn set_mouse(&mut self, on: bool) {
+        if std::mem::replace(&mut self.mouse, on) != on {
+            self.write(MOUSE[usize::from(on)]);
+        }
+    }
+
+    pub fn write(&mut self, text: &str) {
+        self.out.extend_from_slice(text.as_bytes());
+    }
+
+    pub fn ask(&mut self, queries: &str) {
+        self.write(queries);
+        self.write(FENCE);
+        (self.since_fence, self.fenced) = (0, Instant::now());
+        self.fences_owed += 1;
+    }
+
+    pub fn fence_answered(&mut self) {
+        self.fences_owed = self.fences_owed.saturating_sub(1);
+        (self.answers, self.fenced) = (true, Instant::now());
+    }
+
+    /// Until when a reply is worth waiting for.
+    pub fn reply_deadline(&self) -> Option<Instant> {
+        let deadline = self.fenced + if self.answers { PATIENCE } else { FIRST_PATIENCE };
+        (self.fences_owed > 0 && Instant::now() < deadline).then_some(deadline)
+    }
+
+    /// Whether a frame written now would only queue up behind older ones.
+    pub fn is_behind(&self) -> bool {
+        self.clogged || (self.fences_owed >= MOST_FENCES_OWED && self.reply_deadline().is_some())
+    }
+
+    /// Writes as much as the terminal takes at once. An error means that it has gone.
+    pub fn flush(&mut self) -> io::Result<()> {
+        if self.out.is_empty() {
+            return Ok(());
+        }
+        if self.since_fence > FENCE_SPACING && self.answers && self.saved.is_some() {
+            // Fences that were given up on are not owed any more.
+            self.fences_owed *= usize::from(self.reply_deadline().is_some());
+            self.ask("");
+        }
+        let written = unless_waiting(rustix::io::write(&self.descriptor, &self.out))?;
+        self.out.drain(..written);
+        self.since_fence += written;
+        self.clogged = !self.out.is_empty();
+        if !self.clogged {
+            self.out.shrink_to(64 << 10);
+        }
+        Ok(())
+    }
+
+    /// Reads what has arrived, which may be nothing. An error means that the terminal has gone.
+    pub fn read(&self, bytes: &mut [u8]) -> io::Result<usize> {
+        match rustix::io::read(&self.descriptor, bytes) {
+            Ok(0) => Err(io::ErrorKind::UnexpectedEof.into()),
+            result => unless_waiting(result),
+        }
+    }
+}
+
+fn unless_waiting(result: rustix::io::Result<usize>) -> io::Result<usize> {
+    match result {
+        Err(Errno::AGAIN | Errno::INTR) => Ok(0),
+        result => Ok(result?),
+    }
+}
+
+impl AsFd for Device {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.descriptor.as_fd()
+    }
+}

@@ -1,0 +1,221 @@
+//! The small process that the shell knows as the job.
+//!
+//! The engine runs in a session of its own, so that it can outlive the terminal, and reads and writes the terminal
+//! directly. This process stays behind for what needs a controlling terminal: signals, job control and editors.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::{Child, Command};
+use std::time::{Duration, Instant};
+
+use libc::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
+use parking_lot::Mutex;
+use rustix::event::PollFlags;
+use rustix::process::{self, Pid, Signal, WaitOptions};
+use rustix::termios::{self, Termios};
+
+use super::capabilities::Environment;
+use super::link::{Link, ToEngine, ToForeground};
+use super::{crash, device, os};
+
+const PANIC_STATUS: u8 = 101;
+/// Only a job with no shell to stop it ever waits this long.
+const BACKGROUND_RETRY: Duration = Duration::from_millis(200);
+
+/// The link of a terminal that has been given back, kept so that the job ends only when the engine does.
+pub(super) static LAST_LINK: Mutex<Option<Link>> = Mutex::new(None);
+
+/// A terminal, and the foreground process that brought it.
+pub struct Seat {
+    pub(super) device: OwnedFd,
+    pub(super) link: Link,
+    pub(super) environment: Environment,
+}
+
+/// Runs `engine` in a new process, and returns its exit status in both. No thread may have been started yet.
+pub fn split(engine: impl FnOnce(Seat) -> u8) -> io::Result<u8> {
+    let device = device::open()?;
+    let mut foreground = Foreground::new(&device)?;
+    let (near, far) = UnixStream::pair()?;
+    // SAFETY: with one thread, the child inherits no lock that is held.
+    match unsafe { libc::fork() } {
+        ..0 => Err(io::Error::last_os_error()),
+        0 => {
+            drop((near, foreground));
+            process::setsid()?;
+            Ok(run_engine(|| {
+                engine(Seat { device, link: Link::new(far), environment: Environment::current() })
+            }))
+        }
+        child => {
+            drop(far);
+            foreground.engine = Pid::from_raw(child);
+            foreground.serve(Link::new(near))
+        }
+    }
+}
+
+fn run_engine(engine: impl FnOnce() -> u8) -> u8 {
+    crash::watch();
+    let mut status = catch_unwind(AssertUnwindSafe(engine)).unwrap_or(PANIC_STATUS);
+    if let Some(notice) = crash::notice() {
+        say(notice);
+        status = PANIC_STATUS;
+    }
+    if let Some(link) = LAST_LINK.lock().take() {
+        link.send(&ToForeground::Exit { status });
+    }
+    status
+}
+
+/// Unlike `eprintln!`, does not panic when the terminal has gone.
+fn say(message: &str) {
+    let _ = writeln!(io::stderr(), "{message}");
+}
+
+pub(super) struct Foreground {
+    device: OwnedFd,
+    /// For when the engine dies without restoring them.
+    modes: Termios,
+    size: termios::Winsize,
+    /// Set if the engine is our child.
+    engine: Option<Pid>,
+    borrower: Option<(Child, String)>,
+    /// The engine is waiting to hear that the terminal is ours.
+    resume_owed: bool,
+    ending: bool,
+}
+
+impl Foreground {
+    /// A job started in the background stops here until it is brought forward.
+    pub(super) fn new(device: &OwnedFd) -> io::Result<Self> {
+        if is_in_background(device) {
+            termios::tcdrain(device)?;
+        }
+        let (modes, size) = (termios::tcgetattr(device)?, termios::tcgetwinsize(device)?);
+        let device = device.try_clone()?;
+        Ok(Self { device, modes, size, engine: None, borrower: None, resume_owed: false, ending: false })
+    }
+
+    /// Returns the job's exit status.
+    pub(super) fn serve(mut self, mut link: Link) -> io::Result<u8> {
+        let mut signals =
+            os::catch(&[SIGWINCH, SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGTSTP, SIGCONT, SIGCHLD])?;
+        if termios::tcgetwinsize(&self.device).is_ok_and(|size| size != self.size) {
+            link.send(&ToEngine::Signal(SIGWINCH));
+        }
+        loop {
+            let watched =
+                [link.as_fd(), signals.get_read().as_fd()].map(|socket| Some((socket, PollFlags::IN)));
+            let [heard, _] = os::poll(watched, self.resume_owed.then(|| Instant::now() + BACKGROUND_RETRY))?;
+            for signal in signals.pending() {
+                self.handle(signal, &link);
+            }
+            self.resume(&link);
+            if heard.is_empty() {
+                continue;
+            }
+            let Some(messages) = link.receive() else { return Ok(self.finish(None)) };
+            for message in messages {
+                match message {
+                    ToForeground::Stop => self.stop(),
+                    ToForeground::Reclaim => self.resume_owed = true,
+                    ToForeground::Run { command, folder } => self.lend(&command, &folder, &link),
+                    ToForeground::Exit { status } => return Ok(self.finish(Some(status))),
+                    ToForeground::Leave { message } => {
+                        self.end_borrower();
+                        say(&message);
+                        return Ok(0);
+                    }
+                }
+            }
+        }
+    }
+
+    fn handle(&mut self, signal: i32, link: &Link) {
+        match (signal, &mut self.borrower) {
+            (SIGCHLD, Some((child, name))) => {
+                let Some(ended) = child.try_wait().transpose() else { return };
+                link.send(&ToEngine::Returned(match ended {
+                    Ok(status) if status.success() => Ok(()),
+                    Ok(status) => Err(format!("{name}: {status}")),
+                    Err(error) => Err(format!("{name}: {error}")),
+                }));
+                self.borrower = None;
+            }
+            (SIGTSTP, Some(_)) => self.stop(),
+            // What is typed at the borrower signals the whole job.
+            (SIGINT | SIGQUIT | SIGCONT, Some(_)) | (SIGCHLD, None) => {}
+            (SIGCONT, None) => self.resume_owed = true,
+            (SIGWINCH | SIGTSTP, _) => link.send(&ToEngine::Signal(signal)),
+            _ => {
+                self.ending = true;
+                link.send(&ToEngine::Signal(signal));
+            }
+        }
+    }
+
+    fn resume(&mut self, link: &Link) {
+        self.resume_owed &= !self.ending && self.borrower.is_none();
+        if self.resume_owed && is_in_background(&self.device) {
+            let _ = process::kill_current_process_group(Signal::TTOU);
+        } else if std::mem::take(&mut self.resume_owed) {
+            link.send(&ToEngine::Resume);
+        }
+    }
+
+    /// Stops the whole job, as Ctrl-Z does. With no shell to continue it, the system ignores the signal.
+    fn stop(&mut self) {
+        // SAFETY: all zeroes is the default action, and the handler that was there is put back.
+        unsafe {
+            let (default, mut handler) = (std::mem::zeroed(), std::mem::zeroed());
+            libc::sigaction(SIGTSTP, &default, &mut handler);
+            libc::kill(0, SIGTSTP);
+            libc::sigaction(SIGTSTP, &handler, std::ptr::null_mut());
+        }
+        self.resume_owed = true;
+    }
+
+    fn lend(&mut self, command: &[OsString], folder: &OsString, link: &Link) {
+        let program = command.first().cloned().unwrap_or_default();
+        let name = program.to_string_lossy().into_owned();
+        match Command::new(program).args(command.iter().skip(1)).current_dir(folder).spawn() {
+            Ok(child) => self.borrower = Some((child, name)),
+            Err(error) => link.send(&ToEngine::Returned(Err(format!("{name}: {error}")))),
+        }
+    }
+
+    fn end_borrower(&mut self) {
+        let Some((mut child, _)) = self.borrower.take() else { return };
+        // An editor that is asked to end saves what it can and restores the terminal.
+        let _ = process::kill_process(Pid::from_child(&child), Signal::TERM);
+        let deadline = Instant::now() + Duration::from_secs(1);
+        while matches!(child.try_wait(), Ok(None)) && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        let _ = child.kill();
+        let _ = termios::tcsetattr(&self.device, termios::OptionalActions::Now, &self.modes);
+    }
+
+    /// The engine has ended, with the status it `announced` unless it was killed.
+    fn finish(&mut self, announced: Option<u8>) -> u8 {
+        self.end_borrower();
+        let ended =
+            self.engine.and_then(|engine| process::waitpid(Some(engine), WaitOptions::empty()).ok()?);
+        if let Some(status) = announced.or_else(|| Some(ended?.1.exit_status()? as u8)) {
+            return status;
+        }
+        device::rescue(&self.device, &self.modes);
+        let signal = ended.and_then(|(_, status)| status.terminating_signal());
+        let cause = signal.and_then(signal_hook::low_level::signal_name).unwrap_or("an unknown cause");
+        say(&format!("dtui was ended by {cause}. `dtui --continue` resumes the last session."));
+        signal.map_or(1, |signal| 128 + signal as u8)
+    }
+}
+
+fn is_in_background(device: &OwnedFd) -> bool {
+    termios::tcgetpgrp(device).is_ok_and(|group| group != process::getpgrp())
+}

@@ -1,0 +1,77 @@
+//! The socket between the engine and the foreground process. It carries what only a process in the terminal's
+//! own session can see or do. Keys and frames never pass through it.
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum ToEngine {
+    Signal(i32),
+    /// The job is in the foreground again.
+    Resume,
+    /// The program that borrowed the terminal has ended.
+    Returned(Result<(), String>),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum ToForeground {
+    /// The terminal has been given back: stop the job.
+    Stop,
+    /// Someone else has changed the terminal's modes: say when it is ours.
+    Reclaim,
+    /// The terminal has been given back: run this on it.
+    Run {
+        command: Vec<OsString>,
+        folder: OsString,
+    },
+    /// The engine goes on without this terminal.
+    Leave {
+        message: String,
+    },
+    Exit {
+        status: u8,
+    },
+}
+
+/// One JSON value to a line.
+pub struct Link {
+    stream: UnixStream,
+    unread: Vec<u8>,
+}
+
+impl Link {
+    pub fn new(stream: UnixStream) -> Self {
+        Self { stream, unread: Vec::new() }
+    }
+
+    /// If the other end has gone, [`Self::receive`] says so.
+    pub fn send(&self, message: &impl Serialize) {
+        if let Ok(line) = serde_json::to_string(message) {
+            let _ = (&self.stream).write_all((line + "\n").as_bytes());
+        }
+    }
+
+    /// Reads once, and returns the messages that are now whole; `None` if the other end has gone.
+    pub fn receive<T: DeserializeOwned>(&mut self) -> Option<Vec<T>> {
+        let mut bytes = [0; 4096];
+        match self.stream.read(&mut bytes) {
+            Ok(length @ 1..) => self.unread.extend_from_slice(&bytes[..length]),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            _ => return None,
+        }
+        let whole = memchr::memrchr(b'\n', &self.unread).map_or(0, |end| end + 1);
+        let lines: Vec<u8> = self.unread.drain(..whole).collect();
+        serde_json::Deserializer::from_slice(&lines).into_iter().collect::<Result<_, _>>().ok()
+    }
+}
+
+impl AsFd for Link {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.stream.as_fd()
+    }
+}

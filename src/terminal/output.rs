@@ -1,0 +1,182 @@
+//! What the app puts on the terminal: frames, scrollback, the title, alerts and copies.
+
+use std::ops::Range;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Size};
+
+use super::clipboard::Clipboard;
+use super::{Copied, Input, Terminal, announce};
+use crate::base::Sink;
+
+impl Terminal {
+    /// The cells to draw in. They are kept from frame to frame, until [`Input::Resize`].
+    pub fn buffer(&mut self) -> &mut Buffer {
+        &mut self.screen.wanted
+    }
+
+    /// Shows what changed in `rows` of the buffer. A terminal that is behind gets only the newest frame.
+    pub fn present(&mut self, rows: Range<u16>, cursor: Option<Position>) {
+        self.screen.touch(rows);
+        self.screen.cursor = cursor.filter(|_| self.capabilities.cursor);
+        self.frame_owed = true;
+        if self.check_custody() {
+            self.write_frame();
+        }
+    }
+
+    /// Ctrl-L: the next frame writes every cell, whatever else has been written over them.
+    pub fn redraw(&mut self) {
+        self.screen.forget();
+        self.frame_owed = true;
+    }
+
+    /// Draws in `rows` rows below the shell's output, or with `None` on the alternate screen.
+    /// Returns whether that is a change, in which case the buffer is blank.
+    pub fn set_inline(&mut self, rows: Option<u16>) -> bool {
+        let was = std::mem::replace(&mut self.inline, rows);
+        if was.is_some() != rows.is_some() {
+            self.leave_screen();
+            self.enter_screen();
+        }
+        if was != rows {
+            self.reshape();
+        }
+        was != rows
+    }
+
+    /// Adds `rows`, which are no wider than the terminal, to its own scrollback. Does nothing unless
+    /// [`Self::is_shown`].
+    pub fn print(&mut self, rows: &Buffer) {
+        let Some(device) = self.device.as_mut().filter(|_| self.custody == super::custody::Custody::Held)
+        else {
+            return;
+        };
+        if device.is_alternate() {
+            self.screen.finish(&mut device.out);
+            device.set_alternate(false);
+            self.screen.start(true);
+            self.screen.print(rows);
+            self.leave_screen();
+            self.enter_screen();
+        } else {
+            self.screen.print(rows);
+        }
+        self.frame_owed = true;
+    }
+
+    /// Inline, the mouse stays with the terminal, for its selection and scrollback.
+    pub fn set_mouse(&mut self, on: bool) {
+        self.mouse = on;
+        if let Some(device) = self.held() {
+            device.set_mouse(on && device.is_alternate());
+        }
+    }
+
+    pub fn set_title(&mut self, title: &str) {
+        if self.title.as_deref() != Some(title) {
+            self.title = Some(title.to_owned());
+            self.write(&announce::title(title));
+        }
+    }
+
+    /// Whether the user may be looking elsewhere. tmux says nothing about focus unless it is set up to.
+    pub fn is_unwatched(&self) -> bool {
+        self.focused.map_or(self.capabilities.multiplexer, |focused| !focused)
+    }
+
+    pub fn bell(&mut self) {
+        self.write("\x07");
+    }
+
+    /// A desktop notification. tmux drops these by default, so ring the bell as well.
+    pub fn notify(&mut self, text: &str) {
+        self.write(&announce::notification(text, &self.capabilities));
+    }
+
+    /// Returns at once; [`Input::Copied`] follows.
+    pub fn copy(&mut self, text: String) {
+        if self.clipboard.is_none() {
+            let ((done, copies), waker) = (Sink::channel(), self.waker());
+            let done = Sink::new(move |copy| {
+                done.send(copy);
+                waker.send(());
+            });
+            match Clipboard::start(done) {
+                Ok(clipboard) => self.clipboard = Some((clipboard, copies)),
+                Err(error) => self.emit(Input::Copied(Copied::Failed(error.to_string()))),
+            }
+        }
+        if let Some((clipboard, _)) = &self.clipboard {
+            clipboard.copy(text, self.environment.clone());
+        }
+    }
+
+    pub(super) fn collect_copies(&mut self) {
+        while let Some((text, copied)) =
+            self.clipboard.as_ref().and_then(|(_, copies)| copies.try_recv().ok())
+        {
+            if copied == Copied::Unconfirmed {
+                self.write(&announce::clipboard(&text));
+            }
+            self.emit(Input::Copied(copied));
+        }
+    }
+
+    fn write(&mut self, text: &str) {
+        if let Some(device) = self.held() {
+            device.write(text);
+        }
+    }
+
+    /// Sends what is waiting, then the frame that was held back for it.
+    pub(super) fn flush(&mut self) {
+        if self.held().is_some_and(|device| device.flush().is_err()) {
+            self.hang_up();
+        }
+        self.write_frame();
+    }
+
+    fn write_frame(&mut self) {
+        let is_owed = self.frame_owed && self.is_shown();
+        let Some(device) = self.device.as_mut().filter(|device| is_owed && !device.is_behind()) else {
+            return;
+        };
+        self.frame_owed = false;
+        self.screen.frame(&mut device.out);
+        if device.flush().is_err() {
+            self.hang_up();
+        }
+    }
+
+    pub(super) fn enter_screen(&mut self) {
+        let inline = self.inline.is_some();
+        if let Some(device) = self.held() {
+            device.set_alternate(!inline);
+        }
+        self.set_mouse(self.mouse);
+        self.screen.start(inline);
+    }
+
+    fn leave_screen(&mut self) {
+        let is_shown = self.is_shown();
+        if let Some(device) = self.device.as_mut().filter(|_| is_shown) {
+            self.screen.withdraw(&mut device.out);
+        }
+    }
+
+    pub(super) fn resized(&mut self) {
+        let Some(device) = &self.device else { return };
+        (self.size, self.capabilities.cell_pixels) = device.size();
+        self.screen.rewrapped(self.size.width);
+        self.reshape();
+        self.emit(Input::Resize);
+    }
+
+    fn reshape(&mut self) {
+        let height = self.inline.map_or(self.size.height, |rows| rows.clamp(1, self.size.height));
+        self.screen.reshape(Size::new(self.size.width, height));
+        // A blank buffer is not a frame.
+        self.frame_owed = false;
+    }
+}
