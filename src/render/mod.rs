@@ -11,6 +11,7 @@ pub use row::{Piece, Row, unwrap_rows};
 pub use sanitize::{Sanitizer, reveal, sanitize};
 pub use wrap::{truncate, wrap, wrap_anywhere};
 
+pub mod composer;
 pub mod view;
 
 pub mod highlight;

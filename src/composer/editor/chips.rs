@@ -18,9 +18,11 @@ pub fn is_mark(character: char) -> bool {
     PLANE.contains(&character)
 }
 
-/// Whether `text` may hold a mark: all of them start with this byte.
-pub fn may_hold_mark(text: &str) -> bool {
-    memchr::memchr(0xF3, text.as_bytes()).is_some()
+/// Each mark in `text`, with its position.
+pub fn marks(text: &str) -> impl Iterator<Item = (usize, char)> {
+    // In UTF-8, all of them start with this byte.
+    let candidates = memchr::memchr_iter(0xF3, text.as_bytes());
+    candidates.filter_map(|at| Some((at, text[at..].chars().next().filter(|&next| is_mark(next))?)))
 }
 
 impl Chips {
@@ -36,16 +38,16 @@ impl Chips {
     }
 
     pub fn expand<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        if self.0.is_empty() || !may_hold_mark(text) {
+        if self.0.is_empty() {
             return text.into();
         }
-        let mut whole = String::with_capacity(text.len());
-        for character in text.chars() {
-            match self.get(character) {
-                Some(chip) => whole.push_str(&chip.text),
-                None => whole.push(character),
-            }
+        let (mut whole, mut copied) = (String::new(), 0);
+        for (at, mark) in marks(text) {
+            whole.push_str(&text[copied..at]);
+            whole.push_str(self.get(mark).map_or("", |chip| &chip.text));
+            copied = at + mark.len_utf8();
         }
+        whole.push_str(&text[copied..]);
         whole.into()
     }
 }

@@ -4,8 +4,8 @@
 
 use std::collections::BTreeSet;
 
+use ratatui::buffer::CellWidth;
 use unicode_segmentation::UnicodeSegmentation;
-use unicode_width::UnicodeWidthStr;
 
 use super::{Editor, text};
 
@@ -198,7 +198,7 @@ impl Editor {
     }
 
     fn cells(&self, grapheme: &str, width: usize) -> usize {
-        self.shown(grapheme, width).width()
+        self.shown(grapheme, width).cell_width().into()
     }
 
     /// What is drawn for `grapheme`, cut to fit a row of `width`.
@@ -210,10 +210,10 @@ impl Editor {
             None if first == '\t' => TAB,
             None if first == '\u{1B}' => "␛",
             None if first.is_control() || matches!(first, '\u{2028}' | '\u{2029}') => "\u{FFFD}",
-            None if grapheme.width() == 0 => "·",
+            None if grapheme.cell_width() == 0 => "·",
             None => grapheme,
         };
-        while shown.width() > width.saturating_sub(1).max(1) {
+        while usize::from(shown.cell_width()) > width.saturating_sub(1).max(1) {
             shown = &shown[..text::previous(shown, shown.len())];
         }
         if shown.is_empty() { "…" } else { shown }

@@ -41,6 +41,7 @@ pub enum Edit {
     SelectAll,
     /// Starts or ends a selection that plain movement extends.
     Mark,
+    Deselect,
     /// Keeps the selection for `Yank`.
     Copy,
     Cut,
@@ -147,6 +148,14 @@ impl Editor {
         (self.goal, self.run) = (None, None);
     }
 
+    /// Puts a caret that is past the last grapheme of its line on that grapheme, where vim keeps it.
+    pub fn stay_on_text(&mut self) {
+        let (before, after) = self.text.split_at(self.caret);
+        if (after.is_empty() || after.starts_with('\n')) && !(before.is_empty() || before.ends_with('\n')) {
+            self.caret = text::previous(&self.text, self.caret);
+        }
+    }
+
     pub fn select(&mut self, anchor: usize, caret: usize, extent: Extent) {
         self.place(caret);
         (self.anchor, self.extent) = (Some(text::snap(&self.text, anchor)), extent);
@@ -190,7 +199,7 @@ impl Editor {
 
     /// Where the chip nearest to the caret is.
     pub fn nearest_chip(&self) -> Option<usize> {
-        let chips = self.text.match_indices(chips::is_mark).map(|(at, mark)| (at, at + mark.len()));
+        let chips = chips::marks(&self.text).map(|(at, mark)| (at, at + mark.len_utf8()));
         chips.min_by_key(|&(at, end)| at.abs_diff(self.caret).min(end.abs_diff(self.caret))).map(|(at, _)| at)
     }
 
@@ -248,6 +257,7 @@ impl Editor {
                 });
             }
             Edit::SelectAll => self.select(0, self.text.len(), Extent::Between),
+            Edit::Deselect => self.place(self.caret),
             Edit::Mark if self.marking => self.place(self.caret),
             Edit::Mark => {
                 self.select(self.caret, self.caret, Extent::Between);
@@ -388,7 +398,7 @@ impl Editor {
         if self.single_line && text.contains('\n') {
             text = text.trim_matches('\n').replace('\n', " ").into();
         }
-        if chips::may_hold_mark(&text) {
+        if chips::marks(&text).next().is_some() {
             text = text.replace(chips::is_mark, "\u{FFFD}").into();
         }
         text

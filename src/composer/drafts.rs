@@ -1,0 +1,179 @@
+//! Unsent text on disk, so that no crash loses it.
+//!
+//! Each composer has a folder, and holds a lock in it. A folder that can be locked was left behind by a
+//! composer that is gone, and waits for its session or workspace to be opened again. All of this blocks.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Context;
+use serde::{Deserialize, Serialize};
+
+use crate::base::files;
+use crate::log::Image;
+
+const VERSION: u32 = 1;
+const TEXTS: &str = "draft.json";
+/// Images have their own file, so that a key press does not write them again.
+const IMAGES: &str = "images.json";
+
+/// A composer's texts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Draft {
+    pub text: String,
+    pub aside: Vec<String>,
+    pub edits: HashMap<Arc<str>, String>,
+    pub cleared: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Saved {
+    pub workspace: String,
+    /// `None` until the session is one that can be resumed.
+    pub session: Option<String>,
+    /// False when dtui did not get to close it.
+    pub closed: bool,
+    pub draft: Draft,
+    pub queue: Vec<String>,
+    /// The draft's, then those of each message of the queue.
+    #[serde(skip)]
+    pub images: Vec<Vec<Image>>,
+}
+
+impl Saved {
+    /// What was cleared on purpose is kept only against a crash.
+    fn is_empty(&self) -> bool {
+        let Draft { text, aside, edits, cleared } = &self.draft;
+        let texts = text.is_empty() && aside.is_empty() && edits.is_empty() && self.queue.is_empty();
+        texts && (self.closed || cleared.is_empty()) && self.images.iter().all(Vec::is_empty)
+    }
+}
+
+/// One composer's folder, which exists only while there is something in it.
+#[derive(Debug)]
+pub struct DraftFolder {
+    path: PathBuf,
+    lock: Option<File>,
+    images: Vec<Vec<Image>>,
+}
+
+impl DraftFolder {
+    pub fn new(state: &Path) -> Self {
+        let path = state.join("drafts").join(uuid::Uuid::new_v4().to_string());
+        Self { path, lock: None, images: Vec::new() }
+    }
+
+    pub fn write(&mut self, saved: &Saved) -> anyhow::Result<()> {
+        let failed = || format!("cannot save the draft in {}", self.path.display());
+        if saved.is_empty() {
+            if let Some(_held) = self.lock.take() {
+                self.images.clear();
+                fs::remove_dir_all(&self.path).with_context(failed)?;
+            }
+            return Ok(());
+        }
+        if self.lock.is_none() {
+            files::create_private_folder(&self.path).with_context(failed)?;
+            let lock = lock_file(&self.path).with_context(failed)?;
+            lock.lock().with_context(failed)?;
+            self.lock = Some(lock);
+        }
+        if layout(&self.images) != layout(&saved.images) {
+            files::save(&self.path.join(IMAGES), VERSION, &saved.images)?;
+            self.images.clone_from(&saved.images);
+        }
+        files::save(&self.path.join(TEXTS), VERSION, saved)
+    }
+
+    /// Takes over what was left for `session`. For a new one, that is the newest draft in `workspace` that
+    /// has no session or was cut off by a crash; a session keeps its own copy.
+    pub fn adopt(&mut self, workspace: &str, session: Option<&str>) -> anyhow::Result<Option<Saved>> {
+        let folders = fs::read_dir(self.path.parent().unwrap_or(&self.path)).into_iter().flatten().flatten();
+        let mut folders: Vec<_> = folders
+            .filter_map(|entry| {
+                Some((entry.path().join(TEXTS).metadata().ok()?.modified().ok()?, entry.path()))
+            })
+            .collect();
+        folders.sort();
+        for (_, folder) in folders.into_iter().rev() {
+            let wanted = |saved: &Saved| match session {
+                Some(_) => saved.session.as_deref() == session,
+                None => saved.workspace == workspace && (saved.session.is_none() || !saved.closed),
+            };
+            // One that cannot be read may be another version's, and stays where it is.
+            let load = || files::load(&folder.join(TEXTS), VERSION).ok().flatten().filter(wanted);
+            let lock = load().and_then(|_| lock_file(&folder).ok()).filter(|lock| lock.try_lock().is_ok());
+            let Some((mut saved, _lock)) = load().zip(lock) else { continue };
+            saved.images = files::load(&folder.join(IMAGES), VERSION)?.unwrap_or_default();
+            let mine = Saved { session: session.map(String::from), closed: false, ..saved.clone() };
+            self.write(&mine)?;
+            saved.closed = true;
+            match saved.session == mine.session || saved.is_empty() {
+                true => fs::remove_dir_all(&folder)?,
+                false => files::save(&folder.join(TEXTS), VERSION, &saved)?,
+            }
+            return Ok(Some(mine));
+        }
+        Ok(None)
+    }
+}
+
+fn lock_file(folder: &Path) -> std::io::Result<File> {
+    File::create(folder.join("lock"))
+}
+
+/// Which image is in which message, without reading any.
+fn layout(images: &[Vec<Image>]) -> Vec<(usize, usize)> {
+    let messages = images.iter().enumerate();
+    messages.flat_map(|(at, images)| images.iter().map(move |image| (at, image.data.identity()))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn leave(state: &Path, workspace: &str, session: Option<&str>, closed: bool, text: &str) -> DraftFolder {
+        let draft = Draft { text: text.into(), ..Draft::default() };
+        let session = session.map(String::from);
+        let mut folder = DraftFolder::new(state);
+        folder
+            .write(&Saved { workspace: workspace.into(), session, closed, draft, ..Saved::default() })
+            .unwrap();
+        folder
+    }
+
+    fn adopt(state: &Path, workspace: &str, session: Option<&str>) -> Option<String> {
+        let mut folder = DraftFolder::new(state);
+        let saved = folder.adopt(workspace, session).unwrap();
+        folder.write(&Saved::default()).unwrap();
+        saved.map(|saved| saved.draft.text)
+    }
+
+    /// Lets go at once, even if another test's child has the descriptor between its fork and its exec.
+    fn end(folder: DraftFolder) {
+        folder.lock.unwrap().unlock().unwrap();
+    }
+
+    #[test]
+    fn a_draft_goes_to_its_own_workspace_once_its_composer_is_gone() {
+        let state = tempfile::tempdir().unwrap();
+        let live = leave(state.path(), "/a", None, false, "mine");
+        assert_eq!(adopt(state.path(), "/a", None), None);
+        end(live);
+        assert_eq!(adopt(state.path(), "/b", None), None);
+        assert_eq!(adopt(state.path(), "/a", None).as_deref(), Some("mine"));
+        assert_eq!(fs::read_dir(state.path().join("drafts")).unwrap().count(), 0);
+    }
+
+    #[test]
+    fn a_sessions_draft_waits_for_it_and_after_a_crash_is_also_offered_once_to_a_new_one() {
+        let state = tempfile::tempdir().unwrap();
+        end(leave(state.path(), "/a", Some("quit"), true, "quit's"));
+        end(leave(state.path(), "/a", Some("killed"), false, "killed's"));
+        assert_eq!(adopt(state.path(), "/a", None).as_deref(), Some("killed's"));
+        assert_eq!(adopt(state.path(), "/a", None), None);
+        assert_eq!(adopt(state.path(), "/a", Some("quit")).as_deref(), Some("quit's"));
+    }
+}
