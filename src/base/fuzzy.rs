@@ -30,6 +30,13 @@ impl Query {
         self.pattern.score(Utf32Str::new(candidate, &mut self.scratch), &mut self.matcher)
     }
 
+    /// Which of `candidate`'s graphemes match.
+    pub fn positions(&mut self, candidate: &str) -> Vec<u32> {
+        let mut found = Vec::new();
+        self.pattern.indices(Utf32Str::new(candidate, &mut self.scratch), &mut self.matcher, &mut found);
+        found
+    }
+
     /// The positions of the candidates that match, best first; ties keep their order.
     pub fn rank<'a>(&mut self, candidates: impl IntoIterator<Item = &'a str>) -> Vec<usize> {
         let scored = candidates.into_iter().enumerate();

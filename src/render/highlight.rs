@@ -103,6 +103,19 @@ pub fn watch<T>(layout: impl FnOnce() -> T) -> (T, Option<u64>) {
     (result, (MISSES.get() != misses).then_some(epoch))
 }
 
+/// Tells [`watch`] that the layout under way lacks something, which will be [`announce`]d.
+pub(super) fn note_missing() {
+    MISSES.set(MISSES.get() + 1);
+}
+
+pub(super) fn announce() {
+    EPOCH.fetch_add(1, Ordering::Release);
+    let ready = SHARED.lock().ready.clone();
+    if let Some(ready) = ready {
+        ready.send(());
+    }
+}
+
 /// A place in a block of code. A clone carries on from the same line.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Highlighter {
@@ -144,7 +157,7 @@ impl Highlighter {
                 drop(WORKER.send(job));
             }
         }
-        MISSES.set(MISSES.get() + 1);
+        note_missing();
         let (latest, tokens) = shared.latest.as_ref()?;
         (latest.previous == previous && text.starts_with(&latest.text)).then(|| tokens.clone())
     }
@@ -178,11 +191,7 @@ fn work(jobs: &Receiver<Job>) {
                 break;
             }
         }
-        EPOCH.fetch_add(1, Ordering::Release);
-        let ready = SHARED.lock().ready.clone();
-        if let Some(ready) = ready {
-            ready.send(());
-        }
+        announce();
     }
 }
 

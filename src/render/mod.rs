@@ -14,7 +14,9 @@ pub use wrap::{truncate, wrap, wrap_anywhere};
 pub mod composer;
 pub mod view;
 
+pub mod diff;
 pub mod highlight;
+mod output;
 pub mod theme;
 pub use theme::{Appearance, ColorDepth, Theme, ThemeSpec};
 pub mod markdown;

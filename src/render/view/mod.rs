@@ -1,5 +1,19 @@
 //! View trees: what a Lua view returns, and how it becomes cells.
 
+pub(super) mod arrange;
+pub(super) mod code;
+mod draw;
+mod layout;
+mod list;
 mod node;
+mod scroll;
+mod state;
+mod table;
+#[cfg(test)]
+mod tests;
+mod thumbnail;
+pub(super) mod window;
 
+pub use layout::{has_next_page, line, rows};
 pub use node::*;
+pub use state::ViewState;

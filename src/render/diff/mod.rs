@@ -1,0 +1,223 @@
+//! A file's changes: in one column, or in two where there is room. Signs carry the meaning without colour.
+
+mod compare;
+
+use std::ops::Range;
+
+use ratatui::style::Style;
+
+use self::compare::{Comparison, Run, changed_words};
+use super::highlight::Highlighter;
+use super::view::Window;
+use super::view::arrange::beside;
+use super::view::code::{digits, hang};
+use super::view::window::{Length, Page, Room};
+use super::{Piece, Row, reveal, wrap};
+use crate::log::FileDiff;
+
+/// The narrowest width at which old and new are shown side by side.
+const TWO_COLUMNS: usize = 150;
+const OLD: usize = 0;
+const NEW: usize = 1;
+
+/// How many lines were added, and how many removed.
+pub fn counts(diff: &FileDiff) -> (usize, usize) {
+    Comparison::of(diff).counts()
+}
+
+/// One line of the drawing. The numbers are places in the old text and the new.
+#[derive(Clone, Copy)]
+enum Step {
+    Gap,
+    Same([usize; 2]),
+    /// The lines that replace one another, and the side to draw: `None` for both.
+    Changed([Option<usize>; 2], Option<usize>),
+}
+
+fn steps(runs: &[Run], two_columns: bool) -> impl DoubleEndedIterator<Item = Step> {
+    runs.iter().flat_map(move |run| {
+        let lines = (0..step_count(run, two_columns)).map(move |at| {
+            let pair = |at| [run.old.clone().nth(at), run.new.clone().nth(at)];
+            match at.checked_sub(run.old.len()) {
+                _ if !run.changed => Step::Same([run.old.start + at, run.new.start + at]),
+                _ if two_columns => Step::Changed(pair(at), None),
+                None => Step::Changed(pair(at), Some(OLD)),
+                Some(at) => Step::Changed(pair(at), Some(NEW)),
+            }
+        });
+        run.after_gap.then_some(Step::Gap).into_iter().chain(lines)
+    })
+}
+
+fn step_count(run: &Run, two_columns: bool) -> usize {
+    if run.changed && !two_columns { run.old.len() + run.new.len() } else { run.old.len().max(run.new.len()) }
+}
+
+pub(super) fn page(diff: &FileDiff, window: Window, room: Room) -> Page {
+    let comparison = Comparison::of(diff);
+    let runs = &comparison.runs;
+    if runs.is_empty() {
+        let same = diff.old.as_ref().map_or(0, |old| old.len()) == diff.new.len();
+        let text =
+            room.theme.translate(if same { "No lines changed" } else { "Only the last line break changed" });
+        return Page {
+            rows: wrap(&[Piece::new(text, room.theme.tone("muted"))], room.width),
+            has_next: false,
+        };
+    }
+    let (added, removed) = comparison.counts();
+    let two_columns = room.width >= TWO_COLUMNS && added > 0 && removed > 0 && !room.theme.screen_reader;
+    let first_line = diff.first_line.or(diff.old.is_none().then_some(1)).map(|first| first as usize);
+    let start = [(); 2].map(|()| Highlighter::new(&diff.path));
+    let mut painter =
+        Painter { comparison: &comparison, first_line, two_columns, highlighters: start.clone(), room };
+    let mut steps = steps(runs, two_columns);
+    let lines = std::iter::from_fn(|| {
+        let step = if window.from_end { steps.next_back() } else { steps.next() }?;
+        if window.from_end || matches!(step, Step::Gap) {
+            painter.highlighters = start.clone();
+        }
+        Some(painter.rows(step))
+    });
+    let length = || runs.iter().map(|run| step_count(run, two_columns) + usize::from(run.after_gap)).sum();
+    window.select(lines, || Length::Lines(length()), room)
+}
+
+struct Painter<'a> {
+    comparison: &'a Comparison,
+    first_line: Option<usize>,
+    two_columns: bool,
+    highlighters: [Highlighter; 2],
+    room: Room<'a>,
+}
+
+impl Painter<'_> {
+    fn rows(&mut self, step: Step) -> Vec<Row> {
+        let (places, only, changed) = match step {
+            Step::Gap => {
+                let gap = Piece::decoration(self.room.theme.glyph("gap"), self.room.theme.tone("muted"));
+                return vec![Row::new(vec![gap])];
+            }
+            Step::Same(places) => (places.map(Some), (!self.two_columns).then_some(NEW), false),
+            Step::Changed(places, only) => (places, only, true),
+        };
+        let texts = [(OLD, &self.comparison.old), (NEW, &self.comparison.new)]
+            .map(|(side, lines)| places[side].map(|place| reveal(&lines.get(place))).unwrap_or_default());
+        let words = match places {
+            [Some(_), Some(_)] if changed => changed_words(&texts[OLD], &texts[NEW]),
+            _ => Default::default(),
+        };
+        let whole = self.room.width;
+        let mut draw = |side: usize, width| match places[side] {
+            Some(place) => self.side(side, place, &texts[side], changed.then_some(&words[side]), width),
+            None => Vec::new(),
+        };
+        let Some(side) = only else {
+            let widths = [(whole - 1) / 2, whole / 2];
+            return beside(vec![draw(OLD, widths[OLD]), draw(NEW, widths[NEW])], &widths, 1);
+        };
+        let rows = draw(side, whole);
+        if !changed {
+            self.highlighters[OLD] = self.highlighters[NEW].clone();
+        }
+        rows
+    }
+
+    /// `words` is `None` for a line that did not change.
+    fn side(
+        &mut self,
+        side: usize,
+        place: usize,
+        text: &str,
+        words: Option<&[Range<usize>]>,
+        width: usize,
+    ) -> Vec<Row> {
+        let theme = self.room.theme;
+        let (sign, tone) =
+            words.map_or(("  ", "diff"), |_| [("- ", "diff.removed"), ("+ ", "diff.added")][side]);
+        let longest = self.comparison.old.count().max(self.comparison.new.count());
+        let number = self.first_line.map(|first| {
+            let text = format!("{:>1$} ", first + place, digits(first + longest - 1));
+            Piece::decoration(text, theme.tone("diff.number"))
+        });
+        let sign = Piece::decoration(sign, theme.tone(&format!("{tone}.sign")));
+        let gutter: Vec<_> = number.into_iter().chain([sign]).collect();
+        let pieces = self.highlighters[side].line(text, Style::new(), theme);
+        let pieces = mark(pieces, words.unwrap_or_default(), theme.tone(&format!("{tone}.word")));
+        hang(&gutter, &pieces, width).into_iter().map(|row| row.filled(theme.tone(tone))).collect()
+    }
+}
+
+/// `pieces` with `style` over the bytes in `ranges`, which are in order.
+pub(super) fn mark(pieces: Vec<Piece>, ranges: &[Range<usize>], style: Style) -> Vec<Piece> {
+    if ranges.is_empty() {
+        return pieces;
+    }
+    let mut marked = Vec::new();
+    let mut start = 0;
+    for piece in pieces {
+        let end = start + piece.text.len();
+        let cuts = ranges.iter().flat_map(|range| [(range.start, false), (range.end, true)]);
+        let mut from = start;
+        for (cut, inside) in cuts.chain([(end, false)]) {
+            let to = cut.clamp(from, end);
+            let part = piece.with_text(&piece.text[from - start..to - start]);
+            let style = if inside { part.style.patch(style) } else { part.style };
+            marked.extend((to > from).then_some(Piece { style, ..part }));
+            from = to;
+        }
+        start = end;
+    }
+    marked
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::render::{Appearance, Theme};
+
+    fn edit(old: &str, new: &str, first_line: Option<u32>) -> FileDiff {
+        FileDiff { path: "notes".into(), old: Some(old.into()), new: new.into(), first_line }
+    }
+
+    fn lines(diff: &FileDiff, window: Window, width: usize) -> Vec<String> {
+        let rows = page(diff, window, Room { width, rows: usize::MAX, theme: &Theme::default() }).rows;
+        rows.iter().map(|row| row.text().trim_end().to_owned()).collect()
+    }
+
+    #[test]
+    fn lines_are_numbered_only_where_the_place_is_known() {
+        let numbered = lines(&edit("a\nb\r\nc", "a\nB\u{202e}\r\nc\nd", Some(8)), Window::default(), 40);
+        assert_eq!(numbered, [" 8   a", " 9 - b", " 9 + B<U+202E>", "10   c", "11 + d"]);
+        assert_eq!(lines(&edit("a", "b", None), Window::default(), 40), ["- a", "+ b"]);
+        assert_eq!(
+            lines(&edit("a", "a\n", None), Window::default(), 40),
+            ["Only the last line break changed"]
+        );
+    }
+
+    #[test]
+    fn a_wide_diff_has_two_columns() {
+        let expected = [format!("{:80}  a", "  a"), format!("{:80}+ c", "- b"), format!("{:80}+ d", "")];
+        assert_eq!(lines(&edit("a\nb", "a\nc\nd", None), Window::default(), 160), expected);
+    }
+
+    #[test]
+    fn only_the_words_that_changed_are_marked() {
+        let theme = Theme::shipped("default", Appearance::default());
+        let diff = edit("let delay = base * 2;", "let pause = base * 2;", None);
+        let rows = page(&diff, Window::default(), Room { width: 40, rows: 9, theme: &theme }).rows;
+        let marked = rows[1].pieces.iter().filter(|piece| piece.style == theme.tone("diff.added.word"));
+        assert_eq!(marked.map(|piece| piece.text.as_str()).collect::<Vec<_>>(), ["pause"]);
+    }
+
+    #[test]
+    fn fifty_thousand_changed_lines_show_their_first_page() {
+        let [old, new] =
+            ["old", "new"].map(|age| (0..50_000).map(|at| format!("{age} {at}\n")).collect::<String>());
+        let diff = edit(&old, &new, None);
+        assert_eq!(counts(&diff), (50_000, 50_000));
+        let window = Window { lines: Some(2), ..Window::default() };
+        assert_eq!(lines(&diff, window, 40), ["- old 0", "- old 1", "⋯ 99998 more lines"]);
+    }
+}
