@@ -5,6 +5,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::Receiver;
 use std::time::Instant;
 
 use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR2, SIGWINCH};
@@ -48,6 +49,16 @@ impl Waker {
         self.sink.clone()
     }
 
+    /// A channel to the UI thread that also wakes it.
+    pub fn channel<T: Send + 'static>(&self) -> (Sink<T>, Receiver<T>) {
+        let ((values, receiver), waker) = (Sink::channel(), self.sink());
+        let sink = Sink::new(move |value| {
+            values.send(value);
+            waker.send(());
+        });
+        (sink, receiver)
+    }
+
     fn reset(&self) {
         let _ = rustix::io::read(&self.read, &mut [0; 8]);
         self.woken.swap(false, Ordering::AcqRel);
@@ -85,6 +96,7 @@ impl Terminal {
             if !waker.is_empty() {
                 self.waker.reset();
                 self.collect_copies();
+                self.admit_arrivals();
             }
             if !waker.is_empty()
                 || !self.decoder.inputs.is_empty()

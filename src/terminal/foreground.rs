@@ -19,7 +19,7 @@ use rustix::termios::{self, Termios};
 
 use super::capabilities::Environment;
 use super::link::{Link, ToEngine, ToForeground};
-use super::{crash, device, os};
+use super::{attach, crash, device, os};
 
 const PANIC_STATUS: u8 = 101;
 /// Only a job with no shell to stop it ever waits this long.
@@ -46,6 +46,7 @@ pub fn split(engine: impl FnOnce(Seat) -> u8) -> io::Result<u8> {
         0 => {
             drop((near, foreground));
             process::setsid()?;
+            attach::mark_descendants()?;
             Ok(run_engine(|| {
                 engine(Seat { device, link: Link::new(far), environment: Environment::current() })
             }))

@@ -29,6 +29,8 @@ pub enum Input {
     Signal(i32),
     /// The terminal has gone, and nothing is drawn until another is attached.
     Hangup,
+    /// Another terminal has taken its place, with other capabilities. [`Input::Resize`] follows.
+    Attached,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -51,9 +51,7 @@ impl Link {
 
     /// If the other end has gone, [`Self::receive`] says so.
     pub fn send(&self, message: &impl Serialize) {
-        if let Ok(line) = serde_json::to_string(message) {
-            let _ = (&self.stream).write_all((line + "\n").as_bytes());
-        }
+        send(&self.stream, message);
     }
 
     /// Reads once, and returns the messages that are now whole; `None` if the other end has gone.
@@ -67,6 +65,12 @@ impl Link {
         let whole = memchr::memrchr(b'\n', &self.unread).map_or(0, |end| end + 1);
         let lines: Vec<u8> = self.unread.drain(..whole).collect();
         serde_json::Deserializer::from_slice(&lines).into_iter().collect::<Result<_, _>>().ok()
+    }
+}
+
+pub fn send(mut stream: &UnixStream, message: &impl Serialize) {
+    if let Ok(line) = serde_json::to_string(message) {
+        let _ = stream.write_all((line + "\n").as_bytes());
     }
 }
 

@@ -3,11 +3,13 @@
 //! The terminal is borrowed. [`Terminal`] alone touches it, and gives it back on every way out.
 
 mod announce;
+pub mod attach;
 mod capabilities;
 mod clipboard;
 mod crash;
 mod custody;
 mod decode;
+mod detach;
 mod device;
 mod events;
 mod foreground;
@@ -61,6 +63,7 @@ pub struct Terminal {
     signals: os::Signals,
     waker: events::Waker,
     clipboard: Option<(clipboard::Clipboard, Receiver<(String, Copied)>)>,
+    listener: Option<(attach::Listener, Receiver<attach::Arrival>)>,
 }
 
 impl Terminal {
@@ -85,6 +88,7 @@ impl Terminal {
             signals: os::catch(events::SIGNALS)?,
             waker: events::Waker::new()?,
             clipboard: None,
+            listener: None,
         };
         terminal.seat(seat)?;
         terminal.decoder.inputs.retain(|input| *input != Input::Resize);

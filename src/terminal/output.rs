@@ -7,7 +7,6 @@ use ratatui::layout::{Position, Size};
 
 use super::clipboard::Clipboard;
 use super::{Copied, Input, Terminal, announce};
-use crate::base::Sink;
 
 impl Terminal {
     /// The cells to draw in. They are kept from frame to frame, until [`Input::Resize`].
@@ -97,11 +96,7 @@ impl Terminal {
     /// Returns at once; [`Input::Copied`] follows.
     pub fn copy(&mut self, text: String) {
         if self.clipboard.is_none() {
-            let ((done, copies), waker) = (Sink::channel(), self.waker());
-            let done = Sink::new(move |copy| {
-                done.send(copy);
-                waker.send(());
-            });
+            let (done, copies) = self.waker.channel();
             match Clipboard::start(done) {
                 Ok(clipboard) => self.clipboard = Some((clipboard, copies)),
                 Err(error) => self.emit(Input::Copied(Copied::Failed(error.to_string()))),

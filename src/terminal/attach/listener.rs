@@ -1,0 +1,137 @@
+//! The engine's side of the socket. A thread hears visitors out, so that a slow one never holds up a frame.
+
+use std::io::IoSliceMut;
+use std::mem::MaybeUninit;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use parking_lot::Mutex;
+use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
+use rustix::process::{Signal, getpid, kill_process};
+
+use super::registry::Registry;
+use super::{Answer, Hello, Request, Running, VERSION, guard};
+use crate::base::Sink;
+use crate::base::paths::Paths;
+use crate::terminal::Seat;
+use crate::terminal::link::{self, Link};
+
+const HELLO_WAIT: Duration = Duration::from_secs(1);
+const LARGEST_HELLO: usize = 16 << 10;
+
+pub struct Arrival {
+    pub seat: Seat,
+    pub standard_error: OwnedFd,
+}
+
+pub struct Listener {
+    registry: Registry,
+    pub running: Arc<Mutex<Running>>,
+}
+
+impl Listener {
+    pub fn start(
+        paths: &Paths,
+        workspace: &Path,
+        attached: bool,
+        arrivals: Sink<Arrival>,
+    ) -> anyhow::Result<Self> {
+        let registry = Registry::open(paths)?;
+        let (name, socket) = registry.bind(workspace).context("cannot create the socket for attaching")?;
+        let listener = Self {
+            registry,
+            running: Arc::new(Mutex::new(Running { name, attached, ..Running::default() })),
+        };
+        let running = listener.running.clone();
+        std::thread::Builder::new().name("attach".into()).spawn(move || {
+            for visitor in socket.incoming() {
+                match visitor {
+                    Ok(visitor) => {
+                        if let Err(reason) = admit(&visitor, &running, &arrivals) {
+                            link::send(&visitor, &Answer::Refused(reason.to_string()));
+                        }
+                    }
+                    // Out of descriptors, most likely, which may pass.
+                    Err(_) => std::thread::sleep(HELLO_WAIT),
+                }
+            }
+        })?;
+        Ok(listener)
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        self.registry.remove(&self.running.lock().name);
+    }
+}
+
+fn admit(visitor: &UnixStream, running: &Mutex<Running>, arrivals: &Sink<Arrival>) -> anyhow::Result<()> {
+    ensure!(guard::is_same_user(visitor), "this session belongs to another user");
+    // Before reading, so that the visitor has no time to pass its process id on.
+    let is_outsider = guard::is_outsider(visitor);
+    let (hello, descriptors) = hear(visitor)?;
+    let mut running = running.lock();
+    let (name, accepted) = (running.name.clone(), Answer::Accepted(running.clone()));
+    match hello.request {
+        Request::Describe => link::send(visitor, &accepted),
+        _ if !is_outsider => {
+            bail!(
+                "a program started by an agent or in a pane cannot control {name}; use a terminal of your own"
+            )
+        }
+        Request::Kill => {
+            // The visitor knows that the engine has ended when this closes.
+            std::mem::forget(visitor.try_clone()?);
+            link::send(visitor, &accepted);
+            kill_process(getpid(), Signal::TERM)?;
+        }
+        Request::Attach { takeover, environment } => {
+            ensure!(
+                hello.version == VERSION,
+                "{name} runs dtui {VERSION} and this is dtui {}; attach with that version, or run `dtui kill {name}` \
+                 and resume the session",
+                hello.version
+            );
+            ensure!(
+                takeover || !running.attached,
+                "{name} is open in another terminal; `dtui attach {name} --takeover` moves it here"
+            );
+            let [device, standard_error] =
+                <[OwnedFd; 2]>::try_from(descriptors).ok().context("no terminal was sent")?;
+            ensure!(rustix::termios::isatty(&device), "no terminal was sent");
+            let seat = Seat { device, link: Link::new(visitor.try_clone()?), environment };
+            running.attached = true;
+            link::send(visitor, &accepted);
+            arrivals.send(Arrival { seat, standard_error });
+        }
+    }
+    Ok(())
+}
+
+fn hear(visitor: &UnixStream) -> anyhow::Result<(Hello, Vec<OwnedFd>)> {
+    let mut bytes = vec![0; LARGEST_HELLO];
+    let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
+    let mut control = RecvAncillaryBuffer::new(&mut space);
+    #[cfg(target_os = "linux")]
+    let flags = RecvFlags::CMSG_CLOEXEC;
+    #[cfg(not(target_os = "linux"))]
+    let flags = RecvFlags::empty();
+    visitor.set_read_timeout(Some(HELLO_WAIT))?;
+    let length = recvmsg(visitor, &mut [IoSliceMut::new(&mut bytes)], &mut control, flags)?.bytes;
+    let mut descriptors = Vec::new();
+    for message in control.drain() {
+        if let RecvAncillaryMessage::ScmRights(sent) = message {
+            descriptors.extend(sent);
+        }
+    }
+    // No child of the engine may inherit the user's terminal.
+    descriptors.iter().try_for_each(|descriptor| fcntl_setfd(descriptor, FdFlags::CLOEXEC))?;
+    let hello = serde_json::from_slice(&bytes[..length]);
+    Ok((hello.with_context(|| format!("dtui {VERSION} does not understand this request"))?, descriptors))
+}
