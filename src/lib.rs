@@ -13,3 +13,5 @@ pub mod render;
 pub mod session;
 
 pub mod terminal;
+
+pub mod pty;

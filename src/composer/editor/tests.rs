@@ -162,7 +162,7 @@ fn random_edits_agree_with_a_simple_model_and_can_all_be_undone() {
             let top = usize::from(whole.caret_row - view.caret_row);
             assert_eq!(view.rows, whole.rows[top..top + view.rows.len()], "seed {seed}");
             assert_eq!(editor.height(width, 4), view.rows.len() as u16, "seed {seed}");
-            assert!(rows(&view).iter().all(|row| row.width() <= width.into()), "seed {seed}");
+            assert!(rows(&view).iter().all(|row| row.width() <= usize::from(width)), "seed {seed}");
             assert_eq!(editor.position_at(view.caret_column, view.caret_row.into()), editor.caret());
         }
         while editor.apply(Edit::Undo) {}

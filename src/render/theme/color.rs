@@ -52,7 +52,7 @@ pub(super) fn parse(text: &str) -> Result<Color, String> {
 }
 
 /// `None` for the colours that are the terminal's to define.
-pub(super) fn channels(color: Color) -> Option<[u8; 3]> {
+pub fn channels(color: Color) -> Option<[u8; 3]> {
     match color {
         Color::Rgb(red, green, blue) => Some([red, green, blue]),
         Color::Indexed(index @ 16..=231) => {

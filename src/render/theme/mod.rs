@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use ratatui::style::{Color, Modifier, Style};
 
-pub use color::ColorDepth;
+pub use color::{ColorDepth, channels};
 pub use names::{GLYPHS, TONES, glyph_names, tone_names};
 pub use spec::{ThemeSpec, ToneSpec};
 

@@ -197,7 +197,7 @@ fn paint_row(pen: &mut Pen, row: u16, wanted: &[Cell], used: u16, shown: &mut Ve
     let columns = wanted.len();
     shown.resize(columns, COVERED);
     let mut column = 0;
-    while column < used.into() {
+    while column < usize::from(used) {
         let cell = &wanted[column];
         let is_skipped = cell.diff_option == CellDiffOption::Skip;
         let width = if is_skipped { 1 } else { usize::from(cell.cell_width().max(1)) };

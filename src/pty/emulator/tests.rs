@@ -1,0 +1,94 @@
+use alacritty_terminal::index::Line;
+use alacritty_terminal::vte::ansi::Processor;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+
+use super::*;
+use crate::render::Theme;
+
+fn emulator(output: &str) -> Emulator {
+    let mut emulator = Emulator::new(Size::new(12, 3));
+    emulator.feed(output.as_bytes());
+    emulator
+}
+
+fn rows(emulator: &mut Emulator) -> Vec<String> {
+    let mut buffer = Buffer::empty(Rect::new(0, 0, 12, 3));
+    emulator.draw(buffer.area, &Theme::default(), &mut buffer);
+    let text = |row: &[ratatui::buffer::Cell]| row.iter().map(|cell| cell.symbol()).collect::<String>();
+    buffer.content.chunks(12).map(|row| text(row).trim_end().to_owned()).collect()
+}
+
+#[test]
+fn the_short_cut_gives_the_same_cells_as_vte_alone_however_the_output_is_cut() {
+    let pieces: Vec<&str> = "a|word |a line that wraps|\r|\n|\r\n|\t|\x08|宽|e\u{301}|\x1b[38;5;9m|\x1b[48;2;1;2;3m\
+        |\x1b[m|\x1b[0m|\x1b[1;4m|\x1b[38;5;300m|\x1b[38:5:2m|\x1b[58;5;1m|x\x1b[3b|\x1b[2;3H|\x1b[K|\x1b[4h|\x1b[4l\
+        |\x1b[?7l|\x1b[?7h|\x1b(0|\x1b(B|\x1b[2;3r|\x1b[r|\x1bM|\x1b7|\x1b8|\x1b]0;title\x07|\x1b]0;open|\x1b\\\
+        |\x1b]8;id=1;file:///a\x07|\x1b]8;;\x07|\x1bPq|\x1b[3\n1m|\x18|\x1b[?1049h|\x1b[?1049l|\x1b[?2026hwhole\x1b[?2026l"
+        .split('|')
+        .collect();
+    for seed in 0..400 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let output: String = (0..60).map(|_| pieces[random.usize(..pieces.len())]).collect();
+        let (mut ours, mut plain) = (emulator(""), emulator(""));
+        output.as_bytes().chunks(random.usize(1..40)).for_each(|chunk| drop(ours.feed(chunk)));
+        <Processor>::new().advance(&mut plain.term, output.as_bytes());
+
+        let (ours, plain) = (ours.term.grid(), plain.term.grid());
+        assert_eq!((&ours.cursor, ours.total_lines()), (&plain.cursor, plain.total_lines()), "{output:?}");
+        for line in (ours.topmost_line().0..3).map(Line) {
+            assert_eq!(ours[line], plain[line], "{output:?}");
+        }
+    }
+}
+
+#[test]
+fn a_synchronized_update_shows_only_when_it_is_whole_or_too_large() {
+    let mut screen = emulator("old\x1b[?2026h\rnew");
+    assert_eq!(rows(&mut screen)[0], "old");
+    assert!(screen.deadline().is_some());
+    screen.feed(b"\x1b[?2026l\x1b[?2026h\rnext");
+    assert_eq!(rows(&mut screen)[0], "new");
+    screen.feed(&[b'\r'; 1 << 20]);
+    assert_eq!((rows(&mut screen)[0].as_str(), screen.deadline()), ("next", None));
+}
+
+#[test]
+fn queries_are_answered_in_order_but_never_one_for_the_clipboard() {
+    let mut screen = emulator("ab");
+    screen.colors = Colors::usual(true);
+    let effects = screen.feed(b"\x1b[6n\x1b[=5u\x1b[?u\x1b]52;c;?\x07\x1b]11;?\x07\x1b[18t");
+    assert_eq!(effects.replies, "\x1b[1;3R\x1b[?5u\x1b]11;rgb:ffff/ffff/ffff\x07\x1b[8;3;12t");
+}
+
+#[test]
+fn scrollback_strings_and_the_keyboard_stack_are_bounded() {
+    let mut screen = emulator(&"line\r\n".repeat(SCROLLBACK_LINES * 2));
+    assert_eq!(screen.term.history_size(), SCROLLBACK_LINES);
+    let title = screen.feed(format!("\x1b]0;{}\x07after", "x".repeat(100_000)).as_bytes()).title.unwrap();
+    assert_eq!((title.len(), rows(&mut screen)[2].as_str()), (8190, "after"));
+    assert_eq!(screen.feed(("\x1b[>1u".repeat(5000) + "\x1b[>3u\x1b[?u").as_bytes()).replies, "\x1b[?3u");
+}
+
+#[test]
+fn marks_that_would_shift_or_reorder_the_row_are_not_drawn() {
+    assert_eq!(rows(&mut emulator("e\u{301}❤\u{fe0f}a\u{202e}b\tc"))[0], "e\u{301}❤ab    c");
+}
+
+#[test]
+fn a_search_finds_old_output_and_a_copy_joins_wrapped_rows() {
+    let mut screen = emulator("a (Needle) in a long line\r\n1\r\n2\r\n3\r\n4");
+    assert!(!screen.find("(NEEDLE)"));
+    assert!(screen.find("(needle)"));
+    assert_eq!(rows(&mut screen)[0], "a (Needle) i");
+    screen.feed(b"\r\n5\r\n6");
+    assert_eq!(rows(&mut screen)[0], "a (Needle) i");
+    screen.toggle_selection(Selecting::Lines);
+    assert_eq!(screen.selection().unwrap(), "a (Needle) in a long line\n");
+
+    assert!(screen.follow());
+    screen.select_from(Position::new(0, 2), Selecting::Text);
+    assert_eq!(screen.selection(), None);
+    screen.select_to(Position::new(0, 1));
+    assert_eq!(screen.selection().unwrap(), "5\n6");
+}

@@ -1,0 +1,17 @@
+//! Terminal panes: programs in real PTYs, the emulator that holds their screens, and their layout.
+
+mod emulator;
+mod ending;
+mod keys;
+pub mod launch;
+mod layout;
+mod mouse;
+mod pace;
+mod process;
+mod pump;
+
+pub use emulator::{Colors, Cursor, Emulator, Motion, Selecting};
+pub use ending::wait_until_ended;
+pub use layout::{Arrangement, Axis, Direction, Divider, Layout, Tile};
+pub use pace::note_typing;
+pub use process::{Program, Pty, Status};

@@ -1,0 +1,227 @@
+//! One pane's PTY and the program in it. Nothing here blocks its caller.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::os::fd::BorrowedFd;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::Child;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::thread;
+
+use alacritty_terminal::term::TermMode;
+use anyhow::{Context, ensure};
+use parking_lot::MutexGuard;
+use portable_pty::{CommandBuilder, PtySize, SlavePty};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Rect, Size};
+use rustix::termios::{Winsize, tcsetwinsize};
+
+use super::ending::{self, Mark};
+use super::pump::Shared;
+use super::{Cursor, Emulator, keys, mouse};
+use crate::base::Sink;
+use crate::render::Theme;
+use crate::terminal::{Key, KeyCode, MouseEvent};
+
+pub struct Program {
+    pub argv: Vec<String>,
+    pub cwd: PathBuf,
+    /// The whole environment.
+    pub environment: Vec<(OsString, OsString)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Status {
+    #[default]
+    Starting,
+    Running,
+    Exited(i32),
+    Signalled(i32),
+    /// It could not be started, for this reason.
+    Failed(String),
+}
+
+/// Dropping it ends every process that was started in it.
+pub struct Pty {
+    shared: Arc<Shared>,
+    slave: Option<Box<dyn SlavePty + Send>>,
+    mark: Mark,
+    confined: bool,
+}
+
+impl Pty {
+    /// A terminal with no program yet. What is typed meanwhile waits in it. `wake` asks for a frame.
+    pub fn open(size: Size, wake: Sink<()>) -> anyhow::Result<Self> {
+        let emulator = Emulator::new(size);
+        let Size { width: cols, height: rows } = emulator.size();
+        let pair = portable_pty::native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() })?;
+        let descriptor = pair.master.as_raw_fd().context("the PTY has no descriptor")?;
+        // SAFETY: `pair.master` keeps the descriptor open while it is borrowed.
+        let master = File::from(unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned()?);
+        let shared = Arc::new(Shared::new(master, emulator, wake)?);
+        Ok(Self { shared, slave: Some(pair.slave), mark: Mark::new(), confined: false })
+    }
+
+    /// Starts the program that `prepare` gives, which runs on the pane's own thread and so may block.
+    /// A `confined` one runs under a sandbox program, which ends by itself once what it runs has.
+    pub fn start(
+        &mut self,
+        confined: bool,
+        prepare: impl FnOnce() -> anyhow::Result<Program> + Send + 'static,
+    ) {
+        let Some(slave) = self.slave.take() else { return };
+        self.confined = confined;
+        let (shared, mark) = (self.shared.clone(), self.mark.clone());
+        // This thread lasts as long as the child, since a sandbox dies with the thread that started it.
+        let keeper = move || {
+            let status = prepare().and_then(|program| run(program, slave, &shared, &mark));
+            let mut facts = shared.facts.lock();
+            facts.status = status.unwrap_or_else(|error| Status::Failed(format!("{error:#}")));
+            facts.process = None;
+            drop(facts);
+            shared.wake.send(());
+        };
+        if let Err(error) = thread::Builder::new().name("pane".into()).spawn(keeper) {
+            self.refuse(error.to_string());
+        }
+    }
+
+    pub fn refuse(&mut self, reason: String) {
+        self.slave = None;
+        self.shared.facts.lock().status = Status::Failed(reason);
+    }
+
+    pub fn status(&self) -> Status {
+        self.shared.facts.lock().status.clone()
+    }
+
+    pub fn is_live(&self) -> bool {
+        matches!(self.shared.facts.lock().status, Status::Starting | Status::Running)
+    }
+
+    /// As the program set it, so it may hold anything.
+    pub fn title(&self) -> String {
+        self.shared.facts.lock().title.clone()
+    }
+
+    /// Whether the bell has rung since this was last asked.
+    pub fn take_bell(&self) -> bool {
+        std::mem::take(&mut self.shared.facts.lock().bell)
+    }
+
+    /// The screen, to look at.
+    pub fn screen(&self) -> impl std::ops::Deref<Target = Emulator> {
+        self.shared.emulator.lock()
+    }
+
+    /// The screen, to change: it will be drawn again.
+    pub fn edit(&self) -> MutexGuard<'_, Emulator> {
+        self.shared.stale.store(true, Release);
+        self.shared.emulator.lock()
+    }
+
+    pub fn is_stale(&self) -> bool {
+        self.shared.stale.load(Acquire)
+    }
+
+    pub fn draw(&self, area: Rect, theme: &Theme, buffer: &mut Buffer) -> Option<Cursor> {
+        self.shared.stale.swap(false, AcqRel);
+        self.shared.emulator.lock().draw(area, theme, buffer)
+    }
+
+    /// A size with no room leaves the screen as it is, to be shown again when there is some.
+    pub fn resize(&self, size: Size) {
+        let mut emulator = self.shared.emulator.lock();
+        if size != emulator.size() && size.width >= 2 && size.height >= 1 {
+            emulator.resize(size);
+            let size = Winsize { ws_row: size.height, ws_col: size.width, ws_xpixel: 0, ws_ypixel: 0 };
+            // It fails only once the program has gone.
+            tcsetwinsize(self.shared.master(), size).ok();
+        }
+    }
+
+    pub fn press(&self, key: Key) -> anyhow::Result<()> {
+        self.type_in(|mode| keys::encode(key, mode))
+    }
+
+    pub fn paste(&self, text: &str) -> anyhow::Result<()> {
+        self.type_in(|mode| keys::paste(text, mode))
+    }
+
+    /// Reports an event whose position is within the pane, if the program asked for its kind.
+    pub fn mouse(&self, event: MouseEvent) {
+        let mode = self.screen().mode();
+        if let Some(report) = mouse::encode(event, mode) {
+            self.send(&report);
+        }
+    }
+
+    /// Scrolls up by `lines`, or down. The alternate screen has no scrollback, so there it presses arrows.
+    pub fn wheel(&self, lines: i32) {
+        let mode = self.screen().mode();
+        if mode.contains(TermMode::ALT_SCREEN | TermMode::ALTERNATE_SCROLL) {
+            let arrow = keys::encode(if lines > 0 { KeyCode::Up } else { KeyCode::Down }.into(), mode);
+            self.send(arrow.repeat(lines.unsigned_abs() as usize).as_bytes());
+        } else {
+            self.edit().scroll(lines);
+        }
+    }
+
+    pub fn focus(&self, focused: bool) {
+        if self.screen().mode().contains(TermMode::FOCUS_IN_OUT) {
+            self.send(if focused { b"\x1b[I" } else { b"\x1b[O" });
+        }
+    }
+
+    fn type_in(&self, encode: impl FnOnce(TermMode) -> String) -> anyhow::Result<()> {
+        let mut emulator = self.shared.emulator.lock();
+        if emulator.follow() {
+            self.shared.stale.store(true, Release);
+        }
+        let mode = emulator.mode();
+        drop(emulator);
+        ensure!(self.send(encode(mode).as_bytes()), "the program in this pane is not reading its input");
+        Ok(())
+    }
+
+    fn send(&self, bytes: &[u8]) -> bool {
+        self.shared.typed_into.store(true, Release);
+        !self.is_live() || self.shared.write(bytes)
+    }
+}
+
+impl Drop for Pty {
+    fn drop(&mut self) {
+        ending::end(self.shared.clone(), self.mark.clone(), self.confined);
+    }
+}
+
+fn run(
+    program: Program,
+    slave: Box<dyn SlavePty + Send>,
+    shared: &Arc<Shared>,
+    mark: &Mark,
+) -> anyhow::Result<Status> {
+    ensure!(!program.argv.is_empty(), "there is no command to run");
+    ensure!(program.cwd.is_dir(), "{} is not a folder", program.cwd.display());
+    let mut command = CommandBuilder::from_argv(program.argv.into_iter().map(OsString::from).collect());
+    command.cwd(program.cwd);
+    command.env_clear();
+    program.environment.into_iter().for_each(|(name, value)| command.env(name, value));
+    let mut child = mark.spawn(|name, value| {
+        command.env(name, value);
+        let child: Box<dyn portable_pty::Child> = slave.spawn_command(command)?;
+        let child = child.downcast::<Child>().ok().context("the PTY gave no process")?;
+        let mut facts = shared.facts.lock();
+        (facts.status, facts.process) = (Status::Running, Some(child.id()));
+        Ok(child)
+    })?;
+    drop(slave);
+    let pumped = shared.clone();
+    thread::Builder::new().name("pane output".into()).spawn(move || pumped.pump())?;
+    shared.wake.send(());
+    let status = child.wait()?;
+    Ok(status.code().map_or_else(|| Status::Signalled(status.signal().unwrap_or(0)), Status::Exited))
+}
