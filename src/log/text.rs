@@ -17,9 +17,19 @@ use serde::{Deserialize, Serialize};
 const MEMORY_SHARE: usize = 4 << 20;
 /// Text this short costs less in memory than the read that would fetch it.
 const ALWAYS_HELD: usize = 160;
+/// Short texts are read a page at a time, since a search reads their neighbours next.
+const PAGE: u64 = 32 << 10;
 
 static HELD: AtomicUsize = AtomicUsize::new(0);
-static SPOOL: LazyLock<io::Result<Mutex<File>>> = LazyLock::new(|| tempfile::tempfile().map(Mutex::new));
+static SPOOL: LazyLock<io::Result<Mutex<Spool>>> = LazyLock::new(|| {
+    tempfile::tempfile().map(|file| Mutex::new(Spool { file, page: Vec::new(), page_start: 0 }))
+});
+
+struct Spool {
+    file: File,
+    page: Vec<u8>,
+    page_start: u64,
+}
 
 #[derive(Clone, Default)]
 pub struct Text(Option<Arc<Storage>>);
@@ -64,19 +74,29 @@ impl Text {
 
     /// The bytes in `range`, clamped to the text. A character that is cut reads as U+FFFD.
     pub fn slice(&self, range: Range<usize>) -> Cow<'_, str> {
+        if let Some(Storage::Held(text)) = self.0.as_deref()
+            && let Some(whole) = text.get(range.clone())
+        {
+            return Cow::Borrowed(whole);
+        }
+        match self.bytes(range) {
+            Ok(Cow::Borrowed(bytes)) => String::from_utf8_lossy(bytes),
+            Ok(Cow::Owned(bytes)) => String::from_utf8(bytes)
+                .unwrap_or_else(|cut| String::from_utf8_lossy(cut.as_bytes()).into_owned())
+                .into(),
+            Err(error) => format!("[cannot read this text back: {error}]").into(),
+        }
+    }
+
+    /// The bytes in `range`, clamped to the text.
+    pub fn bytes(&self, range: Range<usize>) -> io::Result<Cow<'_, [u8]>> {
         let end = range.end.min(self.len());
         let start = range.start.min(end);
-        match self.0.as_deref() {
-            None => Cow::Borrowed(""),
-            Some(Storage::Held(text)) => match text.get(start..end) {
-                Some(whole) => Cow::Borrowed(whole),
-                None => String::from_utf8_lossy(&text.as_bytes()[start..end]),
-            },
-            Some(Storage::Spooled { offset, .. }) => Cow::Owned(
-                unspool(offset + start as u64, end - start)
-                    .unwrap_or_else(|error| format!("[cannot read this text back: {error}]")),
-            ),
-        }
+        Ok(match self.0.as_deref() {
+            None => Cow::Borrowed(&[]),
+            Some(Storage::Held(text)) => Cow::Borrowed(&text.as_bytes()[start..end]),
+            Some(Storage::Spooled { offset, .. }) => Cow::Owned(unspool(offset + start as u64, end - start)?),
+        })
     }
 
     /// Equal for clones, and unique while one of them lives: a key for caches.
@@ -85,23 +105,33 @@ impl Text {
     }
 }
 
-fn spool_file() -> io::Result<parking_lot::MutexGuard<'static, File>> {
+fn spool_file() -> io::Result<parking_lot::MutexGuard<'static, Spool>> {
     SPOOL.as_ref().map(Mutex::lock).map_err(|error| error.kind().into())
 }
 
 fn spool(text: &str) -> io::Result<Storage> {
-    let mut file = spool_file()?;
+    let file = &mut spool_file()?.file;
     let offset = file.seek(SeekFrom::End(0))?;
     file.write_all(text.as_bytes())?;
     Ok(Storage::Spooled { offset, length: text.len() })
 }
 
-fn unspool(offset: u64, length: usize) -> io::Result<String> {
-    let mut bytes = vec![0; length];
-    let mut file = spool_file()?;
-    file.seek(SeekFrom::Start(offset))?;
-    file.read_exact(&mut bytes)?;
-    Ok(String::from_utf8(bytes).unwrap_or_else(|cut| String::from_utf8_lossy(cut.as_bytes()).into_owned()))
+fn unspool(offset: u64, length: usize) -> io::Result<Vec<u8>> {
+    let Spool { file, page, page_start } = &mut *spool_file()?;
+    let end = offset + length as u64;
+    if length as u64 > PAGE / 4 {
+        let mut bytes = vec![0; length];
+        file.seek(SeekFrom::Start(offset))?;
+        file.read_exact(&mut bytes)?;
+        return Ok(bytes);
+    }
+    if offset < *page_start || end > *page_start + page.len() as u64 {
+        page.clear();
+        *page_start = file.seek(SeekFrom::Start(offset - offset % PAGE))?;
+        file.take(PAGE + PAGE / 4).read_to_end(page)?;
+    }
+    let start = (offset - *page_start) as usize;
+    page.get(start..start + length).map(<[u8]>::to_vec).ok_or_else(|| io::ErrorKind::UnexpectedEof.into())
 }
 
 impl From<String> for Text {

@@ -20,3 +20,4 @@ mod output;
 pub mod theme;
 pub use theme::{Appearance, ColorDepth, Theme, ThemeSpec};
 pub mod markdown;
+pub mod transcript;

@@ -58,6 +58,7 @@ pub const GLYPHS: &[(&str, &str, &str)] = &[
     ("done", "✓", "done"),
     ("failed", "✗", "failed"),
     ("pending", "○", "pending"),
+    ("stopped", "■", "stopped"),
     ("warning", "▲", "warning"),
     ("info", "•", "note"),
     ("question", "?", "question"),

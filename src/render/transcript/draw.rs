@@ -1,0 +1,102 @@
+//! One frame: the rows in view, the marks on them, and the footer.
+
+use std::ops::Range;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::style::Style;
+
+use super::scroll::Progress;
+use super::{Scene, TranscriptView};
+use crate::render::{Canvas, Piece, Row, clear, paint, truncate};
+
+/// The columns left free at each side of an area `width` wide. The left one holds the focus bar.
+pub fn margin(width: u16) -> u16 {
+    u16::from(width >= 12)
+}
+
+impl TranscriptView {
+    /// Gives the caret of the search bar, while that is open.
+    pub fn draw(
+        &mut self,
+        scene: Scene,
+        area: Rect,
+        buffer: &mut Buffer,
+        canvas: &mut Canvas,
+    ) -> Option<Position> {
+        let area = area.intersection(buffer.area);
+        if area.is_empty() {
+            return None;
+        }
+        self.area = area;
+        self.set_width(area.width);
+        let current_match = self.advance_search(scene);
+        self.shown = self.compose(scene);
+        self.focus.take_if(|focus| !self.shown.iter().any(|spot| spot.place.entry == *focus));
+        if self.anchor.is_none() {
+            self.seen = Progress::of(scene.transcript);
+        }
+
+        let theme = scene.theme;
+        clear(area, theme.tone("background"), buffer);
+        for (number, (spot, line)) in self.shown.iter().zip(area.rows()).enumerate() {
+            if spot.row().fill != Style::new() {
+                buffer.set_style(line, spot.row().fill);
+            }
+            paint(spot.row(), self.inside(number), buffer, canvas);
+            if spot.is_gap() && spot.place.entry == self.seen.end {
+                paint(&self.divider(scene), self.inside(number), buffer, canvas);
+            }
+            if self.focus == Some(spot.place.entry) && !spot.is_gap() && margin(area.width) > 0 {
+                let bar = Row::new(vec![Piece::decoration(theme.glyph("focus"), theme.tone("accent"))]);
+                paint(&bar, Rect { width: 1, ..line }, buffer, canvas);
+            }
+        }
+        self.mark_matches(current_match, theme, buffer);
+        self.mark_selection(theme, buffer);
+        self.sheets.trim();
+
+        let footer = self.inside(usize::from(area.height) - 1);
+        if let Some(search) = &mut self.search {
+            let is_scanning = search.is_scanning(scene.transcript, self.floor);
+            return Some(search.draw_bar(is_scanning, theme, footer, buffer, canvas));
+        }
+        if self.anchor.is_some() && area.height > 1 {
+            paint(&self.below(scene, footer.width.into()), footer, buffer, canvas);
+        }
+        None
+    }
+
+    /// Row `number` of the view, between the margins.
+    pub(super) fn inside(&self, number: usize) -> Rect {
+        let margin = margin(self.area.width);
+        Rect::new(self.area.x + margin, self.area.y + number as u16, self.area.width - 2 * margin, 1)
+    }
+
+    /// Lays `style` over some columns of row `number` of the view.
+    pub(super) fn mark(&self, number: usize, columns: Range<usize>, style: Style, buffer: &mut Buffer) {
+        let row = self.inside(number);
+        let [start, end] = [columns.start, columns.end].map(|column| column.min(row.width.into()) as u16);
+        buffer.set_style(Rect { x: row.x + start, width: end.saturating_sub(start), ..row }, style);
+    }
+
+    /// The line above the first entry that came while the reader was elsewhere.
+    fn divider(&self, scene: Scene) -> Row {
+        let (theme, width) = (scene.theme, usize::from(self.area.width));
+        let rule =
+            |cells| Piece::decoration(theme.glyph("border.horizontal").repeat(cells), theme.tone("border"));
+        let word = Piece::decoration(format!(" {} ", theme.translate("New")), theme.tone("accent"));
+        Row::new(vec![rule(1), word, rule(width)])
+    }
+
+    /// Says that the end is out of view, and whether anything has come since it was seen.
+    fn below(&self, scene: Scene, width: usize) -> Row {
+        let theme = scene.theme;
+        let is_unread = Progress::of(scene.transcript) != self.seen;
+        let (words, tone) = if is_unread { ("New output", "accent") } else { ("More below", "muted") };
+        let words = format!("{} {}", theme.glyph("down"), theme.translate(words));
+        let row = truncate(&[Piece::decoration(words, theme.tone(tone))], width);
+        let spare = width.saturating_sub(row.width());
+        row.indent(spare / 2)
+    }
+}

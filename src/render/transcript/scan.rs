@@ -1,0 +1,114 @@
+//! Finding text in the source of every entry, newest first, a few milliseconds at a time.
+
+use std::ops::Range;
+use std::time::{Duration, Instant};
+
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::source;
+use crate::log::{Body, EntryId, Transcript};
+use crate::render::{Row, sanitize, unwrap_rows};
+
+/// A longer query is refused.
+pub const LONGEST_QUERY: usize = 1000;
+/// How much of one text is searched between two looks at the clock.
+const WINDOW: usize = 32 << 10;
+/// How far an excerpt reaches to each side of its match.
+const EXCERPT_BYTES: usize = 160;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hit {
+    pub entry: EntryId,
+    /// Which of the entry's [`source::fields`].
+    pub field: usize,
+    pub range: Range<usize>,
+}
+
+pub struct Scan {
+    pub pattern: Regex,
+    /// A match is never longer. Another case of a letter can take three times its bytes.
+    longest: usize,
+    pub hits: Vec<Hit>,
+    /// What is still to search: the entries before this one, and in it the fields before this one, and
+    /// in that the bytes before this one.
+    rest: (EntryId, usize, usize),
+}
+
+impl Scan {
+    /// Matches `query` as it is written, in either case.
+    pub fn new(query: &str, transcript: &Transcript) -> Option<Self> {
+        if query.is_empty() || query.len() > LONGEST_QUERY {
+            return None;
+        }
+        let pattern = RegexBuilder::new(&regex::escape(query)).case_insensitive(true).build().ok()?;
+        let rest = (transcript.ids().end - 1, usize::MAX, usize::MAX);
+        Some(Self { pattern, longest: query.len() * 3, hits: Vec::new(), rest })
+    }
+
+    /// History that is loaded later goes before `first`, and makes this false again.
+    pub fn is_done(&self, first: EntryId) -> bool {
+        self.rest.0 < first
+    }
+
+    /// Searches back towards `first` for about `time`, or until there are `enough` hits.
+    pub fn advance(&mut self, transcript: &Transcript, first: EntryId, enough: usize, time: Duration) {
+        let started = Instant::now();
+        while !self.is_done(first) && self.hits.len() < enough && started.elapsed() < time {
+            let (entry, field, end) = self.rest;
+            let fields = transcript.get(entry).map(|entry| source::fields(&entry.body)).unwrap_or_default();
+            self.rest = (entry - 1, usize::MAX, usize::MAX);
+            let mut budget = WINDOW;
+            for (index, words) in fields.iter().enumerate().take(field.saturating_add(1)).rev() {
+                let end = words.len().min(if index == field { end } else { usize::MAX });
+                let start = end.saturating_sub(budget);
+                let bytes = words.bytes(start..end + self.longest);
+                let found =
+                    self.pattern.find_iter(&bytes).map(|found| start + found.start()..start + found.end());
+                let known = self.hits.len();
+                self.hits.extend(found.take_while(|range| range.start < end).map(|range| Hit {
+                    entry,
+                    field: index,
+                    range,
+                }));
+                self.hits[known..].reverse();
+                budget -= end - start;
+                if start > 0 {
+                    self.rest = (entry, index, start);
+                    break;
+                }
+            }
+        }
+    }
+}
+
+/// A match with the lines around it, sanitized.
+pub struct Excerpt {
+    pub text: String,
+    /// The match, and the line that it is on.
+    pub start: usize,
+    line: Range<usize>,
+}
+
+impl Hit {
+    pub fn excerpt(&self, body: &Body) -> Option<Excerpt> {
+        let words = *source::fields(body).get(self.field)?;
+        let before = words.slice(self.range.start.saturating_sub(EXCERPT_BYTES)..self.range.start);
+        let after = words.slice(self.range.start..self.range.end + EXCERPT_BYTES);
+        let before = sanitize(before.trim_start_matches(char::REPLACEMENT_CHARACTER));
+        let after = sanitize(after.trim_end_matches(char::REPLACEMENT_CHARACTER).trim_end());
+        let before = &before[before.rmatch_indices('\n').nth(1).map_or(0, |(at, _)| at + 1)..];
+        let after = &after[..after.match_indices('\n').nth(1).map_or(after.len(), |(at, _)| at)];
+        let line =
+            before.rfind('\n').map_or(0, |at| at + 1)..before.len() + after.find('\n').unwrap_or(after.len());
+        Some(Excerpt { text: format!("{before}{after}"), start: before.len(), line })
+    }
+}
+
+impl Excerpt {
+    /// Where the match is in the unwrapped text of `rows`, if they show its line.
+    pub fn find_in(&self, rows: &[Row]) -> Option<usize> {
+        let lead = self.text[self.line.start..self.start].trim_start();
+        let line = self.text[self.start - lead.len()..self.line.end].trim_end();
+        unwrap_rows(rows).find(line).map(|at| at + lead.len())
+    }
+}

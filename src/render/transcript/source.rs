@@ -1,0 +1,168 @@
+//! Entries as the text that they were made from, for searching, copying and exporting.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use crate::log::{Body, FileDiff, Text, ToolCall, ToolKind, ToolStatus, TurnEnd};
+use crate::render::{Theme, sanitize};
+
+/// Text that is in memory, or may not be.
+#[derive(Clone, Copy)]
+pub(super) enum Words<'a> {
+    Held(&'a str),
+    Stored(&'a Text),
+}
+
+impl<'a> Words<'a> {
+    /// The text of an entry that has one.
+    pub fn of(body: &'a Body) -> Option<Self> {
+        match body {
+            Body::StreamingAnswer(text) | Body::StreamingReasoning(text) => Some(Self::Held(text)),
+            Body::Answer(text) | Body::Reasoning(text) => Some(Self::Stored(text)),
+            Body::User { text, .. } | Body::Context { text, .. } | Body::Notice { text, .. } => {
+                Some(Self::Stored(text))
+            }
+            Body::Tool(_) | Body::Stopped { .. } | Body::Blank => None,
+        }
+    }
+
+    pub fn len(self) -> usize {
+        match self {
+            Self::Held(text) => text.len(),
+            Self::Stored(text) => text.len(),
+        }
+    }
+
+    /// `range` is clamped to the text. What cannot be read back is empty.
+    pub fn bytes(self, range: Range<usize>) -> Cow<'a, [u8]> {
+        match self {
+            Self::Held(text) => {
+                text.as_bytes().get(range.start..range.end.min(text.len())).unwrap_or_default().into()
+            }
+            Self::Stored(text) => text.bytes(range).unwrap_or_default(),
+        }
+    }
+
+    /// `range` is clamped to the text. A character that is cut reads as U+FFFD.
+    pub fn slice(self, range: Range<usize>) -> Cow<'a, str> {
+        match self {
+            Self::Held(text) => match text.get(range.clone()) {
+                Some(whole) => whole.into(),
+                None => String::from_utf8_lossy(&self.bytes(range)).into_owned().into(),
+            },
+            Self::Stored(text) => text.slice(range),
+        }
+    }
+}
+
+/// All the text of an entry that can be searched, each part of it once. Its own text comes first.
+pub(super) fn fields(body: &Body) -> Vec<Words<'_>> {
+    let mut fields: Vec<Words> = Words::of(body).into_iter().collect();
+    match body {
+        Body::User { images, .. } => fields.extend(images.iter().map(|image| Words::Held(&image.name))),
+        Body::Context { source, summary, .. } => fields.push(Words::Held(summary.as_ref().unwrap_or(source))),
+        Body::Stopped { error, .. } => fields.extend(error.as_deref().map(Words::Held)),
+        Body::Tool(call) => {
+            fields.push(Words::Held(call_title(call)));
+            fields.extend(call.description.as_deref().map(Words::Held));
+            fields.extend(arguments(call).map(Words::Stored));
+            for diff in &call.diffs {
+                fields.extend(diff.old.iter().chain([&diff.new]).map(Words::Stored));
+            }
+            fields.push(Words::Stored(result(call)));
+            for hit in call.search.iter().filter(|_| call.output.is_empty()).flat_map(|search| &search.hits) {
+                fields.extend([&hit.path].into_iter().chain(&hit.text).map(|text| Words::Held(text)));
+            }
+            for web in call.web.iter().filter(|_| call.output.is_empty()) {
+                fields.extend(web.answer.iter().map(Words::Stored));
+                let sources = web.sources.iter().flat_map(|source| source.title.iter().chain([&source.url]));
+                fields.extend(sources.map(|text| Words::Held(text)));
+            }
+        }
+        _ => {}
+    }
+    fields
+}
+
+pub(super) fn call_title(call: &ToolCall) -> &str {
+    call.name.as_deref().filter(|_| call.title.is_empty()).unwrap_or(&call.title)
+}
+
+/// The arguments of a call whose title cannot be relied on to hold them.
+fn arguments(call: &ToolCall) -> Option<&Text> {
+    Some(&call.input)
+        .filter(|input| matches!(call.kind, ToolKind::Other | ToolKind::Think) && !input.is_empty())
+}
+
+fn result(call: &ToolCall) -> &Text {
+    call.read.as_ref().map(|read| &read.text).filter(|text| !text.is_empty()).unwrap_or(&call.output)
+}
+
+pub(super) fn stop_words(reason: TurnEnd, error: Option<&str>, theme: &Theme) -> String {
+    let words = match (reason, error) {
+        (TurnEnd::Failed, Some(error)) => return error.to_owned(),
+        (TurnEnd::Failed, None) => theme.translate("The turn failed"),
+        (TurnEnd::Interrupted, _) => theme.translate("The agent stopped before the turn was over"),
+        (TurnEnd::Cancelled | TurnEnd::Completed, _) => theme.translate("Interrupted"),
+    };
+    error.map_or_else(|| words.to_owned(), |error| format!("{words}: {error}"))
+}
+
+fn unified(diff: &FileDiff) -> String {
+    let (old, new) = (diff.old.as_ref().map(Text::read).unwrap_or_default(), diff.new.read());
+    let mut config = similar::TextDiff::configure();
+    let lines = config.timeout(std::time::Duration::from_millis(100)).diff_lines(&*old, &*new);
+    lines.unified_diff().header(&diff.path, &diff.path).to_string()
+}
+
+/// One entry, sanitized: a message as it was written, or a tool call with its whole result.
+pub fn text(body: &Body, theme: &Theme) -> String {
+    let text = match body {
+        Body::Stopped { reason, error } => stop_words(*reason, error.as_deref(), theme).into(),
+        Body::Tool(call) => {
+            let mut parts: Vec<Cow<str>> = vec![call_title(call).into()];
+            parts.extend(arguments(call).map(Text::read));
+            parts.extend(call.diffs.iter().map(|diff| unified(diff).into()));
+            parts.push(result(call).read());
+            let parts = parts.iter().map(|part| part.trim_end()).filter(|part| !part.is_empty());
+            parts.collect::<Vec<_>>().join("\n").into()
+        }
+        _ => Words::of(body).map(|words| words.slice(0..words.len())).unwrap_or_default(),
+    };
+    sanitize(&text).into_owned()
+}
+
+/// Who or what an entry is from, in a few sanitized words. `None` for one that holds nothing.
+pub fn heading(body: &Body, theme: &Theme) -> Option<String> {
+    let named =
+        |what: &str, name: &str| format!("{}: {}", theme.translate(what), sanitize(name).replace('\n', " "));
+    let plain = |what: &str| theme.translate(what).to_owned();
+    Some(match body {
+        Body::User { .. } => plain("You"),
+        Body::Answer(_) | Body::StreamingAnswer(_) => plain("Agent"),
+        Body::Reasoning(_) | Body::StreamingReasoning(_) => plain("Thought"),
+        Body::Context { source, .. } => named("Context", source),
+        Body::Tool(call) => {
+            let what = if call.status == ToolStatus::Failed { "Failed tool" } else { "Tool" };
+            call.name.as_ref().map_or_else(|| plain(what), |name| named(what, name))
+        }
+        Body::Notice { .. } | Body::Stopped { .. } => plain("Notice"),
+        Body::Blank => return None,
+    })
+}
+
+/// One entry as a section of a Markdown document. What was not written as Markdown is fenced.
+pub fn section(body: &Body, theme: &Theme) -> Option<String> {
+    let heading = heading(body, theme)?.replace(['<', '['], "");
+    let mut text = text(body, theme);
+    if let Body::User { images, .. } = body {
+        text.extend(images.iter().map(|image| format!("\n[{}]", sanitize(&image.name))));
+    }
+    let text = text.trim_matches('\n');
+    if super::entry::is_markdown(body) {
+        return Some(format!("## {heading}\n\n{text}\n\n"));
+    }
+    let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    Some(format!("## {heading}\n\n{fence}text\n{text}\n{fence}\n\n"))
+}

@@ -1,0 +1,311 @@
+use ratatui::buffer::Buffer;
+use ratatui::layout::Position;
+
+use super::*;
+use crate::log::{Event, Level, Live, Record, ToolCall, TurnEnd};
+use crate::render::{Appearance, Canvas, width};
+
+struct Screen {
+    transcript: Transcript,
+    view: TranscriptView,
+    cards: HashMap<EntryId, Arc<Node>>,
+    theme: Theme,
+    buffer: Buffer,
+}
+
+fn user(text: &str) -> Event {
+    Event::User { prompt: None, text: text.into(), images: Vec::new() }
+}
+
+fn answer(text: &str) -> Event {
+    Event::Assistant { text: text.into(), reasoning: "".into(), usage: None }
+}
+
+fn context(source: &str, text: &str) -> Event {
+    Event::Context { source: source.into(), summary: None, text: text.into() }
+}
+
+fn tool(title: &str, output: &str) -> Event {
+    let (id, status) = (title.into(), ToolStatus::Done);
+    Event::ToolEnded(Arc::new(ToolCall {
+        id,
+        title: title.into(),
+        output: output.into(),
+        status,
+        ..ToolCall::default()
+    }))
+}
+
+fn numbered(count: usize) -> Vec<Event> {
+    (0..count).map(|number| answer(&format!("message {number}"))).collect()
+}
+
+impl Screen {
+    fn new(width: u16, height: u16, events: &[Event]) -> Self {
+        let mut screen = Self {
+            transcript: Transcript::default(),
+            view: TranscriptView::default(),
+            cards: HashMap::new(),
+            theme: Theme::shipped(
+                "default",
+                Appearance { depth: crate::render::ColorDepth::TrueColor, ..Appearance::default() },
+            ),
+            buffer: Buffer::empty(Rect::new(0, 0, width, height)),
+        };
+        events.iter().for_each(|event| screen.transcript.apply(event));
+        screen.draw();
+        screen
+    }
+
+    fn act<T>(&mut self, action: impl FnOnce(&mut TranscriptView, Scene) -> T) -> T {
+        let result = action(
+            &mut self.view,
+            Scene { transcript: &self.transcript, cards: &self.cards, theme: &self.theme },
+        );
+        self.draw();
+        result
+    }
+
+    fn draw(&mut self) -> String {
+        loop {
+            let scene = Scene { transcript: &self.transcript, cards: &self.cards, theme: &self.theme };
+            self.view.draw(scene, self.buffer.area, &mut self.buffer, &mut Canvas::default());
+            if !self.view.wants_frame(&self.transcript) {
+                break;
+            }
+        }
+        let rows = self.buffer.content.chunks(self.buffer.area.width.into());
+        let text =
+            |cells: &[ratatui::buffer::Cell]| cells.iter().map(|cell| cell.symbol()).collect::<String>();
+        rows.map(|cells| text(cells).trim_end().to_owned() + "\n").collect()
+    }
+
+    fn resize(&mut self, width: u16, height: u16) -> String {
+        self.buffer = Buffer::empty(Rect::new(0, 0, width, height));
+        self.draw()
+    }
+
+    fn find(&mut self, text: &str) -> Position {
+        let screen = self.draw();
+        let at =
+            |(y, line): (usize, &str)| Some(Position::new(width(&line[..line.find(text)?]) as u16, y as u16));
+        screen.lines().enumerate().find_map(at).unwrap_or_else(|| panic!("no {text:?} in\n{screen}"))
+    }
+
+    /// Drags from the first cell of `from` to the last of `to`.
+    fn select(&mut self, from: &str, to: &str) -> String {
+        let (start, mut end) = (self.find(from), self.find(to));
+        end.x += width(to) as u16 - 1;
+        self.act(|view, scene| {
+            view.press(start);
+            view.drag(scene, end);
+            assert_eq!(view.release(scene), Release::Selected);
+            view.selected_text(scene).unwrap()
+        })
+    }
+
+    fn search(&mut self, query: &str) -> String {
+        self.view.close_search();
+        self.view.open_search(&self.transcript);
+        self.view.search_editor().unwrap().insert(query);
+        self.draw()
+    }
+
+    fn current_match(&self) -> String {
+        let cells =
+            self.buffer.content.iter().filter(|cell| Some(cell.bg) == self.theme.tone("match.current").bg);
+        cells.map(|cell| cell.symbol()).collect()
+    }
+}
+
+#[test]
+fn each_kind_of_entry_has_its_look() {
+    let mut screen = Screen::new(
+        50,
+        22,
+        &[
+            user("Why does it fail?"),
+            context("AGENTS.md", "Be brief."),
+            context("skills", "None."),
+            Event::Assistant {
+                text: "Let me **look**.".into(),
+                reasoning: "A *race*, perhaps.".into(),
+                usage: None,
+            },
+            tool("cargo test", "ok"),
+            Event::Notice { level: Level::Warning, text: "Retrying".into() },
+            Event::TurnEnded { reason: TurnEnd::Cancelled, error: None },
+        ],
+    );
+    screen.transcript.stream(Live::Reasoning("one\n\ntwo\n\nthree\n\nfour".into()));
+    insta::assert_snapshot!(screen.draw());
+}
+
+#[test]
+fn the_reading_position_holds_while_output_arrives_and_following_resumes_at_the_bottom() {
+    let mut screen = Screen::new(40, 10, &numbered(50));
+    screen.act(|view, scene| view.scroll_pages(scene, -1));
+    let before = screen.draw();
+    assert!(before.contains("More below"));
+    screen.transcript.stream(Live::Answer("line\n".repeat(100) + "last"));
+    assert_eq!(screen.draw(), before.replace("More below", "New output"));
+    screen.act(|view, scene| view.scroll_pages(scene, 1));
+    screen.act(|view, scene| view.scroll(scene, 3));
+    assert!(screen.draw().contains("─ New ─"));
+    screen.act(|view, scene| view.scroll_pages(scene, 20));
+    screen.transcript.stream(Live::Answer(" word".into()));
+    assert!(screen.draw().ends_with("last word\n"));
+}
+
+#[test]
+fn the_view_stays_put_when_an_answer_settles_or_older_history_arrives_or_the_size_comes_back() {
+    let text = (0..2000).map(|number| format!("word{number} ")).collect::<String>();
+    let mut screen = Screen::new(80, 24, &[]);
+    screen.transcript.stream(Live::Answer(text.clone()));
+    screen.act(|view, scene| view.scroll(scene, -101));
+    let first = screen.draw();
+    for (width, height) in [(22, 6), (1, 1), (13, 2)] {
+        screen.resize(width, height);
+    }
+    assert_eq!(screen.resize(80, 24), first);
+    screen.transcript.apply(&answer(&text));
+    screen.transcript.prepend(&[Arc::new(Record::now(user("earlier")))]);
+    assert!(screen.draw().lines().take(23).eq(first.lines().take(23)));
+}
+
+#[test]
+fn only_what_is_near_the_view_is_laid_out_or_kept() {
+    let mut events = numbered(5000);
+    events.push(answer(&"a long line ".repeat(90_000)));
+    let mut screen = Screen::new(80, 24, &events);
+    assert!(screen.view.sheets.rows_held() < 150);
+    screen.act(|view, scene| view.scroll_to_start(scene));
+    assert!(screen.draw().contains("message 0"));
+    for _ in 0..60 {
+        screen.act(|view, scene| view.scroll_pages(scene, 8));
+        assert!(screen.view.sheets.rows_held() < 3500);
+    }
+}
+
+#[test]
+fn the_focus_steps_through_entries_and_opens_what_is_folded() {
+    let mut screen =
+        Screen::new(40, 12, &[context("rules", "Be brief."), context("time", "Noon."), answer("Hi")]);
+    assert!(!screen.draw().contains("Be brief."));
+    for _ in 0..3 {
+        screen.act(|view, scene| view.step_focus(scene, -1));
+    }
+    assert!(screen.draw().contains("▎▸ Context · rules, time"));
+    assert!(screen.act(|view, scene| view.toggle_fold(scene)));
+    assert!(screen.draw().contains("Be brief.") && screen.draw().contains("Noon."));
+}
+
+#[test]
+fn clearing_hides_what_has_settled_and_revealing_brings_it_back() {
+    let mut screen = Screen::new(40, 8, &[tool("ls", "")]);
+    screen.transcript.stream(Live::Answer("still going".into()));
+    screen.view.clear(&screen.transcript);
+    assert_eq!(screen.draw().trim(), "still going");
+    screen.act(|view, scene| view.reveal(scene, 0));
+    assert!(screen.draw().contains("▎✓ ls"));
+}
+
+#[test]
+fn search_goes_back_through_answers_folded_context_and_tool_output() {
+    let output = format!("{}the NEEDLE in a log\n{}", "hay\n".repeat(20_000), "hay\n".repeat(20_000));
+    let mut events = vec![context("rules", "a needle in context"), tool("make", &output)];
+    events.extend(numbered(30));
+    events.push(answer("one **needle**, two Needles"));
+    let mut screen = Screen::new(40, 10, &events);
+    assert!(screen.search("needle").contains("1 of 4"));
+    let mut seen = Vec::new();
+    for shown in ["two Needles", "one needle", "│ the NEEDLE in a log", "a needle in context", "two Needles"]
+    {
+        screen.find(shown);
+        seen.push(screen.current_match());
+        screen.act(|view, scene| view.step_match(scene.transcript, -1));
+    }
+    assert_eq!(seen, ["Needle", "needle", "NEEDLE", "needle", "Needle"]);
+    assert!(screen.search("absent").contains("No matches"));
+    screen.transcript.prepend(&[Arc::new(Record::now(user("absent until now")))]);
+    screen.find("absent until now");
+}
+
+#[test]
+fn every_match_is_found_once_wherever_windows_and_rows_end() {
+    let mut screen = Screen::new(30, 6, &[answer(&"漢字 a match ".repeat(9000))]);
+    assert!(screen.search("字 A M").contains("1 of 9000"));
+    screen.search("match 漢字 a match 漢字 a match");
+    assert!(screen.current_match().starts_with("match"));
+    assert_eq!(screen.current_match().matches("match").count(), 3);
+}
+
+#[test]
+fn copying_gives_source_text() {
+    let code = format!("cat <<EOF\n\t{}\n\n  end\nEOF", "0123456789 ".repeat(11));
+    let text = format!(
+        "Run **this** with `care`, please:\n\n1. Now\n   ```sh\n   {}\n   ```\n\n```\nls\n```",
+        code.replace('\n', "\n   ")
+    );
+    let mut screen = Screen::new(40, 24, &[user("How?"), answer(&text)]);
+    assert_eq!(screen.select("cat <<", "  end"), code.trim_end_matches("\nEOF"));
+    assert_eq!(screen.select("care", "care"), "care");
+    assert_eq!(screen.select("How", "Now"), "How?\n\nRun **this** with `care`, please:\n\n1. Now");
+    assert_eq!(screen.act(|view, scene| view.visible_text(scene)), Some(format!("How?\n\n{text}")));
+    assert_eq!(screen.act(|view, scene| view.message_text(scene)), Some(text));
+    let codes = [(); 3].map(|()| screen.act(|view, scene| view.next_code(scene)).unwrap().text);
+    assert_eq!(codes, ["ls", &code, "ls"]);
+}
+
+#[test]
+fn the_keyboard_selects_rows_and_scrolls_to_keep_up() {
+    let mut screen = Screen::new(40, 4, &numbered(9));
+    for _ in 0..7 {
+        screen.act(|view, scene| view.extend_selection(scene, -1));
+    }
+    screen.find("message 5");
+    let selected = screen.act(|view, scene| view.selected_text(scene));
+    assert_eq!(selected.unwrap(), "message 5\n\nmessage 6\n\nmessage 7\n\nmessage 8");
+}
+
+#[test]
+fn any_use_at_any_size_draws_what_a_fresh_layout_would() {
+    let mut random = fastrand::Rng::with_seed(4);
+    let mut screen = Screen::new(30, 8, &[]);
+    let texts =
+        ["", "\n", "a 漢字 b\n\n- c", "```\nx\ty\n", "|a|b|\n|-|-|\n", "\x1b[2J", &"long ".repeat(900)];
+    for _ in 0..2000 {
+        let text = texts[random.usize(..texts.len())];
+        let by = random.i32(-3..=3);
+        let position = Position::new(random.u16(..40), random.u16(..12));
+        match random.usize(..24) {
+            0 => screen.transcript.apply(&user(text)),
+            1 => screen.transcript.apply(&answer(text)),
+            2 => screen.transcript.apply(&context("c", text)),
+            3 => screen.transcript.apply(&tool(&random.u64(..).to_string(), text)),
+            4..=6 => screen.transcript.stream(Live::Answer(text.into())),
+            7 => screen.transcript.stream(Live::Reasoning(text.into())),
+            8 => drop(screen.resize(random.u16(1..40), random.u16(1..12))),
+            9 => screen.act(|view, scene| view.scroll_pages(scene, by)),
+            10 => screen.act(|view, scene| view.step_focus(scene, by.signum() | 1)),
+            11 => drop(screen.act(|view, scene| view.toggle_fold(scene))),
+            12 => drop(screen.search(["a", "漢", "x\ty"][random.usize(..3)])),
+            13 => screen.act(|view, scene| view.step_match(scene.transcript, by.signum() as isize)),
+            14 => screen.view.close_search(),
+            15 => screen.view.press(position),
+            16 => screen.act(|view, scene| view.drag(scene, position)),
+            17 => drop(screen.act(|view, scene| view.release(scene))),
+            18 => screen.act(|view, scene| view.extend_selection(scene, by.signum())),
+            19 => drop(screen.act(|view, scene| {
+                (view.selected_text(scene), view.visible_text(scene), view.next_code(scene))
+            })),
+            20 => screen.view.follow(),
+            21 if by == 0 => screen.transcript.clear(),
+            22 if by == 0 => screen.view.clear(&screen.transcript),
+            _ => drop(screen.view.toggle_compact(&screen.transcript)),
+        }
+        let cached = screen.draw();
+        screen.view.invalidate();
+        assert_eq!(cached, screen.draw());
+    }
+}
