@@ -19,5 +19,7 @@ pub mod highlight;
 mod output;
 pub mod theme;
 pub use theme::{Appearance, ColorDepth, Theme, ThemeSpec};
+pub mod image;
+
 pub mod markdown;
 pub mod transcript;

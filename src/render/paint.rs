@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::NonZeroU16;
 
-use ratatui::buffer::{Buffer, CellDiffOption};
+use ratatui::buffer::{Buffer, CellDiffOption, CellWidth};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
@@ -23,9 +23,17 @@ pub struct Canvas<'a> {
     pub spinning: bool,
 }
 
-/// Makes `area` blank, in `style`.
+/// Makes `area` blank, in `style`. A wide character or a picture that reaches into it goes too.
 pub fn clear(area: Rect, style: Style, buffer: &mut Buffer) {
-    for position in area.intersection(buffer.area).positions() {
+    let area = area.intersection(buffer.area);
+    let left = Rect { x: buffer.area.x, width: area.x.saturating_sub(buffer.area.x), ..area };
+    for position in left.positions() {
+        let cell = &mut buffer[position];
+        if position.x.saturating_add(cell.cell_width()) > area.x {
+            cell.set_symbol(" ").set_diff_option(CellDiffOption::None);
+        }
+    }
+    for position in area.positions() {
         let cell = &mut buffer[position];
         cell.reset();
         cell.set_style(style);
@@ -65,6 +73,7 @@ pub fn paint(row: &Row, area: Rect, buffer: &mut Buffer, canvas: &mut Canvas) {
             true => (canvas.spinner, cells.len().min(column + piece.width())),
             false => (piece.text.as_str(), cells.len()),
         };
+        let first = column;
         let link = piece.link.as_deref().and_then(link_start);
         for (_, grapheme, width) in graphemes(text) {
             let Some(forced) = NonZeroU16::new(width as u16) else { continue };
@@ -85,6 +94,11 @@ pub fn paint(row: &Row, area: Rect, buffer: &mut Buffer, canvas: &mut Canvas) {
         }
         if piece.spinner {
             column = end;
+        }
+        if let Some(picture) = piece.picture.as_deref().filter(|_| column - first == piece.width())
+            && let Some(width) = NonZeroU16::new((column - first) as u16)
+        {
+            cells[first].set_symbol(picture).set_diff_option(CellDiffOption::ForcedWidth(width));
         }
     }
 }

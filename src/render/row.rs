@@ -28,6 +28,8 @@ pub struct Piece {
     pub spinner: bool,
     /// Spaces that stand for one tab, which is what copying gives.
     pub tab: bool,
+    /// One row of an image, which covers the blanks in `text`: a sequence from `render::image` alone.
+    pub picture: Option<Arc<str>>,
 }
 
 impl Piece {
@@ -59,7 +61,7 @@ impl Piece {
 
     /// Other text with this piece's looks.
     pub fn with_text(&self, text: impl Into<String>) -> Self {
-        Self { text: text.into(), link: self.link.clone(), ..*self }
+        Self { text: text.into(), link: self.link.clone(), picture: None, ..*self }
     }
 
     pub fn width(&self) -> usize {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::decode::Reply;
 use crate::render::ColorDepth;
+use crate::render::image::{Graphics, ImageProtocol};
 
 /// Asks for the background, the keyboard protocol and the terminal's name. Nothing waits for the replies.
 pub const QUERIES: &str = "\x1b]11;?\x1b\\\x1b[?u\x1b[>q";
@@ -45,13 +46,6 @@ impl Environment {
         self.get(name)
             .is_some_and(|value| values.iter().any(|known| value.trim().eq_ignore_ascii_case(known)))
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ImageProtocol {
-    Kitty,
-    Iterm,
-    Sixel,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -97,6 +91,14 @@ impl Capabilities {
         };
         guess.recognize(environment.get("TERM_PROGRAM").unwrap_or(term));
         guess
+    }
+
+    /// How images can be drawn, if at all.
+    pub fn graphics(&self) -> Option<Graphics> {
+        let protocol = self.images?;
+        // kitty scales a picture to its cells. The others draw pixels, and need the true size.
+        let cell = self.cell_pixels.or((protocol == ImageProtocol::Kitty).then_some((10, 20)))?;
+        Some(Graphics { protocol, cell })
     }
 
     pub(super) fn learn(&mut self, reply: &Reply) {

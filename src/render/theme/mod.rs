@@ -36,6 +36,8 @@ pub struct Appearance {
 pub struct Theme {
     pub screen_reader: bool,
     pub depth: ColorDepth,
+    /// How the terminal draws images, if it can. Set after resolving.
+    pub graphics: Option<super::image::Graphics>,
     tones: HashMap<&'static str, Style>,
     glyphs: HashMap<&'static str, String>,
     spinner: Vec<String>,
@@ -79,6 +81,7 @@ impl Theme {
         Self {
             screen_reader: appearance.screen_reader,
             depth,
+            graphics: None,
             tones: tones.collect(),
             glyphs,
             spinner,

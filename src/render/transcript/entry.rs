@@ -10,7 +10,7 @@ use super::source::{self, Words};
 use crate::log::{Body, EntryId, Level, ToolCall, ToolStatus, TurnEnd};
 use crate::render::markdown::{self, Outline};
 use crate::render::view::{self, Node};
-use crate::render::{Piece, Row, truncate, width, wrap, wrap_anywhere};
+use crate::render::{Piece, Row, image, truncate, width, wrap, wrap_anywhere};
 
 /// The columns for an entry's glyph, which are given up when fewer than `NARROWEST` would be left.
 const GUTTER: usize = 2;
@@ -147,9 +147,8 @@ impl Layout<'_> {
     fn foot(&self) -> Vec<Row> {
         match (self.body, &self.look.hit) {
             (Body::User { text, images }, _) => {
-                let rows = images.iter().flat_map(|picture| {
-                    view::rows(&Node::Image(picture.clone()), self.room(), self.scene.theme)
-                });
+                let rows =
+                    images.iter().flat_map(|picture| image::rows(picture, self.room(), self.scene.theme));
                 self.dress(rows.collect(), text.is_empty())
             }
             (Body::Tool(call), Some(hit)) => self.excerpt(call, hit),

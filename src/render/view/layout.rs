@@ -4,7 +4,7 @@ use ratatui::style::Style;
 
 use super::arrange::{Frame, beside, rule, share, without_gaps};
 use super::window::{Page, Room};
-use super::{Align, Child, Content, Line, Node, Size, Span, code, list, table, thumbnail};
+use super::{Align, Child, Content, Line, Node, Size, Span, code, list, table};
 use crate::render::{Piece, Row, Theme, diff, markdown, output, truncate, wrap};
 
 const GAUGE_WIDTH: usize = 10;
@@ -55,7 +55,7 @@ pub(super) fn page(node: &Node, room: Room) -> Page {
             wrap(&[pieces(&input.prompt, Style::new(), theme), vec![shown]].concat(), width)
         }
         Node::Markdown(text) => markdown::rows(&text.read(), width, theme),
-        Node::Image(image) => thumbnail::rows(image, room),
+        Node::Image(image) => crate::render::image::rows(image, width, theme),
         Node::Gauge { value, width: wanted, tone: filled } => {
             vec![gauge(*value, wanted.map_or(width, usize::from).min(width), tone(filled, "accent"), theme)]
         }

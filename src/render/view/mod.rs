@@ -11,7 +11,7 @@ mod state;
 mod table;
 #[cfg(test)]
 mod tests;
-mod thumbnail;
+
 pub(super) mod window;
 
 pub use layout::{has_next_page, line, rows};
