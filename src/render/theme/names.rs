@@ -71,6 +71,7 @@ pub const GLYPHS: &[(&str, &str, &str)] = &[
     ("prompt", "›", ">"),
     ("user", "›", "You:"),
     ("assistant", "", "Agent:"),
+    ("search", "/", "Filter:"),
     ("pointer", "›", ">"),
     ("focus", "▎", ">"),
     ("bullet", "•", "-"),

@@ -1,0 +1,63 @@
+-- The default document. A file of the same name in your own folder takes the place of any module here.
+
+---@param folder string
+---@param names string[]
+---@return table
+local function modules(folder, names)
+  local found = {}
+  for _, name in ipairs(names) do
+    found[name] = require(folder .. "." .. name)
+  end
+  return found
+end
+
+local status = { tabs = require "status.tabs" }
+for _, line in pairs(modules("status", { "header", "footer" })) do
+  for name, segment in pairs(line) do
+    status[name] = segment
+  end
+end
+
+---@type dtui.Document
+return {
+  theme = "default",
+  keymap = "default",
+  agents = {
+    dsh = { kind = "dsh", title = "DeepSeek Harness" },
+    demo = { kind = "demo", title = "Demo" },
+  },
+  status = status,
+  cards = modules("cards", { "diff", "generic", "read", "search", "terminal", "web" }),
+  panels = modules("panels", {
+    "activity",
+    "agents",
+    "attachments",
+    "changes",
+    "config",
+    "help",
+    "jobs",
+    "log",
+    "mcp",
+    "memory",
+    "models",
+    "options",
+    "palette",
+    "permissions",
+    "picker",
+    "plugins",
+    "projections",
+    "prompt",
+    "recovery",
+    "rewind",
+    "sessions",
+    "setup",
+    "skills",
+    "subagents",
+    "tabs",
+    "themes",
+    "todos",
+    "tools",
+    "welcome",
+  }),
+  on = { ["agent.changed"] = { setup = "setup.check" } },
+}

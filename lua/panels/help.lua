@@ -1,0 +1,72 @@
+-- Every slash command and key, from the live keymap.
+local kit = require "kit"
+local ui = require "dtui.ui"
+
+---The contexts that come first, and their headings. The rest follow under their own names.
+local CONTEXTS = {
+  { "global", "Anywhere" },
+  { "composer", "In the composer" },
+  { "transcript", "In the transcript" },
+  { "approval", "At an approval" },
+  { "question", "At a question" },
+  { "panel", "In a panel" },
+  { "editor", "Editing text" },
+}
+
+---The bindings under their headings, with the keys of one command on one row.
+---@param bindings { context: string, key: string, command: string, title?: string }[]
+---@return table[]
+local function by_context(bindings)
+  local groups, named = {}, {}
+  local function group(context, heading)
+    if not named[context] then
+      named[context] = { heading = heading or context, rows = {} }
+      table.insert(groups, named[context])
+    end
+    return named[context]
+  end
+  for _, context in ipairs(CONTEXTS) do
+    group(context[1], ui.t(context[2]))
+  end
+  for _, binding in ipairs(bindings) do
+    local into, title = group(binding.context), binding.title or binding.command
+    local row = into.rows[title]
+    if row then
+      row.input = ("%s, %s"):format(row.input, binding.key)
+    else
+      into.rows[title] = { input = binding.key, title = title, aside = binding.title and binding.command }
+      table.insert(into, into.rows[title])
+    end
+  end
+  return groups
+end
+
+---@type dtui.Panel
+return {
+  title = "Help",
+  place = "full",
+  commands = { toggle = { title = "Open help", slash = "help" } },
+  view = function(_, ctx)
+    local groups = by_context(ctx.bindings or {})
+    local slashes = kit.map(ctx.palette, function(command)
+      local input = command.slash and ("/%s %s"):format(command.slash, command.hint or ""):gsub(" $", "")
+      return input and { input = input, title = command.title }
+    end)
+    slashes.heading = ui.t "Commands"
+    table.insert(groups, 3, slashes)
+    local items = {}
+    for _, rows in ipairs(groups) do
+      items[#items + 1] = #rows > 0 and kit.heading(rows.heading) or nil
+      table.move(rows, 1, #rows, #items + 1, items)
+    end
+    return kit.browser(ctx, {
+      name = "help",
+      items = items,
+      placeholder = ui.t "Search keys and commands",
+      empty = "",
+      row = function(row)
+        return { "  ", { row.input, tone = "key" }, "\t", row.title, aside = row.aside }
+      end,
+    })
+  end,
+}

@@ -1,0 +1,68 @@
+-- What the agent may do without asking.
+local kit = require "kit"
+local ui = require "dtui.ui"
+
+local UNCONFINED = "danger-full-access"
+local CONSENT = "enable " .. UNCONFINED
+
+---@param preset table
+---@return boolean
+local function dangerous(preset)
+  return preset.name == UNCONFINED or preset.sandbox == UNCONFINED
+end
+
+---@param ctx dtui.Context
+local function choose(ctx)
+  local preset = ctx.selection
+  if dangerous(preset) then
+    local text =
+      ui.t('The agent could change any file of yours, with no sandbox. Type "%s" to go on.', CONSENT)
+    local agreed = kit.attempt(ctx, { title = ui.t "Turn the sandbox off?", text = text }, function(typed)
+      return true, typed ~= CONSENT and ui.t "That is not the whole phrase. Nothing has changed." or nil
+    end)
+    if not agreed then
+      return nil
+    end
+  end
+  local _, problem = ctx.request("permissions.select", { name = preset.name })
+  if not problem then
+    ctx.close()
+  end
+  return nil, problem
+end
+
+---@type dtui.Panel
+return {
+  title = "Permissions",
+  keys = { enter = "permissions.choose", ["ctrl-r"] = "permissions.refresh" },
+  load = { presets = kit.request "permissions.list" },
+  commands = {
+    toggle = { title = "Open permissions", slash = "permissions" },
+    choose = { when = "selection", run = choose },
+  },
+  view = function(_, ctx)
+    local function policy(preset)
+      local sandbox = preset.sandbox and ui.t("sandbox: %s", preset.sandbox)
+      return kit.join(sandbox, preset.approval and ui.t("approval: %s", preset.approval))
+    end
+    return kit.browser(ctx, {
+      name = "permissions",
+      needs = "permissions.list",
+      data = ctx.data.presets,
+      items = ctx.data.presets.value,
+      selected = ctx.permission,
+      empty = ui.t "The agent has no presets to choose from.",
+      hints = { { "permissions.choose", ui.t "use" } },
+      row = function(preset)
+        local name = { preset.name, tone = dangerous(preset) and "error" or nil }
+        local mark = ui.glyph(preset.name == ctx.permission and "checked" or "unchecked", "accent")
+        return { mark, " ", name, "\t", kit.muted(policy(preset)), search = preset.name }
+      end,
+      detail_rows = 2,
+      detail = function(preset)
+        local narrow = (ctx.width or 0) < 80 and preset.sandbox
+        return narrow and policy(preset) or preset.description or preset.title
+      end,
+    })
+  end,
+}

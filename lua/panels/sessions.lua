@@ -1,0 +1,186 @@
+-- Stored sessions: find one by its title or by anything said in it, look inside, and go on with it.
+local format = require "kit.format"
+local kit = require "kit"
+local ui = require "dtui.ui"
+
+---Seconds that typing, or the selection, must rest before the agent is asked.
+local SETTLE = 0.08
+local SHORTEST_SEARCH = 2
+local PREVIEWED = 30
+
+---@param ctx dtui.View
+---@return table[]
+local function grouped(ctx)
+  local here, elsewhere, cwd = {}, {}, ctx.cwd
+  for _, session in ipairs(ctx.data.sessions.value or {}) do
+    table.insert(session.cwd == cwd and here or elsewhere, session)
+  end
+  if #elsewhere > 0 then
+    table.insert(here, kit.heading(ui.t "Other workspaces"))
+  end
+  return table.move(elsewhere, 1, #elsewhere, #here + 1, here)
+end
+
+---@param record table
+---@return dtui.Child
+local function said(record)
+  local text = format.gist(record.text or "")
+  if record.type == "message.user" then
+    return ui.text { ui.glyph("user", "user.marker"), " ", text, wrap = false }
+  elseif record.type == "tool.ended" then
+    return ui.text { kit.mark(record.status), " ", kit.muted { record.name, " ", record.title }, wrap = false }
+  end
+  return record.type == "message.assistant" and text ~= "" and ui.box { text, indent = 2 }
+end
+
+---@param record table
+---@return dtui.Line[]
+local function event(record)
+  local about = record.title or record.reason or record.source or format.gist(record.text or "")
+  return { kit.muted(record.seq or ""), record.type, kit.muted(format.clip(about, 40)) }
+end
+
+---@param ctx dtui.View
+---@param session table
+---@param snippet? string
+---@return dtui.Child
+local function preview(ctx, session, snippet)
+  local data = ctx.data.preview
+  local loaded = data.value and data.value.id == session.id and data.value
+  local records, body = loaded and loaded.records, nil
+  if data.error then
+    body = { kit.mark "failed", " ", data.error }
+  elseif records and ctx.state.inspecting_session then
+    body = ui.table { header = { "#", ui.t "Event", "" }, rows = kit.map(records, event) }
+  elseif records then
+    local lines = kit.map(records, said)
+    body = ui.column(table.move(lines, math.max(1, #lines - PREVIEWED + 1), #lines, 1, {}))
+  end
+  local folder = session.cwd and format.folder(session.cwd, ctx.home)
+  return ui.box {
+    title = session.title or ui.t "Untitled",
+    ui.text { kit.join(session.id, folder), tone = "muted", wrap = false },
+    snippet and { ui.glyph "search", " ", format.gist(snippet), tone = "info" },
+    body,
+  }
+end
+
+---@param ctx dtui.Context
+local function inspect(ctx)
+  ctx.state.inspecting_session = not ctx.state.inspecting_session
+end
+
+---@type dtui.Panel
+return {
+  title = "Sessions",
+  place = "full",
+  keys = {
+    enter = "sessions.switch",
+    ["alt-i"] = "sessions.inspect",
+    space = "sessions.inspect_browsing",
+    f2 = "sessions.rename",
+    ["ctrl-r"] = "sessions.refresh",
+    ["shift-r"] = "sessions.refresh_browsing",
+  },
+
+  load = {
+    sessions = kit.request "sessions.list",
+    found = function(ctx)
+      local text, snippets = (ctx.inputs.filter or ""):match "^%s*(.*%S)" or "", {}
+      if #text >= SHORTEST_SEARCH and kit.offers(ctx, "sessions.search") then
+        ctx.sleep(SETTLE)
+        local hits, problem = ctx.request("sessions.search", { text = text })
+        if not hits then
+          return nil, problem
+        end
+        for _, hit in ipairs(hits) do
+          snippets[hit.id] = hit.snippet or ""
+        end
+      end
+      return { text = text, snippets = snippets }
+    end,
+    preview = function(ctx)
+      local session = ctx.selection
+      if session and kit.offers(ctx, "sessions.preview") then
+        ctx.sleep(SETTLE)
+        local reply, problem = ctx.request("sessions.preview", { id = session.id })
+        return reply and { id = session.id, records = reply.records }, problem
+      end
+    end,
+  },
+
+  commands = {
+    toggle = { title = "Open sessions", slash = { "sessions", "threads", "switch" } },
+    resume = {
+      title = "Resume a session",
+      slash = "resume",
+      run = function(ctx)
+        local wanted = kit.argument(ctx)
+        if wanted then
+          return ctx.run("session.resume", { id = wanted })
+        end
+        ctx.open "sessions"
+      end,
+    },
+    switch = {
+      when = "selection",
+      run = function(ctx)
+        local id = ctx.selection.id
+        ctx.close()
+        return ctx.run("session.resume", { id = id })
+      end,
+    },
+    rename = {
+      when = "selection",
+      run = function(ctx)
+        local session = ctx.selection
+        kit.attempt(ctx, { title = ui.t "Rename the session", value = session.title }, function(title)
+          return ctx.request("sessions.rename", { id = session.id, title = title })
+        end)
+        ctx.refresh "sessions"
+      end,
+    },
+    inspect = { run = inspect },
+    inspect_browsing = { when = "browsing", run = inspect },
+    refresh_browsing = { when = "browsing", run = "sessions.refresh" },
+  },
+
+  view = function(_, ctx)
+    local found = ctx.data.found.value or { snippets = {} }
+    local open, now, cwd, home = (ctx.session or {}).id, ctx.now, ctx.cwd, ctx.home
+    local failure = ctx.data.found.error
+    return kit.browser(ctx, {
+      name = "sessions",
+      needs = "sessions.list",
+      data = ctx.data.sessions,
+      items = grouped(ctx),
+      placeholder = ui.t "Search titles and messages",
+      note = failure and { kit.mark "warning", " ", ui.t("Only titles are searched: %s", failure) },
+      empty = ui.t "No sessions yet. Send a message to start one.",
+      hints = {
+        { "sessions.switch", ui.t "switch" },
+        { "sessions.inspect_browsing", ctx.state.inspecting_session and ui.t "messages" or ui.t "events" },
+        kit.offers(ctx, "sessions.rename") and { "sessions.rename", ui.t "rename" },
+        { "sessions.refresh", ui.t "refresh" },
+      },
+      row = function(session)
+        local title = session.title or session.id
+        local folder = session.cwd and session.cwd ~= cwd and format.folder(session.cwd, home) or ""
+        local state = session.id == open and kit.current() or session.running and ui.t "running"
+        local age = session.updated and format.ago(session.updated, now)
+        local query = ctx.inputs.filter or ""
+        -- The agent found these words in it, or they are its id, so it must pass the filter.
+        local passes = found.snippets[session.id] or #query >= 6 and session.id:find(query, 1, true)
+        return {
+          title,
+          folder ~= "" and kit.muted("  " .. folder),
+          aside = state and kit.join(state, age) or age,
+          search = ("%s %s %s"):format(title, folder, passes and query or ""),
+        }
+      end,
+      detail = function(session)
+        return preview(ctx, session, found.snippets[session.id])
+      end,
+    })
+  end,
+}

@@ -1,0 +1,26 @@
+-- The todos that are still open, just above the composer.
+local kit = require "kit"
+local todo_line = require "kit.todo"
+local ui = require "dtui.ui"
+
+local SHOWN = 3
+
+---@type dtui.Panel
+return {
+  place = "composer",
+  open = true,
+  view = function(_, ctx)
+    local todos = ctx.todos or {}
+    local open = kit.filter(todos, function(todo)
+      return todo.status ~= "completed"
+    end)
+    if #open == 0 then
+      return nil
+    end
+    local lines = kit.map(open, function(todo, index)
+      return index <= SHOWN and ui.text { todo_line(todo), wrap = false }
+    end)
+    lines.grow = 1
+    return ui.row { ui.column(lines), kit.muted(ui.t("%s of %s done", #todos - #open, #todos)), gap = 2 }
+  end,
+}

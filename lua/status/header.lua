@@ -1,0 +1,61 @@
+-- The top line: who is answering, in which conversation, and where.
+local format = require "kit.format"
+local kit = require "kit"
+local ui = require "dtui.ui"
+
+---A folder longer than this is shown by its last part.
+local LONGEST_FOLDER = 36
+
+---@type table<string, dtui.Segment>
+return {
+  agent = {
+    line = "header",
+    order = 10,
+    priority = 90,
+    view = function(ctx)
+      local agent = ctx.agent or {}
+      local name = agent.demo and { ui.t "demo", tone = "warning" } or agent.name ~= "dsh" and agent.title
+      return { ui.glyph("logo", "accent"), " ", { "dtui", tone = "title" }, name and kit.muted { " ", name } }
+    end,
+  },
+
+  title = {
+    line = "header",
+    order = 20,
+    priority = 60,
+    view = function(ctx)
+      return ctx.title and #(ctx.tabs or {}) < 2 and format.clip(ctx.title, 40)
+    end,
+  },
+
+  inventory = {
+    line = "header",
+    side = "right",
+    order = 10,
+    priority = 10,
+    view = function(ctx)
+      local counts = ctx.inventory
+      return counts
+        and kit.muted(
+          kit.join(
+            format.plural(counts.skills, "%s skill", "%s skills"),
+            format.plural(counts.tools, "%s tool", "%s tools")
+          )
+        )
+    end,
+  },
+
+  workspace = {
+    line = "header",
+    side = "right",
+    order = 20,
+    priority = 40,
+    view = function(ctx)
+      local folder = ctx.cwd and format.folder(ctx.cwd, ctx.home)
+      if folder and #folder > LONGEST_FOLDER then
+        return kit.muted { ui.glyph "ellipsis", folder:match "/[^/]*$" }
+      end
+      return folder and kit.muted(folder)
+    end,
+  },
+}
