@@ -16,21 +16,15 @@ return {
     choose = {
       when = "selection",
       run = function(ctx)
-        local slot = ctx.selection.slot
+        local id = ctx.selection.id
         ctx.close()
-        return ctx.run("tab.select", { slot = slot })
+        return ctx.run("tab.show", { id = id })
       end,
     },
     remove = {
       when = "selection",
       run = function(ctx)
-        local entry = ctx.selection
-        local busy = entry.state == "running" or entry.state == "needs_you"
-        if
-          not busy or ctx.confirm { title = ui.t "Interrupt it and close its tab?", text = tab.title(entry) }
-        then
-          return ctx.run("tab.close", { slot = entry.slot })
-        end
+        return ctx.run("tab.close", { id = ctx.selection.id })
       end,
     },
   },
@@ -41,7 +35,7 @@ return {
     return kit.browser(ctx, {
       name = "tabs",
       items = ctx.tabs,
-      selected = current and current.slot,
+      selected = current and current.id,
       empty = "",
       hints = { { "tabs.choose", ui.t "switch" }, { "tabs.remove", ui.t "close the tab" } },
       row = function(entry, index)
@@ -50,7 +44,6 @@ return {
           "\t",
           kit.muted(entry.doing and format.gist(entry.doing)),
           aside = kit.join(entry.current and kit.current(), ui.t(STATES[entry.state])),
-          key = entry.slot,
         }
       end,
       detail_rows = 1,

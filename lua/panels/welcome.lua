@@ -11,7 +11,7 @@ local TIPS = {
 
 ---@type dtui.Panel
 return {
-  place = "top",
+  place = "full",
   open = true,
   view = function(_, ctx)
     if not ctx.empty then
@@ -21,12 +21,13 @@ return {
     local tips = kit.map(TIPS, function(tip)
       return keys[tip[1]] and { { keys[tip[1]], tone = "key" }, kit.muted(ui.t(tip[2])) }
     end)
-    return ui.box {
+    local greeting = ui.box {
       { ui.t "What shall we work on?", tone = "title" },
       demo and kit.muted(ui.t 'This is the demo: it has no model and touches nothing. Send "tour".'),
       ui.table { rows = tips },
       indent = 2,
       gap = 1,
     }
+    return ui.column { ui.column { grow = 1 }, greeting }
   end,
 }

@@ -79,7 +79,6 @@ pub const GLYPHS: &[(&str, &str, &str)] = &[
     ("separator", "·", ","),
     ("ellipsis", "…", "..."),
     ("gap", "⋯", "..."),
-    ("mask", "•", "*"),
     ("up", "↑", "up"),
     ("down", "↓", "down"),
     ("branch", "└", "-"),

@@ -35,6 +35,8 @@ pub struct ViewState {
     list: Option<String>,
     /// The scrolling part that was given the arrow keys, in place of the list.
     reading: Option<Path>,
+    /// Whether the selection has moved since the last change to an input.
+    moved: bool,
     /// Where the lists, and the parts too tall for their room, were drawn.
     pub(super) targets: Vec<(Target, Rect)>,
     pub(super) fields: Vec<(String, Rect)>,
@@ -66,9 +68,15 @@ impl ViewState {
         self.input.is_some()
     }
 
+    /// Whether the user is looking through a list, not typing: then a plain key can be a command.
+    pub fn is_browsing(&self) -> bool {
+        self.moved || self.input.as_ref().and_then(|id| self.editors.get(id)).is_none_or(Editor::is_empty)
+    }
+
     /// Changes the input that has the focus, if there is one, and filters again.
     pub fn edit<T>(&mut self, change: impl FnOnce(&mut Editor) -> T) -> Option<T> {
         let result = change(self.editors.get_mut(self.input.as_ref()?)?);
+        self.moved = false;
         for list in controls(self.tree.as_ref()?).1 {
             let filter = filter(list, &self.editors);
             if let Some(state) = self.lists.get_mut(&list.id).filter(|state| state.filter() != filter) {
@@ -187,6 +195,7 @@ impl ViewState {
     /// What scrolls beside a list is usually about its selection, so it starts over.
     fn change_list<T>(&mut self, id: &str, change: impl FnOnce(&mut ListState, &List) -> T) -> Option<T> {
         self.scrolls.values_mut().for_each(Scroll::rewind);
+        self.moved = true;
         Some(change(self.lists.get_mut(id)?, find_list(self.tree.as_ref()?, id)?))
     }
 }
