@@ -65,7 +65,8 @@ impl Agent {
 async fn run(launch: Launch, mut requests: Requests, report: Sink<Report>) {
     match launch.spec.kind {
         AgentKind::Demo => super::demo::run(requests, report).await,
-        AgentKind::Dsh | AgentKind::Acp | AgentKind::Deerflow => {
+        AgentKind::Acp => super::acp::run(launch, super::acp::command, requests, report).await,
+        AgentKind::Dsh | AgentKind::Deerflow => {
             let message = format!("this dtui cannot run the agent \"{}\"", launch.name);
             report.send(failed(message.clone()));
             while let Some((slot, request)) = requests.recv().await {

@@ -1,5 +1,6 @@
 //! Agents, each behind the same requests and updates. Nothing past this module knows which one it has.
 
+mod acp;
 mod agent;
 pub mod child;
 mod demo;

@@ -1,5 +1,6 @@
 //! What dtui asks of an agent, and what comes back.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -116,6 +117,7 @@ pub enum Update {
     Live(Live),
     Fact(Fact),
     Asked(Ask),
+    Login(Login),
     Withdrawn(String),
     /// A prompt that will not run. `reason` is `None` after a cancel.
     Returned {
@@ -126,4 +128,13 @@ pub enum Update {
         ticket: u64,
         result: Result<Value, String>,
     },
+}
+
+/// A program that signs the user in, to be run on their terminal. It is answered like an ask: with any
+/// [`Answer::Choice`] if it exits with 0, and otherwise with [`Answer::Dismissed`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Login {
+    pub ask: String,
+    pub argv: Vec<String>,
+    pub env: BTreeMap<String, String>,
 }

@@ -17,6 +17,11 @@ pub enum Query {
     Restart {},
     #[serde(rename = "credentials.set")]
     SetCredential { name: String, value: String },
+    /// Asks the user which of the agent's ways to sign in to take, and takes it.
+    #[serde(rename = "auth.login")]
+    LogIn {},
+    #[serde(rename = "auth.logout")]
+    LogOut {},
     /// Runs one of the agent's own slash commands. Its result arrives as a notice; an error is its reason.
     #[serde(rename = "command.run")]
     RunCommand { line: String },
@@ -33,6 +38,9 @@ pub enum Query {
     /// Renames session `id`, or this one.
     #[serde(rename = "sessions.rename")]
     RenameSession { id: Option<String>, title: String },
+    /// Deletes a session that is not open.
+    #[serde(rename = "sessions.delete")]
+    DeleteSession { id: String },
     /// Returns once all that has happened is on disk.
     #[serde(rename = "session.flush")]
     Flush {},

@@ -68,7 +68,7 @@ pub struct Cost {
     pub currency: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
 pub struct Todo {
     pub text: String,
     pub status: TodoStatus,
@@ -109,7 +109,7 @@ pub struct Job {
     pub detail: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
 pub struct Subagent {
     pub id: String,
     pub parent: String,

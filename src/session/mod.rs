@@ -18,7 +18,7 @@ use serde_json::Value;
 
 pub use self::queue::{Stage, Unsent};
 use crate::base::Sink;
-use crate::harness::{Prompt, Query, Request, Target, Update};
+use crate::harness::{Login, Prompt, Query, Request, Target, Update};
 use crate::log::{AgentCommand, Answer, Ask, Event, Fact, Journal, Level, Record, Transcript, TurnEnd};
 
 pub struct Session {
@@ -33,6 +33,7 @@ pub struct Session {
     pub read_only: Option<String>,
     /// Whether anything was ever said in it, which is what makes it worth resuming.
     pub has_messages: bool,
+    login: Option<Login>,
     asks: Vec<Ask>,
     unsent: Vec<Unsent>,
     /// The agent's slash commands that are running, by ticket.
@@ -91,6 +92,7 @@ impl Session {
             commands: None,
             read_only: None,
             has_messages: false,
+            login: None,
             asks: Vec::new(),
             unsent: Vec::new(),
             running_commands: HashMap::new(),
@@ -131,6 +133,14 @@ impl Session {
     pub fn answer(&mut self, ask: &str, answer: Answer) {
         if let Some(at) = self.asks.iter().position(|open| open.id == ask) {
             self.agent.send(Request::Answer { ask: self.asks.remove(at).id, answer });
+        }
+    }
+
+    /// If the agent waits for its login program to be run, lets `run` do that and reports how it went.
+    pub fn serve_login(&mut self, run: impl FnOnce(&Login) -> Result<(), String>) {
+        if let Some(login) = self.login.take() {
+            let answer = run(&login).map_or_else(Answer::Dismissed, |()| Answer::Choice(String::new()));
+            self.agent.send(Request::Answer { ask: login.ask, answer });
         }
     }
 
@@ -194,6 +204,7 @@ impl Session {
                 self.asks.push(ask);
                 self.changes.push(Change::Asked);
             }
+            Update::Login(login) => self.login = Some(login),
             Update::Withdrawn(ask) => self.asks.retain(|open| open.id != ask),
             Update::Returned { prompt, reason } => self.take_back(&prompt, reason),
             Update::Reply { ticket, result } => match (self.running_commands.remove(&ticket), result) {

@@ -1,0 +1,255 @@
+//! The tool calls of a turn. Any message may be the first to mention one, and each sends only what changed.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::translate::block_text;
+use super::{items, text};
+use crate::harness::Update;
+use crate::log::{Event, FileDiff, Live, Record, Text, ToolCall, ToolKind, ToolStatus};
+
+#[derive(Default)]
+pub struct Calls {
+    calls: Vec<Call>,
+    /// The output and exit code of each of dtui's terminals, which a call may show as its own.
+    terminals: HashMap<String, (String, Option<i32>)>,
+}
+
+#[derive(Default)]
+struct Call {
+    id: String,
+    title: String,
+    kind: ToolKind,
+    status: ToolStatus,
+    input: Value,
+    raw_output: Value,
+    location: Option<String>,
+    /// What the agent said of the call before it ran.
+    remark: Option<String>,
+    content: String,
+    diffs: Vec<FileDiff>,
+    terminal: Option<String>,
+    /// The tool's own name, where the agent gave it away.
+    name: Option<String>,
+    shown: Option<Arc<ToolCall>>,
+}
+
+impl Calls {
+    pub fn knows(&self, update: &Value) -> bool {
+        self.get(update).is_some()
+    }
+
+    /// The call that `update` is about, as it was last shown.
+    pub fn get(&self, update: &Value) -> Option<Arc<ToolCall>> {
+        self.calls.iter().rfind(|call| update["toolCallId"] == call.id)?.shown.clone()
+    }
+
+    pub fn upsert(&mut self, update: &Value) -> Option<Update> {
+        let id = text(&update["toolCallId"])?;
+        let known = self.calls.iter().rposition(|call| call.id == id);
+        // Some providers use an id again once its call has ended.
+        let starts = update["sessionUpdate"] == "tool_call" || update["status"] == "pending";
+        let at = known.filter(|&at| !starts || self.calls[at].status == ToolStatus::Running).unwrap_or_else(
+            || {
+                self.calls.push(Call { id, ..Call::default() });
+                self.calls.len() - 1
+            },
+        );
+        self.calls[at].absorb(update);
+        self.calls[at].show(&self.terminals)
+    }
+
+    /// Notes more output of a terminal, of which the last `limit` bytes are kept, or how it ended.
+    pub fn terminal_changed(
+        &mut self,
+        id: &str,
+        more: &str,
+        exit_code: Option<i32>,
+        limit: usize,
+    ) -> Option<Update> {
+        let (output, exit) = self.terminals.entry(id.into()).or_default();
+        output.push_str(more);
+        keep_end(output, limit);
+        *exit = exit_code;
+        let call = self.calls.iter().rfind(|call| call.terminal.as_deref() == Some(id))?;
+        (!more.is_empty())
+            .then(|| Update::Live(Live::ToolOutput { call: call.id.clone(), text: more.into() }))
+    }
+
+    /// Fails the calls that never ended, and forgets them all.
+    pub fn finish(&mut self) -> Vec<Update> {
+        let Self { calls, terminals } = std::mem::take(self);
+        let running = calls.into_iter().filter(|call| call.status == ToolStatus::Running);
+        running.filter_map(|call| Call { status: ToolStatus::Failed, ..call }.show(&terminals)).collect()
+    }
+}
+
+/// Drops the start of `text` until it fits in `limit` bytes, and says whether it had to.
+pub fn keep_end(text: &mut String, limit: usize) -> bool {
+    let excess = text.ceil_char_boundary(text.len().saturating_sub(limit));
+    text.drain(..excess);
+    excess > 0
+}
+
+impl Call {
+    fn absorb(&mut self, update: &Value) {
+        if let Some(title) = text(&update["title"]) {
+            let is_name = title.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter));
+            if is_name && self.title.is_empty() {
+                self.name = Some(title.clone());
+            }
+            self.title = title;
+        }
+        self.name = text(&update["name"]).or(self.name.take());
+        self.kind = ToolKind::deserialize(&update["kind"]).unwrap_or(self.kind);
+        match update["status"].as_str() {
+            Some("completed") => self.status = ToolStatus::Done,
+            Some("failed") => self.status = ToolStatus::Failed,
+            _ => {}
+        }
+        for (field, name) in [(&mut self.input, "rawInput"), (&mut self.raw_output, "rawOutput")] {
+            if !update[name].is_null() {
+                field.clone_from(&update[name]);
+            }
+        }
+        self.location = text(&update["locations"][0]["path"]).or(self.location.take());
+        let Some(content) = update["content"].as_array() else { return };
+        let of_type = |kind: &'static str| content.iter().filter(move |part| part["type"] == kind);
+        let words =
+            of_type("content").map(|part| block_text(&part["content"])).collect::<Vec<_>>().join("\n");
+        if update["status"] == "pending" {
+            self.remark = Some(words).filter(|words| !words.is_empty());
+        } else {
+            self.content = words;
+        }
+        // A result often replaces the diff with "Wrote file", and the diff says more.
+        let diffs: Vec<_> = of_type("diff")
+            .filter_map(|diff| file_diff(&diff["path"], &diff["oldText"], &diff["newText"]))
+            .collect();
+        if !diffs.is_empty() {
+            self.diffs = diffs;
+        }
+        self.terminal =
+            of_type("terminal").find_map(|part| text(&part["terminalId"])).or(self.terminal.take());
+    }
+
+    /// The first of these arguments that the call has.
+    fn argument(&self, names: &[&str]) -> &Value {
+        names.iter().find_map(|name| self.input.get(name)).unwrap_or(&Value::Null)
+    }
+
+    /// Some agents call every tool `other`, and give its bare name as the title.
+    fn kind(&self) -> ToolKind {
+        match (self.kind, self.name.as_deref()) {
+            (ToolKind::Other, Some("bash" | "shell" | "exec_command")) => ToolKind::Execute,
+            (ToolKind::Other, Some("read")) => ToolKind::Read,
+            (ToolKind::Other, Some("write" | "edit")) => ToolKind::Edit,
+            (ToolKind::Other, Some("grep" | "glob")) => ToolKind::Search,
+            (kind, _) => kind,
+        }
+    }
+
+    /// The command as it will run, rather than as the agent's title describes it.
+    fn command(&self) -> Option<String> {
+        let command = self.argument(&["command", "cmd"]);
+        let words: Vec<_> = items(command).iter().filter_map(Value::as_str).collect();
+        match words[..] {
+            [] => text(command),
+            ["bash" | "sh" | "zsh" | "/bin/bash" | "/bin/sh" | "/bin/zsh", "-c" | "-lc", line] => {
+                Some(line.into())
+            }
+            _ => Some(shell_words::join(words)),
+        }
+    }
+
+    fn output(&self) -> String {
+        let raw = &self.raw_output;
+        let fields = ["aggregated_output", "output", "stdout", "error"].map(|name| &raw[name]);
+        match std::iter::once(raw).chain(fields).find_map(Value::as_str) {
+            _ if !self.content.is_empty() => self.content.clone(),
+            Some(output) => output.into(),
+            None if raw.is_null() => String::new(),
+            None => format!("{raw:#}"),
+        }
+    }
+
+    fn build(&self, terminal: Option<&(String, Option<i32>)>) -> ToolCall {
+        let kind = self.kind();
+        let path = self.argument(&["file_path", "filePath", "path"]);
+        let mut diffs = self.diffs.clone();
+        if diffs.is_empty() && kind == ToolKind::Edit && self.input["append"] != true {
+            let (old, new) =
+                (["old_string", "oldString", "old_str"], ["new_string", "newString", "new_str", "content"]);
+            diffs.extend(file_diff(path, self.argument(&old), self.argument(&new)));
+        }
+        let subject = match kind {
+            ToolKind::Execute => self.command(),
+            ToolKind::Edit if diffs.len() > 1 => None,
+            ToolKind::Read | ToolKind::Edit | ToolKind::Delete => diffs
+                .first()
+                .map(|diff| diff.path.clone())
+                .or_else(|| text(path))
+                .or_else(|| self.location.clone()),
+            ToolKind::Search | ToolKind::Fetch => text(self.argument(&["pattern", "query", "url"])),
+            _ => None,
+        };
+        let exit = [&self.raw_output["exit_code"], &self.raw_output["metadata"]["exit"]];
+        // The spool never gives space back, so only what is final goes there.
+        let keep = |text: String| {
+            if self.status == ToolStatus::Running { Text::transient(text) } else { text.into() }
+        };
+        ToolCall {
+            id: self.id.clone(),
+            name: self.name.clone(),
+            kind,
+            title: subject.unwrap_or_else(|| self.title.clone()),
+            description: text(self.argument(&["justification", "reason", "description"]))
+                .or_else(|| self.remark.clone()),
+            status: self.status,
+            input: if self.input.is_null() { Text::default() } else { keep(self.input.to_string()) },
+            output: keep(terminal.map_or_else(|| self.output(), |(output, _)| output.clone())),
+            exit_code: terminal
+                .and_then(|(_, exit)| *exit)
+                .or(exit.into_iter().find_map(|code| i32::deserialize(code).ok())),
+            diffs,
+            ..ToolCall::default()
+        }
+    }
+
+    /// What the log needs to hear of the call as it now stands, if anything.
+    fn show(&mut self, terminals: &HashMap<String, (String, Option<i32>)>) -> Option<Update> {
+        let call = Arc::new(self.build(self.terminal.as_ref().and_then(|id| terminals.get(id))));
+        let before = self.shown.replace(call.clone());
+        let event = match (before, call.status) {
+            (Some(before), _) if before == call => return None,
+            (None, ToolStatus::Running) => Event::ToolStarted(call),
+            (Some(before), _) if before.status != ToolStatus::Running => Event::ToolUpdated(call),
+            (Some(before), ToolStatus::Running) => match growth(&before, &call)
+                .filter(|_| self.terminal.is_none())
+            {
+                Some(text) => return Some(Update::Live(Live::ToolOutput { call: self.id.clone(), text })),
+                None => Event::ToolUpdated(call),
+            },
+            (_, ToolStatus::Done | ToolStatus::Failed) => Event::ToolEnded(call),
+        };
+        Some(Update::Record(Record::now(event)))
+    }
+}
+
+/// Agents send a running command's whole output again and again. This is its new end, if nothing else changed.
+fn growth(before: &ToolCall, after: &ToolCall) -> Option<String> {
+    let same = *before == ToolCall { output: before.output.clone(), ..after.clone() };
+    after.output.read().strip_prefix(&*before.output.read()).filter(|_| same).map(str::to_owned)
+}
+
+fn file_diff(path: &Value, old: &Value, new: &Value) -> Option<FileDiff> {
+    Some(FileDiff {
+        path: text(path)?,
+        old: text(old).map(Text::from),
+        new: new.as_str()?.into(),
+        first_line: None,
+    })
+}

@@ -1,0 +1,256 @@
+//! The connection to one agent: its state, and where each message and request goes.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use serde_json::{Value, json};
+use tokio::sync::mpsc::UnboundedSender;
+
+use super::asks::OpenAsk;
+use super::rpc::{Cause, Failure, INVALID_PARAMS, Outcome, Rpc, UNKNOWN_METHOD};
+use super::session::{Phase, Session};
+use super::store::Store;
+use super::terminals::Terminals;
+use super::{Ending, Program, files};
+use crate::base::Sink;
+use crate::harness::child::{Peer, Secrets};
+use crate::harness::{Launch, Query, Report, Request, Slot, Status, Update, refuse};
+
+const PROTOCOL_VERSION: u64 = 1;
+/// Updates kept for a session whose id the agent has used before telling it to us.
+const EARLY_UPDATES: usize = 64;
+
+/// Work for the client, from a task that runs beside it.
+pub type Job = Box<dyn FnOnce(&mut Client) + Send>;
+
+#[derive(PartialEq)]
+pub enum Link {
+    Starting,
+    Ready,
+    Failed(String),
+}
+
+pub struct Client {
+    pub launch: Launch,
+    pub program: Program,
+    pub report: Sink<Report>,
+    pub secrets: Secrets,
+    pub later: UnboundedSender<Job>,
+    pub link: Link,
+    /// Set to end this life of the process.
+    pub(super) ending: Option<Ending>,
+    /// The reply to `initialize`.
+    pub agent: Value,
+    pub rpc: Rpc,
+    pub store: Store,
+    pub sessions: BTreeMap<Slot, Session>,
+    pub asks: Vec<OpenAsk>,
+    pub terminals: Terminals,
+    pub early_updates: VecDeque<Value>,
+}
+
+impl Client {
+    pub fn new(launch: Launch, program: Program, report: Sink<Report>, later: UnboundedSender<Job>) -> Self {
+        let secrets = Secrets::from_environment();
+        launch.spec.env.iter().for_each(|(name, value)| secrets.add_named(name, value));
+        Self {
+            store: Store::of(&launch),
+            launch,
+            program,
+            report,
+            secrets,
+            later,
+            link: Link::Starting,
+            ending: None,
+            agent: Value::Null,
+            rpc: Rpc::default(),
+            sessions: BTreeMap::new(),
+            asks: Vec::new(),
+            terminals: Terminals::default(),
+            early_updates: VecDeque::new(),
+        }
+    }
+
+    pub fn title(&self) -> String {
+        let Launch { spec, name, .. } = &self.launch;
+        let about = &self.agent["agentInfo"];
+        let known = [spec.title.as_deref(), about["title"].as_str(), about["name"].as_str()];
+        known.into_iter().flatten().next().or(spec.command.first().map(String::as_str)).unwrap_or(name).into()
+    }
+
+    /// Tells the user something about the agent, which is the subject of `predicate`.
+    pub fn warn(&self, predicate: &str) {
+        self.report.send(Report::Warning(format!("{} {predicate}", self.title())));
+    }
+
+    /// Whether the agent has the capability at this JSON pointer.
+    pub fn can(&self, capability: &str) -> bool {
+        let found = self.agent["agentCapabilities"].pointer(capability);
+        found.is_some_and(|value| value.is_object() || *value == true)
+    }
+
+    /// Starts the process, unless it has failed and waits to be restarted.
+    pub fn start(&mut self) -> Option<Peer> {
+        if self.link != Link::Starting {
+            return None;
+        }
+        self.report.send(Report::Status(Status::Starting));
+        let spawned = (self.program)(&self.launch, &self.report).and_then(|mut command| {
+            Peer::spawn(&mut command, self.secrets.clone(), self.report.clone())
+                .map_err(|error| format!("{} could not start: {error}", self.title()))
+        });
+        let peer = spawned.map_err(|reason| self.fail(reason)).ok()?;
+        self.rpc.outbox = Some(peer.outbox().clone());
+        let spec = &self.launch.spec;
+        let params = json!({
+            "protocolVersion": PROTOCOL_VERSION,
+            "clientInfo": { "name": "dtui", "version": env!("CARGO_PKG_VERSION") },
+            "clientCapabilities": {
+                "fs": { "readTextFile": spec.fs, "writeTextFile": spec.fs },
+                "terminal": spec.terminal,
+                "auth": { "terminal": true },
+                "elicitation": { "form": {}, "url": {} },
+                "session": { "configOptions": { "boolean": {} } },
+            },
+        });
+        self.rpc.call("initialize", params, Self::initialized);
+        Some(peer)
+    }
+
+    fn initialized(&mut self, outcome: Outcome) {
+        match outcome {
+            Ok(agent) if agent["protocolVersion"] == PROTOCOL_VERSION => {
+                (self.agent, self.link) = (agent, Link::Ready);
+                self.report.send(Report::Status(Status::Ready));
+                self.slots().into_iter().for_each(|slot| self.proceed(slot));
+            }
+            Ok(agent) => {
+                let theirs = &agent["protocolVersion"];
+                let reason =
+                    format!("it speaks ACP version {theirs}, and dtui speaks version {PROTOCOL_VERSION}");
+                self.ending = Some(Ending::Rejected(reason));
+            }
+            Err(Failure { cause: Cause::Disconnected, .. }) => {}
+            Err(failure) => self.ending = Some(Ending::Rejected(failure.message)),
+        }
+    }
+
+    /// Ends all that needed the process. Sessions are taken up again by the next one.
+    pub fn disconnect(&mut self, reason: &str) {
+        self.link = Link::Starting;
+        self.abandon_calls(reason);
+        self.withdraw(|_| true);
+        self.terminals = Terminals::default();
+        for session in self.sessions.values_mut().filter(|session| session.phase != Phase::Unopened) {
+            session.phase = Phase::Detached;
+        }
+    }
+
+    pub fn fail(&mut self, message: String) {
+        self.disconnect(&message);
+        self.link = Link::Failed(message.clone());
+        self.report.send(Report::Status(Status::Failed { message }));
+        self.slots().into_iter().for_each(|slot| self.proceed(slot));
+    }
+
+    fn slots(&self) -> Vec<Slot> {
+        self.sessions.keys().copied().collect()
+    }
+
+    pub fn close_all(&mut self) {
+        self.slots().into_iter().for_each(|slot| self.close(slot));
+    }
+
+    pub fn session(&mut self, slot: Slot) -> &mut Session {
+        self.sessions.entry(slot).or_insert_with(|| Session::new(slot, self.report.clone()))
+    }
+
+    pub fn slot_of(&self, id: &Value) -> Option<Slot> {
+        let id = id.as_str()?;
+        self.sessions.iter().find(|(_, session)| session.id() == Some(id)).map(|(slot, _)| *slot)
+    }
+
+    pub fn reply(&self, slot: Slot, ticket: u64, result: Result<Value, String>) {
+        self.report.send(Report::Session(slot, Update::Reply { ticket, result }));
+    }
+
+    pub fn request(&mut self, slot: Slot, request: Request) {
+        match request {
+            Request::Open(target) => self.want(slot, target),
+            Request::Cancel => self.cancel(slot),
+            Request::Answer { ask, answer } => self.answered(&ask, answer),
+            Request::Close => return self.close(slot),
+            Request::Query { ticket, query: Query::Restart {} } => {
+                self.ending = Some(Ending::Restart);
+                return self.reply(slot, ticket, Ok(Value::Null));
+            }
+            request => self.session(slot).waiting.push_back(request),
+        }
+        self.proceed(slot);
+    }
+
+    /// Does what `slot` has been waiting for, as far as it now can.
+    pub fn proceed(&mut self, slot: Slot) {
+        while let Some(session) = self.sessions.get_mut(&slot) {
+            match (&self.link, session.phase) {
+                (Link::Failed(reason), _) => return session.refuse_all(reason),
+                (Link::Starting, _) | (_, Phase::Attaching) => return,
+                (_, Phase::Detached) => return self.attach(slot),
+                (_, phase) => match session.waiting.pop_front() {
+                    Some(Request::Query { ticket, query }) => self.query(slot, ticket, query),
+                    Some(Request::Prompt { prompt, .. }) if phase == Phase::Open => self.prompt(slot, prompt),
+                    Some(request) => refuse(&self.report, slot, request, "The session is not open."),
+                    None => return,
+                },
+            }
+        }
+    }
+
+    pub fn receive(&mut self, mut message: Value) {
+        let params = message["params"].take();
+        match (message["method"].as_str(), message.get("id")) {
+            (None, _) => self.replied(message),
+            (Some("session/update"), None) => self.updated(params),
+            (Some("$/cancel_request"), None) => self.request_cancelled(&params["requestId"]),
+            (Some("elicitation/complete"), None) => self.elicitation_completed(&params["elicitationId"]),
+            (Some(_), None) => {}
+            (Some(method), Some(id)) => {
+                if let Some(outcome) = self.serve(method, id, &params).transpose() {
+                    self.rpc.respond(id, outcome);
+                }
+            }
+        }
+    }
+
+    pub fn updated(&mut self, params: Value) {
+        if let Some(slot) = self.slot_of(&params["sessionId"]) {
+            return self.session(slot).update(&params["update"]);
+        }
+        let expected = self.sessions.values().any(|session| session.phase == Phase::Attaching);
+        if expected && self.early_updates.len() < EARLY_UPDATES {
+            self.early_updates.push_back(params);
+        }
+    }
+
+    /// The result of one of the agent's requests, or `None` if it will be answered later.
+    fn serve(&mut self, method: &str, id: &Value, params: &Value) -> Result<Option<Value>, Failure> {
+        let slot =
+            self.slot_of(&params["sessionId"]).ok_or_else(|| Failure::new(INVALID_PARAMS, "no such session"));
+        let (fs, terminal) = (self.launch.spec.fs, self.launch.spec.terminal);
+        match method {
+            "session/request_permission" => self.ask_permission(slot.ok(), id, params),
+            "elicitation/create" => self.elicit(slot.ok(), id, params),
+            "fs/read_text_file" if fs => files::read(&self.session(slot?).cwd, params).map(Some),
+            "fs/write_text_file" if fs => files::write(&self.session(slot?).cwd, params).map(Some),
+            _ if terminal && method.starts_with("terminal/") => self.terminal(slot?, method, id, params),
+            _ => Err(Failure::new(UNKNOWN_METHOD, format!("dtui does not offer {method}"))),
+        }
+    }
+
+    fn close(&mut self, slot: Slot) {
+        self.cancel(slot);
+        self.terminals.release_all(slot, &self.rpc);
+        let Some(mut session) = self.sessions.remove(&slot) else { return };
+        session.close();
+        self.release(&session);
+    }
+}

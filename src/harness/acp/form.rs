@@ -1,0 +1,187 @@
+//! An elicitation's schema as questions, and their answers as values that fit it.
+
+use serde_json::{Map, Value, json};
+
+use super::rpc::{Failure, INVALID_PARAMS};
+use super::{items, text};
+use crate::log::{Question, QuestionOption, Reply};
+
+const MOST_FIELDS: usize = 64;
+const ACCEPT: &str = "Accept";
+
+pub struct Form {
+    agent: String,
+    message: String,
+    /// The fields that have no good answer yet.
+    fields: Vec<Field>,
+    content: Map<String, Value>,
+}
+
+struct Field {
+    name: String,
+    schema: Value,
+    required: bool,
+    /// What was wrong with the last answer.
+    problem: Option<String>,
+}
+
+impl Form {
+    pub fn parse(agent: &str, params: &Value) -> Result<Self, Failure> {
+        let schema = &params["requestedSchema"];
+        let field = |(name, field): (&String, &Value)| Field {
+            name: name.clone(),
+            schema: field.clone(),
+            required: items(&schema["required"]).iter().any(|required| required == name),
+            problem: None,
+        };
+        let fields: Vec<_> = schema["properties"].as_object().into_iter().flatten().map(field).collect();
+        if fields.len() > MOST_FIELDS {
+            return Err(Failure::new(
+                INVALID_PARAMS,
+                format!("a form may have {MOST_FIELDS} fields at most"),
+            ));
+        }
+        Ok(Self {
+            agent: agent.into(),
+            message: text(&params["message"]).unwrap_or_default(),
+            fields,
+            content: Map::new(),
+        })
+    }
+
+    pub fn questions(&self) -> Vec<Question> {
+        let mut questions: Vec<_> = self.fields.iter().map(Field::question).collect();
+        if questions.is_empty() {
+            let options =
+                [ACCEPT, "Decline"].map(|label| QuestionOption { label: label.into(), description: None });
+            questions.push(Question { id: "consent".into(), options: options.into(), ..Question::default() });
+        }
+        let first = &mut questions[0];
+        first.header.get_or_insert_with(|| self.agent.clone());
+        first.text = format!("{}\n{}", self.message, first.text).trim().into();
+        questions
+    }
+
+    /// The result for the agent; `None` if some fields must be asked again.
+    pub fn accept(&mut self, replies: &[Reply]) -> Option<Value> {
+        if self.fields.is_empty() && !replies.iter().any(|reply| reply.selected == [ACCEPT]) {
+            return Some(json!({ "action": "decline" }));
+        }
+        self.fields.retain_mut(|field| {
+            let reply =
+                replies.iter().find(|reply| reply.question == field.name).cloned().unwrap_or_default();
+            match field.value(reply) {
+                Ok(value) => {
+                    self.content.extend(value.map(|value| (field.name.clone(), value)));
+                    false
+                }
+                Err(problem) => {
+                    field.problem = Some(problem);
+                    true
+                }
+            }
+        });
+        self.fields.is_empty().then(|| json!({ "action": "accept", "content": self.content }))
+    }
+}
+
+impl Field {
+    fn is(&self, kind: &str) -> bool {
+        self.schema["type"] == kind
+    }
+
+    fn options(&self) -> Vec<(Value, QuestionOption)> {
+        let option = |value: &Value, label: Option<String>, description| {
+            Some((value.clone(), QuestionOption { label: label.or(text(value))?, description }))
+        };
+        if self.is("boolean") {
+            return [(true, "Yes"), (false, "No")]
+                .into_iter()
+                .filter_map(|(value, label)| option(&value.into(), Some(label.into()), None))
+                .collect();
+        }
+        let schema = if self.is("array") { &self.schema["items"] } else { &self.schema };
+        let plain = items(&schema["enum"]).iter().map(|value| option(value, None, None));
+        let titled = items(&schema["oneOf"]).iter().chain(items(&schema["anyOf"]));
+        plain
+            .chain(
+                titled.map(|choice| {
+                    option(&choice["const"], text(&choice["title"]), text(&choice["description"]))
+                }),
+            )
+            .flatten()
+            .collect()
+    }
+
+    fn question(&self) -> Question {
+        let options: Vec<_> = self.options().into_iter().map(|(_, option)| option).collect();
+        let default = self
+            .schema
+            .get("default")
+            .filter(|default| !default.is_null())
+            .map(|default| format!("(default: {default})"));
+        let title = text(&self.schema["title"]);
+        let lines = [text(&self.schema["description"]).or(title.clone()), default, self.problem.clone()];
+        Question {
+            id: self.name.clone(),
+            header: title.or_else(|| Some(self.name.clone())),
+            text: lines.into_iter().flatten().collect::<Vec<_>>().join(" "),
+            multiple: self.is("array"),
+            free: options.is_empty() || self.schema["_meta"]["dtui"]["free"] == true,
+            options,
+            ..Question::default()
+        }
+    }
+
+    /// `None` for an optional field that was left out.
+    fn value(&self, reply: Reply) -> Result<Option<Value>, String> {
+        let options = self.options().into_iter().filter(|(_, option)| reply.selected.contains(&option.label));
+        let typed = reply
+            .custom
+            .filter(|typed| !typed.trim().is_empty())
+            .map(|typed| self.typed(&typed))
+            .transpose()?;
+        let mut values: Vec<_> = options.map(|(value, _)| value).chain(typed).collect();
+        if values.is_empty() {
+            let default = self.schema.get("default").filter(|default| !default.is_null());
+            return if default.is_none() && self.required {
+                Err("This needs an answer.".into())
+            } else {
+                Ok(default.cloned())
+            };
+        }
+        if !self.is("array") {
+            return Ok(values.pop());
+        }
+        self.within(values.len() as f64, ["minItems", "maxItems"], "Choose", "")?;
+        Ok(Some(values.into()))
+    }
+
+    fn typed(&self, typed: &str) -> Result<Value, String> {
+        if self.is("integer") || self.is("number") {
+            let number = typed
+                .trim()
+                .parse::<serde_json::Number>()
+                .ok()
+                .filter(|number| self.is("number") || !number.is_f64());
+            let number =
+                number.ok_or(if self.is("number") { "Give a number." } else { "Give a whole number." })?;
+            self.within(number.as_f64().unwrap_or_default(), ["minimum", "maximum"], "Give", "")?;
+            return Ok(number.into());
+        }
+        self.within(typed.chars().count() as f64, ["minLength", "maxLength"], "Write", " characters")?;
+        // The agent checks again, so a pattern that this engine cannot read is left to it.
+        match self.schema["pattern"].as_str().and_then(|pattern| regex::Regex::new(pattern).ok()) {
+            Some(pattern) if !pattern.is_match(typed) => Err(format!("It must match {pattern}.")),
+            _ => Ok(typed.into()),
+        }
+    }
+
+    fn within(&self, amount: f64, [least, most]: [&str; 2], verb: &str, unit: &str) -> Result<(), String> {
+        match (self.schema[least].as_f64(), self.schema[most].as_f64()) {
+            (Some(least), _) if amount < least => Err(format!("{verb} at least {least}{unit}.")),
+            (_, Some(most)) if amount > most => Err(format!("{verb} at most {most}{unit}.")),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! The sessions that can be resumed: the agent's list where it has one, and otherwise dtui's.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::client::Client;
+use super::rpc::Failure;
+use super::store::Stored;
+use super::{items, text};
+
+const MOST_SESSIONS: usize = 5000;
+const MOST_PAGES: usize = 500;
+/// A session that dtui left empty has been used elsewhere if it changed this many milliseconds later.
+const UNUSED_MARGIN: u64 = 60_000;
+
+#[derive(Serialize)]
+pub struct Listed {
+    pub id: String,
+    pub title: Option<String>,
+    pub cwd: PathBuf,
+    pub updated: u64,
+    pub running: bool,
+}
+
+type Then = Box<dyn FnOnce(&mut Client, Result<Vec<Listed>, Failure>)>;
+
+impl Client {
+    /// Gives `then` the sessions that have a message, newest first.
+    pub fn list(&mut self, then: impl FnOnce(&mut Self, Result<Vec<Listed>, Failure>) + 'static) {
+        if self.can("/sessionCapabilities/list") {
+            return self.list_from(None, Vec::new(), 1, Box::new(then));
+        }
+        let stored = self.store.list().into_iter().filter(|stored| stored.summary.label.is_some());
+        let listed = stored.map(|Stored { summary, updated }| Listed {
+            running: self.is_running(&summary.id),
+            id: summary.id,
+            title: summary.title.or(summary.label),
+            cwd: summary.cwd,
+            updated,
+        });
+        let listed = listed.collect();
+        then(self, Ok(listed));
+    }
+
+    fn list_from(&mut self, cursor: Option<String>, mut found: Vec<Value>, page: usize, then: Then) {
+        let params = cursor.map_or(json!({}), |cursor| json!({ "cursor": cursor }));
+        self.rpc.call("session/list", params, move |client, outcome| {
+            let reply = match outcome {
+                Ok(reply) => reply,
+                Err(failure) => return then(client, Err(failure)),
+            };
+            found.extend_from_slice(items(&reply["sessions"]));
+            match text(&reply["nextCursor"]) {
+                Some(next) if found.len() < MOST_SESSIONS && page < MOST_PAGES => {
+                    client.list_from(Some(next), found, page + 1, then)
+                }
+                _ => {
+                    let listed = client.merge(&found);
+                    then(client, Ok(listed));
+                }
+            }
+        });
+    }
+
+    /// The agent's sessions, with what only dtui knows of them.
+    fn merge(&self, sessions: &[Value]) -> Vec<Listed> {
+        let mut stored: HashMap<_, _> =
+            self.store.list().into_iter().map(|stored| (stored.summary.id.clone(), stored)).collect();
+        let row = |session: &Value| {
+            let id = text(&session["sessionId"])?;
+            let (mut title, mut updated) =
+                (text(&session["title"]), session["updatedAt"].as_str().and_then(epoch_milliseconds));
+            if let Some(Stored { summary, updated: seen }) = stored.remove(&id) {
+                if summary.unused && updated.is_none_or(|updated| updated < seen + UNUSED_MARGIN) {
+                    return None;
+                }
+                title = title.filter(|_| !summary.renamed).or(summary.title).or(summary.label);
+                updated = updated.or(Some(seen));
+            }
+            let cwd = text(&session["cwd"]).unwrap_or_default().into();
+            Some(Listed {
+                running: self.is_running(&id),
+                id,
+                title,
+                cwd,
+                updated: updated.unwrap_or_default(),
+            })
+        };
+        let mut listed: Vec<_> = sessions.iter().filter_map(row).collect();
+        listed.sort_by_key(|listed| std::cmp::Reverse(listed.updated));
+        listed
+    }
+
+    fn is_running(&self, id: &str) -> bool {
+        self.sessions.values().any(|session| session.id() == Some(id) && session.turn.is_some())
+    }
+}
+
+/// An ISO 8601 time such as `2027-01-02T10:18:47.121+00:00`. With no offset it is taken as UTC.
+fn epoch_milliseconds(time: &str) -> Option<u64> {
+    let number = |range: std::ops::Range<usize>| time.get(range)?.parse::<i64>().ok();
+    let (year, month, day) = (number(0..4)?, number(5..7)?, number(8..10)?);
+    // Counting years from March puts the leap day last.
+    let (year, month) = if month > 2 { (year, month - 3) } else { (year - 1, month + 9) };
+    let days = year * 365 + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day - 719_469;
+    let zone = 17 + time.get(17..)?.find(['Z', '+', '-']).unwrap_or(time.len() - 17);
+    let offset = number(zone + 1..zone + 3).unwrap_or(0) * 60 + number(zone + 4..zone + 6).unwrap_or(0);
+    let offset = if time[zone..].starts_with('-') { -offset } else { offset };
+    let minutes = (days * 24 + number(11..13)?) * 60 + number(14..16)? - offset;
+    let seconds: f64 = time[17..zone].parse().ok()?;
+    Some(u64::try_from(minutes).ok()? * 60_000 + (seconds.clamp(0.0, 61.0) * 1000.0).round() as u64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::epoch_milliseconds;
+
+    #[test]
+    fn times_are_read_in_any_zone_and_nonsense_is_not_a_time() {
+        assert_eq!(epoch_milliseconds("1970-01-01T00:00:01Z"), Some(1000));
+        assert_eq!(epoch_milliseconds("2024-02-29T12:00:00.250+02:00"), Some(1_709_200_800_250));
+        assert_eq!(epoch_milliseconds("2024-02-29T04:30:00.250-05:30"), Some(1_709_200_800_250));
+        assert_eq!(epoch_milliseconds("2024-02-29 10:00:00"), Some(1_709_200_800_000));
+        assert_eq!(epoch_milliseconds("昨天下午三点半左右"), None);
+    }
+}

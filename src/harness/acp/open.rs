@@ -1,0 +1,275 @@
+//! Opening a session: a new one, an old one with its history, or the same one after a restart.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::client::Client;
+use super::listing::Listed;
+use super::rpc::{AUTH_REQUIRED, Cause, Failure, INTERNAL, NOT_FOUND, Outcome};
+use super::session::{Phase, Session};
+use super::settings::MODEL;
+use super::text;
+use crate::harness::{Slot, Target, Update};
+use crate::log::{Event, Fact, ImageLimits, Level, Record, TurnEnd};
+
+impl Client {
+    /// Notes what `slot` is to open, and shows the end of its stored log while the agent starts.
+    pub fn want(&mut self, slot: Slot, target: Target) {
+        let stored = if let Target::Resume(id) = &target { Some(id.clone()) } else { None };
+        let session = self.session(slot);
+        (session.phase, session.target) = (Phase::Detached, Some(target));
+        stored.into_iter().for_each(|id| self.show_stored(slot, &id));
+    }
+
+    fn show_stored(&mut self, slot: Slot, id: &str) {
+        let Some(mut pages) = self.store.pages(id) else { return };
+        let mut newest = pages.next().unwrap_or_default();
+        let is_boundary =
+            |record: &&Record| matches!(record.event, Event::TurnStarted | Event::TurnEnded { .. });
+        if newest.iter().rfind(is_boundary).is_some_and(|record| record.event == Event::TurnStarted) {
+            newest.push(Record::now(Event::TurnEnded { reason: TurnEnd::Interrupted, error: None }));
+        }
+        let session = self.session(slot);
+        session.send(Update::History(newest));
+        session.earlier = Some(pages);
+    }
+
+    /// Shows the rest of the stored log, a page at a time so that other work goes on between them.
+    fn show_earlier(&mut self, slot: Slot) {
+        let Some(session) = self.sessions.get_mut(&slot) else { return };
+        match session.earlier.as_mut().and_then(Iterator::next) {
+            Some(page) => {
+                session.send(Update::Earlier(page));
+                drop(self.later.send(Box::new(move |client| client.show_earlier(slot))));
+            }
+            None => session.earlier = None,
+        }
+    }
+
+    fn agent_cwd(&self, local: &Path) -> PathBuf {
+        self.launch.spec.cwd.clone().unwrap_or_else(|| local.into())
+    }
+
+    pub fn attach(&mut self, slot: Slot) {
+        let session = self.session(slot);
+        session.phase = Phase::Attaching;
+        let cwd = session.cwd.clone();
+        let used = session.log.as_ref().filter(|log| !log.summary.unused).map(|log| log.summary.id.clone());
+        match (session.target.clone(), used) {
+            (None, Some(id)) => self.take_up(slot, &id, &cwd),
+            (None, None) => self.create(slot, cwd, None),
+            (Some(Target::New { cwd, model }), _) => {
+                self.create(slot, self.agent_cwd(&cwd), model.or(self.launch.spec.model.clone()))
+            }
+            (Some(Target::Subagent { .. }), _) => {
+                let reason = format!("{} does not show a subagent's own transcript.", self.title());
+                self.not_opened(slot, Failure::new(NOT_FOUND, reason));
+            }
+            (Some(target), _) => self.list(move |client, listed| client.find(slot, target, listed)),
+        }
+    }
+
+    fn find(&mut self, slot: Slot, target: Target, listed: Result<Vec<Listed>, Failure>) {
+        if !self.sessions.contains_key(&slot) {
+            return;
+        }
+        let listed = match (listed, &target) {
+            (Ok(listed), _) => listed,
+            // An id may still be good when the list is not to be had.
+            (Err(Failure { cause: Cause::Code(code), .. }), Target::Resume(_)) if code != AUTH_REQUIRED => {
+                Vec::new()
+            }
+            (Err(failure), _) => return self.not_opened(slot, failure),
+        };
+        let found = match &target {
+            Target::Resume(name) => {
+                let by_title = |session: &&Listed| {
+                    session.title.as_ref().is_some_and(|title| title.eq_ignore_ascii_case(name))
+                };
+                listed.iter().find(|session| session.id == *name).or_else(|| listed.iter().find(by_title))
+            }
+            Target::Latest { cwd } => listed.iter().find(|session| session.cwd == self.agent_cwd(cwd)),
+            _ => None,
+        };
+        match (found, target) {
+            (Some(found), _) => self.take_up(slot, &found.id, &found.cwd),
+            (None, Target::Resume(id)) => self.take_up(slot, &id, &self.agent_cwd(&self.launch.cwd)),
+            (None, _) => self
+                .not_opened(slot, Failure::new(NOT_FOUND, "There is no session to continue in this folder.")),
+        }
+    }
+
+    /// Gives the session its id, so that updates find it.
+    fn identify(&mut self, slot: Slot, id: &str, cwd: &Path) {
+        if self.session(slot).id() == Some(id) {
+            return;
+        }
+        let (log, error) = self.store.log(id, cwd);
+        let session = self.session(slot);
+        if let Some(error) = error {
+            session.note(Level::Warning, &format!("dtui's own log of this session is not used: {error:#}"));
+        }
+        session.cwd.clone_from(&log.summary.cwd);
+        session.usage.tokens = log.summary.tokens;
+        session.fact(Fact::Title(log.summary.title.clone()));
+        session.fact(Fact::Todos(log.summary.todos.clone()));
+        session.fact(Fact::Usage(session.usage.clone()));
+        session.log = Some(log);
+    }
+
+    fn create(&mut self, slot: Slot, cwd: PathBuf, model: Option<String>) {
+        let params = json!({ "cwd": cwd.to_string_lossy(), "mcpServers": [] });
+        self.rpc.call("session/new", params, move |client, outcome| {
+            let named = |reply: Value| {
+                Ok((
+                    text(&reply["sessionId"]).ok_or(Failure::new(INTERNAL, "The agent named no session."))?,
+                    reply,
+                ))
+            };
+            let (id, reply) = match outcome.and_then(named) {
+                Ok(created) if client.sessions.contains_key(&slot) => created,
+                Ok(_) => return,
+                Err(failure) => return client.not_opened(slot, failure),
+            };
+            client.identify(slot, &id, &cwd);
+            client.session(slot).save(|log| log.change(|summary| summary.unused = true));
+            client.session(slot).configure(&reply);
+            std::mem::take(&mut client.early_updates).into_iter().for_each(|update| client.updated(update));
+            match model {
+                Some(model) => {
+                    client.change(slot, MODEL, model.into(), move |client, changed| match changed {
+                        Ok(_) => client.opened(slot),
+                        Err(failure) => client.not_opened(slot, failure),
+                    })
+                }
+                None => client.opened(slot),
+            }
+        });
+    }
+
+    fn take_up(&mut self, slot: Slot, id: &str, cwd: &Path) {
+        if self.slot_of(&id.into()).is_some_and(|holder| holder != slot) {
+            return self.not_opened(slot, Failure::new(INTERNAL, "That session is open already."));
+        }
+        self.identify(slot, id, cwd);
+        let (title, loads, resumes) =
+            (self.title(), self.can("/loadSession"), self.can("/sessionCapabilities/resume"));
+        let first = self.session(slot).target.is_some();
+        if first && self.session(slot).earlier.is_none() {
+            self.show_stored(slot, id);
+        }
+        let session = self.session(slot);
+        let obstacle = match session.log.as_mut().is_some_and(|log| log.is_taken()) {
+            true => Some("Another dtui has this session open.".into()),
+            false => {
+                (!loads && !resumes).then(|| format!("{title} cannot resume a session; start a new one."))
+            }
+        };
+        match obstacle {
+            Some(reason) if first && session.earlier.is_none() => {
+                self.not_opened(slot, Failure::new(NOT_FOUND, reason))
+            }
+            Some(reason) => self.read_only(slot, reason),
+            None => {
+                // The agent's own log is the truth, but after a restart the history is on screen already.
+                let replays = loads && (first || !resumes);
+                (session.replay, session.muted) = (replays.then(Vec::new), false);
+                let params =
+                    json!({ "sessionId": id, "cwd": session.cwd.to_string_lossy(), "mcpServers": [] });
+                let method = if replays { "session/load" } else { "session/resume" };
+                self.rpc.call(method, params, move |client, outcome| client.taken_up(slot, outcome));
+            }
+        }
+    }
+
+    fn taken_up(&mut self, slot: Slot, outcome: Outcome) {
+        let Some(session) = self.sessions.get_mut(&slot) else { return };
+        session.translator.finish();
+        session.pass_on();
+        let replay = session.replay.take().filter(|replay| !replay.is_empty() && session.target.is_some());
+        match outcome {
+            Ok(reply) => {
+                if let Some(replay) = replay {
+                    session.earlier = None;
+                    session.send(Update::History(replay));
+                }
+                session.configure(&reply);
+                session.fact(Fact::ReadOnly(None));
+                self.opened(slot);
+            }
+            Err(Failure { cause, message }) => {
+                let message = format!("Cannot resume \"{}\": {message}", session.id().unwrap_or_default());
+                self.not_opened(slot, Failure { cause, message });
+            }
+        }
+    }
+
+    fn read_only(&mut self, slot: Slot, reason: String) {
+        let session = self.session(slot);
+        session.log.iter_mut().for_each(|log| log.writable = false);
+        session.fact(Fact::ReadOnly(Some(reason)));
+        self.opened(slot);
+    }
+
+    fn opened(&mut self, slot: Slot) {
+        if !self.sessions.contains_key(&slot) {
+            return;
+        }
+        let (capabilities, takes_images) = (self.capabilities(slot), self.can("/promptCapabilities/image"));
+        let local = self.launch.cwd.clone();
+        let session = self.session(slot);
+        let first = session.target.take().is_some();
+        session.phase = Phase::Open;
+        session.fact(Fact::Capabilities(capabilities));
+        session.fact(Fact::ImageLimits(
+            (!takes_images).then(|| ImageLimits { count: Some(0), ..ImageLimits::default() }),
+        ));
+        // Panes and file completion need a folder on this machine.
+        let is_here = session.cwd.is_dir();
+        let cwd = if is_here { session.cwd.clone() } else { local };
+        session.send(Update::Opened { id: session.id().unwrap_or_default().into(), cwd });
+        if first && !is_here {
+            session.note(Level::Info, &format!("The agent works in {}.", session.cwd.display()));
+        }
+        self.show_earlier(slot);
+        self.proceed(slot);
+    }
+
+    fn not_opened(&mut self, slot: Slot, Failure { cause, message }: Failure) {
+        match cause {
+            // The next process tries again.
+            Cause::Disconnected => {}
+            _ if !self.sessions.contains_key(&slot) => {}
+            Cause::Code(AUTH_REQUIRED) => {
+                self.sign_in(slot, message, move |client, signed_in| match signed_in {
+                    Ok(()) => {
+                        client.sessions.entry(slot).and_modify(|session| session.phase = Phase::Detached);
+                        client.proceed(slot);
+                    }
+                    Err(reason) => client.not_opened(slot, Failure::new(INTERNAL, reason)),
+                })
+            }
+            _ if self.session(slot).target.is_none() => self.read_only(slot, message),
+            _ => {
+                let Some(mut session) = self.sessions.remove(&slot) else { return };
+                self.release(&session);
+                session.refuse_all(&message);
+            }
+        }
+    }
+
+    /// Lets the agent go of a session. One in which nothing was said is deleted, where that can be done.
+    pub fn release(&mut self, session: &Session) {
+        let Some(summary) = session.log.as_ref().map(|log| &log.summary) else { return };
+        let deletes = summary.unused && self.can("/sessionCapabilities/delete");
+        // Otherwise the summary stays, to keep the empty session out of the agent's list.
+        if deletes || (summary.unused && !self.can("/sessionCapabilities/list")) {
+            self.store.forget(&summary.id);
+        }
+        if self.rpc.outbox.is_some() && (deletes || self.can("/sessionCapabilities/close")) {
+            let method = if deletes { "session/delete" } else { "session/close" };
+            self.rpc.call(method, json!({ "sessionId": summary.id }), |_, _| {});
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! What panels ask of the agent. Beyond ACP, an agent may answer any of dtui's queries as `_dtui/NAME`,
+//! if it lists NAME in `agentCapabilities._meta.dtui.methods`.
+
+use serde_json::{Value, json};
+
+use super::client::Client;
+use super::rpc::{Failure, INVALID_PARAMS, Outcome, UNKNOWN_METHOD};
+use super::settings::{Change, EFFORT, MODE, MODEL};
+use super::{items, text};
+use crate::harness::{Query, Slot};
+use crate::log::{Fact, Level};
+
+const ALWAYS: [&str; 5] =
+    ["agent.restart", "sessions.list", "sessions.preview", "sessions.rename", "session.flush"];
+
+impl Client {
+    fn extensions(&self) -> impl Iterator<Item = &str> {
+        items(&self.agent["agentCapabilities"]["_meta"]["dtui"]["methods"]).iter().filter_map(Value::as_str)
+    }
+
+    pub fn capabilities(&mut self, slot: Slot) -> Vec<String> {
+        let optional = [
+            ("session.fork", self.can("/sessionCapabilities/fork")),
+            (
+                "sessions.delete",
+                self.can("/sessionCapabilities/delete") || !self.can("/sessionCapabilities/list"),
+            ),
+            ("auth.login", !items(&self.agent["authMethods"]).is_empty()),
+            ("auth.logout", self.can("/auth/logout")),
+        ];
+        let optional = optional.into_iter().filter_map(|(method, offered)| offered.then_some(method));
+        let own: Vec<_> =
+            ALWAYS.into_iter().chain(optional).chain(self.session(slot).settings.capabilities()).collect();
+        own.into_iter().chain(self.extensions()).map(str::to_owned).collect()
+    }
+
+    pub fn query(&mut self, slot: Slot, ticket: u64, query: Query) {
+        let reply = move |client: &mut Self, outcome: Outcome| {
+            client.reply(slot, ticket, outcome.map_err(|failure| failure.message))
+        };
+        let own = json!(self.session(slot).id());
+        if let Some((name, mut params)) =
+            extension(&query).filter(|(name, _)| self.extensions().any(|offered| offered == *name))
+        {
+            params["sessionId"] = own;
+            self.rpc.call(&format!("_dtui/{name}"), params, reply);
+            return;
+        }
+        let (settings, unable) = (
+            &self.sessions[&slot].settings,
+            Failure::new(UNKNOWN_METHOD, format!("{} cannot do that.", self.title())),
+        );
+        let outcome = match query {
+            Query::Flush {} => Ok(Value::Null),
+            Query::ListModels {} => Ok(settings.list_models()),
+            Query::ListPermissions {} => Ok(settings.list_modes()),
+            Query::ListOptions {} => Ok(settings.list_others()),
+            Query::SelectPermission { name } => return self.change(slot, MODE, name.into(), reply),
+            Query::SetOption { id, value } => return self.change(slot, &id, value, reply),
+            Query::SelectModel { provider, id, effort } => {
+                let qualified = provider.map(|provider| format!("{provider}/{id}").into());
+                let known = |name: &Value| settings.of(MODEL).is_some_and(|model| model.change(name).is_ok());
+                let name = qualified.filter(known).unwrap_or(id.into());
+                return self.change(slot, MODEL, name, move |client, outcome| match effort {
+                    Some(effort) if outcome.is_ok() => client.change(slot, EFFORT, effort.into(), reply),
+                    _ => reply(client, outcome),
+                });
+            }
+            Query::ListSessions {} => {
+                return self.list(move |client, listed| reply(client, listed.map(|listed| json!(listed))));
+            }
+            Query::PreviewSession { id } => Ok(
+                json!({ "records": self.store.pages(&id).and_then(|mut pages| pages.next()).unwrap_or_default() }),
+            ),
+            Query::RenameSession { id, title } => self.rename(&id.map_or(own, Value::from), title),
+            Query::DeleteSession { id } if self.slot_of(&id.as_str().into()).is_some() => {
+                Err(Failure::new(INVALID_PARAMS, "Close that session before you delete it."))
+            }
+            Query::DeleteSession { id } if self.can("/sessionCapabilities/delete") => {
+                self.rpc.call("session/delete", json!({ "sessionId": id }), move |client, outcome| {
+                    let outcome = outcome.inspect(|_| client.store.forget(&id));
+                    reply(client, outcome);
+                });
+                return;
+            }
+            Query::DeleteSession { id } if !self.can("/sessionCapabilities/list") => {
+                self.store.forget(&id);
+                Ok(Value::Null)
+            }
+            Query::Fork { before: None } if self.can("/sessionCapabilities/fork") => {
+                let params = json!({ "sessionId": own, "cwd": self.session(slot).cwd.to_string_lossy(), "mcpServers": [] });
+                self.rpc.call("session/fork", params, move |client, outcome| {
+                    reply(client, outcome.map(|fork| json!({ "id": text(&fork["sessionId"]) })));
+                });
+                return;
+            }
+            Query::LogIn {} => {
+                return self.sign_in(
+                    slot,
+                    format!("{} has no way to sign in.", self.title()),
+                    move |client, signed_in| {
+                        if let (Ok(()), Some(session)) = (&signed_in, client.sessions.get(&slot)) {
+                            session.note(Level::Success, "Signed in.");
+                        }
+                        client.reply(slot, ticket, signed_in.map(|()| Value::Null));
+                    },
+                );
+            }
+            Query::LogOut {} if self.can("/auth/logout") => {
+                self.rpc.call("logout", json!({}), reply);
+                return;
+            }
+            _ => Err(unable),
+        };
+        reply(self, outcome);
+    }
+
+    /// Sets the option with this id, or else the first of this category.
+    pub fn change(
+        &mut self,
+        slot: Slot,
+        name: &str,
+        value: Value,
+        then: impl FnOnce(&mut Self, Outcome) + 'static,
+    ) {
+        let missing = format!("{} has no setting \"{name}\".", self.title());
+        let session = self.session(slot);
+        let setting = session.settings.named(name).or_else(|| session.settings.of(name));
+        let Change { method, mut params, id, value } =
+            match setting.ok_or(missing).and_then(|setting| setting.change(&value)) {
+                Ok(change) => change,
+                Err(reason) => return then(self, Err(Failure::new(INVALID_PARAMS, reason))),
+            };
+        params["sessionId"] = json!(session.id());
+        self.rpc.call(method, params, move |client, outcome| {
+            if let (Ok(reply), Some(session)) = (&outcome, client.sessions.get_mut(&slot)) {
+                session.settings.set(&id, &value);
+                session.configure(reply);
+            }
+            then(client, outcome.map(|_| Value::Null));
+        });
+    }
+
+    /// ACP cannot rename a session, so the title is dtui's own.
+    fn rename(&mut self, id: &Value, title: String) -> Outcome {
+        let mut closed;
+        let log = match self.slot_of(id).and_then(|slot| self.sessions.get_mut(&slot)) {
+            Some(session) => {
+                session.fact(Fact::Title(Some(title.clone())));
+                session.log.as_mut()
+            }
+            None => {
+                closed = id.as_str().map(|id| self.store.log(id, &self.launch.cwd).0);
+                closed.as_mut()
+            }
+        };
+        let log = log
+            .filter(|log| log.writable)
+            .ok_or(Failure::new(INVALID_PARAMS, "That session cannot be renamed."))?;
+        let saved = log.change(|summary| (summary.title, summary.renamed) = (Some(title), true));
+        saved.map(|()| Value::Null).map_err(|error| Failure::new(INVALID_PARAMS, format!("{error:#}")))
+    }
+}
+
+/// The name and the parameters of a query that an agent may answer itself.
+fn extension(query: &Query) -> Option<(&'static str, Value)> {
+    Some(match query {
+        Query::RunCommand { line } => ("command.run", json!({ "line": line })),
+        Query::RenameSession { id, title } => ("sessions.rename", json!({ "id": id, "title": title })),
+        Query::PreviewSession { id } => ("sessions.preview", json!({ "id": id })),
+        Query::SetGoal { objective } => ("goal.set", json!({ "objective": objective })),
+        Query::ListSkills {} => ("skills.list", json!({})),
+        Query::ListTools {} => ("tools.list", json!({})),
+        Query::ListMemory {} => ("memory.list", json!({})),
+        Query::ListUploads {} => ("uploads.list", json!({})),
+        _ => return None,
+    })
+}

@@ -1,0 +1,221 @@
+//! One session of the agent: what is known of it, and the way its updates take to the screen and the disk.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::settings::Settings;
+use super::store::{Log, Pages};
+use super::text;
+use super::translate::Translator;
+use super::turn::Turn;
+use crate::base::Sink;
+use crate::harness::{Report, Request, Slot, Target, Update, refuse};
+use crate::log::{Cost, Event, Fact, Level, Record, Tokens, TurnEnd, Usage};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    /// Nobody has asked to open it, or that failed. It can still carry queries.
+    Unopened,
+    /// To be opened in the agent's process, as soon as that is ready.
+    Detached,
+    Attaching,
+    Open,
+}
+
+pub struct Session {
+    slot: Slot,
+    report: Sink<Report>,
+    pub phase: Phase,
+    /// What to open, until it has been.
+    pub target: Option<Target>,
+    /// The working directory, as the agent sees it.
+    pub cwd: PathBuf,
+    pub log: Option<Log>,
+    /// The part of the stored log that has not been shown yet.
+    pub earlier: Option<Pages>,
+    /// The history so far, while the agent replays it.
+    pub replay: Option<Vec<Record>>,
+    pub waiting: VecDeque<Request>,
+    pub turn: Option<Turn>,
+    /// The agent has not yet answered a prompt that was cancelled.
+    pub stopping: bool,
+    /// Whether what the agent says now belongs to a turn that was cancelled.
+    pub muted: bool,
+    /// The id of the latest `authenticate` request.
+    pub signing_in: Option<u64>,
+    pub translator: Translator,
+    pub settings: Settings,
+    pub usage: Usage,
+}
+
+impl Session {
+    pub fn new(slot: Slot, report: Sink<Report>) -> Self {
+        Self {
+            slot,
+            report,
+            phase: Phase::Unopened,
+            target: None,
+            cwd: PathBuf::new(),
+            log: None,
+            earlier: None,
+            replay: None,
+            waiting: VecDeque::new(),
+            turn: None,
+            stopping: false,
+            muted: false,
+            signing_in: None,
+            translator: Translator::default(),
+            settings: Settings::default(),
+            usage: Usage::default(),
+        }
+    }
+
+    pub fn id(&self) -> Option<&str> {
+        self.log.as_ref().map(|log| log.summary.id.as_str())
+    }
+
+    pub fn send(&self, update: Update) {
+        self.report.send(Report::Session(self.slot, update));
+    }
+
+    pub fn fact(&self, fact: Fact) {
+        self.send(Update::Fact(fact));
+    }
+
+    /// A line for the transcript that is about this run of dtui, and so is not stored.
+    pub fn note(&self, level: Level, text: &str) {
+        self.send(Update::Record(Record::now(Event::Notice { level, text: text.into() })));
+    }
+
+    pub fn record(&mut self, record: Record) {
+        if let Some(replay) = &mut self.replay {
+            return replay.push(record);
+        }
+        self.save(|log| log.append(&record));
+        self.send(Update::Record(record));
+    }
+
+    /// The conversation goes on if it cannot be stored, and the user is told once.
+    pub fn save(&mut self, write: impl FnOnce(&mut Log) -> anyhow::Result<()>) {
+        if let Some(log) = self.log.as_mut().filter(|log| log.writable)
+            && let Err(error) = write(log)
+        {
+            log.writable = false;
+            self.report
+                .send(Report::Warning(format!("dtui cannot keep its own log of this session: {error:#}")));
+        }
+    }
+
+    /// Sends on what the translator has produced.
+    pub fn pass_on(&mut self) {
+        for update in self.translator.take() {
+            match update {
+                Update::Record(record) => self.record(record),
+                Update::Live(_) if self.replay.is_some() => {}
+                Update::Fact(Fact::Todos(todos)) => {
+                    self.save(|log| log.change(|summary| summary.todos.clone_from(&todos)));
+                    self.fact(Fact::Todos(todos));
+                }
+                update => self.send(update),
+            }
+        }
+    }
+
+    pub fn update(&mut self, update: &Value) {
+        let kind = update["sessionUpdate"].as_str().unwrap_or_default();
+        let replaying = self.replay.is_some();
+        match kind {
+            "config_option_update" | "current_mode_update" => self.configure(update),
+            "usage_update" => self.measure(update),
+            "session_info_update" => self.describe(update),
+            // In a turn it is the echo of a prompt that the log has already.
+            "user_message_chunk" if !replaying => {}
+            "agent_message_chunk" | "agent_thought_chunk" | "tool_call" if self.muted => {}
+            "tool_call_update"
+                if self.turn.is_none() && !replaying && !self.translator.calls.knows(update) => {}
+            _ => {
+                if kind != "available_commands_update" {
+                    self.deliver();
+                }
+                self.translator.update(kind, update);
+                self.pass_on();
+            }
+        }
+    }
+
+    /// Takes whichever of `configOptions`, `modes`, `models` and `currentModeId` are in `message`.
+    pub fn configure(&mut self, message: &Value) {
+        self.settings.absorb(message);
+        self.settings.facts().into_iter().for_each(|fact| self.fact(fact));
+    }
+
+    fn measure(&mut self, update: &Value) {
+        let cost = update["cost"]["amount"].as_f64().zip(text(&update["cost"]["currency"]));
+        self.usage.cost = cost.map(|(amount, currency)| Cost { amount, currency }).or(self.usage.cost.take());
+        self.usage.used = update["used"].as_u64();
+        self.usage.limit = update["size"].as_u64().filter(|size| *size > 0);
+        self.fact(Fact::Usage(self.usage.clone()));
+    }
+
+    /// Adds the usage of one turn to the totals.
+    pub fn count(&mut self, usage: &Value) {
+        let Some(turn) = tokens(usage) else { return };
+        let before = self.usage.tokens.unwrap_or_default();
+        self.total(Tokens {
+            input: before.input.saturating_add(turn.input),
+            output: before.output.saturating_add(turn.output),
+            cached: before.cached.saturating_add(turn.cached),
+        });
+    }
+
+    fn total(&mut self, tokens: Tokens) {
+        self.usage.tokens = Some(tokens);
+        self.save(|log| log.change(|summary| summary.tokens = Some(tokens)));
+        self.fact(Fact::Usage(self.usage.clone()));
+    }
+
+    fn describe(&mut self, update: &Value) {
+        let renamed = self.log.as_ref().is_some_and(|log| log.summary.renamed);
+        if let Some(title) = update.get("title").filter(|_| !renamed).map(text) {
+            self.save(|log| log.change(|summary| summary.title.clone_from(&title)));
+            self.fact(Fact::Title(title));
+        }
+        let extension = &update["_meta"]["dtui"];
+        if let Some(tokens) = tokens(&extension["tokens"]) {
+            self.total(tokens);
+        }
+        if extension["accepted"] == true {
+            self.deliver();
+        }
+        self.translator.extension(extension);
+        self.pass_on();
+    }
+
+    /// Fails all that waits, including the opening of the session.
+    pub fn refuse_all(&mut self, reason: &str) {
+        if self.target.take().is_some() {
+            (self.phase, self.log, self.earlier, self.replay) = (Phase::Unopened, None, None, None);
+            self.send(Update::OpenFailed(reason.into()));
+        }
+        for request in std::mem::take(&mut self.waiting) {
+            refuse(&self.report, self.slot, request, reason);
+        }
+    }
+
+    pub fn close(&mut self) {
+        self.end_turn(TurnEnd::Cancelled, None);
+        for request in std::mem::take(&mut self.waiting) {
+            refuse(&self.report, self.slot, request, "The session was closed.");
+        }
+    }
+}
+
+fn tokens(usage: &Value) -> Option<Tokens> {
+    Some(Tokens {
+        input: usage["inputTokens"].as_u64()?,
+        output: usage["outputTokens"].as_u64()?,
+        cached: usage["cachedReadTokens"].as_u64().unwrap_or_default(),
+    })
+}

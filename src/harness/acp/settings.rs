@@ -1,0 +1,257 @@
+//! A session's model, mode and other options. ACP has had three ways to say these; they become one list.
+
+use serde_json::{Value, json};
+
+use super::{items, text};
+use crate::base::fuzzy;
+use crate::log::{Fact, Model};
+
+pub const MODEL: &str = "model";
+pub const MODE: &str = "mode";
+pub const EFFORT: &str = "thought_level";
+
+#[derive(Default)]
+pub struct Settings {
+    options: Vec<Setting>,
+    /// From `modes` and `models`. An option of the same category supersedes one.
+    older: Vec<Setting>,
+}
+
+pub struct Setting {
+    pub id: String,
+    name: String,
+    description: Option<String>,
+    category: String,
+    value: Value,
+    choices: Vec<Alternative>,
+    /// The method and the parameter that set it, unless it is a config option.
+    method: Option<(&'static str, &'static str)>,
+}
+
+struct Alternative {
+    value: Value,
+    name: String,
+    description: Option<String>,
+    group: Option<String>,
+}
+
+/// A request that changes one setting.
+pub struct Change {
+    pub method: &'static str,
+    pub params: Value,
+    pub id: String,
+    pub value: Value,
+}
+
+impl Alternative {
+    fn parse(choice: &Value, key: &str, group: Option<String>) -> Option<Self> {
+        let value = text(&choice[key])?;
+        let name = text(&choice["name"]).unwrap_or_else(|| value.clone());
+        Some(Self { value: value.into(), name, description: text(&choice["description"]), group })
+    }
+
+    /// What to call it where an id is shown: the value, unless that is only for machines.
+    fn label(&self) -> &str {
+        self.value.as_str().filter(|value| !value.contains('"')).unwrap_or(&self.name)
+    }
+
+    fn is_called(&self, name: &str) -> bool {
+        let bare = self.group.as_ref().and_then(|group| name.strip_prefix(group)?.strip_prefix('/'));
+        self.value == name
+            || [Some(name), bare]
+                .into_iter()
+                .flatten()
+                .any(|name| name.eq_ignore_ascii_case(self.label()) || name.eq_ignore_ascii_case(&self.name))
+    }
+}
+
+impl Setting {
+    fn option(option: &Value) -> Option<Self> {
+        let switch = |(value, name): (bool, &str)| Alternative {
+            value: value.into(),
+            name: name.into(),
+            description: None,
+            group: None,
+        };
+        let choices = match option["type"].as_str()? {
+            "boolean" => [(true, "On"), (false, "Off")].map(switch).into(),
+            "select" => items(&option["options"])
+                .iter()
+                .flat_map(|entry| {
+                    let members =
+                        entry["options"].as_array().map_or(std::slice::from_ref(entry), Vec::as_slice);
+                    members
+                        .iter()
+                        .filter_map(|choice| Alternative::parse(choice, "value", text(&entry["group"])))
+                })
+                .collect(),
+            _ => return None,
+        };
+        let id = text(&option["id"])?;
+        Some(Self {
+            name: text(&option["name"]).unwrap_or_else(|| id.clone()),
+            description: text(&option["description"]),
+            category: text(&option["category"]).unwrap_or_else(|| id.clone()),
+            value: option["currentValue"].clone(),
+            id,
+            choices,
+            method: None,
+        })
+    }
+
+    fn older(
+        category: &str,
+        value: &Value,
+        choices: &Value,
+        key: &str,
+        method: (&'static str, &'static str),
+    ) -> Option<Self> {
+        let choices =
+            choices.as_array()?.iter().filter_map(|choice| Alternative::parse(choice, key, None)).collect();
+        let (id, name, category) = (category.into(), category.into(), category.into());
+        Some(Self {
+            id,
+            name,
+            description: None,
+            category,
+            value: value.clone(),
+            choices,
+            method: Some(method),
+        })
+    }
+
+    fn current(&self) -> Option<&Alternative> {
+        self.choices.iter().find(|choice| choice.value == self.value)
+    }
+
+    fn label(&self) -> Option<String> {
+        self.current().map(|choice| choice.label().to_owned()).or_else(|| text(&self.value))
+    }
+
+    /// The request that picks `wanted`: a value, or a name of one.
+    pub fn change(&self, wanted: &Value) -> Result<Change, String> {
+        let name = wanted.as_str().map_or_else(|| wanted.to_string(), str::to_owned);
+        let exact = self.choices.iter().find(|choice| choice.value == *wanted);
+        let Some(Alternative { value, .. }) =
+            exact.or_else(|| self.choices.iter().find(|choice| choice.is_called(&name)))
+        else {
+            let labels = || self.choices.iter().map(Alternative::label);
+            let nearest = Some(fuzzy::nearest(&name, labels())).filter(|nearest| !nearest.is_empty());
+            let advice = nearest.unwrap_or_else(|| labels().take(8).collect()).join(", ");
+            return Err(format!("No {} \"{name}\"; try {advice}", self.name.to_lowercase()));
+        };
+        let (method, params) = match self.method {
+            Some((method, parameter)) => (method, json!({ parameter: value })),
+            None if value.is_boolean() => (
+                "session/set_config_option",
+                json!({ "configId": self.id, "type": "boolean", "value": value }),
+            ),
+            None => ("session/set_config_option", json!({ "configId": self.id, "value": value })),
+        };
+        Ok(Change { method, params, id: self.id.clone(), value: value.clone() })
+    }
+}
+
+impl Settings {
+    pub fn absorb(&mut self, message: &Value) {
+        if let Some(options) = message["configOptions"].as_array() {
+            self.options = options.iter().filter_map(Setting::option).collect();
+        }
+        let (modes, models) = (&message["modes"], &message["models"]);
+        let older = [
+            Setting::older(
+                MODE,
+                &modes["currentModeId"],
+                &modes["availableModes"],
+                "id",
+                ("session/set_mode", "modeId"),
+            ),
+            Setting::older(
+                MODEL,
+                &models["currentModelId"],
+                &models["availableModels"],
+                "modelId",
+                ("session/set_model", "modelId"),
+            ),
+        ];
+        if older.iter().any(Option::is_some) {
+            self.older = older.into_iter().flatten().collect();
+        }
+        if let Some((mode, value)) =
+            self.of(MODE).map(|mode| mode.id.clone()).zip(message.get("currentModeId"))
+        {
+            self.set(&mode, value);
+        }
+    }
+
+    pub fn set(&mut self, id: &str, value: &Value) {
+        for setting in self.options.iter_mut().chain(&mut self.older).filter(|setting| setting.id == id) {
+            setting.value.clone_from(value);
+        }
+    }
+
+    pub fn of(&self, category: &str) -> Option<&Setting> {
+        self.options.iter().chain(&self.older).find(|setting| setting.category == category)
+    }
+
+    pub fn named(&self, id: &str) -> Option<&Setting> {
+        self.options.iter().find(|setting| setting.id == id)
+    }
+
+    /// The options that have no picker of their own.
+    fn others(&self) -> impl Iterator<Item = &Setting> {
+        let has_picker = |setting: &Setting| {
+            [MODEL, MODE].iter().any(|category| self.of(category).is_some_and(|first| first.id == setting.id))
+        };
+        self.options.iter().filter(move |setting| !has_picker(setting))
+    }
+
+    pub fn capabilities(&self) -> impl Iterator<Item = &'static str> {
+        let offered = [
+            (self.of(MODEL).is_some(), ["models.list", "models.select"]),
+            (self.of(MODE).is_some(), ["permissions.list", "permissions.select"]),
+            (self.others().next().is_some(), ["options.list", "options.set"]),
+        ];
+        offered.into_iter().filter(|(offered, _)| *offered).flat_map(|(_, methods)| methods)
+    }
+
+    pub fn facts(&self) -> [Fact; 4] {
+        let model = self.of(MODEL).and_then(|model| {
+            let provider = model.current().and_then(|choice| choice.group.clone());
+            Some(Model { provider, id: model.label()?, effort: self.of(EFFORT).and_then(Setting::label) })
+        });
+        let mode = self.of(MODE).and_then(Setting::label);
+        let planning = mode.as_deref() == Some("plan");
+        [
+            Fact::Model(model),
+            Fact::Permission(mode),
+            Fact::Planning(planning),
+            Fact::Stale("options.list".into()),
+        ]
+    }
+
+    fn choices(&self, category: &str) -> impl Iterator<Item = &Alternative> {
+        self.of(category).into_iter().flat_map(|setting| &setting.choices)
+    }
+
+    pub fn list_models(&self) -> Value {
+        let efforts: Vec<_> = self.choices(EFFORT).map(Alternative::label).collect();
+        let row = |model: &Alternative| json!({ "provider": model.group, "id": model.label(), "name": model.name, "efforts": efforts });
+        json!({ "models": self.choices(MODEL).map(row).collect::<Value>(), "becomes_default": false })
+    }
+
+    pub fn list_modes(&self) -> Value {
+        self.choices(MODE)
+            .map(|mode| json!({ "name": mode.label(), "title": mode.name, "description": mode.description }))
+            .collect()
+    }
+
+    pub fn list_others(&self) -> Value {
+        let row = |Setting { id, name, description, value, choices, .. }: &Setting| {
+            let choices: Value =
+                choices.iter().map(|choice| json!({ "value": choice.value, "name": choice.name })).collect();
+            json!({ "id": id, "name": name, "description": description, "value": value, "choices": choices })
+        };
+        self.others().map(row).collect()
+    }
+}

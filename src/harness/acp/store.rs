@@ -1,0 +1,209 @@
+//! dtui's own copy of each session, for agents that cannot list or replay theirs.
+//!
+//! A session is two files: a versioned [`Summary`], and its records, one a line. The second exists
+//! only once something was said, and the process that has the session open holds a lock on it.
+
+use std::fs::{self, File, OpenOptions, TryLockError};
+use std::io::Write;
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use memchr::memmem;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::base::files;
+use crate::harness::Launch;
+use crate::log::{Event, Record, Todo, Tokens, ToolStatus};
+
+/// Of both files.
+const VERSION: u32 = 1;
+const PAGE_BYTES: u64 = 256 << 10;
+/// Inside a string the quotes would be escaped, so this matches nothing but such a record.
+const TURN_STARTED: &[u8] = br#""type":"turn.started""#;
+const LABEL_CHARACTERS: usize = 80;
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub id: String,
+    pub cwd: PathBuf,
+    pub title: Option<String>,
+    /// Whether the title is the user's, which the agent's then does not replace.
+    pub renamed: bool,
+    /// The start of the first message, to list a session that has no title.
+    pub label: Option<String>,
+    /// dtui made the session, and nothing was said in it.
+    pub unused: bool,
+    pub tokens: Option<Tokens>,
+    pub todos: Vec<Todo>,
+}
+
+pub struct Stored {
+    pub summary: Summary,
+    /// Milliseconds since the Unix epoch.
+    pub updated: u64,
+}
+
+/// The sessions of one agent entry.
+pub struct Store(PathBuf);
+
+fn digest(text: &str) -> String {
+    format!("{:x}", Sha256::digest(text))[..32].into()
+}
+
+impl Store {
+    pub fn of(launch: &Launch) -> Self {
+        // Each `--acp` command is another agent, though they all have one name.
+        let identity =
+            if launch.name == "acp" { shell_words::join(&launch.spec.command) } else { launch.name.clone() };
+        Self(launch.paths.state.join("acp").join(digest(&identity)))
+    }
+
+    /// An id is the agent's text, so it never becomes a file name itself.
+    fn path(&self, id: &str) -> PathBuf {
+        self.0.join(digest(id)).with_extension("json")
+    }
+
+    /// Newest first. A summary that cannot be read is left out here, and reported if it is opened.
+    pub fn list(&self) -> Vec<Stored> {
+        let stored = |path: PathBuf| {
+            let summary = files::load(&path, VERSION).ok()??;
+            let changed =
+                fs::metadata(records_of(&path)).or_else(|_| fs::metadata(&path)).ok()?.modified().ok()?;
+            Some(Stored {
+                summary,
+                updated: changed.duration_since(std::time::UNIX_EPOCH).ok()?.as_millis() as u64,
+            })
+        };
+        let paths = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut sessions: Vec<_> =
+            paths.filter(|path| path.extension() == Some("json".as_ref())).filter_map(stored).collect();
+        sessions.sort_by_key(|stored| std::cmp::Reverse(stored.updated));
+        sessions
+    }
+
+    /// The session's log, not yet locked. If its summary cannot be read, it is left alone.
+    pub fn log(&self, id: &str, cwd: &Path) -> (Log, Option<anyhow::Error>) {
+        let path = self.path(id);
+        let (summary, error) =
+            files::load(&path, VERSION).map_or_else(|error| (None, Some(error)), |summary| (summary, None));
+        let summary =
+            summary.unwrap_or_else(|| Summary { id: id.into(), cwd: cwd.into(), ..Summary::default() });
+        (Log { path, summary, file: None, writable: error.is_none() }, error)
+    }
+
+    pub fn pages(&self, id: &str) -> Option<Pages> {
+        let path = self.path(id);
+        files::load::<Summary>(&path, VERSION).ok()??;
+        let file = File::open(records_of(&path)).ok()?;
+        Some(Pages { end: file.metadata().ok()?.len(), file })
+    }
+
+    pub fn forget(&self, id: &str) {
+        let path = self.path(id);
+        // Either may never have been written.
+        drop((fs::remove_file(records_of(&path)), fs::remove_file(path)));
+    }
+}
+
+fn records_of(summary: &Path) -> PathBuf {
+    summary.with_extension("jsonl")
+}
+
+pub struct Log {
+    path: PathBuf,
+    pub summary: Summary,
+    file: Option<File>,
+    pub writable: bool,
+}
+
+impl Log {
+    pub fn change(&mut self, change: impl FnOnce(&mut Summary)) -> anyhow::Result<()> {
+        let before = self.summary.clone();
+        change(&mut self.summary);
+        if self.summary == before { Ok(()) } else { files::save(&self.path, VERSION, &self.summary) }
+    }
+
+    /// Whether another dtui has the session open. If none has, this one takes it.
+    pub fn is_taken(&mut self) -> bool {
+        self.summary.label.is_some() && self.file().is_err_and(|error| error.is::<TryLockError>())
+    }
+
+    fn file(&mut self) -> anyhow::Result<&File> {
+        let file = match self.file.take() {
+            Some(file) => file,
+            None => open_locked(&records_of(&self.path))?,
+        };
+        Ok(self.file.insert(file))
+    }
+
+    pub fn append(&mut self, record: &Record) -> anyhow::Result<()> {
+        match &record.event {
+            Event::ToolUpdated(call) if call.status == ToolStatus::Running => return Ok(()),
+            Event::User { text, .. } if self.summary.label.is_none() => {
+                let label = text
+                    .read()
+                    .trim()
+                    .lines()
+                    .next()
+                    .unwrap_or_default()
+                    .chars()
+                    .take(LABEL_CHARACTERS)
+                    .collect();
+                self.change(|summary| (summary.label, summary.unused) = (Some(label), false))?;
+            }
+            _ => {}
+        }
+        let mut line = serde_json::to_vec(record)?;
+        line.push(b'\n');
+        Ok(self.file()?.write_all(&line)?)
+    }
+}
+
+fn open_locked(path: &Path) -> anyhow::Result<File> {
+    let Some(folder) = path.parent() else { bail!("{} is not a file", path.display()) };
+    let mut file = files::create_private_folder(folder)
+        .and_then(|()| OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path))
+        .with_context(|| format!("cannot open {}", path.display()))?;
+    file.try_lock()?;
+    // A crash can leave half a line, which must not spoil the next one.
+    let mut last = [b'\n'];
+    file.read_at(&mut last, file.metadata()?.len().saturating_sub(1))?;
+    if last != [b'\n'] {
+        file.write_all(b"\n")?;
+    }
+    Ok(file)
+}
+
+/// A stored log in pages of whole turns, newest first. Damaged lines are skipped.
+pub struct Pages {
+    file: File,
+    end: u64,
+}
+
+impl Iterator for Pages {
+    type Item = Vec<Record>;
+
+    fn next(&mut self) -> Option<Vec<Record>> {
+        let mut length = PAGE_BYTES;
+        while self.end > 0 {
+            let start = self.end.saturating_sub(length);
+            let mut bytes = vec![0; usize::try_from(self.end - start).ok()?];
+            self.file.read_exact_at(&mut bytes, start).ok()?;
+            let first_turn =
+                memmem::find_iter(&bytes, TURN_STARTED).find_map(|at| memchr::memrchr(b'\n', &bytes[..at]));
+            if let Some(cut) = if start == 0 { Some(0) } else { first_turn } {
+                self.end = start + cut as u64;
+                return Some(
+                    bytes[cut..]
+                        .split(|byte| *byte == b'\n')
+                        .filter_map(|line| serde_json::from_slice(line).ok())
+                        .collect(),
+                );
+            }
+            length *= 2;
+        }
+        None
+    }
+}

@@ -1,0 +1,209 @@
+//! Commands that dtui runs for an agent whose entry has `terminal = true`.
+
+use std::collections::HashMap;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+use tokio::process::Command;
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::oneshot;
+
+use super::calls::keep_end;
+use super::client::{Client, Job};
+use super::rpc::{CANCELLED, Failure, INTERNAL, INVALID_PARAMS, NOT_FOUND, Rpc, UNKNOWN_METHOD};
+use super::{items, text};
+use crate::harness::Slot;
+use crate::harness::child::Child;
+
+const MOST_TERMINALS: usize = 64;
+const MOST_OUTPUT: usize = 1 << 20;
+/// How long to go on reading after the command has exited, since what it left running may hold the pipe open.
+const DRAIN: Duration = Duration::from_millis(100);
+
+#[derive(Default)]
+pub struct Terminals(HashMap<String, Terminal>);
+
+struct Terminal {
+    slot: Slot,
+    output: String,
+    limit: usize,
+    truncated: bool,
+    exit: Option<Value>,
+    /// The ids of `wait_for_exit` requests.
+    waiters: Vec<Value>,
+    /// Dropping it kills the command and all that it started.
+    alive: Option<oneshot::Sender<()>>,
+}
+
+impl Terminal {
+    fn release(self, rpc: &Rpc) {
+        self.waiters
+            .iter()
+            .for_each(|id| rpc.respond(id, Err(Failure::new(CANCELLED, "The terminal was released."))));
+    }
+}
+
+impl Terminals {
+    pub fn release_all(&mut self, slot: Slot, rpc: &Rpc) {
+        self.0
+            .extract_if(|_, terminal| terminal.slot == slot)
+            .for_each(|(_, terminal)| terminal.release(rpc));
+    }
+
+    /// Forgets a `wait_for_exit` request, and says whether it was one.
+    pub fn stop_waiting(&mut self, request: &Value) -> bool {
+        self.0.values_mut().any(|terminal| terminal.waiters.extract_if(.., |id| id == request).count() > 0)
+    }
+}
+
+impl Client {
+    pub fn terminal(
+        &mut self,
+        slot: Slot,
+        method: &str,
+        request: &Value,
+        params: &Value,
+    ) -> Result<Option<Value>, Failure> {
+        if method == "terminal/create" {
+            return self.create_terminal(slot, params).map(|id| Some(json!({ "terminalId": id })));
+        }
+        let id = params["terminalId"].as_str().unwrap_or_default();
+        let terminal = self.terminals.0.get_mut(id).ok_or(Failure::new(NOT_FOUND, "no such terminal"))?;
+        match method {
+            "terminal/output" => {
+                return Ok(Some(
+                    json!({ "output": terminal.output, "truncated": terminal.truncated, "exitStatus": terminal.exit }),
+                ));
+            }
+            "terminal/wait_for_exit" => {
+                terminal.waiters.extend(terminal.exit.is_none().then(|| request.clone()));
+                return Ok(terminal.exit.clone());
+            }
+            "terminal/kill" => terminal.alive = None,
+            "terminal/release" => {
+                self.terminals.0.remove(id).into_iter().for_each(|terminal| terminal.release(&self.rpc))
+            }
+            _ => return Err(Failure::new(UNKNOWN_METHOD, format!("dtui does not offer {method}"))),
+        }
+        Ok(Some(json!({})))
+    }
+
+    fn create_terminal(&mut self, slot: Slot, params: &Value) -> Result<String, Failure> {
+        if self.terminals.0.len() >= MOST_TERMINALS {
+            return Err(Failure::new(INTERNAL, format!("{MOST_TERMINALS} terminals are open; release one")));
+        }
+        let program =
+            text(&params["command"]).ok_or(Failure::new(INVALID_PARAMS, "command must be a string"))?;
+        let (child, output) = spawn(&program, params, &self.session(slot).cwd)
+            .map_err(|error| Failure::new(INTERNAL, format!("cannot run {program}: {error}")))?;
+        let (id, (alive, killed)) = (uuid::Uuid::new_v4().to_string(), oneshot::channel());
+        let limit = params["outputByteLimit"]
+            .as_u64()
+            .map_or(MOST_OUTPUT, |limit| limit.min(MOST_OUTPUT as u64) as usize);
+        let terminal = Terminal {
+            slot,
+            output: String::new(),
+            limit,
+            truncated: false,
+            exit: None,
+            waiters: Vec::new(),
+            alive: Some(alive),
+        };
+        self.terminals.0.insert(id.clone(), terminal);
+        tokio::spawn(follow(Feed { id: id.clone(), client: self.later.clone() }, child, output, killed));
+        Ok(id)
+    }
+
+    fn terminal_changed(&mut self, id: &str, more: &str, status: Option<ExitStatus>) {
+        let Some(terminal) = self.terminals.0.get_mut(id) else { return };
+        terminal.output.push_str(more);
+        terminal.truncated |= keep_end(&mut terminal.output, terminal.limit);
+        if let Some(status) = status {
+            let signal = status
+                .signal()
+                .map(|signal| signal_hook::low_level::signal_name(signal).unwrap_or("unknown"));
+            let exit = terminal.exit.insert(json!({ "exitCode": status.code(), "signal": signal }));
+            terminal.waiters.drain(..).for_each(|id| self.rpc.respond(&id, Ok(exit.clone())));
+        }
+        if let Some(session) = self.sessions.get_mut(&terminal.slot)
+            && let Some(update) = session.translator.calls.terminal_changed(
+                id,
+                more,
+                status.and_then(|status| status.code()),
+                MOST_OUTPUT,
+            )
+        {
+            session.send(update);
+        }
+    }
+}
+
+fn spawn(program: &str, params: &Value, cwd: &Path) -> std::io::Result<(Child, pipe::Receiver)> {
+    let arguments = items(&params["args"]).iter().filter_map(Value::as_str);
+    // Some agents send a whole command line as the program.
+    let is_line = arguments.clone().next().is_none() && !Path::new(program).is_file();
+    let mut command = Command::new(if is_line { "/bin/sh" } else { program });
+    command.args(["-c", program].into_iter().filter(|_| is_line)).args(arguments);
+    command.envs(
+        items(&params["env"]).iter().filter_map(|pair| pair["name"].as_str().zip(pair["value"].as_str())),
+    );
+    command.current_dir(cwd.join(params["cwd"].as_str().unwrap_or_default()));
+    let (reader, writer) = std::io::pipe()?;
+    let child = Child::spawn(command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer))?;
+    Ok((child, pipe::Receiver::from_owned_fd(reader.into())?))
+}
+
+struct Feed {
+    id: String,
+    client: UnboundedSender<Job>,
+}
+
+impl Feed {
+    /// Returns once the client has taken it, so that a flood cannot pile up in the channel.
+    async fn send(&self, more: String, status: Option<ExitStatus>) {
+        let (id, (taken, wait)) = (self.id.clone(), oneshot::channel::<()>());
+        drop(self.client.send(Box::new(move |client| {
+            client.terminal_changed(&id, &more, status);
+            drop(taken);
+        })));
+        drop(wait.await);
+    }
+
+    async fn read_to_end(&self, mut output: pipe::Receiver) {
+        let (mut bytes, mut decoder) = (vec![0; 64 << 10], encoding_rs::UTF_8.new_decoder());
+        while let Ok(length @ 1..) = output.read(&mut bytes).await {
+            let mut more = String::with_capacity(decoder.max_utf8_buffer_length(length).unwrap_or_default());
+            let (_, _, _) = decoder.decode_to_string(&bytes[..length], &mut more, false);
+            self.send(more, None).await;
+        }
+    }
+}
+
+async fn follow(feed: Feed, mut child: Child, output: pipe::Receiver, mut killed: oneshot::Receiver<()>) {
+    let reading = feed.read_to_end(output);
+    tokio::pin!(reading);
+    let (mut open, mut alive) = (true, true);
+    let status = loop {
+        tokio::select! {
+            status = child.process.wait() => break status,
+            () = &mut reading, if open => open = false,
+            _ = &mut killed, if alive => {
+                alive = false;
+                child.kill();
+            }
+        }
+    };
+    if open {
+        drop(tokio::time::timeout(DRAIN, reading).await);
+    }
+    feed.send(String::new(), Some(status.unwrap_or_default())).await;
+    // What it left in the background lives until the terminal is released.
+    if alive {
+        drop(killed.await);
+    }
+}

@@ -1,0 +1,182 @@
+//! Session updates in dtui's own words. Nothing here does I/O.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::calls::Calls;
+use super::{items, text};
+use crate::harness::Update;
+use crate::log::{
+    AgentCommand, Event, Fact, Goal, Image, Level, Live, Record, Subagent, Todo, TodoStatus, Topic,
+};
+
+/// How text begins that Gemini CLI wrote itself and replays as the user's or the model's.
+const INJECTED: [&str; 3] = ["<session_context>", "[Function Response: ", "[Function Call: "];
+
+#[derive(Default)]
+pub struct Translator {
+    pub calls: Calls,
+    /// What has streamed since the last finished message.
+    answer: String,
+    reasoning: String,
+    /// A replayed message of the user's that may have more chunks.
+    user: Option<(String, Vec<Image>)>,
+    /// The `messageId` of the last chunk of an answer or of a user's message.
+    message: Option<String>,
+    out: Vec<Update>,
+}
+
+impl Translator {
+    pub fn take(&mut self) -> Vec<Update> {
+        std::mem::take(&mut self.out)
+    }
+
+    fn log(&mut self, event: Event) {
+        self.out.push(Update::Record(Record::now(event)));
+    }
+
+    fn fact(&mut self, fact: Fact) {
+        self.out.push(Update::Fact(fact));
+    }
+
+    /// Updates of an unknown kind are ignored.
+    pub fn update(&mut self, kind: &str, update: &Value) {
+        match kind {
+            "user_message_chunk" => self.user_chunk(update),
+            "agent_message_chunk" => self.answer_chunk(update),
+            "agent_thought_chunk" => self.thought_chunk(update),
+            "tool_call" | "tool_call_update" => self.call(update),
+            "plan" => self.fact(Fact::Todos(items(&update["entries"]).iter().filter_map(todo).collect())),
+            "available_commands_update" => {
+                self.fact(Fact::AgentCommands(
+                    items(&update["availableCommands"]).iter().filter_map(command).collect(),
+                ));
+            }
+            "notice" => {
+                let level = Level::deserialize(&update["severity"]).unwrap_or_default();
+                let parts: Vec<_> =
+                    [&update["title"], &update["description"]].into_iter().filter_map(text).collect();
+                self.settle();
+                self.log(Event::Notice { level, text: parts.join(": ").into() });
+            }
+            _ => {}
+        }
+    }
+
+    /// The facts that ACP has no update for, from `_meta.dtui`.
+    pub fn extension(&mut self, facts: &Value) {
+        if let Some(goal) = facts.get("goal") {
+            let goal = text(&goal["objective"]).zip(text(&goal["status"]));
+            self.fact(Fact::Goal(goal.map(|(objective, status)| Goal { objective, status })));
+        }
+        let count = |name: &str| u32::deserialize(&facts["inventory"][name]).ok();
+        if let Some((skills, tools)) = count("skills").zip(count("tools")) {
+            self.fact(Fact::Inventory { skills, tools });
+        }
+        if let Ok(subagents) = Vec::<Subagent>::deserialize(&facts["subagents"]) {
+            self.fact(Fact::Subagents(subagents));
+        }
+        if let Some((key, text)) = text(&facts["activity"]["key"]).zip(text(&facts["activity"]["text"])) {
+            self.log(Event::Activity { topic: Topic::Subagent, key, text });
+        }
+        items(&facts["stale"]).iter().filter_map(text).for_each(|method| self.fact(Fact::Stale(method)));
+    }
+
+    fn user_chunk(&mut self, update: &Value) {
+        let (content, message) = (&update["content"], text(&update["messageId"]));
+        let is_image = content["type"] == "image";
+        // Agents that give no ids replay each message as one chunk.
+        let continues = if message.is_some() { message == self.message } else { is_image };
+        if self.user.is_none() || !continues {
+            self.settle();
+        }
+        self.message = message;
+        let (words, images) = self.user.get_or_insert_default();
+        if is_image {
+            let (media_type, data) =
+                (text(&content["mimeType"]).unwrap_or_default(), text(&content["data"]).unwrap_or_default());
+            images.push(Image { name: "image".into(), media_type, data: data.into(), attachment: None });
+        } else {
+            words.push_str(&block_text(content));
+        }
+    }
+
+    fn answer_chunk(&mut self, update: &Value) {
+        let (chunk, message) = (block_text(&update["content"]), text(&update["messageId"]));
+        if chunk.is_empty() || (chunk.starts_with(INJECTED[2]) && chunk.ends_with(']')) {
+            return;
+        }
+        if self.user.is_some() || (!self.answer.is_empty() && message != self.message) {
+            self.settle();
+        }
+        self.message = message;
+        self.answer.push_str(&chunk);
+        self.out.push(Update::Live(Live::Answer(chunk)));
+    }
+
+    fn thought_chunk(&mut self, update: &Value) {
+        let chunk = block_text(&update["content"]);
+        if chunk.is_empty() {
+            return;
+        }
+        if self.user.is_some() || !self.answer.is_empty() {
+            self.settle();
+        }
+        self.reasoning.push_str(&chunk);
+        self.out.push(Update::Live(Live::Reasoning(chunk)));
+    }
+
+    pub fn call(&mut self, update: &Value) {
+        if !self.calls.knows(update) {
+            self.settle();
+        }
+        self.out.extend(self.calls.upsert(update));
+    }
+
+    /// Ends the message that is streaming.
+    pub fn settle(&mut self) {
+        if let Some((words, images)) = self.user.take() {
+            self.log(match INJECTED.iter().any(|start| words.starts_with(start)) {
+                true => Event::Context { source: "agent".into(), summary: None, text: words.into() },
+                false => Event::User { prompt: None, text: words.into(), images },
+            });
+        }
+        if !(self.answer.is_empty() && self.reasoning.is_empty()) {
+            let (text, reasoning) =
+                (std::mem::take(&mut self.answer).into(), std::mem::take(&mut self.reasoning).into());
+            self.log(Event::Assistant { text, reasoning, usage: None });
+        }
+    }
+
+    /// Ends a turn or a replay: nothing is left streaming or running.
+    pub fn finish(&mut self) {
+        self.settle();
+        self.out.extend(self.calls.finish());
+    }
+}
+
+/// A content block as text. What a terminal cannot show is named instead.
+pub fn block_text(block: &Value) -> String {
+    let resource = &block["resource"];
+    let named = [&block["uri"], &resource["uri"], &block["mimeType"]].into_iter().find_map(text);
+    match (text(&block["text"]).or_else(|| text(&resource["text"])), block["type"].as_str(), named) {
+        (Some(text), ..) => text,
+        (_, Some("resource_link"), Some(uri)) => format!("<{uri}>"),
+        (_, Some(kind), Some(name)) => format!("[{kind}: {name}]"),
+        _ => String::new(),
+    }
+}
+
+fn todo(entry: &Value) -> Option<Todo> {
+    let status = TodoStatus::deserialize(&entry["status"]).unwrap_or(TodoStatus::Pending);
+    Some(Todo { text: text(&entry["content"])?, status })
+}
+
+fn command(command: &Value) -> Option<AgentCommand> {
+    Some(AgentCommand {
+        name: text(&command["name"])?.trim_start_matches('/').into(),
+        description: text(&command["description"]).unwrap_or_default(),
+        hint: text(&command["input"]["hint"]),
+        as_prompt: command["_meta"]["dtui"]["run"] != true,
+    })
+}
