@@ -66,7 +66,8 @@ async fn run(launch: Launch, mut requests: Requests, report: Sink<Report>) {
     match launch.spec.kind {
         AgentKind::Demo => super::demo::run(requests, report).await,
         AgentKind::Acp => super::acp::run(launch, super::acp::command, requests, report).await,
-        AgentKind::Dsh | AgentKind::Deerflow => {
+        AgentKind::Dsh => super::dsh::run(launch, requests, report).await,
+        AgentKind::Deerflow => {
             let message = format!("this dtui cannot run the agent \"{}\"", launch.name);
             report.send(failed(message.clone()));
             while let Some((slot, request)) = requests.recv().await {

@@ -6,6 +6,7 @@ pub mod child;
 mod demo;
 #[cfg(test)]
 mod driver;
+mod dsh;
 mod protocol;
 mod query;
 mod spec;

@@ -68,6 +68,8 @@ pub struct AgentSpec {
     /// The user's own Cordis overlays.
     pub patches: Vec<PathBuf>,
     pub share: Share,
+    /// Seconds that dsh may take to start, or stay silent while it owes an answer.
+    pub timeout: Option<std::num::NonZeroU32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

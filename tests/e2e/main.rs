@@ -1,5 +1,9 @@
 //! End-to-end tests: the real binary in a real terminal on the real harness, with only the model faked.
 
+// For `harness/driver.rs`, which is also part of the library.
+use dtui::{base, log};
+
 pub mod rig;
 
+mod dsh_protocol;
 mod rig_check;

@@ -46,6 +46,10 @@ impl Secrets {
         }
     }
 
+    pub fn found_in(&self, text: &str) -> bool {
+        self.0.read().iter().any(|secret| text.contains(secret))
+    }
+
     pub fn scrub(&self, mut text: String) -> String {
         for secret in self.0.read().iter() {
             if text.contains(secret) {

@@ -1,0 +1,94 @@
+// A dsh plugin that carries dsh's own gateway over stdin and stdout, one JSON object a line, in the
+// envelopes of its web transport. `methods.mjs` adds what the gateway lacks.
+import { once } from 'node:events'
+import { greeting, methods, quiesce } from './methods.mjs'
+
+export const name = 'dtui-bridge'
+export const inject = ['appExit', 'appReady', 'connection', 'typertGateway']
+
+/** dtui skips a longer line, and would then wait for it forever. */
+const LINE_LIMIT = 64 << 20
+
+/** @param {import('@deepseek-ai/cordis').Context} ctx */
+export function apply(ctx) {
+  const { connection, typertGateway: { wireStream } } = ctx
+  const peer = connection.createPeer({ principal: { kind: 'owner' } })
+  const api = connection.createSharedFetchHandler('/api')
+  const request = (path, init) => api.fetch(new Request(`http://dtui.invalid/api/${path}`, init), peer)
+  const extras = methods(ctx, request)
+  const streams = new Map()
+
+  // What other plugins print goes to stderr. Their child processes can still reach stdout, so each
+  // frame also starts a new line: one that they left unfinished cannot swallow it.
+  const write = process.stdout.write
+  process.stdout.write = process.stderr.write.bind(process.stderr)
+  process.stdout.setMaxListeners(0)
+  async function send(frame) {
+    const line = Buffer.from(`\n${JSON.stringify(frame)}\n`)
+    if (line.length > LINE_LIMIT) throw new Error(`a message is larger than ${LINE_LIMIT >> 20} MiB`)
+    if (!write.call(process.stdout, line)) await once(process.stdout, 'drain')
+  }
+
+  async function call(frame) {
+    const { rpcId, method, payload } = frame
+    const reply = result => send({ type: 'server-response', rpcId, result })
+    try {
+      if (Object.hasOwn(extras, method)) return await reply({ ok: true, value: await extras[method](payload.args) })
+      const headers = { 'content-type': 'application/json' }
+      const response = await request(method, { method: 'POST', headers, body: JSON.stringify(frame) })
+      if (!response.ok) throw new Error(`${method}: ${response.status} ${await response.text()}`)
+      await send(await response.json())
+    } catch (error) {
+      await reply({ ok: false, error: wireStream.failure(error) })
+    }
+  }
+
+  async function open({ streamId, endpoint, payload }) {
+    const control = new AbortController()
+    streams.set(streamId, control)
+    try {
+      for await (const value of await wireStream.open(endpoint, payload, undefined, peer, control.signal)) {
+        await send({ type: 'item', streamId, value })
+      }
+      await send({ type: 'end', streamId })
+    } catch (error) {
+      if (!control.signal.aborted) await send({ type: 'error', streamId, error: wireStream.failure(error) })
+    } finally {
+      streams.delete(streamId)
+    }
+  }
+
+  async function receive(line) {
+    const frame = JSON.parse(line)
+    if (frame.type === 'client-request') await call(frame)
+    else if (frame.type === 'open') await open(frame)
+    else if (frame.type === 'cancel') streams.get(frame.streamId)?.abort()
+  }
+
+  // Also reached when dtui is killed: the partial answer is kept, and no prompt stays in an inbox.
+  const exit = ctx.appExit
+  let quitting
+  const quit = () => quitting ??= quiesce(ctx).finally(() => exit(0))
+
+  // Not node:readline, which also ends a line at U+2028 and U+2029 inside a JSON string.
+  let partial = ''
+  function onData(text) {
+    const lines = text.split('\n')
+    lines[0] = partial + lines[0]
+    partial = lines.pop()
+    for (const line of lines) receive(line).catch(error => console.error(`${name}: ${error}`))
+  }
+
+  const cancelReady = ctx.appReady.onReady(() => {
+    process.stdin.setEncoding('utf8').on('data', onData).on('end', quit)
+    process.stdout.on('error', quit)
+    process.stderr.on('error', quit)
+    send({ type: 'hello', value: greeting(ctx) }).catch(quit)
+  })
+  ctx.effect(() => () => {
+    cancelReady()
+    process.stdin.off('data', onData).off('end', quit).pause()
+    for (const control of streams.values()) control.abort()
+    process.stdout.write = write
+  })
+}

@@ -1,0 +1,197 @@
+// The `dtui/*` methods: each reaches a dsh service that the gateway does not expose.
+import { createWriteStream, readFileSync } from 'node:fs'
+import { pipeline } from 'node:stream/promises'
+import { setTimeout as sleep } from 'node:timers/promises'
+
+/** @typedef {import('@deepseek-ai/cordis').Context} Context */
+/** @typedef {import('@deepseek-ai/dsh-agent').Agent} Agent */
+
+const REQUIRED_SERVICES = ['agents', 'agentLoop', 'commands', 'credentials', 'llm', 'sessionController', 'sessionPersistence', 'tools']
+/** How long a turn that ignores its cancellation may hold up a release or an exit. */
+const PATIENCE_MS = 2000
+
+/**
+ * What dtui needs to know before it sends anything.
+ * @param {Context} ctx
+ */
+export function greeting(ctx) {
+  const profile = ctx.get('profileContext')
+  return {
+    version: JSON.parse(readFileSync(profile.installAnchor, 'utf8')).version,
+    bundles: profile.startedBundles,
+    missing: REQUIRED_SERVICES.filter(service => ctx.get(service) === undefined),
+    sessions: ctx.get('sessionPersistence')?.root,
+  }
+}
+
+/**
+ * Takes a person's prompts out of the inbox, where a cancel would leave them to run later.
+ * @param {Agent} agent
+ */
+function withdraw({ inbox }) {
+  for (const { id, source } of [...inbox.nextTurn, ...inbox.nextStep]) {
+    if (source.kind === 'user') inbox.remove(id)
+  }
+}
+
+/** @param {Agent} agent */
+function cancel(agent) {
+  withdraw(agent)
+  agent.cancel({ kind: 'user' }, { keepInbox: true })
+}
+
+/**
+ * @param {Context} ctx
+ * @param {Agent} agent
+ */
+async function settle(ctx, agent) {
+  cancel(agent)
+  await Promise.race([agent.whenIdle(), sleep(PATIENCE_MS, undefined, { ref: false })])
+  await ctx.get('sessions').flush(agent.session)
+}
+
+/**
+ * Stops and saves every session.
+ * @param {Context} ctx
+ */
+export function quiesce(ctx) {
+  return Promise.allSettled((ctx.get('agents')?.list() ?? []).map(agent => settle(ctx, agent)))
+}
+
+/**
+ * Only an agent's handle can dispose it and so unlock its session, and the gateway throws handles away.
+ * @param {Context} ctx
+ * @returns {WeakMap<Agent, { dispose(): Promise<void> }>}
+ */
+function keepHandles(ctx) {
+  const handles = new WeakMap()
+  ctx.inject(['agents'], scope => scope.effect(() => {
+    const registry = Object.getPrototypeOf(scope.agents)
+    const originals = { create: registry.create, resume: registry.resume }
+    for (const [method, original] of Object.entries(originals)) {
+      registry[method] = async function (options) {
+        const handle = await original.call(this, options)
+        handles.set(handle.agent, handle)
+        return handle
+      }
+    }
+    return () => Object.assign(registry, originals)
+  }))
+  return handles
+}
+
+/**
+ * `fiber`, and every fiber whose end would stop it.
+ * @param {import('@deepseek-ai/cordis').Fiber | undefined} fiber
+ */
+function providersOf(fiber) {
+  const found = new Set(fiber ? [fiber] : [])
+  for (const { store, parent } of found) {
+    found.add(parent.fiber)
+    for (const service of Object.values(store ?? {})) found.add(service.fiber)
+  }
+  return found
+}
+
+/**
+ * Why an enabled plugin is not running, if it is not.
+ * @param {import('@deepseek-ai/cordis-plugin-loader').Entry} entry
+ */
+async function failureOf({ fiber, parent, options }) {
+  const missing = Object.keys(fiber?.inject ?? {}).filter(service => fiber.ctx.get(service) === undefined)
+  if (missing.length > 0) return `waits for ${missing.join(', ')}`
+  try {
+    await Promise.race([fiber ? fiber.await() : parent.tree.import(options.name), sleep(PATIENCE_MS, undefined, { ref: false })])
+  } catch (error) {
+    return error?.message ?? String(error)
+  }
+}
+
+/**
+ * @param {Context} ctx
+ * @param {(path: string) => Promise<Response>} get fetches a path of the gateway
+ * @returns {Record<string, (args: any) => unknown>}
+ */
+export function methods(ctx, get) {
+  const handles = keepHandles(ctx)
+  const live = sessionId => ctx.get('agents').get(sessionId)
+  async function agentOf(sessionId) {
+    const found = await ctx.get('sessionController').resolveAgent(sessionId)
+    if ('error' in found) throw found.error
+    return found.agent
+  }
+  async function confine(argv, session) {
+    const policy = ctx.get('sandboxPolicy').resolve({ session })
+    const confined = policy.mode !== 'danger-full-access'
+    return { mode: policy.mode, confined, argv: confined ? (await ctx.get('sandbox').confine(argv, policy)).argv : argv }
+  }
+
+  return {
+    'dtui/ping': () => {},
+
+    async 'dtui/attach'({ sessionId }) {
+      const agent = await agentOf(sessionId)
+      withdraw(agent)
+      return ctx.get('sessionController').agents.selectionFor(agent).current
+    },
+    async 'dtui/release'({ sessionId }) {
+      const agent = live(sessionId)
+      if (agent) await settle(ctx, agent).finally(() => handles.get(agent)?.dispose())
+    },
+    'dtui/cancel': ({ sessionId }) => live(sessionId) && cancel(live(sessionId)),
+    'dtui/withdraw': ({ sessionId }) => live(sessionId) && withdraw(live(sessionId)),
+    'dtui/flush': async ({ sessionId }) => live(sessionId) && ctx.get('sessions').flush(live(sessionId).session),
+
+    // `session/selectModel` also saves the choice as the default.
+    async 'dtui/selectModel'({ sessionId, ...choice }) {
+      const { provider, model, reasoningEffort } = await ctx.get('llm').resolveCallConfig(choice)
+      const selection = { provider, model, ...reasoningEffort && { reasoningEffort } }
+      ctx.get('sessionController').agents.selectForNextRequest(await agentOf(sessionId), selection)
+    },
+
+    /** The name of the credential that a provider needs and whether it is set; nothing if it needs none. */
+    async 'dtui/credential'({ provider }) {
+      const route = ctx.get('llm').listConfigurableProviders().find(route => route.provider === provider)
+      const settings = ctx.get('settings')?.describe({ redactSecrets: true }).find(({ ns }) => ns === route?.settingsNs)
+      const name = route?.settingsPath.reduce((value, key) => value?.[key], settings?.value)?.apiKeyEnv
+      if (!name) return
+      const { configured, source } = await ctx.get('credentials').describe(name)
+      return { name, configured, source }
+    },
+
+    'dtui/confine': async ({ sessionId, argv }) => confine(argv, sessionId && (await agentOf(sessionId)).session),
+
+    'dtui/permissions'() {
+      const presets = ctx.get('permissionPresets')
+      return presets.catalog().options.map(({ value, name, description }) => {
+        const { sandbox, approval } = presets.resolve(value)
+        return { name: value, title: name, description, sandbox, approval }
+      })
+    },
+
+    'dtui/tools': ({ sessionId }) => ({
+      tools: ctx.get('tools').schemas(sessionId && live(sessionId)).map(({ name, description }) => ({ name, description })),
+      servers: [...ctx.get('loader').entries()]
+        .filter(({ options }) => options.name === '@deepseek-ai/dsh-mcp-client')
+        .map(({ options, disabled }) => ({ name: options.config?.serverName, enabled: !disabled })),
+    }),
+
+    /** Each plugin, with the ids of the plugins whose services it uses, however indirectly. */
+    async 'dtui/plugins'() {
+      const entries = new Map([...ctx.get('loader').entries()].map(entry => [entry.id, entry]))
+      return Promise.all((await ctx.get('pluginManager').listPlugins()).map(async plugin => {
+        const entry = entries.get(plugin.entryId)
+        const needs = [...new Set([...providersOf(entry.fiber)].flatMap(fiber => fiber.entry?.id ?? []))]
+        const error = plugin.enabled && plugin.fiberPhase !== 'active' ? await failureOf(entry) : undefined
+        return { ...plugin, meta: undefined, needs, error }
+      }))
+    },
+
+    /** Streams the archive into `path`, which dtui has created: it may be too large for one line. */
+    async 'dtui/export'({ sessionId, path }) {
+      const response = await get(`session.export?sessionId=${encodeURIComponent(sessionId)}`)
+      if (!response.ok) throw new Error(await response.text())
+      await pipeline(response.body, createWriteStream(path, { flags: 'r+' }))
+    },
+  }
+}

@@ -1,0 +1,343 @@
+//! dsh's durable events in dtui's words. The wire and the stored log hold the same lines.
+//!
+//! [`parse`] needs no context, so a log can be read from its end; [`Pairing`] then runs forwards.
+//! Fields that are not named here, such as every request's tool schemas, are skipped without being built.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::tools::{self, Started};
+use crate::harness::child::Secrets;
+use crate::log::{Event, Image, Level, Record, Text, Tokens, ToolCall, Topic, TurnEnd};
+
+pub struct Durable {
+    pub seq: u64,
+    pub time: u64,
+    /// The length of its line.
+    pub bytes: usize,
+    pub kind: Kind,
+}
+
+pub enum Kind {
+    Plain(Event),
+    /// Context that also tells of something that happened out of sight.
+    Notified(Event, Event),
+    /// No tool call is running here.
+    StepStarted,
+    /// A request to the model failed, and what it streamed is void.
+    AttemptFailed,
+    Call(Box<Started>),
+    Result(Box<ToolCall>),
+    Job(Job),
+    Inbox(Splice),
+    Ignored,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Job {
+    pub job_id: String,
+    label: String,
+    /// Set once it has ended.
+    pub status: Option<String>,
+    tool_call: Option<CallId>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct CallId {
+    call_id: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Splice {
+    pub target: String,
+    pub start: usize,
+    #[serde(default)]
+    pub removed_count: usize,
+    pub inserted: Vec<Sourced>,
+    /// Present when what was removed will not run.
+    pub outcome: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Sourced {
+    pub source: Source,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Source {
+    kind: String,
+    /// The id of the prompt.
+    pub rpc_id: Option<String>,
+    summary: Option<String>,
+    sender_session_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Envelope<'a> {
+    #[serde(rename = "type")]
+    kind: &'a str,
+    seq: u64,
+    time: u64,
+    #[serde(borrow)]
+    data: &'a RawValue,
+    surface_op: Option<Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Data<'a> {
+    message: Message,
+    content: Vec<Block>,
+    source: Source,
+    usage: Option<Usage>,
+    #[serde(alias = "subCallId")]
+    call_id: String,
+    name: String,
+    #[serde(borrow)]
+    arguments: Option<&'a RawValue>,
+    is_error: bool,
+    meta: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Message {
+    content: Vec<Block>,
+    tool_call_id: String,
+    is_error: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Block {
+    #[serde(rename = "type")]
+    kind: String,
+    text: String,
+    attachment: Option<Attachment>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Attachment {
+    attachment_id: String,
+    media_type: String,
+    name: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Usage {
+    #[serde(alias = "uncachedInputTokens")]
+    input_tokens: u64,
+    output_tokens: u64,
+    cache_read_tokens: u64,
+    cache_write_tokens: u64,
+}
+
+impl From<Usage> for Tokens {
+    fn from(usage: Usage) -> Self {
+        let input = usage.input_tokens.saturating_add(usage.cache_write_tokens);
+        Self { input, output: usage.output_tokens, cached: usage.cache_read_tokens }
+    }
+}
+
+/// `None` if `line` is no event at all. One of an unknown type or shape is [`Kind::Ignored`].
+pub fn parse(line: &str, keys: &Secrets) -> Option<Durable> {
+    let Envelope { kind, seq, time, data, surface_op } = serde_json::from_str(line).ok()?;
+    let masked = keys.found_in(data.get()).then(|| keys.scrub(data.get().to_owned()));
+    // Compaction rewrites what the model sees. The reader keeps the original.
+    let rewrite = surface_op.is_some_and(|operation| operation != "append");
+    let kind = translate(kind, masked.as_deref().unwrap_or(data.get()), rewrite).unwrap_or(Kind::Ignored);
+    Some(Durable { seq, time, bytes: line.len(), kind })
+}
+
+fn translate(kind: &str, json: &str, rewrite: bool) -> Option<Kind> {
+    let data = || serde_json::from_str::<Data>(json).ok();
+    Some(match kind {
+        "user/message" => {
+            data().filter(|data| !rewrite || data.source.kind == "compact-checkpoint").map(user_message)?
+        }
+        _ if rewrite => return None,
+        "turn/start" => Kind::Plain(Event::TurnStarted),
+        "step/start" => Kind::StepStarted,
+        "assistant/attempt" => Kind::AttemptFailed,
+        "assistant/message" => {
+            let Data { message: Message { content, .. }, usage, .. } = data()?;
+            let (text, reasoning) =
+                (joined(&content, "text", "").into(), joined(&content, "reasoning", "").into());
+            Kind::Plain(Event::Assistant { text, reasoning, usage: usage.map(Tokens::from) })
+        }
+        "tool/call" | "tool/ptc-dispatch-start" => {
+            let Data { call_id, name, arguments, .. } = data()?;
+            // The model's own call has its arguments as a string; one made by its program, as an object.
+            let arguments = arguments?.get();
+            let input = serde_json::from_str(arguments).unwrap_or_else(|_| arguments.to_owned());
+            Kind::Call(Box::new(tools::start(call_id, name, input)))
+        }
+        "tool/result" => {
+            let Data { message: Message { content, tool_call_id, is_error }, meta, .. } = data()?;
+            Kind::Result(Box::new(tools::result(
+                tool_call_id,
+                joined(&content, "text", "\n"),
+                is_error,
+                meta,
+            )))
+        }
+        "tool/ptc-dispatch" => {
+            let Data { call_id, content, is_error, meta, .. } = data()?;
+            Kind::Result(Box::new(tools::result(call_id, joined(&content, "text", "\n"), is_error, meta)))
+        }
+        "job/registered" | "job/settled" => Kind::Job(serde_json::from_str(json).ok()?),
+        "agent/inbox/spliced" => Kind::Inbox(serde_json::from_str(json).ok()?),
+        _ => Kind::Plain(small_event(kind, || serde_json::from_str(json).unwrap_or_default())?),
+    })
+}
+
+fn small_event(kind: &str, data: impl Fn() -> Value) -> Option<Event> {
+    let notice = |level, text: &str| Event::Notice { level, text: text.into() };
+    Some(match kind {
+        "turn/end" => turn_end(&data()["reason"]),
+        "llm/retry" => {
+            let data = data();
+            let of = data["maxRetries"].as_u64().map(|most| format!(" of {most}")).unwrap_or_default();
+            let (message, seconds) =
+                (data["failure"]["message"].as_str()?, data["delayMs"].as_f64()? / 1000.0);
+            notice(Level::Warning, &format!("{message} (retry {}{of} in {seconds:.1} s)", data["retry"]))
+        }
+        // A failure is the reply to whoever ran the command.
+        "command/done" => {
+            let data = data();
+            notice(Level::Info, data["text"].as_str().filter(|_| data["kind"] == "success")?)
+        }
+        "compaction/start" if data()["sourceCommandId"].is_null() => {
+            notice(Level::Info, "Compacting the conversation to make room")
+        }
+        "plan/mode" => {
+            let text = if data()["active"] == true { "Plan mode is on" } else { "Plan mode is off" };
+            activity(Topic::Plan, "plan", text.into())
+        }
+        "todo/write" => {
+            let data = data();
+            let todos = data["todos"].as_array()?;
+            let done = todos.iter().filter(|todo| todo["status"] == "completed").count();
+            activity(Topic::Plan, "todos", format!("{done} of {} todos done", todos.len()))
+        }
+        "subagent/catalog" => {
+            let data = data();
+            let label = data["label"].as_str().unwrap_or("A subagent");
+            activity(Topic::Subagent, data["childId"].as_str()?, format!("{label}: started"))
+        }
+        _ => return None,
+    })
+}
+
+fn turn_end(reason: &Value) -> Event {
+    let failed = |error: &str| (TurnEnd::Failed, Some(error.to_owned()));
+    let (reason, error) = match reason["kind"].as_str().unwrap_or_default() {
+        "completed" => (TurnEnd::Completed, None),
+        "aborted" | "forked" => (TurnEnd::Cancelled, None),
+        "interrupted" => (TurnEnd::Interrupted, None),
+        "max-tokens" => failed("The answer reached the model's output limit."),
+        "blocked" => failed("A harness plugin blocked this turn."),
+        other => failed(reason["error"]["message"].as_str().unwrap_or(other)),
+    };
+    Event::TurnEnded { reason, error }
+}
+
+fn user_message(Data { content, source, .. }: Data) -> Kind {
+    let text = Text::from(joined(&content, "text", "\n"));
+    if source.kind == "user" {
+        let attached =
+            content.into_iter().filter(|block| block.kind == "image").filter_map(|block| block.attachment);
+        let image = |Attachment { attachment_id, media_type, name }| Image {
+            name,
+            media_type,
+            data: Text::default(),
+            attachment: Some(attachment_id),
+        };
+        return Kind::Plain(Event::User {
+            prompt: source.rpc_id,
+            text,
+            images: attached.map(image).collect(),
+        });
+    }
+    let settled =
+        source.sender_session_id.zip(source.summary.clone()).filter(|_| source.kind == "subagent-settled");
+    let context = Event::Context { source: source.kind, summary: source.summary, text };
+    match settled {
+        Some((child, summary)) => Kind::Notified(context, activity(Topic::Subagent, &child, summary)),
+        None => Kind::Plain(context),
+    }
+}
+
+fn joined(blocks: &[Block], kind: &str, separator: &str) -> String {
+    let texts: Vec<_> =
+        blocks.iter().filter(|block| block.kind == kind).map(|block| block.text.as_str()).collect();
+    texts.join(separator)
+}
+
+fn activity(topic: Topic, key: &str, text: String) -> Event {
+    Event::Activity { topic, key: key.to_owned(), text }
+}
+
+/// Joins each result to the call that it ends.
+#[derive(Default)]
+pub struct Pairing {
+    /// Each running call, and whether it is a background one.
+    running: HashMap<String, (Arc<ToolCall>, bool)>,
+    pub in_turn: bool,
+}
+
+impl Pairing {
+    pub fn running_call(&self, id: &str) -> Option<&Arc<ToolCall>> {
+        self.running.get(id).map(|(call, _)| call)
+    }
+
+    /// The call that waits for `job`. dsh makes a job of every command, and these are not news.
+    pub fn waiting_on<'a>(&self, job: &'a Job) -> Option<&'a str> {
+        let id = &job.tool_call.as_ref()?.call_id;
+        self.running.get(id).is_some_and(|(_, background)| !background).then_some(id)
+    }
+
+    pub fn feed(&mut self, Durable { seq, time, kind, .. }: Durable, mut emit: impl FnMut(Record)) {
+        let mut emit = |event| emit(Record { seq: Some(seq), time, event });
+        match kind {
+            Kind::Plain(event) => {
+                match event {
+                    Event::TurnStarted => self.in_turn = true,
+                    Event::TurnEnded { .. } => *self = Self::default(),
+                    _ => {}
+                }
+                emit(event);
+            }
+            Kind::Notified(context, activity) => {
+                emit(context);
+                emit(activity);
+            }
+            Kind::StepStarted => self.in_turn = true,
+            Kind::Call(started) => {
+                let call = Arc::new(started.call);
+                self.running.insert(call.id.clone(), (call.clone(), started.background));
+                emit(Event::ToolStarted(call));
+            }
+            Kind::Result(result) => emit(Event::ToolEnded(Arc::new(match self.running.remove(&result.id) {
+                Some((call, background)) => tools::merge(&call, background, *result),
+                None => *result,
+            }))),
+            Kind::Job(job) if self.waiting_on(&job).is_none() => {
+                let status = job.status.as_deref().unwrap_or("started");
+                emit(activity(Topic::Job, &job.job_id, format!("{}: {status}", job.label)));
+            }
+            Kind::Job(_) | Kind::AttemptFailed | Kind::Inbox(_) | Kind::Ignored => {}
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! A file of concatenated zstd frames, read from its end, so that its size does not delay its newest lines.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use zstd::zstd_safe::{DCtx, find_frame_compressed_size};
+
+use crate::harness::child::LINE_LIMIT;
+
+const MAGIC: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
+const FIRST_READ: u64 = 128 << 10;
+
+pub struct Frames {
+    file: File,
+    /// The bytes from `start` up to the frame that was read last.
+    window: Vec<u8>,
+    start: u64,
+    /// Until a frame is found, the window may end in a torn one.
+    aligned: bool,
+    context: DCtx<'static>,
+}
+
+impl Frames {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        let file = File::open(path)?;
+        let start = file.metadata()?.len();
+        Ok(Self { file, window: Vec::new(), start, aligned: false, context: DCtx::create() })
+    }
+
+    /// Gives `visit` the lines of the frame before the last one read, in order. False when there is none.
+    pub fn previous(&mut self, visit: impl FnMut(&str)) -> io::Result<bool> {
+        loop {
+            // The magic number can occur inside a frame, but then no frame ends where the next one starts.
+            let frame = memchr::memmem::rfind_iter(&self.window, &MAGIC).find_map(|at| {
+                let end = at + find_frame_compressed_size(&self.window[at..]).ok()?;
+                (!self.aligned || end == self.window.len()).then_some(at..end)
+            });
+            match frame {
+                Some(frame) => {
+                    let decoder = zstd::Decoder::with_context(&self.window[frame.clone()], &mut self.context);
+                    lines(decoder, visit)?;
+                    self.window.truncate(frame.start);
+                    self.aligned = true;
+                    return Ok(true);
+                }
+                None if self.start > 0 => self.widen()?,
+                None if self.window.is_empty() => return Ok(false),
+                None => return Err(io::Error::new(io::ErrorKind::InvalidData, "it is damaged")),
+            }
+        }
+    }
+
+    fn widen(&mut self) -> io::Result<()> {
+        let more = FIRST_READ.max(self.window.len() as u64).min(self.start);
+        self.start -= more;
+        let mut wider = vec![0; more as usize];
+        self.file.seek(SeekFrom::Start(self.start))?;
+        self.file.read_exact(&mut wider)?;
+        wider.append(&mut self.window);
+        self.window = wider;
+        Ok(())
+    }
+}
+
+/// The lines of the whole file, from its start, up to anything that cannot be read.
+pub fn forwards(path: &Path) -> io::Result<impl Iterator<Item = String> + use<>> {
+    let mut reader = BufReader::new(zstd::Decoder::with_buffer(BufReader::new(File::open(path)?))?);
+    Ok(std::iter::from_fn(move || {
+        let mut line = String::new();
+        read_line(&mut reader, &mut line).ok()?.then_some(line)
+    }))
+}
+
+fn lines(decoder: impl Read, mut visit: impl FnMut(&str)) -> io::Result<()> {
+    let (mut reader, mut line) = (BufReader::new(decoder), String::new());
+    while read_line(&mut reader, &mut line)? {
+        visit(&line);
+    }
+    Ok(())
+}
+
+fn read_line(reader: &mut impl BufRead, line: &mut String) -> io::Result<bool> {
+    line.clear();
+    match reader.take(LINE_LIMIT as u64).read_line(line)? {
+        LINE_LIMIT => Err(io::Error::other(format!("an event is larger than {} MiB", LINE_LIMIT >> 20))),
+        length => Ok(length > 0),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn frames_of_any_size_come_back_in_reverse_wherever_the_last_is_torn() {
+        let mut random = fastrand::Rng::with_seed(7);
+        for _ in 0..20 {
+            let line = |random: &mut fastrand::Rng| {
+                let length = if random.u8(..10) == 0 { 300_000 } else { random.usize(1..200) };
+                std::iter::repeat_with(|| random.alphanumeric()).take(length).collect::<String>() + "\n"
+            };
+            let written: Vec<_> = (0..random.usize(1..12)).map(|_| line(&mut random)).collect();
+            let frame = |line: &String| zstd::encode_all(line.as_bytes(), 1).unwrap();
+            let mut bytes: Vec<u8> = written.iter().flat_map(frame).collect();
+            let torn = frame(&line(&mut random));
+            bytes.extend(&torn[..random.usize(..torn.len())]);
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(file.path(), bytes).unwrap();
+
+            let (mut frames, mut read) = (Frames::open(file.path()).unwrap(), Vec::new());
+            while frames.previous(|line| read.insert(0, line.to_owned())).unwrap() {}
+            assert!(read == written);
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! A session's history in pages, newest first: from its stored log, or else from dsh.
+
+pub mod frames;
+
+use std::collections::VecDeque;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use self::frames::Frames;
+use super::blocking;
+use super::events::{self, Durable, Kind, Pairing};
+use super::gateway::Gateway;
+use crate::harness::child::Secrets;
+use crate::log::{Event, Record};
+
+/// The weight of the first page: a few screens. Each earlier page makes readers of the journal start
+/// over, so pages grow fast.
+const FIRST_PAGE: usize = 256;
+const GROWTH: usize = 8;
+const LARGEST_PAGE: usize = 64 << 10;
+const MESSAGES_PER_CALL: u32 = 100;
+
+pub struct History {
+    source: Source,
+    keys: Secrets,
+    /// Events older than any page given so far, oldest first.
+    held: VecDeque<Durable>,
+    /// An event weighs one, and one more for each 4 KiB.
+    weight: usize,
+    wanted: usize,
+    /// The `seq` of the newest event.
+    pub newest: Option<u64>,
+}
+
+enum Source {
+    Stored(Box<Frames>),
+    Remote { gateway: Gateway, address: Value, through: u64, before: u64 },
+    Exhausted,
+}
+
+pub struct Page {
+    pub records: Vec<Record>,
+    /// What is still running at the end of the page.
+    pub pairing: Pairing,
+}
+
+/// Events as dsh sends them in bulk.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Batch {
+    records: Vec<Wrapped>,
+    has_more: bool,
+}
+
+#[derive(Deserialize)]
+struct Wrapped {
+    event: Box<RawValue>,
+}
+
+impl Batch {
+    pub fn events(&self, keys: &Secrets) -> Vec<Durable> {
+        self.records.iter().filter_map(|record| events::parse(record.event.get(), keys)).collect()
+    }
+}
+
+impl History {
+    pub fn stored(log: &Path, keys: Secrets) -> Result<Self, String> {
+        Ok(Self::new(Source::Stored(Box::new(Frames::open(log).map_err(|error| error.to_string())?)), keys))
+    }
+
+    /// The history that ends with the batch `newest`.
+    pub fn remote(gateway: Gateway, address: Value, newest: &Batch, keys: Secrets) -> Self {
+        let mut history = Self::new(Source::Remote { gateway, address, through: 0, before: 0 }, keys);
+        history.add_batch(newest);
+        history
+    }
+
+    fn new(source: Source, keys: Secrets) -> Self {
+        Self { source, keys, held: VecDeque::new(), weight: 0, wanted: FIRST_PAGE, newest: None }
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        matches!(self.source, Source::Exhausted) && self.held.is_empty()
+    }
+
+    /// The page before the last one given. It starts where no tool call is running.
+    pub async fn page(mut self) -> Result<(Self, Page), String> {
+        loop {
+            if let Some(events) = self.cut() {
+                let mut page = Page { records: Vec::new(), pairing: Pairing::default() };
+                events
+                    .into_iter()
+                    .for_each(|event| page.pairing.feed(event, |record| page.records.push(record)));
+                return Ok((self, page));
+            }
+            if let Source::Remote { gateway, address, through, before } = &self.source {
+                let request = json!({
+                    "address": address, "throughSeq": through, "beforeSeq": before, "maxMessages": MESSAGES_PER_CALL,
+                });
+                let batch = gateway.call("session/page", json!({ "request": request })).await?;
+                self.add_batch(&batch);
+            } else {
+                self = blocking(move || self.read_frames().map(|()| self))
+                    .await?
+                    .map_err(|error| error.to_string())?;
+            }
+        }
+    }
+
+    /// Reads only so much at a time, since a thread cannot be cancelled.
+    fn read_frames(&mut self) -> std::io::Result<()> {
+        let enough = self.weight + FIRST_PAGE;
+        while self.weight < enough
+            && let Source::Stored(frames) = &mut self.source
+        {
+            let mut older = Vec::new();
+            if !frames.previous(|line| older.extend(events::parse(line, &self.keys)))? {
+                self.source = Source::Exhausted;
+            }
+            self.add(older);
+        }
+        Ok(())
+    }
+
+    fn add_batch(&mut self, batch: &Batch) {
+        let older = batch.events(&self.keys);
+        let oldest = older.first().map(|event| event.seq).filter(|_| batch.has_more);
+        self.add(older);
+        match (&mut self.source, oldest.zip(self.newest)) {
+            (Source::Remote { before, through, .. }, Some(range)) => (*before, *through) = range,
+            (source, _) => *source = Source::Exhausted,
+        }
+    }
+
+    fn add(&mut self, older: Vec<Durable>) {
+        self.newest = self.newest.or(older.last().map(|event| event.seq));
+        for event in older.into_iter().rev().filter(|event| !matches!(event.kind, Kind::Ignored)) {
+            self.weight += 1 + (event.bytes >> 12);
+            self.held.push_front(event);
+        }
+    }
+
+    fn cut(&mut self) -> Option<VecDeque<Durable>> {
+        let is_boundary =
+            |event: &Durable| matches!(event.kind, Kind::StepStarted | Kind::Plain(Event::TurnStarted));
+        let start = match self.source {
+            Source::Exhausted => 0,
+            _ if self.weight < self.wanted => return None,
+            _ => self.held.iter().position(is_boundary)?,
+        };
+        let page = self.held.split_off(start);
+        self.held.shrink_to_fit();
+        self.weight = 0;
+        self.wanted = LARGEST_PAGE.min(self.wanted * GROWTH);
+        Some(page)
+    }
+}

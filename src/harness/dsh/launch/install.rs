@@ -1,0 +1,92 @@
+//! Installing the pinned dsh from its makers' wheel, with whichever installer the machine has.
+
+use std::fs::{self, File, TryLockError};
+use std::path::Path;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail};
+use tokio::process::Command;
+
+use super::runtime::{PINNED, executable_in, install_folder};
+use crate::base::files;
+use crate::base::paths::Paths;
+use crate::harness::child::{Child, Line, Lines};
+
+const PACKAGE: &str = "deepseek-harness-runtime-bin";
+const INSTALLERS: [(&str, &[&str]); 3] = [
+    ("uv", &["pip", "install"]),
+    ("python3", &["-m", "pip", "install", "--disable-pip-version-check", "--no-input"]),
+    ("pip", &["install", "--disable-pip-version-check", "--no-input"]),
+];
+/// An installer is silent while it downloads, so the time is reported instead.
+const TICK: Duration = Duration::from_secs(2);
+
+/// The runtime appears whole or not at all, so an interrupted install can simply be repeated.
+pub async fn install(paths: &Paths, progress: impl Fn(String)) -> anyhow::Result<()> {
+    let folder = install_folder(paths);
+    let staging = folder.with_file_name("partial");
+    files::create_private_folder(&staging).with_context(|| format!("cannot create {}", staging.display()))?;
+    let lock = File::create(folder.with_file_name("install.lock"))?;
+    while let Err(TryLockError::WouldBlock) = lock.try_lock() {
+        progress("Waiting for another dtui to finish installing".into());
+        tokio::time::sleep(TICK).await;
+    }
+    if executable_in(&folder).is_some() {
+        return Ok(());
+    }
+    for left_over in fs::read_dir(&staging)?.flatten() {
+        // It only wastes space: each attempt has a folder of its own.
+        drop(fs::remove_dir_all(left_over.path()));
+    }
+    let mut failures = Vec::new();
+    for (name, arguments) in INSTALLERS {
+        let Ok(program) = which::which(name) else { continue };
+        progress(format!("Installing dsh {PINNED} with {name}"));
+        let attempt = tempfile::tempdir_in(&staging)?;
+        let target = attempt.path().join("dsh");
+        let mut command = Command::new(program);
+        // Installers read settings, and Python imports modules, from the folder that they start in.
+        command.current_dir(attempt.path()).args(arguments).args(["--no-deps", "--only-binary", ":all:"]);
+        command.arg("--target").arg(&target).arg(format!("{PACKAGE}=={PINNED}"));
+        match run(command, &target, &progress).await {
+            Ok(()) => {
+                // What is there has no executable.
+                drop(fs::remove_dir_all(&folder));
+                return fs::rename(target, &folder)
+                    .with_context(|| format!("cannot create {}", folder.display()));
+            }
+            Err(error) => failures.push(format!("{name}: {error:#}")),
+        }
+    }
+    if failures.is_empty() {
+        bail!("Installing dsh needs uv or pip. Install either one, then run `dtui setup`.");
+    }
+    bail!("Cannot install dsh {PINNED}. Run `dtui setup` to try again.\n{}", failures.join("\n"))
+}
+
+async fn run(mut command: Command, target: &Path, progress: &impl Fn(String)) -> anyhow::Result<()> {
+    let (reader, writer) = std::io::pipe()?;
+    let mut child = Child::spawn(command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer))?;
+    // It holds the pipe's other end.
+    drop(command);
+    let mut lines = Lines::new(tokio::net::unix::pipe::Receiver::from_owned_fd(reader.into())?, 4096);
+    let started = Instant::now();
+    let mut said = Vec::new();
+    loop {
+        match tokio::time::timeout(TICK, lines.next()).await {
+            Ok(None) => break,
+            Ok(Some(Line::Text(line))) if !line.trim().is_empty() => {
+                said.push(line.trim().to_owned());
+                progress(line.trim().to_owned());
+            }
+            Ok(Some(_)) => {}
+            Err(_) => progress(format!("Installing dsh {PINNED}: {} s", started.elapsed().as_secs())),
+        }
+    }
+    let status = child.process.wait().await?;
+    if !status.success() {
+        bail!("{status}\n{}", said[said.len().saturating_sub(6)..].join("\n"));
+    }
+    executable_in(target).map(drop).context("the package has no runtime for this machine")
+}

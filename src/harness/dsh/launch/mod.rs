@@ -1,0 +1,128 @@
+//! All that comes before dsh runs: finding or installing it, and its profile, overlays and environment.
+
+mod dotenv;
+mod install;
+mod overlay;
+mod profile;
+mod runtime;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+pub use install::install;
+pub use runtime::{Runtime, is_supported};
+use tempfile::NamedTempFile;
+use tokio::process::Command;
+
+use self::dotenv::Project;
+use crate::harness::Launch;
+use crate::harness::child::Secrets;
+
+pub const PROFILE: &str = "dtui";
+
+/// What any dsh is started with.
+pub struct Setup {
+    folder: PathBuf,
+    patches: Vec<PathBuf>,
+    environment: Vec<(String, std::ffi::OsString)>,
+    /// Holds the user's settings, which may include credentials. dsh reads it once, as it starts.
+    _overlay: NamedTempFile,
+    pub warning: Option<String>,
+}
+
+impl Setup {
+    /// Writes what dsh needs into `home`, and adds the credentials that it comes across to `secrets`.
+    pub fn prepare(launch: &Launch, home: &Path, secrets: &[&Secrets]) -> anyhow::Result<Self> {
+        let bridge = profile::prepare(&home.join("profiles").join(PROFILE), &launch.spec.bundles)?;
+        let (project, warning) = match Project::read(launch, home) {
+            Ok(project) => (project, None),
+            Err(warning) => (Project::default(), Some(warning)),
+        };
+        if let Some(key) = &project.key {
+            secrets.iter().for_each(|secrets| secrets.add(key));
+        }
+        let mut overlay = tempfile::Builder::new().prefix("settings-").suffix(".yml").tempfile_in(&bridge)?;
+        overlay.write_all(overlay::patches(launch, project.key_name())?.to_string().as_bytes())?;
+
+        let mut patches = vec![bridge.join(profile::GATEWAY_PATCH), overlay.path().to_owned()];
+        for patch in launch.spec.patches.iter().chain(&launch.patches) {
+            let patch = resolve(launch, patch);
+            ensure!(patch.is_file(), "cannot find the overlay {}", patch.display());
+            patches.push(patch);
+        }
+        let variables = launch.spec.env.clone().into_iter().chain(project.environment());
+        let mut environment: Vec<_> = variables.map(|(name, value)| (name, value.into())).collect();
+        environment.push(("DSH_HOME".into(), home.into()));
+        if !launch.spec.share.telemetry {
+            environment.push(("DSH_TELEMETRY_DISABLED".into(), "1".into()));
+        }
+        // Not the project: dsh reads the `.env` where it starts, and exits if it dislikes it.
+        let folder = bridge.join("empty");
+        std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        Ok(Self { folder, patches, environment, _overlay: overlay, warning })
+    }
+
+    pub fn command(&self, runtime: &Runtime) -> Command {
+        let mut command = self.bare_command(runtime);
+        command.args(["--profile", PROFILE]);
+        for patch in &self.patches {
+            command.arg("--patch").arg(patch);
+        }
+        command
+    }
+
+    pub fn bare_command(&self, runtime: &Runtime) -> Command {
+        let mut command = Command::new(&runtime.program);
+        command.args(&runtime.arguments).envs(self.environment.iter().cloned()).current_dir(&self.folder);
+        command
+    }
+}
+
+/// A variable as dsh will inherit it. An empty one counts as unset.
+fn variable(launch: &Launch, name: &str) -> Option<String> {
+    let value = launch.spec.env.get(name).cloned().or_else(|| std::env::var(name).ok());
+    value.filter(|value| !value.trim().is_empty())
+}
+
+/// A path from the user's settings, made absolute.
+fn resolve(launch: &Launch, path: &Path) -> PathBuf {
+    launch.cwd.join(launch.paths.expand(path))
+}
+
+/// dsh's own folder, shared with `dsh web`.
+pub fn home(launch: &Launch) -> PathBuf {
+    resolve(launch, variable(launch, "DSH_HOME").as_deref().unwrap_or("~/.dsh").as_ref())
+}
+
+/// Where sessions are stored, unless an overlay moves them.
+pub fn sessions_folder(launch: &Launch) -> PathBuf {
+    let chosen = launch.spec.persistence_root.as_ref();
+    chosen.map_or_else(|| home(launch).join("sessions"), |root| resolve(launch, root))
+}
+
+/// Every credential that dsh can reach, and among them the keys of model providers.
+///
+/// Only the keys are masked in the conversation itself: a password like `postgres` is also a word.
+pub fn credentials(launch: &Launch) -> (Secrets, Secrets) {
+    let (all, keys) = (Secrets::from_environment(), Secrets::default());
+    let learn = |name: &str, value: &str| {
+        all.add_named(name, value);
+        if name.ends_with("API_KEY") {
+            keys.add(value);
+        }
+    };
+    for (name, value) in std::env::vars_os() {
+        learn(&name.to_string_lossy(), &value.to_string_lossy());
+    }
+    let servers = launch.spec.mcp.values().flat_map(|server| server.env.iter().chain(&server.headers));
+    launch.spec.env.iter().chain(servers).for_each(|(name, value)| learn(name, value));
+    // History is painted before dsh can be asked. Both files hold a credential to a line.
+    for (file, separator) in [(".credentials.yaml", ':'), (".env", '=')] {
+        let text = std::fs::read_to_string(home(launch).join(file)).unwrap_or_default();
+        for (name, value) in text.lines().filter_map(|line| line.split_once(separator)) {
+            learn(name.trim(), value.trim().trim_matches(['"', '\'']));
+        }
+    }
+    (all, keys)
+}

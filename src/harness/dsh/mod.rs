@@ -1,0 +1,164 @@
+//! DeepSeek Harness, driven through its own gateway over the standard input and output of one process.
+//!
+//! The supervisor keeps that process alive. Each open session is a task that outlives restarts, and
+//! each query is a task of its own.
+
+mod events;
+mod facts;
+mod gateway;
+mod history;
+mod launch;
+mod process;
+mod queries;
+mod session;
+mod store;
+mod supervisor;
+mod tools;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::sync::mpsc::{self, UnboundedSender};
+use tokio::sync::watch;
+
+use self::gateway::Gateway;
+use self::store::Store;
+use self::supervisor::{Link, Order};
+use super::child::Secrets;
+use super::{Launch, Query, Report, Request, Requests, Slot, Status, Update, refuse};
+use crate::base::Sink;
+
+/// How long sessions get to cancel and save before the process is stopped under them.
+const CLOSE_GRACE: Duration = Duration::from_secs(4);
+
+struct Shared {
+    launch: Launch,
+    report: Sink<Report>,
+    link: watch::Sender<Link>,
+    status: Mutex<Option<Status>>,
+    store: Store,
+    /// Masked in diagnostics and replies.
+    secrets: Secrets,
+    /// Masked in the conversation too.
+    keys: Secrets,
+    /// The session that each slot has taken for writing.
+    claims: Mutex<HashMap<Slot, String>>,
+    /// How many sessions are being let go of. One of them may be the next to be opened.
+    closing: watch::Sender<usize>,
+    sandbox_checked: std::sync::Once,
+}
+
+impl Shared {
+    fn new(launch: Launch, report: Sink<Report>) -> Self {
+        let (secrets, keys) = launch::credentials(&launch);
+        Self {
+            store: Store::new(launch::sessions_folder(&launch), &launch::home(&launch)),
+            link: watch::Sender::new(Link::Waiting(None)),
+            claims: Mutex::default(),
+            status: Mutex::default(),
+            closing: watch::Sender::new(0),
+            sandbox_checked: std::sync::Once::new(),
+            launch,
+            report,
+            secrets,
+            keys,
+        }
+    }
+
+    fn set_status(&self, status: Status) {
+        if self.status.lock().replace(status.clone()).as_ref() != Some(&status) {
+            self.report.send(Report::Status(status));
+        }
+    }
+
+    fn is_claimed(&self, session: &str) -> bool {
+        self.claims.lock().values().any(|claimed| claimed == session)
+    }
+
+    /// Waits for dsh to be ready; fails if it has been given up on.
+    async fn gateway(&self) -> Result<Gateway, String> {
+        let mut link = self.link.subscribe();
+        loop {
+            match &*link.borrow_and_update() {
+                Link::Up(gateway) if !gateway.is_closed() => return Ok(gateway.clone()),
+                Link::Down(reason) => return Err(reason.clone()),
+                Link::Up(_) | Link::Waiting(_) => {}
+            }
+            link.changed().await.map_err(|error| error.to_string())?;
+        }
+    }
+
+    /// Where the reply to a query goes.
+    fn reply_to(&self, slot: Slot, ticket: u64) -> Sink<Result<Value, String>> {
+        let secrets = self.secrets.clone();
+        self.report.adapt(move |result: Result<Value, String>| {
+            Report::Session(
+                slot,
+                Update::Reply { ticket, result: result.map_err(|reason| secrets.scrub(reason)) },
+            )
+        })
+    }
+}
+
+/// Runs file work off the thread that carries tokens.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, String> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| error.to_string())
+}
+
+struct Open {
+    requests: UnboundedSender<Request>,
+    task: tokio::task::JoinHandle<()>,
+}
+
+pub async fn run(launch: Launch, mut requests: Requests, report: Sink<Report>) {
+    let shared = Arc::new(Shared::new(launch, report));
+    let (orders, pending_orders) = mpsc::unbounded_channel();
+    let supervisor = tokio::spawn(supervisor::supervise(shared.clone(), pending_orders));
+    let mut sessions: HashMap<Slot, Open> = HashMap::new();
+    while let Some((slot, request)) = requests.recv().await {
+        let session = sessions.get(&slot).filter(|session| !session.requests.is_closed());
+        match (request, session) {
+            (Request::Open(target), _) => {
+                close(&shared, slot, &mut sessions);
+                let (requests, inbox) = mpsc::unbounded_channel();
+                let task = tokio::spawn(session::run(shared.clone(), slot, target, inbox));
+                sessions.insert(slot, Open { requests, task });
+            }
+            (Request::Close, _) => close(&shared, slot, &mut sessions),
+            (Request::Query { ticket, query: query @ (Query::Install {} | Query::Restart {}) }, _) => {
+                drop(orders.send(Order {
+                    install: query == Query::Install {},
+                    reply: shared.reply_to(slot, ticket),
+                }));
+            }
+            (Request::Query { ticket, query }, session)
+                if session.is_none() || queries::is_general(&query) =>
+            {
+                queries::spawn(shared.clone(), None, query, shared.reply_to(slot, ticket));
+            }
+            (request, Some(session)) => drop(session.requests.send(request)),
+            (request, None) => refuse(&shared.report, slot, request, queries::NO_SESSION),
+        }
+    }
+    for slot in sessions.keys().copied().collect::<Vec<_>>() {
+        close(&shared, slot, &mut sessions);
+    }
+    drop(tokio::time::timeout(CLOSE_GRACE, shared.closing.subscribe().wait_for(|count| *count == 0)).await);
+    drop(orders);
+    drop(supervisor.await);
+}
+
+/// A session closes when its requests end.
+fn close(shared: &Arc<Shared>, slot: Slot, sessions: &mut HashMap<Slot, Open>) {
+    let Some(Open { task, .. }) = sessions.remove(&slot) else { return };
+    shared.claims.lock().remove(&slot);
+    shared.closing.send_modify(|count| *count += 1);
+    let shared = shared.clone();
+    tokio::spawn(async move {
+        drop(task.await);
+        shared.closing.send_modify(|count| *count -= 1);
+    });
+}

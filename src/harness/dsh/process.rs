@@ -1,0 +1,159 @@
+//! One dsh process: starting it, reading it, and noticing that it has died or frozen.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Shared;
+use super::gateway::{self, Gateway};
+use super::launch::{Runtime, Setup, is_supported};
+use crate::harness::Report;
+use crate::harness::child::{Line, Peer};
+
+/// Seconds that dsh may stay silent while it owes an answer, unless the user's `timeout` says otherwise.
+const TIMEOUT: u32 = 60;
+/// Silence is counted in ticks and not read from a clock, which would go on while dtui is suspended.
+const TICKS: u32 = 6;
+/// dsh gives its own plugins five seconds to shut down.
+const EXIT_GRACE: Duration = Duration::from_secs(6);
+
+#[derive(Deserialize)]
+pub struct Greeting {
+    pub version: String,
+    bundles: Vec<String>,
+    /// Services that dtui needs and the profile does not provide.
+    missing: Vec<String>,
+    pub sessions: Option<PathBuf>,
+}
+
+pub enum NoStart {
+    /// Installing the pinned dsh would help.
+    Missing(String),
+    Failed(String),
+}
+
+pub struct Process {
+    pub gateway: Gateway,
+    pub greeting: Greeting,
+
+    peer: Peer,
+    timeout: Duration,
+}
+
+impl Process {
+    /// Starts the first usable dsh, with `home` as its folder, and waits until it is ready.
+    pub async fn start(shared: &Shared, home: &Path) -> Result<Self, NoStart> {
+        let mut missing = "DeepSeek Harness (dsh) is not installed.".to_owned();
+        for runtime in Runtime::candidates(&shared.launch) {
+            let setup = Setup::prepare(&shared.launch, home, &[&shared.secrets, &shared.keys]);
+            let setup = setup.map_err(|error| NoStart::Failed(format!("Cannot start dsh: {error:#}")))?;
+            match (Self::start_one(shared, &setup, &runtime).await, runtime.chosen_by) {
+                (Err(NoStart::Missing(reason)), None) => missing = reason,
+                (Err(NoStart::Missing(reason)), Some(setting)) => {
+                    return Err(NoStart::Failed(format!(
+                        "{reason} Change {setting}, or remove it and run `dtui setup`."
+                    )));
+                }
+                (started, _) => return started,
+            }
+        }
+        Err(NoStart::Missing(missing))
+    }
+
+    async fn start_one(shared: &Shared, setup: &Setup, runtime: &Runtime) -> Result<Self, NoStart> {
+        let program = runtime.program.clone();
+        let mut peer =
+            Peer::spawn(&mut setup.command(runtime), shared.secrets.clone(), shared.report.clone())
+                .map_err(|error| NoStart::Missing(format!("Cannot run {}: {error}.", program.display())))?;
+        let timeout = Duration::from_secs(shared.launch.spec.timeout.map_or(TIMEOUT, u32::from).into());
+        let greeting = match tokio::time::timeout(timeout, read_greeting(&mut peer)).await {
+            Ok(Some(greeting)) => greeting,
+            Ok(None) => {
+                let account = peer.end(Duration::from_secs(1)).await;
+                return Err(match runtime.version(setup).await {
+                    Some(version) if !is_supported(&version) => {
+                        NoStart::Missing(runtime.unsupported(&version))
+                    }
+                    None if runtime.chosen_by.is_none() => {
+                        NoStart::Missing(format!("{} is not a working DeepSeek Harness.", program.display()))
+                    }
+                    _ => NoStart::Failed(format!("dsh stopped as it started, with {account}")),
+                });
+            }
+            Err(_) => {
+                let (seconds, account) = (timeout.as_secs(), peer.end(Duration::ZERO).await);
+                return Err(NoStart::Failed(format!(
+                    "dsh was not ready after {seconds} s, and was ended with {account}"
+                )));
+            }
+        };
+        if !is_supported(&greeting.version) {
+            return Err(NoStart::Missing(runtime.unsupported(&greeting.version)));
+        }
+        if !greeting.missing.is_empty() {
+            let (missing, account) = (greeting.missing.join(", "), peer.end(EXIT_GRACE).await);
+            let said = account.split_once('\n').unwrap_or_default().1;
+            return Err(NoStart::Failed(format!(
+                "dsh started without services that dtui needs: {missing}.\n{said}"
+            )));
+        }
+        let skipped = shared.launch.spec.bundles.iter().filter(|bundle| !greeting.bundles.contains(bundle));
+        let skipped = skipped.map(|bundle| {
+            format!("dsh could not load the bundle {bundle}. Install it with `dsh plugin --profile dtui add {bundle}`.")
+        });
+        setup
+            .warning
+            .clone()
+            .into_iter()
+            .chain(skipped)
+            .for_each(|warning| shared.report.send(Report::Warning(warning)));
+        Ok(Self { gateway: Gateway::new(peer.outbox().clone()), greeting, peer, timeout })
+    }
+
+    /// Delivers frames until the process exits (false) or has frozen (true). Safe to cancel.
+    pub async fn serve(&mut self) -> bool {
+        let mut silent_ticks = 0;
+        loop {
+            tokio::select! {
+                biased;
+                line = self.peer.next() => match line {
+                    None => return false,
+                    Some(Line::Text(line)) if self.gateway.receive(&line).is_none() => self.peer.noise(line),
+                    Some(_) => silent_ticks = 0,
+                },
+                () = tokio::time::sleep(self.timeout / TICKS), if self.gateway.is_busy() => {
+                    silent_ticks += 1;
+                    if silent_ticks == TICKS {
+                        return true;
+                    }
+                    drop(self.gateway.request("dtui/ping", json!({})));
+                }
+                () = self.gateway.called(), if !self.gateway.is_busy() => {}
+            }
+        }
+    }
+
+    /// Lets dsh save and exit.
+    pub async fn stop(self) {
+        self.end(EXIT_GRACE).await;
+    }
+
+    /// Returns how it ended, and the last of its stderr.
+    pub async fn end(self, grace: Duration) -> String {
+        self.gateway.close();
+        self.peer.end(grace).await
+    }
+}
+
+async fn read_greeting(peer: &mut Peer) -> Option<Greeting> {
+    loop {
+        if let Line::Text(line) = peer.next().await? {
+            match gateway::hello(&line) {
+                Some(greeting) => return Some(greeting),
+                None => peer.noise(line),
+            }
+        }
+    }
+}

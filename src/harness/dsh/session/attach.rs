@@ -1,0 +1,229 @@
+//! Creating or taking a session in a running dsh, and bringing the transcript level with it.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::Session;
+use super::follow::{Following, Role};
+use crate::harness::dsh::events::{Kind, Pairing};
+use crate::harness::dsh::facts::{self, items};
+use crate::harness::dsh::gateway::{Failure, Gateway};
+use crate::harness::dsh::history::{Batch, History};
+use crate::harness::dsh::queries::{self, models};
+use crate::harness::{Report, Target, Update};
+use crate::log::{Fact, Level, Live};
+
+const HELD: &str =
+    "Another process has this session open, so it is read-only here. Close it there, then resume it again.";
+
+pub enum NoAttach {
+    /// dsh went away meanwhile; the next one may do better.
+    Lost,
+    Refused(String),
+}
+
+impl From<Failure> for NoAttach {
+    fn from(failure: Failure) -> Self {
+        if failure.is_lost() { Self::Lost } else { Self::Refused(failure.into()) }
+    }
+}
+
+/// The first item of `session/follow`. Its events are read as a [`Batch`].
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Snapshot {
+    header: Header,
+    projections: Projections,
+    #[serde(default)]
+    assistant_stream: Value,
+}
+
+#[derive(Deserialize)]
+struct Header {
+    cwd: PathBuf,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Projections {
+    as_of_seq: i64,
+    values: Map<String, Value>,
+}
+
+impl Session {
+    pub(super) async fn attach(&mut self, gateway: &Gateway) -> Result<Following, NoAttach> {
+        let attached = self.take_and_follow(gateway).await;
+        // Whatever failed, it may have been for this reason.
+        if gateway.is_closed() { Err(NoAttach::Lost) } else { attached }
+    }
+
+    async fn take_and_follow(&mut self, gateway: &Gateway) -> Result<Following, NoAttach> {
+        if !self.requests.is_closed() {
+            drop(
+                self.shared
+                    .closing
+                    .subscribe()
+                    .wait_for(|count| *count == 0 || self.requests.is_closed())
+                    .await,
+            );
+        }
+        let is_new = self.id.is_none();
+        let (id, role, model) = self.take(gateway).await?;
+        let address = match &role {
+            Role::Subagent { parent } => {
+                json!({ "kind": "subagent", "parentSessionId": parent, "childSessionId": id, "mode": "unknown" })
+            }
+            Role::Owner | Role::Reader => json!({ "kind": "session", "sessionId": id }),
+        };
+        let commands = (role == Role::Owner).then(|| queries::commands(gateway, &id));
+        let mut following = Following::start(self, gateway, id.clone(), role.clone(), &address);
+        let first = following.stream.next().await?;
+        let first = first.as_deref().map_or("", |snapshot| snapshot.get());
+        let unreadable =
+            |error| NoAttach::Refused(format!("cannot read dsh's snapshot of the session: {error}"));
+        let snapshot: Snapshot = serde_json::from_str(first).map_err(unreadable)?;
+        let batch: Batch = serde_json::from_str(first).map_err(unreadable)?;
+
+        if !is_new && !self.is_painted_through(&batch, &role) {
+            let history = History::remote(gateway.clone(), address, &batch, self.shared.keys.clone());
+            following.pairing = self.show(history).await.map_err(NoAttach::Refused)?.0;
+        }
+        let send = |update| self.report.send(update);
+        if let Some(model) = facts::model(&model) {
+            following.learn(Fact::Model(Some(model)));
+        }
+        let Projections { as_of_seq, values } = snapshot.projections;
+        values.iter().for_each(|(key, value)| following.project(key, value, as_of_seq));
+        following.inbox.begin(values.get("inbox").unwrap_or(&Value::Null));
+        let read_only = match &role {
+            Role::Reader => Some(HELD),
+            Role::Subagent { .. }
+                if values.get("subagent").is_none_or(|own| own["mode"] != "continuable") =>
+            {
+                Some("This subagent takes no follow-ups.")
+            }
+            Role::Owner | Role::Subagent { .. } => None,
+        };
+        send(Update::Fact(Fact::ReadOnly(read_only.map(str::to_owned))));
+        if let Some(commands) = commands {
+            following.learn(Fact::AgentCommands(commands.await));
+        }
+        // A turn that another process runs, or that a dead subagent left open, sends no end here.
+        if following.pairing.in_turn && gateway.is_running(&id) {
+            send(Update::Joined);
+            streamed_so_far(&snapshot.assistant_stream).for_each(|live| send(Update::Live(live)));
+        } else {
+            following.pairing = Pairing::default();
+        }
+        let cwd = snapshot.header.cwd;
+        if !cwd.is_dir() {
+            self.note(
+                Level::Warning,
+                &format!("This session's folder, {}, no longer exists.", cwd.display()),
+            );
+        }
+        send(Update::Opened { id, cwd });
+        self.check_sandbox(gateway);
+        Ok(following)
+    }
+
+    /// The session's id, what dtui may do with it, and its model.
+    async fn take(&mut self, gateway: &Gateway) -> Result<(String, Role, Value), NoAttach> {
+        let attach = |id: &str| gateway.request("dtui/attach", json!({ "sessionId": id }));
+        if let Some(id) = self.id.clone() {
+            if let Target::Subagent { parent, .. } = &self.target {
+                return Ok((id, Role::Subagent { parent: parent.clone() }, Value::Null));
+            }
+            self.claim(&id)?;
+            match attach(&id).await {
+                Err(failure) if failure.code == "session/writer-held" => {
+                    self.shared.claims.lock().remove(&self.slot);
+                    return Ok((id, Role::Reader, Value::Null));
+                }
+                // A new session is not saved at once, so it can be lost with the process.
+                Err(failure)
+                    if failure.code == "session/not-found" && matches!(self.target, Target::New { .. }) => {}
+                attached => return Ok((id, Role::Owner, attached?)),
+            }
+        }
+        let Target::New { cwd, model } = self.target.clone() else {
+            return Err(NoAttach::Refused(queries::NO_SESSION.into()));
+        };
+        let id = self.create(gateway, &cwd, model).await?;
+        Ok((id.clone(), Role::Owner, attach(&id).await?))
+    }
+
+    async fn create(
+        &mut self,
+        gateway: &Gateway,
+        cwd: &Path,
+        model: Option<String>,
+    ) -> Result<String, NoAttach> {
+        // dsh would create it, and a typing mistake with it.
+        if !cwd.is_dir() {
+            return Err(NoAttach::Refused(format!("The folder {} does not exist", cwd.display())));
+        }
+        let choice = match model.or_else(|| self.shared.launch.spec.model.clone()) {
+            Some(model) => {
+                Some(models::resolve(&self.shared, gateway, &model).await.map_err(NoAttach::Refused)?)
+            }
+            None => None,
+        };
+        let created =
+            gateway.request("session/create", json!({ "request": { "cwd": cwd.to_string_lossy() } })).await?;
+        let id = facts::text(&created["sessionId"]).unwrap_or_default();
+        self.claim(&id)?;
+        self.id = Some(id.clone());
+        if let Some((provider, model)) = choice {
+            gateway
+                .request("dtui/selectModel", json!({ "sessionId": id, "provider": provider, "model": model }))
+                .await?;
+        }
+        Ok(id)
+    }
+
+    fn claim(&self, id: &str) -> Result<(), NoAttach> {
+        let mut claims = self.shared.claims.lock();
+        if claims.iter().any(|(slot, claimed)| *slot != self.slot && claimed == id) {
+            return Err(NoAttach::Refused("That session is already open in another tab".into()));
+        }
+        if !self.requests.is_closed() {
+            claims.insert(self.slot, id.to_owned());
+        }
+        Ok(())
+    }
+
+    /// Whether what was painted from the stored log lacks nothing that a reader would see.
+    fn is_painted_through(&mut self, newest: &Batch, role: &Role) -> bool {
+        let Some(painted) = self.painted.take() else { return false };
+        let events = newest.events(&self.shared.keys);
+        // A subagent may be in a turn, whose running calls only a fresh page knows.
+        !matches!(role, Role::Subagent { .. })
+            && events.first().is_some_and(|oldest| oldest.seq <= painted + 1)
+            && events.last().is_some_and(|last| last.seq >= painted)
+            && events
+                .iter()
+                .all(|event| event.seq <= painted || matches!(event.kind, Kind::Ignored | Kind::Inbox(_)))
+    }
+
+    /// Says what to install now, and not when the first command is refused.
+    fn check_sandbox(&self, gateway: &Gateway) {
+        self.shared.sandbox_checked.call_once(|| {
+            let (problem, report) = (queries::sandbox_problem(gateway), self.shared.report.clone());
+            tokio::spawn(async move { problem.await.map(|problem| report.send(Report::Warning(problem))) });
+        });
+    }
+}
+
+fn streamed_so_far(state: &Value) -> impl Iterator<Item = Live> {
+    items(&state["activeAttempt"]["stream"]).filter_map(|run| {
+        let text = items(&run["texts"]).filter_map(Value::as_str).collect();
+        match run["type"].as_str()? {
+            "text-chunks" => Some(Live::Answer(text)),
+            "reasoning-chunks" => Some(Live::Reasoning(text)),
+            _ => None,
+        }
+    })
+}

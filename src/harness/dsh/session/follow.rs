@@ -1,0 +1,373 @@
+//! A session while it is attached to one dsh process: requests go in, and events, tokens and facts come out.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use tokio::sync::mpsc::{self, UnboundedReceiver};
+use tokio::task::JoinHandle;
+
+use super::asks::Asks;
+use super::inbox::Inbox;
+use super::jobs::Jobs;
+use super::{Session, Subagents};
+use crate::base::Sink;
+use crate::harness::dsh::events::{self, Durable, Kind, Pairing};
+use crate::harness::dsh::facts::Projections;
+use crate::harness::dsh::gateway::{Broadcast, Failure, Gateway, Stream, Subscription};
+use crate::harness::dsh::queries::{self, Subject};
+use crate::harness::dsh::{Shared, facts};
+use crate::harness::{Prompt, Request, Update};
+use crate::log::{Event, Fact, Level, Live, Record, TurnEnd};
+
+const UNCERTAIN: &str =
+    "dsh stopped while this message was on its way, so it may have arrived. It was not sent again.";
+
+#[derive(Clone, PartialEq)]
+pub enum Role {
+    Owner,
+    /// Another process holds the session.
+    Reader,
+    Subagent {
+        parent: String,
+    },
+}
+
+/// What reaches a session apart from its requests and its own stream.
+pub enum Signal {
+    Broadcast(Arc<Broadcast>),
+    Jobs(Value),
+    Catalog { session: String, children: Value },
+    Refused { prompt: String, reason: String },
+}
+
+pub struct Following {
+    shared: Arc<Shared>,
+    gateway: Gateway,
+    id: String,
+    role: Role,
+    report: Sink<Update>,
+    pub stream: Stream,
+    signals: UnboundedReceiver<Signal>,
+    signal: Sink<Signal>,
+    _broadcasts: Subscription,
+    pub pairing: Pairing,
+    pub inbox: Inbox,
+    projections: Projections,
+    asks: Asks,
+    jobs: Jobs,
+    subagents: Subagents,
+    /// The provider whose key was last checked.
+    provider: Option<String>,
+    /// The last prompt or cancel. dsh admits a prompt asynchronously, so a cancel must wait for it.
+    last_order: Option<JoinHandle<()>>,
+}
+
+/// An item of `session/follow` after the snapshot. A token is one of these, so it borrows what it can.
+#[derive(Deserialize)]
+struct Followed<'a> {
+    #[serde(borrow)]
+    event: Option<&'a RawValue>,
+    frame: Option<StreamFrame<'a>>,
+}
+
+#[derive(Deserialize)]
+struct StreamFrame<'a> {
+    #[serde(borrow)]
+    chunk: Option<Chunk<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Chunk<'a> {
+    r#type: &'a str,
+    #[serde(default)]
+    text: String,
+}
+
+impl Following {
+    pub(super) fn start(
+        session: &Session,
+        gateway: &Gateway,
+        id: String,
+        role: Role,
+        address: &Value,
+    ) -> Self {
+        let (sender, signals) = mpsc::unbounded_channel();
+        let signal = Sink::new(move |signal| drop(sender.send(signal)));
+        let request = json!({ "address": address, "assistantStream": true, "maxMessages": 1 });
+        let (report, keys) = (session.report.clone(), session.shared.keys.clone());
+        Self {
+            _broadcasts: gateway.listen(signal.adapt(Signal::Broadcast)),
+            stream: gateway.read_stream("session/follow", json!({ "request": request })),
+            asks: Asks::new(gateway.clone(), report.clone()),
+            jobs: Jobs::new(gateway.clone(), &id, keys, report.clone(), &signal),
+            subagents: Subagents::new(id.clone()),
+            shared: session.shared.clone(),
+            gateway: gateway.clone(),
+            pairing: Pairing::default(),
+            inbox: Inbox::default(),
+            projections: Projections::default(),
+            provider: None,
+            last_order: None,
+            id,
+            role,
+            report,
+            signals,
+            signal,
+        }
+    }
+
+    /// Runs until the session is closed (false) or must be attached again (true).
+    pub(super) async fn serve(&mut self, session: &mut Session) -> bool {
+        session.collect_requests();
+        std::mem::take(&mut session.waiting).into_iter().for_each(|request| self.request(session, request));
+        let failure = loop {
+            tokio::select! {
+                biased;
+                request = session.requests.recv() => match request {
+                    Some(request) => self.request(session, request),
+                    None => {
+                        self.close().await;
+                        return false;
+                    }
+                },
+                item = self.stream.next() => match item {
+                    Ok(Some(item)) => self.follow(&item),
+                    ended => break ended.err(),
+                },
+                Some(signal) = self.signals.recv() => self.receive(signal),
+            }
+        };
+        self.abandon(Some(UNCERTAIN), TurnEnd::Interrupted);
+        if let Some(failure) = failure.filter(|failure| !failure.is_lost()) {
+            session.note(Level::Error, &self.shared.secrets.scrub(failure.into()));
+            // A stream that fails at once each time must not spin.
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+        true
+    }
+
+    async fn close(&mut self) {
+        if self.role == Role::Owner {
+            self.order("dtui/release", json!({ "sessionId": self.id }), None);
+        }
+        // The end of the turn, with what it had streamed, comes while dsh lets go.
+        while let Some(last) = &mut self.last_order {
+            tokio::select! {
+                biased;
+                Ok(Some(item)) = self.stream.next() => self.follow(&item),
+                _ = last => self.last_order = None,
+            }
+        }
+        self.abandon(None, TurnEnd::Cancelled);
+    }
+
+    /// Ends everything that dsh will no longer end.
+    fn abandon(&mut self, reason: Option<&str>, ending: TurnEnd) {
+        self.asks.withdraw_all();
+        self.return_prompts(|inbox| inbox.take_all(), reason);
+        if std::mem::take(&mut self.pairing).in_turn {
+            self.report.send(Update::Record(Record::now(Event::TurnEnded { reason: ending, error: None })));
+        }
+    }
+
+    fn request(&mut self, session: &Session, request: Request) {
+        match request {
+            Request::Prompt { prompt, steer } => self.prompt(prompt, steer),
+            Request::Cancel => match &self.role {
+                Role::Subagent { parent } => {
+                    self.order("subagents/interruptByParent", queries::child_address(parent, &self.id), None);
+                }
+                Role::Owner | Role::Reader => {
+                    self.order("dtui/cancel", json!({ "sessionId": self.id }), None)
+                }
+            },
+            Request::Answer { ask, answer } => self.asks.answer(&ask, answer),
+            Request::Query { ticket, query } => {
+                let subject = Subject { id: self.id.clone(), subagents: self.subagents.clone() };
+                queries::spawn(
+                    self.shared.clone(),
+                    Some(subject),
+                    query,
+                    self.shared.reply_to(session.slot, ticket),
+                );
+            }
+            Request::Open(_) | Request::Close => {}
+        }
+    }
+
+    fn prompt(&mut self, Prompt { id, text, images }: Prompt, steer: bool) {
+        let text = Some(text).filter(|text| !text.trim().is_empty());
+        let text = text.map(|text| json!({ "type": "text", "text": text }));
+        let images = images.iter().map(|image| {
+            json!({ "type": "image", "mediaType": image.media_type, "name": image.name, "data": image.data })
+        });
+        let content: Value = text.into_iter().chain(images).collect();
+        let delivery = if steer { "steer" } else { "queue" };
+        let (method, mut request) = match &self.role {
+            Role::Subagent { parent } => {
+                let mut request = queries::child_address(parent, &self.id);
+                request["delivery"] = delivery.into();
+                ("subagents/prompt", request)
+            }
+            Role::Owner | Role::Reader => {
+                ("session/prompt", json!({ "sessionId": self.id, "mode": delivery }))
+            }
+        };
+        request["requestId"] = id.as_str().into();
+        request["content"] = content;
+        self.inbox.sent(id.clone());
+        self.order(method, json!({ "request": request }), Some(id));
+    }
+
+    /// Makes a call once the one before it has been answered. If it fails, `prompt` is returned.
+    fn order(&mut self, method: &'static str, args: Value, prompt: Option<String>) {
+        let (previous, gateway, signal) = (self.last_order.take(), self.gateway.clone(), self.signal.clone());
+        self.last_order = Some(tokio::spawn(async move {
+            if let Some(previous) = previous {
+                drop(previous.await);
+            }
+            let failure =
+                gateway.request(method, args).await.err().filter(|failure| !Failure::is_lost(failure));
+            if let Some((prompt, failure)) = prompt.zip(failure) {
+                signal.send(Signal::Refused { prompt, reason: failure.into() });
+            }
+        }));
+    }
+
+    fn follow(&mut self, item: &RawValue) {
+        let Ok(Followed { event, frame }) = serde_json::from_str(item.get()) else { return };
+        if let Some(event) = event.and_then(|event| events::parse(event.get(), &self.shared.keys)) {
+            self.log(event);
+        }
+        match frame.and_then(|frame| frame.chunk) {
+            Some(Chunk { r#type: "text-delta", text }) => self.report.send(Update::Live(Live::Answer(text))),
+            Some(Chunk { r#type: "reasoning-delta", text }) => {
+                self.report.send(Update::Live(Live::Reasoning(text)))
+            }
+            _ => {}
+        }
+    }
+
+    fn log(&mut self, event: Durable) {
+        match &event.kind {
+            Kind::AttemptFailed => self.report.send(Update::Live(Live::Discard)),
+            Kind::Inbox(splice) => self.return_prompts(|inbox| inbox.splice(splice), None),
+            Kind::Job(job) => self.jobs.logged(job, self.pairing.waiting_on(job)),
+            Kind::Result(result) => self.jobs.call_ended(&result.id),
+            Kind::Plain(Event::User { prompt: Some(prompt), .. }) => drop(self.inbox.take(prompt)),
+            Kind::Plain(Event::TurnEnded { reason, error }) => {
+                self.asks.withdraw_all();
+                self.return_prompts(|inbox| inbox.take_claimed(), error.as_deref());
+                // A steer that the turn never reached would otherwise go along with the next prompt.
+                if *reason == TurnEnd::Failed && self.role == Role::Owner && !self.inbox.is_empty() {
+                    self.order("dtui/withdraw", json!({ "sessionId": self.id }), None);
+                }
+            }
+            _ => {}
+        }
+        self.pairing.feed(event, |record| self.report.send(Update::Record(record)));
+        self.asks.show_ready(&self.pairing);
+    }
+
+    fn return_prompts(&mut self, take: impl FnOnce(&mut Inbox) -> Vec<String>, reason: Option<&str>) {
+        for prompt in take(&mut self.inbox) {
+            self.report.send(Update::Returned { prompt, reason: reason.map(str::to_owned) });
+        }
+    }
+
+    fn receive(&mut self, signal: Signal) {
+        match signal {
+            Signal::Broadcast(broadcast) => self.hear(&broadcast),
+            Signal::Jobs(rows) => {
+                self.jobs.listed(facts::items(&rows["jobs"]).filter_map(facts::job).collect())
+            }
+            Signal::Catalog { session, children } => self.catalog(&session, &children),
+            Signal::Refused { prompt, reason } => {
+                let reason = self.shared.secrets.scrub(reason);
+                self.return_prompts(|inbox| inbox.take(&prompt).into_iter().collect(), Some(&reason));
+            }
+        }
+    }
+
+    fn hear(&mut self, broadcast: &Broadcast) {
+        match broadcast {
+            Broadcast::Projection { session_id, key, value, seq } if *session_id == self.id => {
+                self.project(key, value, *seq);
+            }
+            Broadcast::Projection { session_id, key, value, .. } if key == "subagentCatalog" => {
+                self.catalog(session_id, value);
+            }
+            Broadcast::Waterfall { event, event_id, agent_id, request }
+                if *agent_id == self.id && self.role == Role::Owner =>
+            {
+                self.asks.add(event, event_id, request, &self.pairing);
+            }
+            Broadcast::Cancel { event_id } => self.asks.withdraw(event_id),
+            _ if broadcast
+                .status()
+                .is_some_and(|(session, _)| self.subagents.parent_of(session).is_some()) =>
+            {
+                self.learn(Fact::Subagents(self.subagents.list(&self.gateway)));
+            }
+            Broadcast::Emit { event, .. } => {
+                for method in queries::made_stale_by(event) {
+                    self.learn(Fact::Stale((*method).to_owned()));
+                }
+                if event == "commands/change" && self.role == Role::Owner {
+                    let (commands, report) =
+                        (queries::commands(&self.gateway, &self.id), self.report.clone());
+                    tokio::spawn(
+                        async move { report.send(Update::Fact(Fact::AgentCommands(commands.await))) },
+                    );
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub fn project(&mut self, key: &str, value: &Value, seq: i64) {
+        if key == "subagentCatalog" {
+            self.catalog(&self.id.clone(), value);
+        }
+        let mut value = value.clone();
+        self.shared.keys.scrub_value(&mut value);
+        if let Some(fact) = self.projections.update(key, &value, seq) {
+            self.learn(fact);
+        }
+    }
+
+    pub fn learn(&mut self, fact: Fact) {
+        if let Fact::Title(Some(_)) = fact {
+            self.learn(Fact::Stale("sessions.list".into()));
+        }
+        if let Fact::Model(Some(model)) = &fact
+            && self.role == Role::Owner
+            && model.provider != self.provider
+        {
+            self.provider.clone_from(&model.provider);
+            tokio::spawn(queries::models::check_key(
+                self.shared.clone(),
+                self.gateway.clone(),
+                self.provider.clone(),
+            ));
+        }
+        self.report.send(Update::Fact(fact));
+    }
+
+    fn catalog(&mut self, session: &str, children: &Value) {
+        let Some(unknown) = self.subagents.set_children(session, children) else { return };
+        self.learn(Fact::Subagents(self.subagents.list(&self.gateway)));
+        for session in unknown {
+            let projections =
+                self.gateway.request("session/projections", json!({ "request": { "sessionId": session } }));
+            let signal = self.signal.clone();
+            tokio::spawn(async move {
+                let children = projections.await.unwrap_or_default()["values"]["subagentCatalog"].clone();
+                signal.send(Signal::Catalog { session, children });
+            });
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! dsh's stored sessions, read straight from disk: that takes no lock, and need not wait for dsh.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use super::history::frames;
+
+/// The one format that is read here. dsh itself serves the history of any other.
+const LOG: &str = "session.v4.jsonl.zstd";
+/// A session's first turn, and the title made from it, come within this many events.
+const OPENING_EVENTS: usize = 200;
+const SESSIONS_PER_THREAD: usize = 256;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Summary {
+    pub id: String,
+    pub title: Option<String>,
+    pub cwd: Option<PathBuf>,
+    /// When it was last prompted, in milliseconds since the Unix epoch.
+    pub updated: u64,
+}
+
+pub struct Store {
+    root: Mutex<PathBuf>,
+    /// dsh's cache of each session's projections. It can lag behind the log.
+    projections: PathBuf,
+    /// What was read from each session's folder. `None` is one that is not listed.
+    known: Mutex<HashMap<PathBuf, (Stamp, Option<Summary>)>>,
+}
+
+/// When the log and the projections were last written.
+type Stamp = (SystemTime, Option<SystemTime>);
+
+#[derive(Deserialize)]
+struct Header {
+    id: String,
+    cwd: Option<PathBuf>,
+    origin: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Cache {
+    record: Cached,
+}
+
+#[derive(Deserialize)]
+struct Cached {
+    identity: Identity,
+    rows: Rows,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Identity {
+    cwd: Option<PathBuf>,
+    created_at: u64,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Rows {
+    title: Row<Option<String>>,
+    session_list_metadata: Row<Listing>,
+}
+
+#[derive(Deserialize)]
+struct Row<T> {
+    val: T,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Listing {
+    last_prompt_at: Option<u64>,
+}
+
+impl Store {
+    pub fn new(root: PathBuf, dsh_home: &Path) -> Self {
+        let projections = dsh_home.join("storages/session_projcache/sessions");
+        Self { root: Mutex::new(root), projections, known: Mutex::default() }
+    }
+
+    pub fn root(&self) -> PathBuf {
+        self.root.lock().clone()
+    }
+
+    /// dsh has the last word on where its sessions are.
+    pub fn move_to(&self, root: PathBuf) {
+        *self.root.lock() = root;
+    }
+
+    /// The folder of session `id`.
+    pub fn folder(&self, id: &str) -> Option<PathBuf> {
+        let is_name = !matches!(id, "" | "." | "..") && !id.contains('/');
+        children(&self.root()).map(|project| project.join(id)).find(|folder| is_name && folder.is_dir())
+    }
+
+    /// The log of session `id`, if it is in the format that is read here.
+    pub fn log(&self, id: &str) -> Option<PathBuf> {
+        self.folder(id).map(|folder| folder.join(LOG)).filter(|log| log.is_file())
+    }
+
+    /// The sessions that a person has said something in, newest first; with `cwd`, only that folder's.
+    pub fn list(&self, cwd: Option<&Path>) -> Vec<Summary> {
+        let key = cwd.map(project_key);
+        let projects =
+            children(&self.root()).filter(|project| key.as_ref().is_none_or(|key| project.ends_with(key)));
+        let folders: Vec<_> = projects.flat_map(|project| children(&project)).collect();
+        let threads = std::thread::available_parallelism().map_or(1, usize::from);
+        let mut listed: Vec<_> = std::thread::scope(|scope| {
+            let shares = folders.chunks(folders.len().div_ceil(threads).max(SESSIONS_PER_THREAD));
+            let read = |share: &[PathBuf]| {
+                share.iter().filter_map(|folder| self.summary(folder)).collect::<Vec<_>>()
+            };
+            let readers: Vec<_> = shares.map(|share| scope.spawn(move || read(share))).collect();
+            readers.into_iter().flat_map(|reader| reader.join().unwrap_or_default()).collect()
+        });
+        // Two folders can have the same key.
+        listed.retain(|session| cwd.is_none() || session.cwd.as_deref() == cwd);
+        listed.sort_by_key(|session| std::cmp::Reverse(session.updated));
+        listed
+    }
+
+    /// The id of the session that `reference` names: by its id, else by its title.
+    pub fn find(&self, reference: &str) -> Option<String> {
+        let reference = reference.trim();
+        let by_id = [reference.to_owned(), format!("session-{reference}")];
+        by_id.into_iter().find(|id| self.folder(id).is_some()).or_else(|| {
+            let title = reference.to_lowercase();
+            let titled =
+                |session: &Summary| session.title.as_ref().is_some_and(|own| own.to_lowercase() == title);
+            self.list(None).into_iter().find(titled).map(|session| session.id)
+        })
+    }
+
+    fn summary(&self, folder: &Path) -> Option<Summary> {
+        let name = folder.file_name()?.to_str()?;
+        let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+        let (mut log, cache) = (folder.join(LOG), self.projections.join(format!("{name}.json")));
+        let written = modified(&log).or_else(|| {
+            log = children(folder).filter(|file| file.to_string_lossy().contains(".jsonl")).max()?;
+            modified(&log)
+        })?;
+        let stamp = (written, modified(&cache));
+        if let Some((_, summary)) = self.known.lock().get(folder).filter(|(known, _)| *known == stamp) {
+            return summary.clone();
+        }
+        // The cache does not tell a subagent from a session, but only a session's id has this prefix.
+        let cached = name.starts_with("session-").then(|| from_cache(name, &cache)).flatten();
+        let summary = cached.or_else(|| from_log(&log, written));
+        self.known.lock().insert(folder.to_owned(), (stamp, summary.clone()));
+        summary
+    }
+}
+
+fn from_cache(id: &str, cache: &Path) -> Option<Summary> {
+    let Cached { identity, rows } =
+        serde_json::from_str::<Cache>(&fs::read_to_string(cache).ok()?).ok()?.record;
+    let updated = rows.session_list_metadata.val.last_prompt_at?.max(identity.created_at);
+    Some(Summary { id: id.to_owned(), title: rows.title.val, cwd: identity.cwd, updated })
+}
+
+fn from_log(log: &Path, written: SystemTime) -> Option<Summary> {
+    let mut lines = frames::forwards(log).ok()?;
+    let header: Header = serde_json::from_str(&lines.next()?).ok()?;
+    if header.origin.as_deref() == Some("subagent") {
+        return None;
+    }
+    let (mut used, mut title) = (false, None);
+    for line in lines.take(OPENING_EVENTS) {
+        #[derive(Deserialize)]
+        struct Typed<'a> {
+            r#type: &'a str,
+        }
+        match serde_json::from_str::<Typed>(&line).map_or("", |event| event.r#type) {
+            "user/message" => used = true,
+            "session/title" => {
+                title = super::facts::text(
+                    &serde_json::from_str::<serde_json::Value>(&line).ok()?["data"]["title"],
+                );
+            }
+            "turn/end" if used => break,
+            _ => {}
+        }
+    }
+    let updated = written.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
+    used.then_some(Summary { id: header.id, title, cwd: header.cwd, updated })
+}
+
+fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// The name that dsh gives the folder of a project's sessions.
+fn project_key(cwd: &Path) -> String {
+    let mut key = String::new();
+    let mut after_separator = false;
+    for unit in cwd.to_string_lossy().encode_utf16() {
+        let letter = char::from_u32(unit.into()).unwrap_or('~');
+        let separator = "/\\:".contains(letter);
+        match letter {
+            _ if separator => key.extend((!after_separator).then_some('-')),
+            'A'..='Z' | 'a'..='z' | '0'..='9' | '.' | '_' | '-' => key.push(letter),
+            _ => key += &format!("~{unit:04X}"),
+        }
+        after_separator = separator;
+    }
+    match key.trim_start_matches('-') {
+        "" => "--root--".into(),
+        key => format!("--{key:.251}--"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_project_folder_is_named_as_dsh_names_it() {
+        assert_eq!(project_key("/home/me/my app/宽".as_ref()), "--home-me-my~0020app-~5BBD--");
+        assert_eq!(project_key("/".as_ref()), "--root--");
+    }
+}
