@@ -15,3 +15,5 @@ pub mod session;
 pub mod terminal;
 
 pub mod pty;
+
+pub mod script;

@@ -1,0 +1,301 @@
+//! The preference document once it is merged and checked: plain data, with a handle for each function.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::data::{Function, OneOrMany};
+use super::{Binding, Keymap};
+use crate::harness::AgentSpec;
+use crate::log::{ToolCall, ToolKind};
+use crate::render::ThemeSpec;
+
+/// The hooks that `Scripts::emit` can fire, besides the kinds of events.
+pub const HOOKS: [&str; 5] =
+    ["session.opened", "approval.asked", "question.asked", "agent.changed", "project.untrusted"];
+
+#[derive(Clone, Debug, Default)]
+pub struct Document {
+    pub settings: Settings,
+    /// The chosen theme for a dark terminal and for a light one, with `extends` merged in.
+    pub dark: ThemeSpec,
+    pub light: ThemeSpec,
+    pub keymap: Keymap,
+    /// Titles, here and in `panels`, are already translated.
+    pub commands: BTreeMap<String, Command>,
+    pub panels: BTreeMap<String, Panel>,
+    pub status: BTreeMap<String, Segment>,
+    /// In the order in which they are tried.
+    pub cards: Vec<(String, Card)>,
+    pub on: BTreeMap<String, BTreeMap<String, Binding>>,
+    /// The translations of the language in use.
+    pub strings: HashMap<String, String>,
+    /// Whether the user has trusted the project in the working directory.
+    pub trusted: bool,
+    /// The config is broken and nothing says which agent the user meant, so none may be started.
+    pub agent_unknown: bool,
+}
+
+impl Document {
+    pub fn translate<'a>(&'a self, text: &'a str) -> &'a str {
+        self.strings.get(text).map_or(text, String::as_str)
+    }
+
+    /// The chosen agent, unless a broken config hides which one that is.
+    pub fn agent(&self) -> Option<&AgentSpec> {
+        self.settings.agents.get(&self.settings.agent).filter(|_| !self.agent_unknown)
+    }
+
+    /// Follows commands that only stand for another, such as `jobs.open`, to the one that does the work.
+    pub fn resolve(&self, binding: &Binding) -> Binding {
+        let mut binding = binding.clone();
+        while let Some(Action::Alias(target)) = self.commands.get(&binding.command).map(|found| &found.run) {
+            let (mut args, mut given) = (target.args.clone(), binding.args);
+            // A panel's own `open` and `toggle` pass their arguments on as props.
+            let open = if args.get("props").is_some() { &mut args["props"] } else { &mut args };
+            if let (Some(fixed), Some(given)) = (open.as_object_mut(), given.as_object_mut()) {
+                given.append(fixed);
+                std::mem::swap(fixed, given);
+            }
+            binding = Binding::with(&target.command, args);
+        }
+        binding
+    }
+
+    /// The command that `/name` runs.
+    pub fn slash(&self, name: &str) -> Option<(&str, &Command)> {
+        let named = |command: &Command| command.slash.iter().any(|slash| slash.eq_ignore_ascii_case(name));
+        self.commands.iter().find(|(_, command)| named(command)).map(|(name, command)| (&**name, command))
+    }
+
+    /// The segments on one side of one line, from left to right.
+    pub fn segments(&self, line: Line, side: Side) -> Vec<(&str, &Segment)> {
+        let all = self.status.iter().map(|(name, segment)| (name.as_str(), segment));
+        let mut found: Vec<_> = all.filter(|(_, at)| at.line == line && at.side == side).collect();
+        found.sort_by_key(|(_, segment)| segment.order);
+        found
+    }
+}
+
+/// The top-level keys that hold only data. A field added here is a key of the document.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Settings {
+    pub agent: String,
+    pub agents: BTreeMap<String, AgentSpec>,
+    pub launchers: BTreeMap<String, Value>,
+    pub pane_layouts: BTreeMap<String, Value>,
+    pub layout: Layout,
+    pub motion: Motion,
+    pub screen_reader: bool,
+    pub transparent: bool,
+    pub mouse: bool,
+    pub inline: bool,
+    pub on_hangup: Hangup,
+    pub fold_pastes: bool,
+    pub alerts: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            agent: "dsh".into(),
+            agents: BTreeMap::new(),
+            launchers: BTreeMap::new(),
+            pane_layouts: BTreeMap::new(),
+            layout: Layout::default(),
+            motion: Motion::Full,
+            screen_reader: false,
+            transparent: false,
+            mouse: true,
+            inline: false,
+            on_hangup: Hangup::Quit,
+            fold_pastes: true,
+            alerts: true,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Motion {
+    Full,
+    Reduced,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Hangup {
+    Quit,
+    Detach,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Layout {
+    /// From top to bottom. It has the body and the composer, and nothing twice.
+    pub order: Vec<Region>,
+    pub max_width: Option<u16>,
+}
+
+impl Default for Layout {
+    fn default() -> Self {
+        Self { order: vec![Region::Header, Region::Body, Region::Composer, Region::Status], max_width: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Region {
+    Header,
+    Body,
+    Composer,
+    Status,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Command {
+    /// `None` for a command that the palette leaves out.
+    pub title: Option<String>,
+    pub slash: OneOrMany<String>,
+    pub hint: Option<String>,
+    pub when: When,
+    pub run: Action,
+    /// Offers what may follow the slash name: see `Scripts::complete`.
+    pub complete: Option<Function>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Action {
+    /// The app carries it out. Every other kind goes to `Scripts::run`.
+    #[default]
+    Core,
+    /// The Lua side carries it out in Rust.
+    Engine,
+    Lua(Function),
+    Alias(Binding),
+}
+
+/// When a command applies. The app decides, so a key or the palette never waits for Lua to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum When {
+    #[default]
+    Always,
+    Idle,
+    Running,
+    Draft,
+    NoDraft,
+    /// The focused panel has a selected item.
+    Selection,
+    /// The focused panel has no input text, or its selection has moved since the last typed key.
+    Browsing,
+    /// An approval is on screen.
+    Approval,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Panel {
+    #[serde(default)]
+    pub title: String,
+    #[serde(default)]
+    pub place: Place,
+    /// Columns at the sides and for a float; rows at the top, the bottom and the composer.
+    pub size: Option<u16>,
+    /// Shown from the start, without the focus.
+    #[serde(default)]
+    pub open: bool,
+    pub on_select: Option<Binding>,
+    pub on_close: Option<Binding>,
+    #[serde(default)]
+    pub(super) state: Value,
+    #[serde(default)]
+    pub(super) fold: BTreeMap<String, Function>,
+    #[serde(default)]
+    pub(super) load: BTreeMap<String, Function>,
+    pub(super) view: Function,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    Left,
+    Right,
+    Top,
+    Bottom,
+    #[default]
+    Float,
+    Full,
+    /// Just above the composer.
+    Composer,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Segment {
+    #[serde(default)]
+    pub line: Line,
+    #[serde(default)]
+    pub side: Side,
+    #[serde(default)]
+    pub order: i32,
+    /// The lowest is dropped first when the line is narrow.
+    #[serde(default)]
+    pub priority: i32,
+    #[serde(default)]
+    pub(super) load: BTreeMap<String, Function>,
+    pub(super) view: Function,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Line {
+    Header,
+    #[default]
+    Status,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Side {
+    #[default]
+    Left,
+    Right,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Card {
+    #[serde(rename = "match")]
+    pub(super) only: Option<Match>,
+    pub(super) view: Function,
+}
+
+/// Each list that is not empty must have an entry that fits the call.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Match {
+    pub kind: OneOrMany<ToolKind>,
+    pub name: OneOrMany<String>,
+    pub title: OneOrMany<String>,
+}
+
+impl Match {
+    pub fn fits(&self, call: &ToolCall) -> bool {
+        let any = |patterns: &[String], text: Option<&str>| {
+            patterns.is_empty()
+                || patterns.iter().any(|pattern| text.is_some_and(|text| wildcard(pattern, text)))
+        };
+        (self.kind.is_empty() || self.kind.contains(&call.kind))
+            && any(&self.name, call.name.as_deref())
+            && any(&self.title, Some(&call.title))
+    }
+}
+
+/// Only `*` is special: titles are shell commands, full of what a glob would read as syntax.
+fn wildcard(pattern: &str, text: &str) -> bool {
+    let mut parts = pattern.split('*');
+    let Some(rest) = text.strip_prefix(parts.next().unwrap_or_default()) else { return false };
+    let Some(last) = parts.next_back() else { return rest.is_empty() };
+    parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1)).is_some_and(|rest| rest.ends_with(last))
+}

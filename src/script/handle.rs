@@ -1,0 +1,107 @@
+//! The app's end of the Lua side. Every method only posts a message, so none can block.
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, Sender};
+use std::thread::{self, JoinHandle};
+
+use serde_json::Value;
+
+use super::supervisor::{Message, Mode, Supervisor};
+use super::{Invocation, Options, Output, Props, View};
+use crate::base::Sink;
+use crate::harness::Slot;
+use crate::log::{Fact, Journal, Level, Record};
+
+/// Dropping it ends the programs that commands have started, and waits for that.
+pub struct Scripts {
+    inbox: Sender<Message>,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Scripts {
+    /// Loads the document in the background, and again whenever its files change.
+    pub fn start(options: Options, output: Sink<Output>) -> Self {
+        let (inbox, messages) = mpsc::channel();
+        let own = inbox.clone();
+        let thread = thread::spawn(move || {
+            Supervisor::new(options, Mode::Live, output, own).serve(&messages, |_| false);
+        });
+        Self { inbox, thread: Some(thread) }
+    }
+
+    /// Adds a session. Every segment, and every panel with `open = true`, is shown for it unasked.
+    pub fn open(&self, slot: Slot, journal: Journal) {
+        self.post(Message::Open(slot, journal));
+    }
+
+    pub fn close(&self, slot: Slot) {
+        self.post(Message::Close(slot));
+    }
+
+    /// Sets `ctx.NAME` for one session, or for all. Setting the same value again runs no view.
+    pub fn fact(&self, slot: Option<Slot>, name: &str, value: Value) {
+        self.post(Message::Fact(slot, name.to_owned(), value));
+    }
+
+    /// Passes on a fact from the agent, including `Fact::Stale`.
+    pub fn agent_fact(&self, slot: Slot, fact: &Fact) {
+        let mut tagged = serde_json::to_value(fact).unwrap_or_default();
+        let value = tagged["value"].take();
+        self.fact(Some(slot), tagged["name"].as_str().unwrap_or_default(), value);
+    }
+
+    /// Says that a live event is now in the session's journal: folds advance and hooks fire.
+    pub fn logged(&self, slot: Slot, record: Arc<Record>) {
+        self.post(Message::Logged(slot, record));
+    }
+
+    /// Says that a journal got history, which advances folds and fires no hook.
+    pub fn replayed(&self) {
+        self.post(Message::Replayed);
+    }
+
+    /// Fires one of [`HOOKS`](super::HOOKS).
+    pub fn emit(&self, slot: Slot, hook: &'static str, event: Value) {
+        self.post(Message::Emit(slot, hook, event));
+    }
+
+    /// Asks for a view's tree, now and whenever it changes. Call it again when the props change.
+    pub fn show(&self, slot: Slot, view: View, props: Props) {
+        self.post(Message::Show(slot, view, props));
+    }
+
+    pub fn hide(&self, slot: Slot, view: View) {
+        self.post(Message::Hide(slot, view));
+    }
+
+    pub fn run(&self, invocation: Invocation) {
+        self.post(Message::Run(invocation));
+    }
+
+    /// Runs the `complete` of a command, whose result arrives as a call of `completion.offer{command, items}`.
+    pub fn complete(&self, slot: Slot, command: &str) {
+        self.post(Message::Complete(slot, command.to_owned()));
+    }
+
+    /// Answers an [`Output::Call`].
+    pub fn resolve(&self, ticket: u64, result: Result<Value, String>) {
+        self.post(Message::Resolve(ticket, result));
+    }
+
+    /// Adds a line to `ctx.log`.
+    pub fn log(&self, source: &str, level: Level, text: String) {
+        self.post(Message::Log(source.to_owned(), level, text));
+    }
+
+    fn post(&self, message: Message) {
+        // The supervisor outlives this handle.
+        drop(self.inbox.send(message));
+    }
+}
+
+impl Drop for Scripts {
+    fn drop(&mut self) {
+        self.post(Message::Stop);
+        drop(self.thread.take().map(JoinHandle::join));
+    }
+}

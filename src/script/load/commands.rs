@@ -1,0 +1,135 @@
+//! The table of commands: those written in Lua, the built-in ones, and those that come with each panel.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde_json::json;
+
+use super::check::Checker;
+use crate::script::data::Data;
+use crate::script::problem::unknown;
+use crate::script::{Action, Binding, Command, Document};
+
+/// The built-in commands that the supervisor carries out, since they concern only the Lua side.
+pub const ENGINE_COMMANDS: [&str; 4] = ["config.reload", "panel.refresh", "preference.set", "project.trust"];
+
+impl Checker<'_> {
+    pub(super) fn commands(&mut self, merged: &Data, document: &mut Document) {
+        let mut commands: BTreeMap<String, Command> = self.entries(merged, "commands");
+        let given = |name: &str, key| merged.at(&["commands", name, key]).is_some();
+        let off = |name: &str| merged.at(&["commands", name]).is_some_and(Data::is_false);
+        for core in self.core.iter().filter(|core| !off(core.name)) {
+            let command = commands.entry(core.name.to_owned()).or_default();
+            if !given(core.name, "title") && !core.title.is_empty() {
+                command.title = Some(core.title.to_owned());
+            }
+            if !given(core.name, "when") {
+                command.when = core.when;
+            }
+        }
+
+        let is_core = |name: &str| self.core.iter().any(|core| core.name == name);
+        let free = ENGINE_COMMANDS
+            .map(|name| (name.to_owned(), Action::Engine))
+            .into_iter()
+            .chain(aliases(document));
+        for (name, action) in free.filter(|(name, _)| !off(name) && !is_core(name)) {
+            let command = commands.entry(name).or_default();
+            if command.run == Action::Core {
+                command.run = action;
+            }
+        }
+        let empty = commands.extract_if(.., |name, command| command.run == Action::Core && !is_core(name));
+        for (name, _) in empty.collect::<Vec<_>>() {
+            self.report_runless(merged, &name, &commands);
+        }
+
+        for (name, panel) in document.panels.iter().filter(|(_, panel)| !panel.view.shipped) {
+            let titled =
+                |verb| commands.get(&format!("{name}.{verb}")).is_some_and(|found| found.title.is_some());
+            if !titled("open") && !titled("toggle") && !given(&format!("{name}.toggle"), "title") {
+                let title = if panel.title.is_empty() { name } else { &panel.title };
+                let title = document.translate("Toggle %s").replace("%s", document.translate(title));
+                commands.entry(format!("{name}.toggle")).and_modify(|toggle| toggle.title = Some(title));
+            }
+        }
+        self.drop_dangling_aliases(merged, &mut commands);
+        self.slashes(merged, &mut commands);
+        document.commands = commands;
+    }
+
+    fn report_runless(&mut self, merged: &Data, name: &str, commands: &BTreeMap<String, Command>) {
+        let Some(entry) = merged.at(&["commands", name]).filter(|entry| entry.get("run").is_none()) else {
+            return;
+        };
+        let nearest = unknown("built-in command", name, commands.keys().map(String::as_str));
+        let problem = crate::script::Problem::new(
+            &entry.origin,
+            &["commands", name],
+            format!("needs \"run\": there is {nearest}"),
+        );
+        if entry.origin.shipped() { &mut self.warnings } else { &mut self.problems }.push(problem);
+    }
+
+    fn drop_dangling_aliases(&mut self, merged: &Data, commands: &mut BTreeMap<String, Command>) {
+        let target = |name: &str| match &commands.get(name)?.run {
+            Action::Alias(target) => Some(target),
+            _ => None,
+        };
+        let mut broken = Vec::new();
+        // The aliases that come with panels lead straight to a built-in command.
+        for (name, written) in
+            merged.entries("commands").iter().filter_map(|(name, entry)| Some((name, entry.get("run")?)))
+        {
+            let path = ["commands", name, "run"];
+            let chain = std::iter::successors(target(name), |step| target(&step.command));
+            if chain.take(commands.len()).any(|step| step.command == *name) {
+                self.report(&written.origin, &path, "it leads back to itself");
+                broken.push(name);
+            } else if target(name)
+                .is_some_and(|first| !self.binds(merged, Some(written), &path, first, commands))
+            {
+                broken.push(name);
+            }
+        }
+        commands.retain(|name, _| !broken.contains(&name));
+    }
+
+    fn slashes(&mut self, merged: &Data, commands: &mut BTreeMap<String, Command>) {
+        let mut claims: Vec<_> =
+            commands.iter_mut().filter(|(_, command)| !command.slash.is_empty()).collect();
+        claims
+            .sort_by_key(|(name, _)| merged.at(&["commands", name, "slash"]).map(|slash| slash.origin.layer));
+        let mut owners = HashMap::new();
+        for (name, command) in claims {
+            for slash in &mut command.slash.0 {
+                *slash = slash.trim_start_matches('/').to_lowercase();
+                let path = ["commands", name, "slash"];
+                if slash.is_empty() || slash.contains(|letter: char| letter.is_whitespace() || letter == '/')
+                {
+                    self.report_at(merged, &path, format!("{slash:?} is not one word"));
+                } else if let Some(owner) = owners.insert(slash.clone(), name) {
+                    self.report_at(merged, &path, format!("/{slash} already runs {owner:?}"));
+                }
+            }
+        }
+    }
+}
+
+fn aliases(document: &Document) -> Vec<(String, Action)> {
+    let panels = document
+        .panels
+        .keys()
+        .flat_map(|name| ["open", "toggle", "close", "refresh"].map(|verb| (name, verb)));
+    let loading = document.status.iter().filter(|(_, segment)| !segment.load.is_empty());
+    let alias = |(name, verb): (&String, &str)| {
+        let opens = matches!(verb, "open" | "toggle");
+        let args = if opens { json!({ "name": name, "props": {} }) } else { json!({ "name": name }) };
+        (format!("{name}.{verb}"), Action::Alias(Binding::with(format!("panel.{verb}"), args)))
+    };
+    // A panel that is itself called "panel" would stand for itself.
+    panels
+        .chain(loading.map(|(name, _)| (name, "refresh")))
+        .filter(|(name, _)| *name != "panel")
+        .map(alias)
+        .collect()
+}

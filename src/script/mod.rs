@@ -1,0 +1,33 @@
+//! The Lua side: the preference document, its views and its commands, none of it on the UI thread.
+//!
+//! The app talks to one supervisor thread, which runs no Lua and so can outlive any of it. Each load of
+//! the config is a generation of workers, a thread and a Lua state each: one for the defaults and the
+//! user's files, and one for each plugin. They exchange only plain data.
+
+mod data;
+mod decode;
+mod document;
+pub mod embedded;
+mod handle;
+mod keymap;
+mod load;
+mod offline;
+pub mod plugins;
+mod problem;
+mod protocol;
+mod sources;
+mod supervisor;
+#[cfg(test)]
+mod tests;
+mod vm;
+mod worker;
+mod world;
+
+pub use data::{Function, OneOrMany};
+pub use document::*;
+pub use handle::Scripts;
+pub use keymap::*;
+pub use load::{Setting, trust};
+pub use offline::{Loaded, Panels, Stage, load, rehearse};
+pub use problem::Problem;
+pub use protocol::*;

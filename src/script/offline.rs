@@ -1,0 +1,110 @@
+//! The same load as the full screen's, waited for: for headless modes and for the tools of authors.
+
+use std::sync::{Arc, mpsc};
+
+use serde_json::Value;
+
+use super::data::Layer;
+use super::load::{Assembled, Setting};
+use super::supervisor::{Message, Mode, Supervisor};
+use super::{CardProps, Document, Options, Output, PanelProps, Problem, Props, Tree, View};
+use crate::base::Sink;
+use crate::harness::Slot;
+use crate::log::{Event, Journal, Record};
+
+pub struct Loaded {
+    pub document: Arc<Document>,
+    /// Lines for stderr: what was left out, and why.
+    pub notes: Vec<String>,
+    /// What leaves the document valid, and is wrong all the same: a failed plugin, a view that threw.
+    pub faults: Vec<Problem>,
+    pub trees: Vec<Tree>,
+    assembled: Arc<Assembled>,
+}
+
+impl Loaded {
+    pub fn settings(&self) -> Vec<Setting> {
+        self.assembled.settings()
+    }
+}
+
+/// A session to draw views of.
+#[derive(Default)]
+pub struct Stage {
+    pub records: Vec<Record>,
+    pub facts: serde_json::Map<String, Value>,
+    pub panels: Panels,
+}
+
+#[derive(Default)]
+pub enum Panels {
+    /// Every panel and the card of every call, with no loader run.
+    #[default]
+    All,
+    /// This one, with these props, once its loaders have ended or wait for the clock.
+    One(String, Value),
+}
+
+/// Loads the config. A broken one is an error: there are no defaults to fall back on without a screen.
+pub fn load(options: Options) -> Result<Loaded, Vec<Problem>> {
+    run(options, Mode::Offline { loaders: false }, Vec::new())
+}
+
+/// Loads the config and draws its views.
+pub fn rehearse(options: Options, stage: Stage) -> Result<Loaded, Vec<Problem>> {
+    let (slot, journal) = (Slot(0), Journal::default());
+    let mut messages: Vec<_> =
+        stage.facts.into_iter().map(|(name, value)| Message::Fact(Some(slot), name, value)).collect();
+    for (record, id) in stage.records.into_iter().zip(0..) {
+        if let Event::ToolStarted(call) | Event::ToolEnded(call) = &record.event {
+            for expanded in [false, true] {
+                let card = CardProps { call: call.clone(), expanded, compact: false, page: 0 };
+                messages.push(Message::Show(
+                    slot,
+                    View::Card(id * 2 + i64::from(expanded)),
+                    Props::Card(card),
+                ));
+            }
+        }
+        journal.append(Arc::new(record));
+    }
+    messages.push(Message::Open(slot, journal));
+    let loaders = matches!(stage.panels, Panels::One(..));
+    if let Panels::One(name, props) = stage.panels {
+        let props = PanelProps { props: Arc::new(props), ..PanelProps::default() };
+        messages.retain(|message| !matches!(message, Message::Show(..)));
+        messages.push(Message::Show(slot, View::Panel(name), Props::Panel(props)));
+    }
+    run(options, Mode::Offline { loaders }, messages)
+}
+
+fn run(options: Options, mode: Mode, stage: Vec<Message>) -> Result<Loaded, Vec<Problem>> {
+    let ((inbox, messages), (output, outputs)) = (mpsc::channel(), Sink::channel());
+    stage.into_iter().for_each(|message| drop(inbox.send(message)));
+    let mut supervisor = Supervisor::new(options, mode, output, inbox);
+    supervisor.serve(&messages, Supervisor::at_rest);
+    let current = supervisor.current.and_then(|current| Some((current.assembled?, current.faults)));
+    let (assembled, failed) = current.ok_or(supervisor.rejected)?;
+
+    let mut trees: Vec<Tree> = Vec::new();
+    for output in outputs.try_iter() {
+        match output {
+            Output::Generation { trees: first, .. } => trees = first,
+            Output::Tree(tree) => {
+                trees.retain(|old| old.view != tree.view);
+                trees.push(tree);
+            }
+            _ => {}
+        }
+    }
+    let skipped = assembled.project.waiting().map(|folder| {
+        format!(
+            "skipped {}, which is not trusted; read it, then run `dtui trust`",
+            folder.join("init.lua").display()
+        )
+    });
+    let left_out = assembled.warnings.iter().filter(|warning| warning.origin.layer != Layer::Stock);
+    let notes = skipped.into_iter().chain(left_out.map(Problem::to_string)).collect();
+    let faults = assembled.warnings.iter().cloned().chain(failed.into_values()).collect();
+    Ok(Loaded { document: assembled.document.clone(), notes, faults, trees, assembled })
+}

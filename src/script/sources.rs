@@ -1,0 +1,78 @@
+//! The files that one load of the config has looked at, as they were then.
+//!
+//! Loading again from the same `Sources` gives the same result whatever has been saved since, which is how
+//! a theme can be previewed while `init.lua` is broken. Comparing them with the disk says when to reload.
+
+use std::collections::BTreeMap;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+const LARGEST_FILE: u64 = 4 << 20;
+
+/// `Ok(None)` for a file that does not exist.
+pub type Content = Result<Option<Arc<[u8]>>, String>;
+
+#[derive(Default)]
+pub struct Sources {
+    files: Mutex<BTreeMap<PathBuf, Content>>,
+    folders: Mutex<BTreeMap<PathBuf, Arc<[String]>>>,
+}
+
+impl Sources {
+    pub fn read(&self, path: &Path) -> Content {
+        self.files.lock().entry(path.to_owned()).or_insert_with(|| read(path)).clone()
+    }
+
+    /// The sorted names in `folder`, without hidden files and editors' backups.
+    pub fn list(&self, folder: &Path) -> Arc<[String]> {
+        self.folders.lock().entry(folder.to_owned()).or_insert_with(|| list(folder)).clone()
+    }
+
+    /// `relative` under `root`, if the listings have it. Every stock module is looked for in the user's
+    /// folder first, and this way the many that are not there cost no system call.
+    pub fn find(&self, root: &Path, relative: &str) -> Option<PathBuf> {
+        let mut path = root.to_owned();
+        for name in relative.split('/') {
+            self.list(&path).binary_search_by(|listed| listed.as_str().cmp(name)).ok()?;
+            path.push(name);
+        }
+        Some(path)
+    }
+
+    pub fn changed(&self) -> bool {
+        self.files.lock().iter().any(|(path, content)| read(path) != *content)
+            || self.folders.lock().iter().any(|(folder, names)| list(folder) != *names)
+    }
+
+    /// The files, and the folders, that `changed` compares.
+    pub fn paths(&self) -> (Vec<PathBuf>, Vec<PathBuf>) {
+        (self.files.lock().keys().cloned().collect(), self.folders.lock().keys().cloned().collect())
+    }
+
+    /// Grows when a module is required for the first time, which a command may do long after the load.
+    pub fn count(&self) -> usize {
+        self.files.lock().len() + self.folders.lock().len()
+    }
+}
+
+pub fn read(path: &Path) -> Content {
+    let missing = |error: &io::Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
+    match std::fs::metadata(path) {
+        Err(error) if missing(&error) && path.is_symlink() => Err("it is a link to nothing".into()),
+        Err(error) if missing(&error) => Ok(None),
+        Ok(found) if !found.is_file() => Err("it is not a regular file".into()),
+        Ok(found) if found.len() > LARGEST_FILE => Err(format!("it is over {} MiB", LARGEST_FILE >> 20)),
+        _ => std::fs::read(path).map(|bytes| Some(bytes.into())).map_err(|error| error.to_string()),
+    }
+}
+
+fn list(folder: &Path) -> Arc<[String]> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.retain(|name| !name.starts_with(['.', '#']) && !name.ends_with('~'));
+    names.sort();
+    names.into()
+}

@@ -1,0 +1,149 @@
+//! Where a command goes, whether a key, a hook, a timer or another command asked for it.
+
+use serde_json::{Value, json};
+
+use super::Supervisor;
+use crate::harness::Slot;
+use crate::log::Level;
+use crate::script::data::Function;
+use crate::script::problem::unknown;
+use crate::script::worker::{Context, Order, Outcome, Payload, Reply, Run};
+use crate::script::world::Cell;
+use crate::script::{Action, Binding, Invocation, Output};
+
+const DEEPEST_CALL: usize = 32;
+
+impl Supervisor {
+    pub(super) fn invoke(&mut self, Invocation { slot, binding, panel }: Invocation) {
+        self.recent = Some(slot);
+        let root = self.next_serial();
+        self.unsettled.insert(root);
+        let context = Context { panel, root: Some(root), ..Context::new(slot) };
+        self.dispatch(Run { binding, event: None, context, reply: Reply::User });
+    }
+
+    pub(super) fn fire(&mut self, slot: Slot, hook: &'static str, event: Payload) {
+        let Some(document) = self.current.as_ref().and_then(|current| current.document()).cloned() else {
+            return self.early.push((slot, hook, event));
+        };
+        for binding in document.on.get(hook).into_iter().flat_map(|named| named.values()).cloned() {
+            self.dispatch(Run {
+                binding,
+                event: Some(event.clone()),
+                context: Context::new(slot),
+                reply: Reply::User,
+            });
+        }
+    }
+
+    pub(super) fn complete(&mut self, slot: Slot, command: String) {
+        let document = self.current.as_ref().and_then(|current| current.document());
+        let Some(function) = document.and_then(|document| document.commands.get(&command)?.complete) else {
+            return;
+        };
+        let (binding, context) = (Binding::new(&command), Context::new(slot));
+        self.start(Run { binding, event: None, context, reply: Reply::Offer(command) }, function);
+    }
+
+    pub(super) fn dispatch(&mut self, mut run: Run) {
+        match self.action(&mut run) {
+            Ok(Action::Lua(function)) => self.start(run, function),
+            Ok(Action::Engine) => self.carry_out(run),
+            Ok(_) => {
+                let waiter = if let Reply::Caller(waiter) = run.reply { Some(waiter) } else { None };
+                self.call(run.context.slot, &run.binding.command, run.binding.args, waiter);
+                if waiter.is_none() {
+                    self.settle(run.context.root);
+                }
+            }
+            Err(reason) => self.finish(&run.context, run.reply, Err(reason)),
+        }
+    }
+
+    /// Resolves the run's binding, and checks that whoever asked may have it.
+    fn action(&self, run: &mut Run) -> Result<Action, String> {
+        let assembled = self.current.as_ref().and_then(|current| current.assembled.as_ref());
+        let assembled = assembled.ok_or("the config is still loading")?;
+        let (document, context) = (&assembled.document, &run.context);
+        if context.callers.len() >= DEEPEST_CALL {
+            return Err(format!("commands run each other more than {DEEPEST_CALL} deep"));
+        }
+        run.binding = document.resolve(&run.binding);
+        let name = &run.binding.command;
+        let core = self.options.core.iter().any(|core| core.name == name);
+        let action = match document.commands.get(name) {
+            // This is how a command that replaces a built-in one reaches the original.
+            _ if core && context.callers.contains(name) => Action::Core,
+            Some(command) => command.run.clone(),
+            None if core => Action::Core,
+            None => return Err(unknown("command", name, document.commands.keys().map(String::as_str))),
+        };
+        let Some(plugin) = &context.plugin else { return Ok(action) };
+        if let (Action::Lua(function), false) = (&action, core) {
+            let owner = function.worker.checked_sub(1).and_then(|at| assembled.plugins.get(usize::from(at)));
+            // The user's own functions have `io` and `os`, which no grant can fence in.
+            let allowed = function.shipped && function.worker == 0
+                || owner.is_some_and(|owner| owner.name == plugin.name);
+            return if allowed { Ok(action) } else { plugin.refuse(format_args!("run {name:?}")) };
+        }
+        plugin.may_call(&mut run.binding, document)?;
+        Ok(if core { Action::Core } else { action })
+    }
+
+    fn start(&mut self, run: Run, function: Function) {
+        let workers = self.current.iter_mut().flat_map(|current| &mut current.workers);
+        match workers.into_iter().nth(function.worker.into()).filter(|worker| !worker.lost) {
+            Some(worker) => worker.send(Order::Run(Box::new(run), function)),
+            None => self.finish(&run.context, run.reply, Err("Lua is being restarted; try again".into())),
+        }
+    }
+
+    fn carry_out(&mut self, run: Run) {
+        let Run { binding: Binding { command, args }, context, reply, .. } = run;
+        let outcome = match command.as_str() {
+            "preference.set" => return self.choose(&args, context, reply),
+            "config.reload" => return self.reload(Some((context, reply))),
+            "project.trust" => match self.trust_project() {
+                Ok(()) => return self.reload(Some((context, reply))),
+                Err(error) => Err(format!("{error:#}")),
+            },
+            _ => match args["name"].as_str().or(context.panel.as_ref().map(|(name, _)| name.as_str())) {
+                Some(name) => {
+                    self.change(|world| world.touch(Cell::Refresh(context.slot, name.to_owned())));
+                    Ok(Value::Null)
+                }
+                None => Err("there is no panel to refresh".into()),
+            },
+        };
+        self.finish(&context, reply, outcome);
+    }
+
+    pub(super) fn finish(&mut self, context: &Context, reply: Reply, outcome: Outcome) {
+        match (reply, outcome) {
+            (Reply::Caller(waiter), outcome) => return self.resume(waiter, outcome),
+            (Reply::Offer(command), outcome) => {
+                let items = outcome.ok().filter(Value::is_array).unwrap_or(json!([]));
+                self.call(
+                    context.slot,
+                    "completion.offer",
+                    json!({ "command": command, "items": items }),
+                    None,
+                );
+            }
+            (Reply::User, Err(reason)) => {
+                let signed = context.plugin.as_ref().filter(|plugin| !reason.contains(&plugin.name));
+                let text = signed.map_or(reason.clone(), |plugin| format!("{}: {reason}", plugin.name));
+                self.call(context.slot, "notify", json!({ "text": text, "level": Level::Error }), None);
+            }
+            (Reply::User, Ok(_)) => {}
+        }
+        self.settle(context.root);
+    }
+
+    /// Lets the app release the keys that it held for a run.
+    pub(super) fn settle(&mut self, root: Option<u64>) {
+        if root.is_some_and(|root| self.unsettled.remove(&root)) {
+            self.output.send(Output::Settled);
+        }
+    }
+}

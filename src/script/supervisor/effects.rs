@@ -1,0 +1,112 @@
+//! What commands and loaders wait for: other commands, programs, files and the clock.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use super::{Message, Supervisor, Timer, exec};
+use crate::base::files;
+use crate::script::problem::unknown;
+use crate::script::worker::{Context, Effect, Exec, Outcome, Reply, Run, Waiter};
+use crate::script::{Binding, sources};
+
+const MOST_PROGRAMS: usize = 32;
+const SHORTEST_SLEEP: f64 = 0.01;
+const SHORTEST_PERIOD: f64 = 0.1;
+const YEAR: f64 = 365.0 * 24.0 * 3600.0;
+
+fn duration(seconds: f64, shortest: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds.clamp(shortest, YEAR)).unwrap_or_default()
+}
+
+impl Supervisor {
+    pub(super) fn perform(&mut self, waiter: Waiter, context: Context, effect: Effect) {
+        let settles = context.root.filter(|_| effect.is_slow());
+        let outcome = match effect {
+            Effect::Run { command, args } => {
+                let binding = Binding::with(command, args.unwrap_or_default().into());
+                self.dispatch(Run { binding, event: None, context, reply: Reply::Caller(waiter) });
+                None
+            }
+            Effect::Exec(program) => self.exec(waiter, &context, program).err().map(Err),
+            Effect::Read { path } => Some(self.read(&context, &path)),
+            Effect::Sleep { seconds } => {
+                self.timers.push((Instant::now() + duration(seconds, SHORTEST_SLEEP), Timer::Sleep(waiter)));
+                None
+            }
+            Effect::Every { seconds, command } => Some(self.every(context, seconds, command)),
+        };
+        outcome.into_iter().for_each(|outcome| self.resume(waiter, outcome));
+        self.settle(settles);
+    }
+
+    fn exec(&mut self, waiter: Waiter, context: &Context, mut program: Exec) -> Result<(), String> {
+        let name = program.argv.first().ok_or("ctx.exec needs a program")?;
+        context.plugin.as_ref().map_or(Ok(()), |plugin| plugin.need(&format!("exec:{name}")))?;
+        if self.programs.len() >= MOST_PROGRAMS {
+            return Err(format!("{MOST_PROGRAMS} programs are already running"));
+        }
+        let workspace = self.world.lock().cwd(context.slot);
+        program.cwd = Some(workspace.join(self.options.paths.expand(&program.cwd.unwrap_or_default())));
+        let (inbox, timeout) =
+            (self.inbox.clone(), duration(program.timeout.unwrap_or(60.0), SHORTEST_SLEEP));
+        let running =
+            exec::start(program, timeout, move |outcome| drop(inbox.send(Message::Exited(waiter, outcome))));
+        self.programs.insert(waiter, running.map_err(|error| error.to_string())?);
+        Ok(())
+    }
+
+    fn read(&mut self, context: &Context, path: &Path) -> Outcome {
+        let workspace = self.world.lock().cwd(context.slot);
+        let mut whole = workspace.join(self.options.paths.expand(path));
+        if let Some(plugin) = &context.plugin {
+            whole = plugin.may_open(&whole, &workspace)?;
+        }
+        let content = sources::read(&whole).and_then(|content| content.ok_or("there is no such file".into()));
+        content
+            .map(|bytes| files::decode(&bytes).into())
+            .map_err(|why| format!("cannot read {}: {why}", path.display()))
+    }
+
+    /// A timer names a command and holds no function, so it outlives a reload and is never set twice.
+    fn every(&mut self, context: Context, seconds: Option<f64>, command: String) -> Outcome {
+        let document = self.current.as_ref().and_then(|current| current.document());
+        if let Some(document) = document.filter(|document| !document.commands.contains_key(&command)) {
+            return Err(unknown("command", &command, document.commands.keys().map(String::as_str)));
+        }
+        let owner =
+            |context: &Context| (context.slot, context.plugin.as_ref().map(|plugin| plugin.name.clone()));
+        self.timers.retain(|(_, timer)| match timer {
+            Timer::Every { command: set, context: by, .. } => *set != command || owner(by) != owner(&context),
+            _ => true,
+        });
+        if let Some(period) = seconds.map(|seconds| duration(seconds, SHORTEST_PERIOD)) {
+            let context = Context { plugin: context.plugin, ..Context::new(context.slot) };
+            self.timers.push((Instant::now() + period, Timer::Every { command, period, context }));
+        }
+        Ok(Value::Bool(true))
+    }
+
+    /// The timer ends with its command, or with the plugin that set it, whose grants may have changed.
+    pub(super) fn repeat(&mut self, command: String, period: Duration, mut context: Context) {
+        let Some(assembled) = self.current.as_ref().and_then(|current| current.assembled.clone()) else {
+            return;
+        };
+        if let Some(setter) = &mut context.plugin {
+            let Some(plugin) = assembled.plugins.iter().find(|plugin| plugin.name == setter.name) else {
+                return;
+            };
+            *setter = plugin.clone();
+        }
+        if assembled.document.commands.contains_key(&command) {
+            self.dispatch(Run {
+                binding: Binding::new(&command),
+                event: None,
+                context: context.clone(),
+                reply: Reply::User,
+            });
+            self.timers.push((Instant::now() + period, Timer::Every { command, period, context }));
+        }
+    }
+}

@@ -1,0 +1,322 @@
+//! The thread between the app and the workers. It keeps what outlives a reload, routes each message to
+//! the worker that it is for, carries out effects, and never runs Lua.
+
+mod commands;
+mod effects;
+mod exec;
+mod reload;
+mod views;
+mod watch;
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use reload::{Candidate, Generation, Wanted};
+use serde_json::{Value, json};
+
+use super::load::Assembled;
+use super::vm::CHECK_EVERY;
+use super::worker::{Context, Handle, Order, Outcome, Payload, Report, Waiter, WorkerId};
+use super::world::{self, Cell, World};
+use super::{Invocation, Options, Output, Problem, Props, View};
+use crate::base::Sink;
+use crate::harness::Slot;
+use crate::log::{Journal, Level, Record};
+
+pub enum Message {
+    Open(Slot, Journal),
+    Close(Slot),
+    Fact(Option<Slot>, String, Value),
+    Logged(Slot, Arc<Record>),
+    Replayed,
+    Emit(Slot, &'static str, Value),
+    Show(Slot, View, Props),
+    Hide(Slot, View),
+    Run(Invocation),
+    Complete(Slot, String),
+    Resolve(u64, Outcome),
+    Log(String, Level, String),
+    Stop,
+    /// A generation's document, and the workers of its plugins.
+    Assembled(u64, Result<(Arc<Assembled>, Vec<Handle>), Vec<Problem>>),
+    Worker(WorkerId, Report),
+    /// A program has ended.
+    Exited(Waiter, Outcome),
+    /// Something happened to a file of the config.
+    Touched,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Live,
+    /// Loads once, with no app to call. It watches and saves nothing, and a broken config is final.
+    /// With `loaders` it runs those of the panels it is shown; without, it rehearses every panel.
+    Offline {
+        loaders: bool,
+    },
+}
+
+enum Timer {
+    Sleep(Waiter),
+    Every {
+        command: String,
+        period: std::time::Duration,
+        context: Context,
+    },
+    /// A running call's card has waited long enough.
+    Card(Slot, View),
+    /// The config's files have been quiet for long enough.
+    Settle,
+    /// Looks for workers that hang. Set only while one is busy.
+    Check,
+}
+
+pub struct Supervisor {
+    options: Arc<Options>,
+    mode: Mode,
+    output: Sink<Output>,
+    inbox: Sender<Message>,
+    world: world::Shared,
+
+    pub current: Option<Generation>,
+    candidate: Option<Candidate>,
+    /// Earlier generations in which a command still waits.
+    retired: Vec<Generation>,
+    wanted: Wanted,
+    /// Why the files on disk are not what is on screen.
+    pub rejected: Vec<Problem>,
+    watcher: watch::Watcher,
+
+    shown: BTreeMap<(Slot, View), Props>,
+    /// Panels that show unasked, and were closed.
+    dismissed: BTreeSet<(Slot, View)>,
+    /// When each running call's card was last passed on.
+    card_times: HashMap<(Slot, View), Instant>,
+    /// The session that the user last acted in, for what belongs to none.
+    recent: Option<Slot>,
+    /// Hooks that fired before there was a document.
+    early: Vec<(Slot, &'static str, Payload)>,
+    /// The project's files as they were when the user was last asked about them.
+    asked_about: Option<Result<String, String>>,
+
+    serial: u64,
+    tickets: HashMap<u64, Waiter>,
+    unsettled: BTreeSet<u64>,
+    programs: HashMap<Waiter, exec::Running>,
+    timers: Vec<(Instant, Timer)>,
+    /// Whether the workers have yet to hear of a change.
+    changed: bool,
+}
+
+impl Supervisor {
+    pub fn new(options: Options, mode: Mode, output: Sink<Output>, inbox: Sender<Message>) -> Self {
+        let mut world = World::new((mode == Mode::Live).then(|| options.paths.state.join("store")));
+        let (cwd, home) = (options.cwd.to_string_lossy(), options.paths.home.to_string_lossy());
+        let facts =
+            [("cwd", json!(cwd)), ("home", json!(home)), ("activity", json!("idle")), ("width", json!(80))];
+        for (name, value) in facts.into_iter().chain([("problems", json!([]))]) {
+            world.set(Cell::Fact(None, name.into()), value);
+        }
+        let mut supervisor = Self {
+            options: Arc::new(options),
+            mode,
+            output,
+            watcher: watch::Watcher::new(inbox.clone()),
+            inbox,
+            world: Arc::new(Mutex::new(world)),
+            current: None,
+            candidate: None,
+            retired: Vec::new(),
+            wanted: Wanted::default(),
+            rejected: Vec::new(),
+            shown: BTreeMap::new(),
+            dismissed: BTreeSet::new(),
+            card_times: HashMap::new(),
+            recent: None,
+            early: Vec::new(),
+            asked_about: None,
+            serial: 0,
+            tickets: HashMap::new(),
+            unsettled: BTreeSet::new(),
+            programs: HashMap::new(),
+            timers: Vec::new(),
+            changed: false,
+        };
+        supervisor.reload(None);
+        supervisor
+    }
+
+    /// Handles messages until it is told to stop, or is `done`. With nothing to do, it never wakes.
+    pub fn serve(&mut self, messages: &Receiver<Message>, done: impl Fn(&Self) -> bool) {
+        loop {
+            self.tend();
+            if done(self) {
+                return;
+            }
+            let first = match self.timers.iter().map(|(due, _)| *due).min() {
+                Some(due) => messages.recv_timeout(due.saturating_duration_since(Instant::now())).ok(),
+                None => messages.recv().ok(),
+            };
+            for message in first.into_iter().chain(messages.try_iter().take(1000)) {
+                if matches!(message, Message::Stop) {
+                    return exec::end_all(self.programs.drain().map(|(_, program)| program));
+                }
+                self.handle(message);
+            }
+            let now = Instant::now();
+            for (_, timer) in self.timers.extract_if(.., |(due, _)| *due <= now).collect::<Vec<_>>() {
+                self.ring(timer);
+            }
+        }
+    }
+
+    /// Whether nothing is being loaded, drawn or run, timers apart.
+    pub fn at_rest(&self) -> bool {
+        self.candidate.is_none() && self.programs.is_empty() && !self.generations().any(Generation::busy)
+    }
+
+    fn handle(&mut self, message: Message) {
+        match message {
+            Message::Open(slot, journal) => self.open(slot, journal),
+            Message::Close(slot) => self.close(slot),
+            Message::Fact(Some(slot), name, Value::String(method)) if name == "stale" => {
+                self.change(|world| world.touch(Cell::Stale(slot, method)));
+            }
+            Message::Fact(slot, name, value) => self.change(|world| world.set(Cell::Fact(slot, name), value)),
+            Message::Logged(slot, record) => {
+                self.changed = true;
+                self.fire(slot, record.event.kind(), Payload::Record(record));
+            }
+            Message::Replayed => self.changed = true,
+            Message::Emit(slot, hook, event) => self.fire(slot, hook, Payload::Plain(event)),
+            Message::Show(slot, view, props) => self.show(slot, view, props),
+            Message::Hide(slot, view) => self.hide(slot, view),
+            Message::Run(invocation) => self.invoke(invocation),
+            Message::Complete(slot, command) => self.complete(slot, command),
+            Message::Resolve(ticket, outcome) => {
+                self.tickets
+                    .remove(&ticket)
+                    .into_iter()
+                    .for_each(|waiter| self.resume(waiter, outcome.clone()));
+            }
+            Message::Log(source, level, text) => self.change(|world| world.log(&source, level, &text)),
+            Message::Stop => {}
+            Message::Assembled(generation, result) => self.assembled(generation, result),
+            Message::Worker(id, report) => self.hear(id, report),
+            Message::Exited(waiter, outcome) => {
+                self.programs.remove(&waiter);
+                self.resume(waiter, outcome);
+            }
+            Message::Touched => self.touched(),
+        }
+    }
+
+    fn hear(&mut self, id: WorkerId, report: Report) {
+        match report {
+            Report::Tree { tree, rank } => self.drawn(id, tree, rank),
+            Report::Effect(waiter, context, effect) => self.perform(waiter, context, effect),
+            Report::Finished(context, reply, outcome) => self.finish(&context, reply, outcome),
+            Report::Cancelled(waiter) => {
+                self.timers
+                    .retain(|(_, timer)| !matches!(timer, Timer::Sleep(sleeper) if *sleeper == waiter));
+                self.programs.get_mut(&waiter).into_iter().for_each(exec::Running::cancel);
+            }
+            Report::Fault(problem) => self.fault(id, problem),
+            Report::Idle { handled, tasks, wrote, overruns } => {
+                let Some(worker) = self.worker(id) else { return };
+                (worker.handled, worker.tasks, worker.vigil) = (handled, tasks, Default::default());
+                self.changed |= wrote;
+                let saved = self.world.lock().save_stores();
+                if let Err(error) = saved {
+                    self.notify(Level::Warning, format!("ctx.store is not saved: {error:#}"));
+                }
+                self.idle(id, overruns);
+            }
+        }
+    }
+
+    fn ring(&mut self, timer: Timer) {
+        match timer {
+            Timer::Sleep(waiter) => self.resume(waiter, Ok(Value::Null)),
+            Timer::Every { command, period, context } => self.repeat(command, period, context),
+            Timer::Card(slot, view) => self.pass_on(slot, &view),
+            Timer::Settle => self.settled(),
+            Timer::Check => self.check_pulses(),
+        }
+    }
+
+    /// Done once for each batch of messages.
+    fn tend(&mut self) {
+        if std::mem::take(&mut self.changed) {
+            self.current.iter_mut().for_each(|current| current.broadcast(|| Order::Wake));
+        }
+        self.retired
+            .retain(|old| old.busy() || old.workers.iter().any(|worker| worker.tasks > 0 && !worker.lost));
+        let checking = self.timers.iter().position(|(_, timer)| matches!(timer, Timer::Check));
+        let busy = self.generations().any(Generation::busy);
+        match (busy, checking) {
+            (true, None) => self.timers.push((Instant::now() + CHECK_EVERY, Timer::Check)),
+            (false, Some(at)) => drop(self.timers.swap_remove(at)),
+            _ => {}
+        }
+    }
+
+    fn change(&mut self, change: impl FnOnce(&mut World)) {
+        change(&mut self.world.lock());
+        self.changed = true;
+    }
+
+    fn next_serial(&mut self) -> u64 {
+        self.serial += 1;
+        self.serial
+    }
+
+    fn generations(&self) -> impl Iterator<Item = &Generation> {
+        self.current
+            .iter()
+            .chain(self.candidate.iter().map(|candidate| &candidate.generation))
+            .chain(&self.retired)
+    }
+
+    /// The generations that draw: the one on screen, and the one that rehearses.
+    fn drawing(&mut self) -> impl Iterator<Item = &mut Generation> {
+        self.current.iter_mut().chain(self.candidate.iter_mut().map(|candidate| &mut candidate.generation))
+    }
+
+    fn generations_mut(&mut self) -> impl Iterator<Item = &mut Generation> {
+        let candidate = self.candidate.iter_mut().map(|candidate| &mut candidate.generation);
+        self.current.iter_mut().chain(candidate).chain(&mut self.retired)
+    }
+
+    fn worker(&mut self, id: WorkerId) -> Option<&mut Handle> {
+        let generation = self.generations_mut().find(|generation| generation.id == id.generation)?;
+        generation.workers.get_mut(usize::from(id.index))
+    }
+
+    fn resume(&mut self, waiter: Waiter, outcome: Outcome) {
+        if let Some(worker) = self.worker(waiter.worker) {
+            worker.send(Order::Resume(waiter.task, outcome));
+        }
+    }
+
+    fn notify(&mut self, level: Level, text: String) {
+        if let Some(slot) = self.recent {
+            self.call(slot, "notify", json!({ "text": text, "level": level }), None);
+        }
+    }
+
+    /// Asks the app to carry out a core command.
+    fn call(&mut self, slot: Slot, command: &str, args: Value, waiter: Option<Waiter>) {
+        let ticket = self.next_serial();
+        self.tickets.extend(waiter.map(|waiter| (ticket, waiter)));
+        match self.mode {
+            Mode::Live => self.output.send(Output::Call { ticket, slot, command: command.to_owned(), args }),
+            Mode::Offline { .. } => {
+                self.handle(Message::Resolve(ticket, Err("there is no agent or screen here".into())))
+            }
+        }
+    }
+}

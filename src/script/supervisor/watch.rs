@@ -1,0 +1,147 @@
+//! Notices when the config's files change, however they are put in place.
+//!
+//! Editors save by renaming, and dotfile managers repoint links or swap whole folders. So it is folders
+//! that are watched: those the files are in, and the parent of every link and missing step on the way.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+use std::time::{Duration, Instant};
+
+use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
+use parking_lot::Mutex;
+
+use super::{Message, Mode, Supervisor, Timer};
+use crate::log::Level;
+use crate::script::sources::Sources;
+
+/// One save can be several steps, and the files may make no sense between them.
+const QUIET: Duration = Duration::from_millis(30);
+const MOST_LINKS: u32 = 16;
+
+#[derive(Default)]
+struct Interest {
+    /// A change to one of these matters.
+    paths: BTreeSet<PathBuf>,
+    /// So does a change to anything in one of these.
+    folders: BTreeSet<PathBuf>,
+}
+
+impl Interest {
+    /// Adds what decides where `path` leads, and gives the real path if it exists.
+    fn trace(&mut self, path: &Path, links: u32) -> Option<PathBuf> {
+        let mut real = PathBuf::new();
+        for step in path.components() {
+            let next = real.join(step);
+            real = match next.read_link() {
+                Ok(target) if links < MOST_LINKS => {
+                    self.paths.insert(next);
+                    self.trace(&real.join(target), links + 1)?
+                }
+                _ if next.exists() => next.canonicalize().ok()?,
+                _ => {
+                    self.paths.insert(next);
+                    return None;
+                }
+            };
+        }
+        self.paths.insert(real.clone());
+        Some(real)
+    }
+
+    fn covers(&self, path: &Path) -> bool {
+        self.paths.contains(path) || path.parent().is_some_and(|parent| self.folders.contains(parent))
+    }
+}
+
+pub struct Watcher {
+    inbox: Sender<Message>,
+    /// Made on first use, which is after the first frame.
+    system: Option<RecommendedWatcher>,
+    interest: Arc<Mutex<Interest>>,
+    watched: BTreeSet<PathBuf>,
+    /// The last load from disk, good or bad, and how many files it had when they were watched.
+    sources: Option<(Arc<Sources>, usize)>,
+}
+
+impl Watcher {
+    pub fn new(inbox: Sender<Message>) -> Self {
+        Self { inbox, system: None, interest: Arc::default(), watched: BTreeSet::new(), sources: None }
+    }
+
+    /// Watches afresh: a folder of the same name may by now be another folder.
+    fn renew(&mut self, sources: Arc<Sources>) -> notify::Result<()> {
+        let ((files, folders), mut interest) = (sources.paths(), Interest::default());
+        self.sources = Some((sources.clone(), sources.count()));
+        let absolute = |path: &Path| std::path::absolute(path).unwrap_or_default();
+        files.iter().for_each(|file| drop(interest.trace(&absolute(file), 0)));
+        interest.folders = folders.iter().filter_map(|folder| interest.trace(&absolute(folder), 0)).collect();
+        let parents = interest.paths.iter().filter_map(|path| path.parent().map(Path::to_owned));
+        let wanted: BTreeSet<_> = parents.chain(interest.folders.iter().cloned()).collect();
+        *self.interest.lock() = interest;
+        if wanted.is_empty() {
+            return Ok(());
+        }
+
+        let (inbox, interest) = (self.inbox.clone(), self.interest.clone());
+        let heed = move |event: notify::Result<notify::Event>| {
+            // After an error or an overflow, anything may have happened.
+            if event.ok().is_none_or(|event| {
+                event.need_rescan() || event.paths.iter().any(|path| interest.lock().covers(path))
+            }) {
+                drop(inbox.send(Message::Touched));
+            }
+        };
+        let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
+        let system = match &mut self.system {
+            Some(system) => system,
+            None => self.system.insert(RecommendedWatcher::new(heed, config)?),
+        };
+        // A folder that is gone took its watch with it.
+        std::mem::replace(&mut self.watched, wanted).iter().for_each(|folder| drop(system.unwatch(folder)));
+        let failures =
+            self.watched.iter().filter_map(|folder| system.watch(folder, RecursiveMode::NonRecursive).err());
+        let exhausted = failures.filter(|error| matches!(error.kind, notify::ErrorKind::MaxFilesWatch));
+        exhausted.collect::<Vec<_>>().pop().map_or(Ok(()), Err)
+    }
+}
+
+impl Supervisor {
+    /// Watches the files of a load, and loads again if they have changed since it read them.
+    pub(super) fn watch(&mut self, sources: Arc<Sources>) {
+        if self.mode != Mode::Live {
+            return;
+        }
+        if let Err(error) = self.watcher.renew(sources.clone()) {
+            self.notify(Level::Warning, format!("The config will not reload by itself: {error}"));
+        }
+        if sources.changed() {
+            self.touched();
+        }
+    }
+
+    pub(super) fn watch_newly_required(&mut self, sources: &Arc<Sources>) {
+        if self
+            .watcher
+            .sources
+            .as_ref()
+            .is_some_and(|(watched, count)| Arc::ptr_eq(watched, sources) && *count != sources.count())
+        {
+            self.watch(sources.clone());
+        }
+    }
+
+    pub(super) fn touched(&mut self) {
+        self.timers.retain(|(_, timer)| !matches!(timer, Timer::Settle));
+        self.timers.push((Instant::now() + QUIET, Timer::Settle));
+    }
+
+    pub(super) fn settled(&mut self) {
+        match self.watcher.sources.clone() {
+            Some((sources, _)) if sources.changed() => self.reload(None),
+            Some((sources, _)) => self.watch(sources),
+            None => {}
+        }
+    }
+}

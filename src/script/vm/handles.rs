@@ -1,0 +1,165 @@
+//! Events as Lua sees them. Texts and tool calls are handles, so that megabytes need not enter Lua and
+//! a fold over a long session converts only the fields that it reads.
+
+use std::sync::Arc;
+
+use mlua::{
+    AnyUserData, IntoLua, Lua, MetaMethod, MultiValue, Result, Table, UserData, UserDataMethods, Value,
+};
+use serde_json::{Value as Json, json};
+
+use super::convert::{from_json, table_from_json};
+use crate::log::{Event, FileDiff, Record, Text, ToolCall};
+
+pub struct TextHandle(pub Text);
+
+impl TextHandle {
+    /// The first or last `count` lines, reading no more of a huge text than it must.
+    fn lines(&self, count: usize, from_end: bool) -> String {
+        let (length, mut window) = (self.0.len(), 16 << 10);
+        loop {
+            let text = self.0.slice(if from_end { length.saturating_sub(window)..length } else { 0..window });
+            let lines: Vec<_> = text.lines().collect();
+            if lines.len() > count || window >= length {
+                let count = count.min(lines.len());
+                return if from_end { &lines[lines.len() - count..] } else { &lines[..count] }.join("\n");
+            }
+            window *= 8;
+        }
+    }
+}
+
+impl UserData for TextHandle {
+    fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
+        methods.add_method("head", |_, text, count| Ok(text.lines(count, false)));
+        methods.add_method("tail", |_, text, count| Ok(text.lines(count, true)));
+        methods.add_method("line_count", |_, text, ()| Ok(text.0.read().lines().count()));
+        methods.add_method("json", |lua, text, ()| {
+            from_json(lua, &serde_json::from_str(&text.0.read()).unwrap_or_default())
+        });
+        methods.add_meta_method(MetaMethod::Len, |_, text, ()| Ok(text.0.len()));
+        methods.add_meta_method(MetaMethod::ToString, |lua, text, ()| lua.create_string(&*text.0.read()));
+        methods.add_meta_function(MetaMethod::Concat, |_, (left, right): (Value, Value)| {
+            Ok(left.to_string()? + &right.to_string()?)
+        });
+        methods.add_meta_method(MetaMethod::Index, |lua, text, name: Value| {
+            let Value::Function(method) = lua.globals().get::<Table>("string")?.get(name)? else {
+                return Ok(None);
+            };
+            let text = text.0.clone();
+            let forward = move |lua: &Lua, (_, rest): (Value, MultiValue)| {
+                method.call::<MultiValue>((lua.create_string(&*text.read())?, rest))
+            };
+            lua.create_function(forward).map(Some)
+        });
+    }
+}
+
+pub struct CallHandle {
+    pub call: Arc<ToolCall>,
+    /// The event that brought it, for folds and hooks.
+    pub record: Option<Arc<Record>>,
+}
+
+impl UserData for CallHandle {
+    fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
+        methods.add_meta_method(MetaMethod::Index, |lua, Self { call, record }, name: mlua::LuaString| {
+            match &*name.as_bytes() {
+                b"id" => call.id.as_str().into_lua(lua),
+                b"name" => call.name.as_deref().into_lua(lua),
+                b"title" => call.title.as_str().into_lua(lua),
+                b"description" => call.description.as_deref().into_lua(lua),
+                b"kind" => from_json(lua, &json!(call.kind)),
+                b"status" => from_json(lua, &json!(call.status)),
+                b"exit_code" => call.exit_code.into_lua(lua),
+                b"input" => TextHandle(call.input.clone()).into_lua(lua),
+                b"output" => TextHandle(call.output.clone()).into_lua(lua),
+                b"search" => from_json(lua, &json!(call.search)),
+                b"diffs" => call
+                    .diffs
+                    .iter()
+                    .map(|diff| from_diff(lua, diff))
+                    .collect::<Result<Vec<_>>>()?
+                    .into_lua(lua),
+                b"read" => call.read.as_ref().map_or(Ok(Value::Nil), |read| {
+                    let plain = json!({
+                        "path": read.path,
+                        "first_line": read.first_line,
+                        "line_count": read.line_count,
+                        "total_lines": read.total_lines,
+                    });
+                    with_texts(lua, &plain, &[("text", Some(&read.text))])
+                }),
+                b"web" => call.web.as_ref().map_or(Ok(Value::Nil), |web| {
+                    let plain = json!({ "sources": web.sources, "status_code": web.status_code });
+                    with_texts(lua, &plain, &[("answer", web.answer.as_ref())])
+                }),
+                b"type" => record.as_ref().map(|record| record.event.kind()).into_lua(lua),
+                b"time" => record.as_ref().map(|record| record.time).into_lua(lua),
+                b"seq" => record.as_ref().and_then(|record| record.seq).into_lua(lua),
+                _ => Ok(Value::Nil),
+            }
+        });
+    }
+}
+
+fn from_diff(lua: &Lua, diff: &FileDiff) -> Result<Value> {
+    let plain = json!({ "path": diff.path, "first_line": diff.first_line });
+    let table = with_texts(lua, &plain, &[("old", diff.old.as_ref()), ("new", Some(&diff.new))])?;
+    // Counting means diffing, so it waits until someone asks.
+    let diff = diff.clone();
+    let count = lua.create_function(move |_, (_, name): (Value, String)| match name.as_str() {
+        "added" => Ok(Some(crate::render::diff::counts(&diff).0)),
+        "removed" => Ok(Some(crate::render::diff::counts(&diff).1)),
+        _ => Ok(None),
+    })?;
+    let lazily = lua.create_table_from([("__index", count)])?;
+    table.as_table().map(|table| table.set_metatable(Some(lazily))).transpose()?;
+    Ok(table)
+}
+
+fn with_texts(lua: &Lua, plain: &Json, texts: &[(&str, Option<&Text>)]) -> Result<Value> {
+    let table = table_from_json(lua, plain)?;
+    for (name, text) in texts {
+        table.raw_set(*name, text.cloned().map(TextHandle))?;
+    }
+    Ok(Value::Table(table))
+}
+
+pub fn from_record(lua: &Lua, record: &Arc<Record>) -> Result<Value> {
+    let (mut plain, text, reasoning) = match &record.event {
+        Event::ToolStarted(call) | Event::ToolUpdated(call) | Event::ToolEnded(call) => {
+            return CallHandle { call: call.clone(), record: Some(record.clone()) }.into_lua(lua);
+        }
+        Event::User { prompt, text, images } => {
+            let images = images.iter().map(|image| {
+                let plain = json!({ "name": image.name, "media_type": image.media_type, "attachment": image.attachment });
+                with_texts(lua, &plain, &[("data", Some(&image.data))])
+            });
+            let plain = json!({ "type": record.event.kind(), "time": record.time, "seq": record.seq, "prompt": prompt });
+            let table = table_from_json(lua, &plain)?;
+            table.raw_set("text", TextHandle(text.clone()))?;
+            table.raw_set("images", images.collect::<Result<Vec<_>>>()?)?;
+            return Ok(Value::Table(table));
+        }
+        Event::Assistant { text, reasoning, usage } => (json!({ "usage": usage }), text, Some(reasoning)),
+        Event::Context { source, summary, text } => {
+            (json!({ "source": source, "summary": summary }), text, None)
+        }
+        Event::Notice { level, text } => (json!({ "level": level }), text, None),
+        _ => return from_json(lua, &json!(record)),
+    };
+    (plain["type"], plain["time"], plain["seq"]) =
+        (record.event.kind().into(), record.time.into(), record.seq.into());
+    with_texts(lua, &plain, &[("text", Some(text)), ("reasoning", reasoning)])
+}
+
+/// What a handle stands for, and about how many bytes that is.
+pub(super) fn to_json(handle: &AnyUserData) -> Option<(Json, usize)> {
+    if let Ok(text) = handle.borrow::<TextHandle>() {
+        return Some((json!(text.0), text.0.len()));
+    }
+    let json = json!(handle.borrow::<CallHandle>().ok()?.call);
+    let length = json.to_string().len();
+    Some((json, length))
+}

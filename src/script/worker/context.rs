@@ -1,0 +1,287 @@
+//! The reading half of `ctx`. It is one object for all, since only one function runs at a time: what it
+//! gives depends on the scope that the worker has entered, and there it notes what was read.
+
+use std::cell::{self, RefCell};
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use mlua::{Error, FromLuaMulti, IntoLua, IntoLuaMulti, Lua, Result, Table, Value};
+use serde_json::{Value as Json, json};
+
+use crate::harness::child::Secrets;
+use crate::harness::{AgentKind, Slot};
+use crate::script::load::Assembled;
+use crate::script::plugins::Plugin;
+use crate::script::vm::Vm;
+use crate::script::vm::convert::{from_json, table_from_json, to_json};
+use crate::script::world::{self, Cell, World};
+use crate::script::{PanelProps, Props, View, spell};
+
+#[derive(Default)]
+pub struct Reads {
+    cells: HashMap<Cell, u64>,
+    props: bool,
+    pub selection: bool,
+    inputs: bool,
+    /// Something that it depends on has changed which is no cell.
+    pub stale: bool,
+}
+
+impl Reads {
+    pub fn note(&mut self, world: &World, cell: Cell) {
+        let version = world.version(&cell);
+        self.cells.entry(cell).or_insert(version);
+    }
+
+    pub fn note_props(&mut self, old: &PanelProps, new: &PanelProps) {
+        self.stale |= (self.selection && old.selection != new.selection)
+            || (self.inputs && old.inputs != new.inputs)
+            || (self.props && old.props != new.props);
+    }
+
+    pub fn outdated(&self, world: &World) -> bool {
+        self.stale || self.cells.iter().any(|(cell, version)| world.version(cell) != *version)
+    }
+}
+
+#[derive(PartialEq)]
+pub enum Role {
+    View,
+    Loader(String),
+    Command,
+}
+
+pub struct Scope {
+    pub role: Role,
+    pub slot: Slot,
+    pub view: Option<View>,
+    pub props: Option<Props>,
+    pub selection: Value,
+    pub args: Json,
+    pub event: Value,
+    /// The plugin that is running this, if it is not the worker's own code that asked.
+    pub caller: Option<Arc<Plugin>>,
+    pub reads: Reads,
+    /// What has been converted since the scope was entered.
+    converted: HashMap<String, Value>,
+}
+
+impl Scope {
+    pub fn new(role: Role, slot: Slot, view: Option<View>) -> Self {
+        let (props, selection, args, event, caller, reads, converted) = Default::default();
+        Self { role, slot, view, props, selection, args, event, caller, reads, converted }
+    }
+
+    fn get(&mut self, world: &world::Shared, cell: Cell) -> Option<Arc<Json>> {
+        let mut world = world.lock();
+        let value = world.get(&cell);
+        if self.role != Role::Command {
+            self.reads.note(&world, cell);
+        }
+        value
+    }
+}
+
+pub struct Host {
+    pub world: world::Shared,
+    assembled: Arc<Assembled>,
+    pub plugin: Option<Arc<Plugin>>,
+    scope: RefCell<Option<Scope>>,
+    /// Whether anything was written that a view may read.
+    pub wrote: cell::Cell<bool>,
+}
+
+impl Host {
+    pub fn new(world: world::Shared, assembled: Arc<Assembled>, plugin: Option<Arc<Plugin>>) -> Self {
+        Self { world, assembled, plugin, scope: RefCell::new(None), wrote: false.into() }
+    }
+
+    /// Runs `body` with `ctx` standing for `scope`, and gives the scope back.
+    pub fn within<T>(&self, scope: Scope, body: impl FnOnce() -> T) -> (T, Scope) {
+        let slot = scope.slot;
+        self.scope.replace(Some(scope));
+        let result = body();
+        let mut scope = self.scope.take().unwrap_or_else(|| Scope::new(Role::View, slot, None));
+        scope.converted.clear();
+        (result, scope)
+    }
+
+    /// Makes `ctx`.
+    pub fn context(self: &Rc<Self>, vm: &Vm) -> Result<Value> {
+        let host = vm.lua.create_table()?;
+        self.expose(vm, &host, "may_act", |_, _, scope, ()| Ok(scope.role != Role::View))?;
+        self.expose(vm, &host, "view_name", |_, _, scope, ()| match &scope.view {
+            Some(View::Panel(name) | View::Segment(name)) => Ok(Some(name.clone())),
+            _ => Ok(None),
+        })?;
+        self.expose(vm, &host, "read", |host, lua, scope, name: String| {
+            remembered(scope, name.clone(), |scope| host.read(lua, scope, &name))
+        })?;
+        self.expose(vm, &host, "get", |host, lua, scope, (kind, key): (String, String)| {
+            match kind.as_str() {
+                "data" => remembered(scope, format!("data.{key}"), |scope| host.data(lua, scope, key)),
+                _ => from_json(
+                    lua,
+                    &scope.get(&host.world, host.memory(scope, &kind, key).1).unwrap_or_default(),
+                ),
+            }
+        })?;
+        self.expose(vm, &host, "set", |host, _, scope, (kind, key, value): (String, String, Value)| {
+            if scope.role != Role::Command || kind == "data" {
+                return Err(Error::runtime("only a command can assign, and only to ctx.state and ctx.store"));
+            }
+            let ((owner, cell), value) = (host.memory(scope, &kind, key), to_json(&value)?);
+            host.wrote.set(true);
+            host.world.lock().keep(&owner, cell, value).map_err(Error::runtime)
+        })?;
+        self.expose(vm, &host, "partial", |host, _, scope, value: Value| match scope.role {
+            Role::Loader(_) => to_json(&value).map(|value| host.loaded(scope, Ok(value))),
+            _ => Err(Error::runtime("ctx.partial is for loaders")),
+        })?;
+        let ui = vm.modules.require(&vm.lua, "dtui.ui", false)?;
+        let strings = vm
+            .lua
+            .create_table_from(self.assembled.document.strings.iter().map(|(from, to)| (&**from, &**to)))?;
+        ui.as_table().map(|ui| ui.raw_set("strings", strings)).transpose()?;
+        vm.run_internal("context", (host, &vm.yield_now, ui))
+    }
+
+    fn expose<A: FromLuaMulti, R: IntoLuaMulti>(
+        self: &Rc<Self>,
+        vm: &Vm,
+        table: &Table,
+        name: &str,
+        body: impl Fn(&Self, &Lua, &mut Scope, A) -> Result<R> + 'static,
+    ) -> Result<()> {
+        let host = self.clone();
+        let function = vm.lua.create_function(move |lua, arguments| {
+            let mut scope = host.scope.try_borrow_mut().map_err(Error::runtime)?;
+            body(
+                &host,
+                lua,
+                scope.as_mut().ok_or_else(|| Error::runtime("ctx is of no use here"))?,
+                arguments,
+            )
+        })?;
+        table.raw_set(name, function)
+    }
+
+    /// Publishes what the scope's loader gave. A failure leaves the last value in place.
+    pub fn loaded(&self, scope: &Scope, outcome: super::Outcome) {
+        let (Role::Loader(name), Some(view)) = (&scope.role, &scope.view) else { return };
+        let mut world = self.world.lock();
+        let outcome =
+            outcome.map(|value| world.set(Cell::Data(scope.slot, view.clone(), name.clone()), value));
+        world.set(
+            Cell::Outcome(scope.slot, view.clone(), name.clone()),
+            outcome.map_or_else(Json::from, |()| true.into()),
+        );
+        self.wrote.set(true);
+    }
+
+    fn confinement<'a>(&'a self, scope: &'a Scope) -> Option<&'a Plugin> {
+        scope.caller.as_deref().or(self.plugin.as_deref())
+    }
+
+    fn memory(&self, scope: &Scope, kind: &str, key: String) -> (world::Owner, Cell) {
+        let owner = self.confinement(scope).map(|plugin| plugin.name.clone());
+        (
+            owner.clone(),
+            if kind == "store" { Cell::Store(owner, key) } else { Cell::State(owner, scope.slot, key) },
+        )
+    }
+
+    fn data(&self, lua: &Lua, scope: &mut Scope, name: String) -> Result<Value> {
+        let Some(view) = scope.view.clone() else { return lua.create_table()?.into_lua(lua) };
+        let own = scope.role == Role::Loader(name.clone());
+        let cells =
+            [Cell::Data(scope.slot, view.clone(), name.clone()), Cell::Outcome(scope.slot, view, name)];
+        // A loader that depended on its own result would never rest.
+        let [value, outcome] = cells.map(|cell| {
+            if own { self.world.lock().get(&cell) } else { scope.get(&self.world, cell) }.unwrap_or_default()
+        });
+        let loaded =
+            table_from_json(lua, &json!({ "loading": outcome.is_null(), "error": outcome.as_str() }))?;
+        loaded.raw_set("value", from_json(lua, &value)?)?;
+        Ok(Value::Table(loaded))
+    }
+
+    fn read(&self, lua: &Lua, scope: &mut Scope, name: &str) -> Result<Value> {
+        let (panel, card) = match &scope.props {
+            Some(Props::Panel(panel)) => (Some(panel), None),
+            Some(Props::Card(card)) => (None, Some(card)),
+            None => (None, None),
+        };
+        match name {
+            "props" => {
+                scope.reads.props = true;
+                table_from_json(lua, panel.map_or(&Json::Null, |panel| &panel.props))?.into_lua(lua)
+            }
+            "inputs" => {
+                scope.reads.inputs = true;
+                panel.map(|panel| panel.inputs.clone()).unwrap_or_default().into_lua(lua)
+            }
+            "selection" => {
+                scope.reads.selection = true;
+                Ok(scope.selection.clone())
+            }
+            "expanded" => card.is_some_and(|card| card.expanded).into_lua(lua),
+            "compact" => card.is_some_and(|card| card.compact).into_lua(lua),
+            "page" => card.map_or(0, |card| card.page).into_lua(lua),
+            "args" => table_from_json(lua, &scope.args)?.into_lua(lua),
+            "event" => Ok(scope.event.clone()),
+            "now" => world::now().into_lua(lua),
+            _ => {
+                self.confinement(scope)
+                    .map_or(Ok(()), |plugin| plugin.may_read(name))
+                    .map_err(Error::runtime)?;
+                from_json(lua, &self.fact(scope, name))
+            }
+        }
+    }
+
+    fn fact(&self, scope: &mut Scope, name: &str) -> Arc<Json> {
+        let (slot, document) = (scope.slot, &self.assembled.document);
+        let known = [Some(slot), None]
+            .into_iter()
+            .find_map(|slot| scope.get(&self.world, Cell::Fact(slot, name.into())));
+        known.unwrap_or_else(|| {
+            Arc::new(match name {
+                "config" => self.assembled.config.clone(),
+                "settings" => json!(self.assembled.settings()),
+                "log" => {
+                    let mut lines = Arc::unwrap_or_clone(scope.get(&self.world, Cell::Log).unwrap_or_default());
+                    Secrets::from_environment().scrub_value(&mut lines);
+                    lines
+                }
+                "bindings" => Json::from_iter(document.keymap.bindings().map(|(context, bound)| {
+                    let command = &bound.binding.command;
+                    let title = document.commands.get(command).and_then(|command| command.title.as_ref());
+                    json!({ "context": context, "key": spell(&bound.keys), "command": command, "title": title })
+                })),
+                // The app learns these from the document, so the first frame is drawn before it can say.
+                "keys" => json!(document.keymap.hints(false)),
+                "agent" => {
+                    let (name, spec) = (&document.settings.agent, document.agent());
+                    let title = spec.and_then(|spec| spec.title.as_ref()).unwrap_or(name);
+                    json!({ "name": name, "title": title, "demo": spec.is_some_and(|spec| spec.kind == AgentKind::Demo) })
+                }
+                _ => Json::Null,
+            })
+        })
+    }
+}
+
+fn remembered(
+    scope: &mut Scope,
+    key: String,
+    convert: impl FnOnce(&mut Scope) -> Result<Value>,
+) -> Result<Value> {
+    if let Some(value) = scope.converted.get(&key) {
+        return Ok(value.clone());
+    }
+    let value = convert(scope)?;
+    scope.converted.insert(key, value.clone());
+    Ok(value)
+}

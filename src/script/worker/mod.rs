@@ -1,0 +1,248 @@
+//! A thread with one Lua state, which draws the views and runs the commands that the state defines.
+
+mod context;
+mod protocol;
+mod tasks;
+mod views;
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
+
+use context::Host;
+pub use protocol::*;
+use tasks::Task;
+use views::{Fold, Shown};
+
+use super::data::{Data, Function, Layer, Source};
+use super::load::trust::Project;
+use super::load::{self, Assembled, Attempt};
+use super::plugins::Plugin;
+use super::supervisor::Message;
+use super::vm::{CHECK_EVERY, Folders, Pulse, SILENT_CHECKS, Vm};
+use super::{Problem, View, world};
+use crate::harness::Slot;
+
+/// Lua allows 200 nested calls through C, and each may pass through Rust. Untouched pages cost nothing.
+const STACK: usize = 16 << 20;
+
+pub const STUCK: &str = "it did not return, and could not be interrupted";
+
+/// What every worker of a generation starts with.
+#[derive(Clone)]
+pub struct Setup {
+    pub generation: u64,
+    pub attempt: Attempt,
+    pub world: world::Shared,
+    pub supervisor: Sender<Message>,
+}
+
+/// Starts the worker that loads the document. It answers with `Message::Assembled`.
+pub fn start(setup: Setup) -> Handle {
+    spawn(move |pulse, orders| {
+        let (attempt, mut plugins) = (&setup.attempt, Vec::new());
+        let (options, personal) = (&attempt.options, attempt.personal());
+        let project = match options.clean {
+            true => Project::default(),
+            false => Project::inspect(&options.paths, &options.cwd, &attempt.sources),
+        };
+        let user = personal.then(|| options.paths.config.clone());
+        let folders =
+            Folders { user, project: project.active().filter(|_| personal).map(Into::into), plugin: None };
+        let report = |result| drop(setup.supervisor.send(Message::Assembled(setup.generation, result)));
+        let vm = match setup.vm(0, folders, pulse) {
+            Ok(vm) => vm,
+            Err(problem) => return report(Err(vec![problem])),
+        };
+        let mut start_plugins = |wanted: &[Arc<Plugin>]| {
+            let started = wanted
+                .iter()
+                .zip(1..)
+                .map(|(plugin, index)| start_plugin(setup.clone(), index, plugin.clone()));
+            let (handles, layers): (Vec<_>, Vec<_>) = started.unzip();
+            let waits = wanted.iter().zip(&handles).zip(layers);
+            let layers = waits
+                .map(|((plugin, handle), layer)| await_plugin(plugin, handle, &layer, vm.pulse()))
+                .collect();
+            plugins = handles;
+            layers
+        };
+        let assembled = load::assemble(&vm, attempt, project, &mut start_plugins);
+        report(assembled.map(|assembled| (Arc::new(assembled), plugins)));
+        Worker::serve(setup, 0, vm, &orders);
+    })
+}
+
+fn start_plugin(setup: Setup, index: u8, plugin: Arc<Plugin>) -> (Handle, Receiver<Result<Data, Problem>>) {
+    let (sender, layer) = mpsc::channel();
+    let handle = spawn(move |pulse, orders| {
+        let folders =
+            Folders { plugin: Some((plugin.name.clone(), plugin.root.clone())), ..Folders::default() };
+        let vm = match setup.vm(index, folders, pulse) {
+            Ok(vm) => vm,
+            Err(problem) => return drop(sender.send(Err(problem))),
+        };
+        let Some(init) = vm.modules.init(Layer::Plugin) else { return };
+        drop(sender.send(vm.evaluate(&init, &plugin.origin())));
+        Worker::serve(setup, index, vm, &orders);
+    });
+    (handle, layer)
+}
+
+/// Keeps `own` beating meanwhile, so that the blame for a plugin that hangs falls on the plugin.
+fn await_plugin(
+    plugin: &Plugin,
+    handle: &Handle,
+    layer: &Receiver<Result<Data, Problem>>,
+    own: &Pulse,
+) -> Result<Data, Problem> {
+    let mut vigil = Vigil::default();
+    loop {
+        own.beat();
+        match layer.recv_timeout(CHECK_EVERY) {
+            Ok(layer) => return layer,
+            Err(_) if vigil.is_lost(&handle.pulse) => return Err(Problem::new(&plugin.origin(), &[], STUCK)),
+            Err(_) => {}
+        }
+    }
+}
+
+/// Counts checks rather than time, so that suspending dtui or the machine condemns nobody.
+#[derive(Default)]
+pub struct Vigil {
+    beats: u64,
+    silent: u32,
+}
+
+impl Vigil {
+    pub fn is_lost(&mut self, pulse: &Pulse) -> bool {
+        self.silent = if pulse.beats() == self.beats { self.silent + 1 } else { 0 };
+        self.beats = pulse.beats();
+        self.silent >= SILENT_CHECKS
+    }
+}
+
+fn spawn(body: impl FnOnce(Arc<Pulse>, Receiver<Order>) + Send + 'static) -> Handle {
+    let (orders, inbox) = mpsc::channel();
+    let pulse = Arc::new(Pulse::default());
+    let own = pulse.clone();
+    // A thread that cannot start has no pulse, and is reported as any silent one is.
+    drop(std::thread::Builder::new().name("lua".into()).stack_size(STACK).spawn(move || body(own, inbox)));
+    Handle::new(orders, pulse)
+}
+
+impl Setup {
+    fn vm(&self, index: u8, folders: Folders, pulse: Arc<Pulse>) -> Result<Vm, Problem> {
+        let vm = Vm::new(index, folders, self.attempt.sources.clone(), self.world.clone(), pulse);
+        vm.map_err(|error| cannot_start(&error))
+    }
+}
+
+fn cannot_start(error: &mlua::Error) -> Problem {
+    Problem::new(&Source::of(Layer::Stock, "dtui:runtime"), &[], format!("cannot start Lua: {error}"))
+}
+
+struct Worker {
+    id: WorkerId,
+    host: Rc<Host>,
+    ctx: mlua::Value,
+    assembled: Arc<Assembled>,
+    supervisor: Sender<Message>,
+    /// Whether its generation is the one on screen. Only then do loaders run.
+    live: bool,
+    views: BTreeMap<(Slot, View), Shown>,
+    /// By panel. A fold outlives its panel's closing, so that opening it again replays nothing.
+    folds: HashMap<(Slot, String), Fold>,
+    tasks: HashMap<u64, Task>,
+    next_task: u64,
+    /// Views that ran out of time, and would only do so again.
+    banned: BTreeMap<String, Problem>,
+    vm: Vm,
+}
+
+impl Worker {
+    fn serve(setup: Setup, index: u8, vm: Vm, orders: &Receiver<Order>) {
+        let Ok(Order::Begin(assembled)) = orders.recv() else { return };
+        let Setup { generation, world, supervisor, .. } = setup;
+        let id = WorkerId { generation, index };
+        let plugin = index.checked_sub(1).and_then(|at| assembled.plugins.get(usize::from(at))).cloned();
+        let host = Rc::new(Host::new(world, assembled.clone(), plugin));
+        let ctx = host.context(&vm).unwrap_or_else(|error| {
+            drop(supervisor.send(Message::Worker(id, Report::Fault(cannot_start(&error)))));
+            mlua::Nil
+        });
+        let (views, folds, tasks, next_task) = Default::default();
+        let banned = assembled.banned.clone();
+        let mut worker = Self {
+            id,
+            host,
+            ctx,
+            assembled,
+            supervisor,
+            live: false,
+            views,
+            folds,
+            tasks,
+            next_task,
+            banned,
+            vm,
+        };
+
+        let mut handled = 1;
+        loop {
+            // Draining first merges requests: a view that was asked for ten times is drawn once.
+            for order in orders.try_iter().take(1000) {
+                handled += 1;
+                worker.obey(order);
+            }
+            worker.reconcile();
+            let (tasks, wrote, overruns) =
+                (worker.tasks.len(), worker.host.wrote.take(), worker.vm.overruns.get());
+            worker.report(Report::Idle { handled, tasks, wrote, overruns });
+            let Ok(order) = orders.recv() else { return };
+            handled += 1;
+            worker.obey(order);
+        }
+    }
+
+    fn obey(&mut self, order: Order) {
+        self.vm.pulse().beat();
+        match order {
+            Order::Begin(_) | Order::Wake => {}
+            Order::Live => self.live = true,
+            Order::Retire => {
+                self.folds.clear();
+                self.drop_views(|_, _| true);
+            }
+            Order::Show(slot, view, props) => self.show(slot, view, props),
+            Order::Hide(slot, view) => {
+                self.drop_views(|at, shown| at == slot && *shown == view);
+                if !matches!(view, View::Card(_)) {
+                    self.host.world.lock().forget_view(slot, &view);
+                }
+            }
+            Order::Close(slot) => {
+                self.folds.retain(|(at, _), _| *at != slot);
+                self.drop_views(|at, _| at == slot);
+            }
+            Order::Run(run, function) => self.start_command(*run, function),
+            Order::Resume(task, result) => self.resume(task, result),
+        }
+    }
+
+    fn report(&self, report: Report) {
+        drop(self.supervisor.send(Message::Worker(self.id, report)));
+    }
+
+    /// Calls into Lua, unless that function is banned. A failure is reported, and returned.
+    fn call<T>(
+        &self,
+        label: &str,
+        function: Function,
+        body: impl FnOnce(&mlua::Function) -> mlua::Result<T>,
+    ) -> Result<T, Problem> {
+        let result = self.banned.get(label).cloned().map_or_else(|| self.vm.call(label, function, body), Err);
+        result.inspect_err(|problem| self.report(Report::Fault(problem.clone())))
+    }
+}

@@ -1,0 +1,171 @@
+//! What passes between the supervisor and a worker.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::mpsc::Sender;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Vigil;
+use crate::harness::Slot;
+use crate::log::Record;
+use crate::script::data::Function;
+use crate::script::load::Assembled;
+use crate::script::plugins::Plugin;
+use crate::script::vm::Pulse;
+use crate::script::{Binding, PanelProps, Problem, Props, Tree, View};
+
+pub type Outcome = Result<Value, String>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct WorkerId {
+    pub generation: u64,
+    pub index: u8,
+}
+
+/// A coroutine that waits for an outcome.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Waiter {
+    pub worker: WorkerId,
+    pub task: u64,
+}
+
+/// The supervisor's end of a worker. Dropping it ends the thread, once that is out of Lua.
+pub struct Handle {
+    orders: Sender<Order>,
+    pub pulse: Arc<Pulse>,
+    pub vigil: Vigil,
+    pub sent: u64,
+    pub handled: u64,
+    /// Its coroutines that have not ended.
+    pub tasks: usize,
+    pub lost: bool,
+}
+
+impl Handle {
+    pub(super) fn new(orders: Sender<Order>, pulse: Arc<Pulse>) -> Self {
+        Self { orders, pulse, vigil: Vigil::default(), sent: 0, handled: 0, tasks: 0, lost: false }
+    }
+
+    pub fn send(&mut self, order: Order) {
+        if !self.lost {
+            self.sent += 1;
+            drop(self.orders.send(order));
+        }
+    }
+
+    /// Whether it has work in hand. One that has been sent nothing is still loading.
+    pub fn busy(&self) -> bool {
+        !self.lost && (self.handled < self.sent || self.sent == 0)
+    }
+}
+
+pub enum Order {
+    /// Always the first.
+    Begin(Arc<Assembled>),
+    Live,
+    /// Another generation is on screen: only waiting commands go on.
+    Retire,
+    /// Something that a view may have read has changed.
+    Wake,
+    Show(Slot, View, Option<Props>),
+    Hide(Slot, View),
+    Close(Slot),
+    Run(Box<Run>, Function),
+    Resume(u64, Outcome),
+}
+
+pub enum Report {
+    /// For a card, `rank` is the place of the entry that drew it.
+    Tree {
+        tree: Tree,
+        rank: usize,
+    },
+    Effect(Waiter, Context, Effect),
+    Finished(Context, Reply, Outcome),
+    /// A loader was dropped, so what it waited for can be too.
+    Cancelled(Waiter),
+    Fault(Problem),
+    /// It has carried out `handled` orders. `wrote` says that it changed something which views read.
+    Idle {
+        handled: u64,
+        tasks: usize,
+        wrote: bool,
+        overruns: u32,
+    },
+}
+
+pub struct Run {
+    pub binding: Binding,
+    pub event: Option<Payload>,
+    pub context: Context,
+    pub reply: Reply,
+}
+
+#[derive(Clone)]
+pub enum Payload {
+    Record(Arc<Record>),
+    Plain(Value),
+}
+
+/// Where a command's outcome goes.
+pub enum Reply {
+    /// A failure is shown.
+    User,
+    Caller(Waiter),
+    /// It is the completions of this command.
+    Offer(String),
+}
+
+/// What a command hands down to those that it runs.
+#[derive(Clone)]
+pub struct Context {
+    pub slot: Slot,
+    pub panel: Option<(String, PanelProps)>,
+    /// The plugin whose grants apply.
+    pub plugin: Option<Arc<Plugin>>,
+    /// The commands that led here, outermost first.
+    pub callers: Vec<String>,
+    /// Stands for the `Scripts::run` that began it all.
+    pub root: Option<u64>,
+}
+
+impl Context {
+    pub fn new(slot: Slot) -> Self {
+        Self { slot, panel: None, plugin: None, callers: Vec::new(), root: None }
+    }
+}
+
+/// What a coroutine yields. `runtime/dtui/internal/context.lua` makes these.
+#[derive(Deserialize)]
+#[serde(tag = "effect", rename_all = "snake_case")]
+pub enum Effect {
+    Run { command: String, args: Option<serde_json::Map<String, Value>> },
+    Exec(Exec),
+    Read { path: PathBuf },
+    Sleep { seconds: f64 },
+    Every { seconds: Option<f64>, command: String },
+}
+
+#[derive(Deserialize)]
+pub struct Exec {
+    pub argv: Vec<String>,
+    pub stdin: Option<String>,
+    pub cwd: Option<PathBuf>,
+    pub timeout: Option<f64>,
+}
+
+impl Effect {
+    /// Whether it waits for a person, a program, the agent or the clock.
+    pub fn is_slow(&self) -> bool {
+        match self {
+            Self::Run { command, args } => {
+                command == "agent.request"
+                    || args.as_ref().is_some_and(|args| args.get("wait") == Some(&true.into()))
+            }
+            Self::Exec(_) | Self::Sleep { .. } => true,
+            Self::Read { .. } | Self::Every { .. } => false,
+        }
+    }
+}

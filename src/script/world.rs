@@ -1,0 +1,207 @@
+//! All that views can read, kept outside Lua so that it outlives a reload.
+//!
+//! Each cell has a version. A view notes the versions that it read, and runs again when one has moved.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use super::View;
+use crate::base::files;
+use crate::harness::Slot;
+use crate::log::{Journal, Level};
+
+const LOG_LINES: usize = 500;
+const LOG_LINE_LENGTH: usize = 2000;
+/// How much one owner may keep in `ctx.state` and `ctx.store` together.
+const MEMORY_SHARE: usize = 16 << 20;
+const STORE_VERSION: u32 = 1;
+
+pub type Shared = Arc<Mutex<World>>;
+
+/// A plugin's name, or `None` for the defaults and the user's files.
+pub type Owner = Option<String>;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Cell {
+    Fact(Option<Slot>, String),
+    State(Owner, Slot, String),
+    Store(Owner, String),
+    /// A loader's last value.
+    Data(Slot, View, String),
+    /// Null while the loader runs; then `true`, or why it failed.
+    Outcome(Slot, View, String),
+    /// Moves when the agent's reply to a method goes out of date.
+    Stale(Slot, String),
+    /// Moves when the loaders of a panel or segment are told to run again.
+    Refresh(Slot, String),
+    Log,
+}
+
+#[derive(Default)]
+pub struct World {
+    cells: HashMap<Cell, (u64, Arc<Value>)>,
+    clock: u64,
+    pub journals: BTreeMap<Slot, Journal>,
+    log: VecDeque<Value>,
+    /// Where stores are kept; with `None` they last as long as the process.
+    store_folder: Option<PathBuf>,
+    stores_read: BTreeSet<Owner>,
+    unsaved: BTreeSet<(Owner, String)>,
+    kept: HashMap<Owner, usize>,
+}
+
+impl World {
+    pub fn new(store_folder: Option<PathBuf>) -> Self {
+        Self { store_folder, ..Self::default() }
+    }
+
+    pub fn version(&self, cell: &Cell) -> u64 {
+        self.cells.get(cell).map_or(0, |(version, _)| *version)
+    }
+
+    pub fn get(&mut self, cell: &Cell) -> Option<Arc<Value>> {
+        match cell {
+            Cell::Log => return Some(Arc::new(self.log.iter().cloned().collect())),
+            Cell::Store(owner, _) => self.read_store(owner),
+            _ => {}
+        }
+        self.cells.get(cell).map(|(_, value)| value.clone())
+    }
+
+    pub fn set(&mut self, cell: Cell, value: Value) {
+        if self.cells.get(&cell).map_or(&Value::Null, |(_, old)| old) != &value {
+            self.put(cell, value);
+        }
+    }
+
+    pub fn touch(&mut self, cell: Cell) {
+        self.put(cell, Value::Null);
+    }
+
+    fn put(&mut self, cell: Cell, value: Value) {
+        self.clock += 1;
+        self.cells.insert(cell, (self.clock, Arc::new(value)));
+    }
+
+    /// Sets a cell of `ctx.state` or `ctx.store`, within its owner's share.
+    pub fn keep(&mut self, owner: &Owner, cell: Cell, value: Value) -> Result<(), String> {
+        let before = self.get(&cell).map_or(0, |old| weight(&cell, &old));
+        let total = self.kept.entry(owner.clone()).or_default();
+        let after = total.saturating_sub(before) + weight(&cell, &value);
+        if after > MEMORY_SHARE {
+            return Err(format!("ctx.state and ctx.store hold at most {} MiB", MEMORY_SHARE >> 20));
+        }
+        *total = after;
+        if let Cell::Store(_, key) = &cell {
+            self.unsaved.insert((owner.clone(), key.clone()));
+        }
+        if value.is_null() {
+            self.cells.remove(&cell);
+        } else {
+            self.set(cell, value);
+        }
+        Ok(())
+    }
+
+    pub fn forget_view(&mut self, slot: Slot, view: &View) {
+        self.cells.retain(|cell, _| {
+            !matches!(cell, Cell::Data(at, of, _) | Cell::Outcome(at, of, _) if *at == slot && of == view)
+        });
+    }
+
+    pub fn forget_session(&mut self, slot: Slot) {
+        self.journals.remove(&slot);
+        self.cells.retain(|cell, (_, value)| match cell {
+            Cell::State(owner, at, _) if *at == slot => {
+                let total = self.kept.entry(owner.clone()).or_default();
+                *total = total.saturating_sub(weight(cell, value));
+                false
+            }
+            Cell::Data(at, ..) | Cell::Outcome(at, ..) | Cell::Stale(at, _) | Cell::Refresh(at, _) => {
+                *at != slot
+            }
+            Cell::Fact(at, _) => *at != Some(slot),
+            _ => true,
+        });
+    }
+
+    pub fn log(&mut self, source: &str, level: Level, text: &str) {
+        let text = &text[..text.floor_char_boundary(LOG_LINE_LENGTH)];
+        if self.log.len() == LOG_LINES {
+            self.log.pop_front();
+        }
+        self.log.push_back(json!({ "time": now(), "source": source, "level": level, "text": text }));
+        self.touch(Cell::Log);
+    }
+
+    /// The folder that a session works in.
+    pub fn cwd(&mut self, slot: Slot) -> PathBuf {
+        let known = [Some(slot), None].into_iter().find_map(|slot| self.get(&Cell::Fact(slot, "cwd".into())));
+        known.and_then(|cwd| cwd.as_str().map(PathBuf::from)).unwrap_or_default()
+    }
+
+    fn store_file(&self, owner: &Owner) -> Option<PathBuf> {
+        let name = owner.as_ref().map_or("user.json".into(), |plugin| format!("plugin-{plugin}.json"));
+        Some(self.store_folder.as_ref()?.join(name))
+    }
+
+    fn read_store(&mut self, owner: &Owner) {
+        let Some(path) = self.store_file(owner).filter(|_| self.stores_read.insert(owner.clone())) else {
+            return;
+        };
+        match files::load::<BTreeMap<String, Value>>(&path, STORE_VERSION) {
+            Ok(stored) => {
+                for (key, value) in stored.unwrap_or_default() {
+                    let cell = Cell::Store(owner.clone(), key);
+                    *self.kept.entry(owner.clone()).or_default() += weight(&cell, &value);
+                    self.put(cell, value);
+                }
+            }
+            Err(error) => self.log("lua", Level::Error, &format!("{error:#}")),
+        }
+    }
+
+    /// Writes the keys that changed, and leaves those that another dtui may have set.
+    pub fn save_stores(&mut self) -> anyhow::Result<()> {
+        let unsaved = std::mem::take(&mut self.unsaved);
+        for owner in unsaved.iter().map(|(owner, _)| owner).collect::<BTreeSet<_>>() {
+            let Some(path) = self.store_file(owner) else { continue };
+            let mut stored: BTreeMap<String, Arc<Value>> =
+                files::load(&path, STORE_VERSION)?.unwrap_or_default();
+            for (_, key) in unsaved.iter().filter(|(of, _)| of == owner) {
+                match self.get(&Cell::Store(owner.clone(), key.clone())) {
+                    Some(value) => stored.insert(key.clone(), value),
+                    None => stored.remove(key),
+                };
+            }
+            files::save(&path, STORE_VERSION, &stored)?;
+        }
+        Ok(())
+    }
+}
+
+/// Milliseconds since the Unix epoch.
+pub fn now() -> u64 {
+    std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
+}
+
+/// Roughly the bytes that keeping `value` takes.
+fn weight(cell: &Cell, value: &Value) -> usize {
+    fn of(value: &Value) -> usize {
+        size_of::<Value>()
+            + match value {
+                Value::String(text) => text.len(),
+                Value::Array(items) => items.iter().map(of).sum(),
+                Value::Object(fields) => fields.iter().map(|(name, field)| name.len() + of(field)).sum(),
+                _ => 0,
+            }
+    }
+    match cell {
+        Cell::State(.., key) | Cell::Store(_, key) if !value.is_null() => key.len() + of(value),
+        _ => 0,
+    }
+}
