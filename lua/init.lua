@@ -22,10 +22,7 @@ end
 return {
   theme = "default",
   keymap = "default",
-  agents = {
-    dsh = { kind = "dsh", title = "DeepSeek Harness" },
-    demo = { kind = "demo", title = "Demo" },
-  },
+  agents = require "agents",
   status = status,
   cards = modules("cards", { "diff", "generic", "read", "search", "terminal", "web" }),
   panels = modules("panels", {

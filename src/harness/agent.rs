@@ -62,18 +62,12 @@ impl Agent {
     }
 }
 
-async fn run(launch: Launch, mut requests: Requests, report: Sink<Report>) {
+async fn run(launch: Launch, requests: Requests, report: Sink<Report>) {
     match launch.spec.kind {
         AgentKind::Demo => super::demo::run(requests, report).await,
         AgentKind::Acp => super::acp::run(launch, super::acp::command, requests, report).await,
         AgentKind::Dsh => super::dsh::run(launch, requests, report).await,
-        AgentKind::Deerflow => {
-            let message = format!("this dtui cannot run the agent \"{}\"", launch.name);
-            report.send(failed(message.clone()));
-            while let Some((slot, request)) = requests.recv().await {
-                refuse(&report, slot, request, &message);
-            }
-        }
+        AgentKind::Deerflow => super::acp::run(launch, super::deerflow::command, requests, report).await,
     }
 }
 

@@ -3,6 +3,7 @@
 mod acp;
 mod agent;
 pub mod child;
+pub mod deerflow;
 mod demo;
 #[cfg(test)]
 mod driver;

@@ -1,0 +1,112 @@
+//! Finding the user's DeerFlow: its interpreter, its project root and its `config.yaml`.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use crate::base::{Sink, files};
+use crate::harness::{Launch, Report};
+
+const CONFIG: &str = "config.yaml";
+const LARGEST_CONFIG: u64 = 4 << 20;
+
+#[derive(Debug, PartialEq)]
+pub struct Install {
+    pub python: PathBuf,
+    pub root: PathBuf,
+    pub config: PathBuf,
+}
+
+/// A variable of the sidecar's environment.
+pub fn variable(launch: &Launch, name: &str) -> Option<OsString> {
+    launch
+        .spec
+        .env
+        .get(name)
+        .map(Into::into)
+        .or_else(|| std::env::var_os(name))
+        .filter(|value| !value.is_empty())
+}
+
+pub fn is_same(one: &Path, other: &Path) -> bool {
+    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+}
+
+impl Install {
+    pub fn find(launch: &Launch, report: &Sink<Report>) -> Result<Self, String> {
+        let (spec, entry) = (&launch.spec, format!("agents.{}", launch.name));
+        let given = |setting: &Option<PathBuf>, name: &str| {
+            let path = setting.clone().or_else(|| variable(launch, name).map(PathBuf::from))?;
+            Some(launch.cwd.join(launch.paths.expand(&path)))
+        };
+        let on_path = |program: &Path| {
+            which::which_in(launch.paths.expand(program), variable(launch, "PATH"), &launch.cwd)
+        };
+        let chosen = spec.python.as_ref().map(|python| {
+            on_path(python).map_err(|_| format!("{entry}.python: cannot find {}", python.display()))
+        });
+        let chosen = chosen.transpose()?;
+        // The `deerflow` script is beside the interpreter of its environment.
+        let installed = chosen.clone().or_else(|| {
+            Some(on_path("deerflow".as_ref()).ok()?.canonicalize().ok()?.with_file_name("python"))
+        });
+
+        let config = given(&spec.config, "DEER_FLOW_CONFIG_PATH");
+        let named = given(&spec.root, "DEER_FLOW_PROJECT_ROOT")
+            .or_else(|| Some(config.as_ref()?.parent()?.to_owned()));
+        let root = match named {
+            Some(root) => root,
+            None => discover_root(launch, installed.as_deref(), report)?,
+        };
+        let config = config.unwrap_or_else(|| root.join(CONFIG));
+        if !config.is_file() {
+            return Err(format!(
+                "{} does not exist. Run `make setup` in DeerFlow's folder, or set {entry}.config.",
+                config.display()
+            ));
+        }
+        let own = ["backend/.venv/bin/python", ".venv/bin/python"].map(|python| root.join(python));
+        let python =
+            chosen.into_iter().chain(own).chain(installed).find(|python| python.is_file()).ok_or_else(
+                || {
+                    format!(
+                        "Cannot find DeerFlow's Python. Run `make install` in {}, or set {entry}.python.",
+                        root.display()
+                    )
+                },
+            )?;
+        Ok(Self { python, root, config })
+    }
+}
+
+/// The working directory, or the clone that `python` is in. A configuration starts programs, so one
+/// that is only there because dtui was started beside it needs the user's trust.
+fn discover_root(launch: &Launch, python: Option<&Path>, report: &Sink<Report>) -> Result<PathBuf, String> {
+    let here = is_deerflow_config(&launch.cwd.join(CONFIG));
+    if here && launch.trusted {
+        return Ok(launch.cwd.clone());
+    }
+    let untrusted = "This folder's config.yaml can start programs, so DeerFlow uses it only once you trust the project: run `dtui trust`.";
+    // From CLONE/backend/.venv/bin/python, or from CLONE/.venv/bin/python.
+    let clones = python.into_iter().flat_map(|python| python.ancestors().skip(3).take(2));
+    match clones.filter(|clone| is_deerflow_config(&clone.join(CONFIG))).last() {
+        Some(clone) if !is_same(clone, &launch.cwd) => {
+            if here {
+                report.send(Report::Warning(untrusted.into()));
+            }
+            Ok(clone.into())
+        }
+        _ if here => Err(untrusted.into()),
+        _ => Err(format!(
+            "Cannot find DeerFlow. Clone https://github.com/bytedance/deer-flow, run `make install` and `make setup` in it, \
+             and set agents.{}.root or DEER_FLOW_PROJECT_ROOT to that folder.",
+            launch.name
+        )),
+    }
+}
+
+/// Many projects have a `config.yaml`. DeerFlow's cannot do without a `sandbox` section.
+fn is_deerflow_config(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| found.is_file() && found.len() <= LARGEST_CONFIG)
+        && std::fs::read(path)
+            .is_ok_and(|bytes| files::decode(&bytes).lines().any(|line| line.starts_with("sandbox:")))
+}
