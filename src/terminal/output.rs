@@ -24,6 +24,11 @@ impl Terminal {
         }
     }
 
+    /// Whether a frame would have to wait for the terminal to catch up.
+    pub fn is_behind(&self) -> bool {
+        self.device.as_ref().is_some_and(|device| device.is_behind())
+    }
+
     /// Ctrl-L: the next frame writes every cell, whatever else has been written over them.
     pub fn redraw(&mut self) {
         self.screen.forget();
@@ -163,7 +168,8 @@ impl Terminal {
     pub(super) fn resized(&mut self) {
         let Some(device) = &self.device else { return };
         (self.size, self.capabilities.cell_pixels) = device.size();
-        self.screen.rewrapped(self.size.width);
+        let only_crops = self.capabilities.is_any_of(&["xterm(", "linux"]);
+        self.screen.rewrapped(if only_crops { u16::MAX } else { self.size.width });
         self.reshape();
         self.emit(Input::Resize);
     }

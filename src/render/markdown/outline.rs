@@ -113,6 +113,13 @@ impl Outline {
         &self.blocks
     }
 
+    /// How many blocks no further text can change.
+    pub fn closed(&self) -> usize {
+        let (state, count) =
+            self.settled.as_ref().map_or((&self.state, self.blocks.len()), |at| (&at.0, at.1));
+        count.saturating_sub(usize::from(self.literal || state.mid_line || state.open != Open::Nothing))
+    }
+
     /// The block that holds, or comes last before, the byte at `offset`.
     pub fn block_at(&self, offset: usize) -> usize {
         self.blocks.partition_point(|block| block.source.start <= offset).saturating_sub(1)

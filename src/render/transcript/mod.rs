@@ -7,6 +7,7 @@ mod copy;
 mod draw;
 mod entry;
 mod fold;
+mod inline;
 mod scan;
 mod scroll;
 mod search;
@@ -55,6 +56,7 @@ pub struct TranscriptView {
     selection: Option<select::Selection>,
     /// The code block that was copied last, and how far the transcript went then.
     copied_code: Option<(scroll::Progress, EntryId, usize)>,
+    printed: inline::Printed,
     /// Where the last frame was drawn, and its rows.
     area: Rect,
     shown: Vec<Spot>,

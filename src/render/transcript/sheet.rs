@@ -62,6 +62,14 @@ impl Sheets {
         self.sheets.values().flat_map(|sheet| sheet.blocks.values()).map(|laid| laid.rows.len()).sum()
     }
 
+    /// Whether a block that is laid out will look different once the highlighter has caught up.
+    pub fn lacks_colors(&self, id: EntryId, block: usize) -> bool {
+        self.sheets
+            .get(&id)
+            .and_then(|sheet| sheet.blocks.get(&block))
+            .is_some_and(|laid| laid.provisional.is_some())
+    }
+
     /// Ends a frame.
     pub fn trim(&mut self) {
         if self.added > KEPT_ROWS || self.sheets.len() > KEPT_SHEETS {

@@ -99,11 +99,14 @@ impl Screen {
     /// Inline, puts `rows` above our own for good.
     pub fn print(&mut self, rows: &Buffer) {
         self.begin_update();
+        // A terminal that has just become narrower must wrap these rather than cut them.
+        self.pen.text("\x1b[?7h");
         for cells in rows.content.chunks(rows.area.width.max(1).into()) {
             paint_row(&mut self.pen, 0, cells, Summary::of(cells).used, &mut Vec::new());
             self.pen.move_to(0, 1);
             self.pen.row = Some(0);
         }
+        self.pen.text("\x1b[?7l");
         self.forget();
     }
 
