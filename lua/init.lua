@@ -23,6 +23,12 @@ return {
   theme = "default",
   keymap = "default",
   agents = require "agents",
+  commands = {
+    ["app.quit"] = { slash = { "exit", "quit" } },
+    ["session.new"] = { slash = "new" },
+    ["tab.new"] = { slash = "tab" },
+    ["tab.close"] = { slash = "close" },
+  },
   status = status,
   cards = modules("cards", { "diff", "generic", "read", "search", "terminal", "web" }),
   panels = modules("panels", {

@@ -17,3 +17,7 @@ pub mod terminal;
 pub mod pty;
 
 pub mod script;
+
+pub mod app;
+
+pub mod cli;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use directories::{BaseDirs, ProjectDirs};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Paths {
     pub home: PathBuf,
     /// The user's Lua. Only `dtui config` and `dtui plugin` write here.

@@ -8,7 +8,7 @@ use super::{AgentKind, AgentSpec, Report, Request, Slot, Status, Update};
 use crate::base::Sink;
 use crate::base::paths::Paths;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Launch {
     /// The name of the entry under `agents`.
     pub name: String,

@@ -19,7 +19,7 @@ use serde_json::Value;
 pub use self::queue::{Stage, Unsent};
 use crate::base::Sink;
 use crate::harness::{Login, Prompt, Query, Request, Target, Update};
-use crate::log::{AgentCommand, Answer, Ask, Event, Fact, Journal, Level, Record, Transcript, TurnEnd};
+use crate::log::{AgentCommand, Answer, Ask, Body, Event, Fact, Journal, Level, Record, Transcript, TurnEnd};
 
 pub struct Session {
     agent: Sink<Request>,
@@ -101,6 +101,20 @@ impl Session {
             last_ticket: 0,
             changes: Vec::new(),
         }
+    }
+
+    /// Tries again, or tries another target, after [`Change::OpenFailed`].
+    pub fn reopen(&mut self, target: Target) {
+        self.agent.send(Request::Open(target));
+    }
+
+    /// The tool call that is running or was last made, while a turn is.
+    pub fn doing(&self) -> Option<String> {
+        let recent = self.transcript.ids().rev().take(4).filter_map(|id| self.transcript.get(id));
+        recent.filter(|_| self.in_turn).find_map(|entry| match &entry.body {
+            Body::Tool(call) => Some(call.title.chars().take(200).collect()),
+            _ => None,
+        })
     }
 
     /// Cancels what runs and lets go of the session.

@@ -1,7 +1,7 @@
 use std::sync::mpsc::Receiver;
 
 use super::*;
-use crate::log::{Body, Live};
+use crate::log::Live;
 
 struct Conversation {
     session: Session,

@@ -1,0 +1,42 @@
+//! The header and the status line: segments from Lua, dropped by priority until the rest fit.
+
+use ratatui::layout::{Margin, Rect};
+
+use super::Frame;
+use crate::app::tab::Tab;
+use crate::render::{Piece, Row, view};
+use crate::script::{Document, Line, Side};
+
+/// The least room between the two sides.
+const BETWEEN_SIDES: usize = 2;
+
+struct Shown {
+    side: Side,
+    priority: i32,
+    row: Row,
+}
+
+pub fn draw(document: &Document, line: Line, tab: &Tab, area: Rect, frame: &mut Frame) {
+    let (theme, area) = (frame.theme, area.inner(Margin::new(1, 0)));
+    let separator = Piece::decoration(format!(" {} ", theme.glyph("separator")), theme.tone("border"));
+    let segments = [Side::Left, Side::Right].into_iter().flat_map(|side| document.segments(line, side));
+    let mut shown: Vec<_> = segments
+        .filter_map(|(name, segment)| {
+            let row = Some(view::line(tab.segments.get(name)?, theme)).filter(|row| row.width() > 0)?;
+            Some(Shown { side: segment.side, priority: segment.priority, row })
+        })
+        .collect();
+    let joined = |shown: &[Shown], side: Side| {
+        let rows: Vec<_> =
+            shown.iter().filter(|it| it.side == side).map(|it| it.row.pieces.clone()).collect();
+        Row::new(rows.join(&separator))
+    };
+    loop {
+        let (left, right) = (joined(&shown, Side::Left), joined(&shown, Side::Right));
+        let lowest = (0..shown.len()).rev().min_by_key(|&at| shown[at].priority).filter(|_| shown.len() > 1);
+        match lowest.filter(|_| left.width() + BETWEEN_SIDES + right.width() > usize::from(area.width)) {
+            Some(at) => drop(shown.remove(at)),
+            None => return frame.paint_sides(left.pieces, right.pieces, area),
+        }
+    }
+}

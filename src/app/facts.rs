@@ -1,0 +1,154 @@
+//! What Lua can know of the app, as `ctx.NAME`. It is sent after the frame, and only when it may have changed.
+
+use serde_json::{Value, json};
+
+use super::App;
+use super::tab::Tab;
+use crate::log::Fact;
+use crate::script::When;
+use crate::session::Stage;
+
+/// Lua shows the start of a queued message, and has no use for megabytes of it.
+const QUEUE_PREVIEW: usize = 2_000;
+
+#[derive(Default)]
+pub struct Published {
+    /// What the palette was last built from.
+    palette: Option<PaletteBasis>,
+    width: u16,
+}
+
+#[derive(PartialEq)]
+struct PaletteBasis {
+    slot: crate::harness::Slot,
+    conditions: Vec<bool>,
+    agent_commands: Option<Fact>,
+}
+
+impl Published {
+    /// The document or the keys have changed.
+    pub fn forget(&mut self) {
+        self.palette = None;
+    }
+}
+
+impl App {
+    /// Passes on, to agents and to Lua, all that the last round of the loop changed.
+    pub(super) fn publish(&mut self) {
+        self.report_panels();
+        self.settle();
+        self.send_requests();
+        self.publish_facts();
+        self.publish_palette();
+    }
+
+    pub(super) fn publish_facts(&mut self) {
+        let width = self.terminal.size().width;
+        if std::mem::replace(&mut self.published.width, width) != width {
+            self.scripts.fact(None, "width", width.into());
+            self.scripts.fact(None, "home", json!(self.paths.home.to_string_lossy()));
+        }
+        let mut any = false;
+        for tab in self.tabs.iter_mut().filter(|tab| tab.changed) {
+            (tab.changed, any) = (false, true);
+            for (name, value) in facts_of(tab) {
+                self.scripts.fact(Some(tab.slot), name, value);
+            }
+        }
+        if any {
+            self.scripts.fact(None, "tabs", self.describe_tabs());
+        }
+    }
+
+    fn describe_tabs(&self) -> Value {
+        // A tab that is only waiting to give way to another is not one that the user has.
+        let leaving =
+            |tab: &Tab| !tab.holds_work() && self.tabs.iter().any(|other| other.replaces == Some(tab.slot));
+        let tabs = self.tabs.iter().filter(|tab| !leaving(tab)).map(|tab| {
+            json!({
+                "id": tab.slot,
+                "session": tab.session.id,
+                "title": tab.title(),
+                "agent": tab.agent_name,
+                "cwd": tab.cwd().to_string_lossy(),
+                "state": tab.state(),
+                "doing": tab.session.doing(),
+                "subagent": tab.is_subagent(),
+                "current": tab.slot == self.current().slot,
+            })
+        });
+        tabs.collect()
+    }
+
+    fn publish_palette(&mut self) {
+        let tab = self.current();
+        let conditions = [When::Idle, When::Draft, When::Approval].map(|when| self.holds(when)).into();
+        let agent_commands = tab.facts.iter().find(|fact| matches!(fact, Fact::AgentCommands(_)));
+        let known = self.published.palette.as_ref();
+        if known.is_some_and(|known| {
+            (known.slot, &known.conditions, known.agent_commands.as_ref())
+                == (tab.slot, &conditions, agent_commands)
+        }) {
+            return;
+        }
+        if known.is_none() {
+            self.scripts.fact(None, "keys", json!(self.hints));
+        }
+        self.scripts.fact(Some(tab.slot), "palette", self.palette());
+        self.published.palette =
+            Some(PaletteBasis { slot: tab.slot, conditions, agent_commands: agent_commands.cloned() });
+    }
+
+    /// dtui's commands, then those of the agent that they do not hide. The agent's are named `/name`.
+    fn palette(&self) -> Value {
+        let ours = self.document.commands.iter().filter_map(|(name, command)| {
+            Some(json!({
+                "name": name,
+                "title": command.title.as_ref()?,
+                "slash": command.slash.first(),
+                "hint": command.hint,
+                "key": self.hint_for(name),
+                "enabled": !matches!(command.when, When::Selection | When::Browsing) && self.holds(command.when),
+            }))
+        });
+        let agents = self.current().session.commands.iter().flatten();
+        let agents = agents.filter(|command| self.document.slash(&command.name).is_none()).map(|command| {
+            json!({
+                "name": format!("/{}", command.name),
+                "title": command.description,
+                "slash": command.name,
+                "hint": command.hint,
+                "agent": true,
+                "enabled": true,
+            })
+        });
+        ours.chain(agents).collect()
+    }
+
+    /// A panel is opened from the palette and toggled by its key.
+    fn hint_for(&self, command: &str) -> Option<&String> {
+        let toggle = || self.hints.get(&format!("{}.toggle", command.strip_suffix(".open")?));
+        self.hints.get(command).or_else(toggle)
+    }
+}
+
+fn facts_of(tab: &Tab) -> [(&'static str, Value); 5] {
+    let waiting = tab.session.unsent().iter().filter(|unsent| unsent.stage != Stage::Sending);
+    let queue = waiting.map(|unsent| {
+        let text = &unsent.prompt.text;
+        json!({
+            "id": unsent.prompt.id,
+            "text": text[..text.floor_char_boundary(QUEUE_PREVIEW)],
+            "held": unsent.stage == Stage::Held,
+            "steering": unsent.stage == Stage::Steering,
+        })
+    });
+
+    [
+        ("activity", json!(tab.session.run())),
+        ("cwd", json!(tab.cwd().to_string_lossy())),
+        ("session", tab.session.id.as_ref().map_or(Value::Null, |id| json!({ "id": id }))),
+        ("empty", json!(tab.is_fresh())),
+        ("queue", queue.collect()),
+    ]
+}

@@ -1,0 +1,111 @@
+//! When to draw. Frames are caused, not ticked: a key or a lone token is drawn at once, a flood is
+//! merged, and with nothing happening nothing wakes up.
+
+use std::time::{Duration, Instant};
+
+/// The least time between two frames that output caused.
+const STREAM_INTERVAL: Duration = Duration::from_millis(2);
+/// The same, while more arrives between two frames than anyone can read.
+const FLOOD_INTERVAL: Duration = Duration::from_millis(16);
+const FLOOD_CHANGES: u32 = 12;
+/// A view that is about to arrive would move what is around it, so a frame waits this long for it.
+const VIEW_PATIENCE: Duration = Duration::from_millis(4);
+const SPINNER_INTERVAL: Duration = Duration::from_millis(100);
+
+/// What needs drawing again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Damage {
+    Composer,
+    Transcript,
+    All,
+}
+
+pub struct Pacing {
+    damage: Option<Damage>,
+    changes: u32,
+    urgent: bool,
+    started: Instant,
+    drawn_at: Instant,
+    next_output_frame: Instant,
+    views_due: Option<Instant>,
+    next_spin: Option<Instant>,
+}
+
+impl Default for Pacing {
+    fn default() -> Self {
+        let now = Instant::now();
+        Self {
+            damage: Some(Damage::All),
+            changes: 0,
+            urgent: false,
+            started: now,
+            drawn_at: now,
+            next_output_frame: now,
+            views_due: None,
+            next_spin: None,
+        }
+    }
+}
+
+impl Pacing {
+    pub fn damage(&mut self, damage: Damage) {
+        self.damage = Some(if self.damage.is_none_or(|old| old == damage) { damage } else { Damage::All });
+        self.changes += 1;
+    }
+
+    /// The user did something, so the next frame waits for nothing.
+    pub fn hurry(&mut self) {
+        self.urgent = true;
+    }
+
+    /// What to draw, if a frame is due. `awaiting_views` says that Lua still owes one that is on screen.
+    pub fn due(&mut self, now: Instant, awaiting_views: bool) -> Option<Damage> {
+        if self.next_spin.take_if(|spin| now >= *spin).is_some() {
+            self.damage(Damage::All);
+        }
+        let ready = match self.views_due {
+            Some(due) => !awaiting_views || now >= due,
+            None => now >= self.next_output_frame,
+        };
+        self.damage.filter(|_| self.urgent || ready)
+    }
+
+    /// Holds back the frame that was just laid out. False if it has waited already.
+    pub fn wait_for_views(&mut self, now: Instant) -> bool {
+        if self.views_due.is_some() {
+            return false;
+        }
+        (self.views_due, self.urgent) = (Some(now + VIEW_PATIENCE), false);
+        self.damage = Some(Damage::All);
+        true
+    }
+
+    /// `spinning` is whether what was drawn has a spinner that moves.
+    pub fn drawn(&mut self, now: Instant, damage: Damage, spinning: bool) {
+        if damage != Damage::Composer {
+            let flood = self.changes >= FLOOD_CHANGES;
+            self.next_output_frame = now + if flood { FLOOD_INTERVAL } else { STREAM_INTERVAL };
+        }
+        if spinning {
+            self.next_spin = Some(self.started + SPINNER_INTERVAL * (self.spins(now) + 1));
+        } else if damage == Damage::All {
+            self.next_spin = None;
+        }
+        (self.damage, self.changes, self.urgent, self.views_due, self.drawn_at) = (None, 0, false, None, now);
+    }
+
+    /// How many steps spinners have taken.
+    pub fn spins(&self, now: Instant) -> u32 {
+        ((now - self.started).as_millis() / SPINNER_INTERVAL.as_millis()) as u32
+    }
+
+    pub fn drawn_at(&self) -> Instant {
+        self.drawn_at
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        let frame =
+            if self.urgent { self.drawn_at } else { self.views_due.unwrap_or(self.next_output_frame) };
+        self.damage.map(|_| frame).into_iter().chain(self.next_spin).min()
+    }
+}

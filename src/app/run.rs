@@ -1,0 +1,194 @@
+//! The event loop, from the first frame to the last process.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+
+use super::agents::Agents;
+use super::tab::Tab;
+use super::{App, Damage, Message, Task};
+use crate::base::Sink;
+use crate::harness::{Slot, Target};
+use crate::render::highlight;
+use crate::script::{self, Scripts};
+use crate::terminal::{self, Seat, Terminal};
+
+/// How long output may be handled before the keyboard is looked at again.
+const OUTPUT_BUDGET: Duration = Duration::from_micros(500);
+/// Longer than any agent takes to cancel, save and end its children.
+const STOP_PATIENCE: Duration = Duration::from_secs(15);
+
+pub struct Start {
+    pub options: script::Options,
+    pub target: Target,
+    /// dsh overlays from the command line.
+    pub patches: Vec<PathBuf>,
+    /// A message to send at once.
+    pub prompt: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct Ending {
+    pub status: u8,
+    pub error: Option<String>,
+    /// The id of each session that can be resumed, after its agent if that is not the default.
+    pub resumable: Vec<(Option<String>, String)>,
+}
+
+pub fn run(seat: Seat, start: Start) -> anyhow::Result<Ending> {
+    let mut app = App::start(seat, start)?;
+    let served = app.serve();
+    let ending = app.stop();
+    served.map(|()| ending)
+}
+
+impl App {
+    fn start(seat: Seat, start: Start) -> anyhow::Result<Self> {
+        let Start { options, target, patches, prompt } = start;
+        let terminal =
+            Terminal::open(seat, terminal::Options::default()).context("cannot use the terminal")?;
+        let (mailbox, inbox) = mailbox(terminal.waker());
+        let (paths, cwd) = (options.paths.clone(), options.cwd.clone());
+        let slot = Slot(1);
+        let mut app = Self {
+            terminal,
+            scripts: Scripts::start(options, mailbox.adapt(Message::Script)),
+            agents: Agents::new(patches, mailbox.clone()),
+            document: Default::default(),
+            theme: Default::default(),
+            hints: BTreeMap::new(),
+            tabs: vec![Tab::new(slot, None, cwd.clone(), target)],
+            paths,
+            cwd,
+            current: 0,
+            last_slot: slot,
+            inbox,
+            mailbox,
+            keys: Default::default(),
+            typed_at: None,
+            notices: Default::default(),
+            pacing: Default::default(),
+            areas: Default::default(),
+            published: Default::default(),
+            ending: None,
+        };
+        app.introduce(slot);
+        highlight::on_ready(app.post().adapt(|()| -> Task { Box::new(|app| app.damage(Damage::All)) }));
+        // The first frame waits for the preference document, and for nothing else.
+        loop {
+            let message = app.inbox.recv().context("the configuration never loaded")?;
+            let loaded = matches!(message, Message::Script(script::Output::Generation { .. }));
+            app.receive(message);
+            if loaded {
+                break;
+            }
+        }
+        if let Some(text) = prompt {
+            app.current_mut().session.submit(crate::harness::Prompt::new(text));
+        }
+        app.pacing.hurry();
+        Ok(app)
+    }
+
+    fn serve(&mut self) -> anyhow::Result<()> {
+        while self.ending.is_none() {
+            self.frame_if_due();
+            let backlog = self.receive_for_a_while();
+            self.settle();
+            self.frame_if_due();
+            self.publish();
+            if self.ending.is_some() {
+                break;
+            }
+            let deadline = if backlog { Some(Instant::now()) } else { self.deadline() };
+            for input in self.terminal.wait(deadline).context("cannot read the terminal")? {
+                self.input(input);
+            }
+            self.tick(Instant::now());
+            self.settle();
+        }
+        Ok(())
+    }
+
+    /// Returns whether messages may be left.
+    fn receive_for_a_while(&mut self) -> bool {
+        let until = Instant::now() + OUTPUT_BUDGET;
+        while let Ok(message) = self.inbox.try_recv() {
+            self.receive(message);
+            if Instant::now() >= until {
+                return true;
+            }
+        }
+        false
+    }
+
+    fn receive(&mut self, message: Message) {
+        match message {
+            Message::Agent(agent, report) => self.agent_reported(agent, report),
+            Message::Script(output) => self.script_said(output),
+            Message::Task(task) => task(self),
+        }
+    }
+
+    /// When something is next due without anything having happened. With none, the loop sleeps.
+    fn deadline(&self) -> Option<Instant> {
+        let ask =
+            self.current().asking.as_ref().and_then(|asking| asking.guard.deadline(self.pacing.drawn_at()));
+        [self.pacing.deadline(), self.notices.deadline(), self.keys.deadline(), ask]
+            .into_iter()
+            .flatten()
+            .min()
+    }
+
+    fn tick(&mut self, now: Instant) {
+        if self.notices.expire(now) {
+            self.damage(Damage::All);
+        }
+        self.tick_ask(now);
+        self.release_input(now);
+    }
+
+    pub(super) fn quit(&mut self, status: u8) {
+        self.ending.get_or_insert(Ending { status, ..Ending::default() });
+    }
+
+    fn stop(mut self) -> Ending {
+        let mut ending = self.ending.take().unwrap_or_default();
+        for tab in &mut self.tabs {
+            tab.session.interrupt();
+        }
+        self.settle();
+        self.send_requests();
+        self.terminal.close();
+        self.agents.stop_all();
+        let deadline = Instant::now() + STOP_PATIENCE;
+        while self.agents.any_alive()
+            && let Ok(message) = self.inbox.recv_timeout(deadline.saturating_duration_since(Instant::now()))
+        {
+            // Prompts that the agent hands back must still be kept.
+            if let Message::Agent(agent, report) = message {
+                self.agent_reported(agent, report);
+            }
+        }
+        let worth_resuming = self.tabs.iter().filter(|tab| tab.session.has_messages && !tab.is_subagent());
+        let resumable = worth_resuming.filter_map(|tab| {
+            let other_agent = tab.agent_name.clone().filter(|name| *name != self.document.settings.agent);
+            Some((other_agent, tab.session.id.clone().filter(|_| !self.is_demo(tab))?))
+        });
+        ending.resumable = resumable.collect();
+        ending
+    }
+}
+
+fn mailbox(waker: Sink<()>) -> (Sink<Message>, Receiver<Message>) {
+    let (sender, receiver) = mpsc::channel();
+    let sink = Sink::new(move |message| {
+        if sender.send(message).is_ok() {
+            waker.send(());
+        }
+    });
+    (sink, receiver)
+}
