@@ -40,7 +40,7 @@ fn find_lua(folder: &str, found: &mut Vec<String>) -> io::Result<()> {
         let path = format!("{folder}/{}", entry?.file_name().to_string_lossy());
         if Path::new(&path).is_dir() {
             find_lua(&path, found)?;
-        } else if path.ends_with(".lua") {
+        } else if path.ends_with(".lua") && !path.contains("/templates/") {
             found.push(path);
         }
     }

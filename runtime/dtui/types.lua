@@ -199,7 +199,7 @@
 ---@field keymaps string[]
 ---@field language string
 ---@field screen_reader boolean
----@field untrusted? string The folder of a project whose Lua waits to be trusted.
+---@field untrusted? string[] The project's files, while its Lua waits to be trusted.
 
 ---@alias dtui.Level "info"|"success"|"warning"|"error"
 

@@ -8,6 +8,9 @@ use clap::Parser;
 #[derive(Debug, Parser)]
 #[command(name = "dtui", version)]
 pub struct Args {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+
     /// The agent to use: dsh, demo, deerflow, or a name under `agents` in the config
     #[arg(long, value_name = "NAME", global = true)]
     pub agent: Option<String>,
@@ -36,4 +39,10 @@ pub struct Args {
     /// Use the terminal's own background
     #[arg(long)]
     pub tui_transparent: bool,
+}
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    #[command(flatten)]
+    Tool(super::tools::Tool),
 }

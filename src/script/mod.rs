@@ -28,6 +28,6 @@ pub use document::*;
 pub use handle::Scripts;
 pub use keymap::*;
 pub use load::{Setting, trust};
-pub use offline::{Loaded, Panels, Stage, load, rehearse};
-pub use problem::Problem;
+pub use offline::{Loaded, Stage, load, plugin_needs, rehearse};
+pub use problem::{Problem, unknown};
 pub use protocol::*;

@@ -1,12 +1,17 @@
 //! The same load as the full screen's, waited for: for headless modes and for the tools of authors.
 
+use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::{Arc, mpsc};
 
 use serde_json::Value;
 
 use super::data::Layer;
+use super::decode::{decode, section};
 use super::load::{Assembled, Setting};
+use super::plugins::{self, Declared, Plugin};
 use super::supervisor::{Message, Mode, Supervisor};
+use super::worker;
 use super::{CardProps, Document, Options, Output, PanelProps, Problem, Props, Tree, View};
 use crate::base::Sink;
 use crate::harness::Slot;
@@ -26,23 +31,23 @@ impl Loaded {
     pub fn settings(&self) -> Vec<Setting> {
         self.assembled.settings()
     }
+
+    /// The entries under `plugins` in the user's `init.lua`; `None` for one that is `false`.
+    pub fn declared_plugins(&self) -> BTreeMap<String, Option<Declared>> {
+        let entries = self.assembled.merged.entries("plugins").iter();
+        entries.map(|(name, entry)| (name.clone(), decode(entry, &[], &mut Vec::new()))).collect()
+    }
 }
 
 /// A session to draw views of.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Stage {
     pub records: Vec<Record>,
     pub facts: serde_json::Map<String, Value>,
-    pub panels: Panels,
-}
-
-#[derive(Default)]
-pub enum Panels {
-    /// Every panel and the card of every call, with no loader run.
-    #[default]
-    All,
-    /// This one, with these props, once its loaders have ended or wait for the clock.
-    One(String, Value),
+    /// One panel or segment, which is drawn once its loaders have ended or wait for the clock.
+    /// Otherwise every view is drawn and no loader runs, and the card of the call that ends at record `n`
+    /// is drawn folded as `View::Card(n)` and expanded as `View::Card(-1 - n)`.
+    pub only: Option<(View, PanelProps)>,
 }
 
 /// Loads the config. A broken one is an error: there are no defaults to fall back on without a screen.
@@ -56,26 +61,29 @@ pub fn rehearse(options: Options, stage: Stage) -> Result<Loaded, Vec<Problem>> 
     let mut messages: Vec<_> =
         stage.facts.into_iter().map(|(name, value)| Message::Fact(Some(slot), name, value)).collect();
     for (record, id) in stage.records.into_iter().zip(0..) {
-        if let Event::ToolStarted(call) | Event::ToolEnded(call) = &record.event {
-            for expanded in [false, true] {
+        if let (Event::ToolStarted(call) | Event::ToolEnded(call), None) = (&record.event, &stage.only) {
+            for (id, expanded) in [(id, false), (-1 - id, true)] {
                 let card = CardProps { call: call.clone(), expanded, compact: false, page: 0 };
-                messages.push(Message::Show(
-                    slot,
-                    View::Card(id * 2 + i64::from(expanded)),
-                    Props::Card(card),
-                ));
+                messages.push(Message::Show(slot, View::Card(id), Props::Card(card)));
             }
         }
         journal.append(Arc::new(record));
     }
     messages.push(Message::Open(slot, journal));
-    let loaders = matches!(stage.panels, Panels::One(..));
-    if let Panels::One(name, props) = stage.panels {
-        let props = PanelProps { props: Arc::new(props), ..PanelProps::default() };
-        messages.retain(|message| !matches!(message, Message::Show(..)));
-        messages.push(Message::Show(slot, View::Panel(name), Props::Panel(props)));
-    }
+    let loaders = stage.only.is_some();
+    messages.extend(stage.only.map(|(view, props)| Message::Show(slot, view, Props::Panel(props))));
     run(options, Mode::Offline { loaders }, messages)
+}
+
+/// The grants that the plugin in `folder` asks for. Its `init.lua` runs, confined and with none.
+pub fn plugin_needs(options: &Options, name: &str, folder: &Path) -> Result<Vec<String>, Vec<Problem>> {
+    let plugin = Plugin { name: name.to_owned(), root: folder.to_owned(), allow: Vec::new() };
+    let layer = worker::peek(options, plugin).map_err(|problem| vec![problem])?;
+    let mut problems = Vec::new();
+    let needs: Vec<String> = section(&layer, "needs", &mut problems);
+    let unknown = needs.iter().filter_map(|grant| plugins::describe(grant).err());
+    problems.extend(unknown.map(|message| Problem::new(&layer.origin, &["needs"], message)));
+    if problems.is_empty() { Ok(needs) } else { Err(problems) }
 }
 
 fn run(options: Options, mode: Mode, stage: Vec<Message>) -> Result<Loaded, Vec<Problem>> {

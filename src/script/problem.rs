@@ -19,6 +19,11 @@ impl Problem {
     pub(super) fn new(origin: &Origin, path: &[&str], message: impl Into<String>) -> Self {
         Self { origin: origin.clone(), line: None, path: key_path(path), message: message.into() }
     }
+
+    /// The plugin that is to blame, if one is.
+    pub fn plugin(&self) -> Option<&str> {
+        self.origin.plugin.as_deref()
+    }
 }
 
 impl fmt::Display for Problem {

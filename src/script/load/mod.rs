@@ -24,6 +24,8 @@ use super::vm::Vm;
 use super::{Document, Options, Problem, Settings};
 use crate::harness::child::Secrets;
 
+const FLAGS: &str = "the command line";
+
 /// All that decides the outcome of one load. The next attempt starts as a copy of the last.
 #[derive(Clone)]
 pub struct Attempt {
@@ -163,7 +165,8 @@ pub fn assemble(
     layers.add(stock);
     let mut absent: BTreeSet<_> = attempt.excluded.keys().cloned().collect();
     let mut warnings: Vec<_> = attempt.excluded.values().flatten().cloned().collect();
-    let declared = user.as_ref().and_then(|user| user.get("plugins"));
+    let flagged = Data::from_json(&options.flags["plugins"], &Source::of(Layer::Flags, FLAGS));
+    let declared = flagged.as_ref().or(user.as_ref().and_then(|user| user.get("plugins")));
     let plugins = plugins::enabled(attempt, declared, &mut absent, &mut problems);
     for (plugin, evaluated) in plugins.iter().zip(start_plugins(&plugins)) {
         let Ok(layer) = evaluated.map_err(|problem| problems.push(problem)) else { continue };
@@ -188,6 +191,7 @@ pub fn assemble(
     let agent_unknown = attempt.fallback
         && remembered.is_none()
         && options.flags["agent"] != "demo"
+        && options.flags["agents"].is_null()
         && saved::may_choose_an_agent(options, &project);
     let choices = saved::reconcile(attempt, user.as_ref(), local.as_ref(), &mut warnings);
     let mut plain = |value: &Value, layer, file: &str| {
@@ -197,7 +201,7 @@ pub fn assemble(
     layers.add(plain(&remembered.unwrap_or_default(), Layer::User, "the last good config"));
     layers.add(plain(&choices.saved, Layer::Choice, "chosen in dtui"));
     layers.add(local);
-    layers.add(plain(&options.flags, Layer::Flags, "the command line"));
+    layers.add(plain(&options.flags, Layer::Flags, FLAGS));
     layers.add(plain(&choices.picked, Layer::Choice, "chosen in dtui"));
 
     let mut checker = check::Checker { vm, core: &options.core, absent, problems, warnings };
@@ -209,9 +213,9 @@ pub fn assemble(
     } else {
         return Err(problems);
     }
-    (document.trusted, document.agent_unknown) = (project.trusted, agent_unknown);
+    (document.trusted, document.agent_unknown) = (project.trusted_whole(), agent_unknown);
     config["folder"] = json!(options.paths.config.display().to_string());
-    config["untrusted"] = json!(project.waiting().map(|folder| folder.display().to_string()));
+    config["untrusted"] = json!(project.waiting().map(|_| project.files()));
     let (banned, picks, overruled) = (attempt.banned.clone(), choices.picks, choices.overruled);
     let document = Arc::new(document);
     Ok(Assembled { document, merged, config, plugins, project, warnings, banned, picks, overruled, agents })

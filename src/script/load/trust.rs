@@ -8,11 +8,16 @@ use sha2::{Digest, Sha256};
 
 use crate::base::files;
 use crate::base::paths::Paths;
-use crate::script::sources::{self, Sources};
+use crate::script::sources::Sources;
 
 const VERSION: u32 = 1;
 const MOST_FILES: usize = 500;
 const MOST_BYTES: usize = 8 << 20;
+/// What agents take from a project. These can send a key elsewhere, or start a program.
+const AGENT_FILES: [&str; 4] = [".env", "config.yaml", "extensions_config.json", "mcp_config.json"];
+
+/// The digests of `.dtui`, and of the agents' files. They are apart so that editing one leaves the other trusted.
+type Grant = [String; 2];
 
 #[derive(Clone, Debug, Default)]
 pub struct Project {
@@ -20,10 +25,10 @@ pub struct Project {
     folder: Option<PathBuf>,
     root: PathBuf,
     /// What trust would be given to, as paths from the root.
-    pub files: Vec<PathBuf>,
-    /// Of those files, or why they cannot be read. `None` when nothing needed one.
-    pub(crate) digest: Option<Result<String, String>>,
-    pub trusted: bool,
+    files: Vec<PathBuf>,
+    /// What it would be, or why the files cannot be read. `None` when nothing needed it.
+    pub(crate) grant: Option<Result<Grant, String>>,
+    granted: Option<Grant>,
 }
 
 impl Project {
@@ -33,13 +38,13 @@ impl Project {
         let folder = root.join(".dtui");
         let folder =
             folder.join("init.lua").exists().then_some(folder).filter(|folder| *folder != paths.config);
-        let granted = granted(paths).unwrap_or_default().remove(&key(root));
-        let mut project = Self { folder, root: root.to_owned(), ..Self::default() };
-        if project.folder.is_some() || granted.is_some() {
+        let granted =
+            granted(paths).ok().filter(|all| !all.is_empty()).and_then(|mut all| all.remove(&key(root)));
+        let mut project = Self { folder, root: root.to_owned(), granted, ..Self::default() };
+        if project.folder.is_some() || project.granted.is_some() {
             // Watched, so that `dtui trust` in another terminal takes effect here.
             drop(sources.read(&store(paths)));
-            project.measure(sources);
-            project.trusted = granted.is_some() && project.digest == granted.map(Ok);
+            project.grant = Some(project.measure(sources));
         }
         project
     }
@@ -47,58 +52,71 @@ impl Project {
     /// The project in `root` as it is now, whether or not it has Lua.
     pub fn read(root: &Path) -> Self {
         let mut project = Self { root: root.to_owned(), ..Self::default() };
-        project.measure(&Sources::default());
+        project.grant = Some(project.measure(&Sources::default()));
         project
     }
 
-    fn measure(&mut self, sources: &Sources) {
-        let mut parts = Vec::new();
-        let (mut pending, mut visited, mut bytes) = (vec![PathBuf::from(".env"), ".dtui".into()], 0, 0);
+    fn measure(&mut self, sources: &Sources) -> Result<Grant, String> {
+        let present = AGENT_FILES
+            .into_iter()
+            .filter(|name| self.root.join(name).is_file())
+            .map(PathBuf::from)
+            .collect();
+        // Read apart from `sources`, or they would be watched as well.
+        Ok([self.digest(vec![".dtui".into()], sources)?, self.digest(present, &Sources::default())?])
+    }
+
+    fn digest(&mut self, mut pending: Vec<PathBuf>, sources: &Sources) -> Result<String, String> {
+        let (mut parts, mut visited, mut bytes) = (Vec::new(), 0, 0);
         while let Some(name) = pending.pop() {
             let path = self.root.join(&name);
             visited += 1;
             if visited > MOST_FILES || bytes > MOST_BYTES {
-                let limit = format!(".dtui holds more than {MOST_FILES} files or {} MiB", MOST_BYTES >> 20);
-                return self.digest = Some(Err(limit));
+                return Err(format!(".dtui holds more than {MOST_FILES} files or {} MiB", MOST_BYTES >> 20));
             }
             if path.is_dir() {
-                // A folder called `.env` is a Python environment.
-                let inside = if name == Path::new(".env") { Default::default() } else { sources.list(&path) };
-                pending.extend(inside.iter().rev().map(|child| name.join(child)));
-                continue;
-            }
-            let content = if name.starts_with(".dtui") { sources.read(&path) } else { sources::read(&path) };
-            match content {
-                Ok(None) => {}
-                Ok(Some(content)) => {
-                    bytes += content.len();
-                    parts.extend([name.as_os_str().as_encoded_bytes().into(), content]);
-                    self.files.push(name);
-                }
-                Err(why) => return self.digest = Some(Err(format!("cannot read {}: {why}", name.display()))),
+                pending.extend(sources.list(&path).iter().rev().map(|child| name.join(child)));
+            } else if let Some(content) =
+                sources.read(&path).map_err(|why| format!("cannot read {}: {why}", name.display()))?
+            {
+                bytes += content.len();
+                parts.extend([name.as_os_str().as_encoded_bytes().into(), content]);
+                self.files.push(name);
             }
         }
-        self.digest = Some(Ok(digest(parts.iter().map(|part| &**part))));
+        Ok(digest(parts.iter().map(|part| &**part)))
+    }
+
+    pub fn files(&self) -> Vec<String> {
+        self.files.iter().map(|file| file.display().to_string()).collect()
+    }
+
+    fn unchanged(&self, part: usize) -> bool {
+        matches!((&self.grant, &self.granted), (Some(Ok(now)), Some(then)) if now[part] == then[part])
+    }
+
+    /// Whether the agents' files may be used, too.
+    pub fn trusted_whole(&self) -> bool {
+        self.unchanged(0) && self.unchanged(1)
     }
 
     /// The folder whose Lua runs.
     pub fn active(&self) -> Option<&Path> {
-        self.folder.as_deref().filter(|_| self.trusted)
+        self.folder.as_deref().filter(|_| self.unchanged(0))
     }
 
     /// The folder whose Lua would run if it were trusted.
     pub fn waiting(&self) -> Option<&Path> {
-        self.folder.as_deref().filter(|_| !self.trusted)
+        self.folder.as_deref().filter(|_| !self.unchanged(0))
     }
 
     /// Trusts the files as they were when this was read.
     pub fn trust(&self, paths: &Paths) -> anyhow::Result<()> {
-        let Some(digest) = self.digest.clone().filter(|digest| digest.is_err() || !self.files.is_empty())
-        else {
-            bail!("{} has no .dtui folder or .env file to trust", self.root.display());
+        let Some(grant) = self.grant.clone().filter(|grant| grant.is_err() || !self.files.is_empty()) else {
+            bail!("{} has nothing to trust: no .dtui, {}", self.root.display(), AGENT_FILES.join(", "));
         };
         let mut granted = granted(paths)?;
-        granted.insert(key(&self.root), digest.map_err(|why| anyhow!(why))?);
+        granted.insert(key(&self.root), grant.map_err(|why| anyhow!(why))?);
         files::save(&store(paths), VERSION, &granted)
     }
 }
@@ -115,7 +133,7 @@ fn store(paths: &Paths) -> PathBuf {
     paths.state.join("trust").join("projects.json")
 }
 
-fn granted(paths: &Paths) -> anyhow::Result<BTreeMap<String, String>> {
+fn granted(paths: &Paths) -> anyhow::Result<BTreeMap<String, Grant>> {
     Ok(files::load(&store(paths), VERSION)?.unwrap_or_default())
 }
 

@@ -69,13 +69,10 @@ pub(super) fn enabled(
     absent: &mut BTreeSet<String>,
     problems: &mut Vec<Problem>,
 ) -> Vec<Arc<Plugin>> {
-    if !attempt.personal() {
-        return Vec::new();
-    }
     let paths = &attempt.options.paths;
     let lockfile = Source::of(Layer::User, Lock::FILE);
-    let content =
-        attempt.sources.find(&paths.config, Lock::FILE).map_or(Ok(None), |path| attempt.sources.read(&path));
+    let found = attempt.personal().then(|| attempt.sources.find(&paths.config, Lock::FILE)).flatten();
+    let content = found.map_or(Ok(None), |path| attempt.sources.read(&path));
     let lock = Lock::parse(content)
         .map_err(|why| problems.push(Problem::new(&lockfile, &[], why)))
         .unwrap_or_default();
@@ -112,7 +109,7 @@ pub(super) fn enabled(
             Some(root) => plugins.push(Arc::new(Plugin { name, root, allow: pin.allow })),
             None => {
                 let missing = pin.path.map(|path| format!("{} has no init.lua", path.display()));
-                let message = missing.unwrap_or("is not installed; run `dtui plugin update`".into());
+                let message = missing.unwrap_or("is not installed; run `dtui plugin install`".into());
                 problems.push(Problem::new(&origin(&name), &[], message));
             }
         }

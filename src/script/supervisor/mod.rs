@@ -100,7 +100,7 @@ pub struct Supervisor {
     /// Hooks that fired before there was a document.
     early: Vec<(Slot, &'static str, Payload)>,
     /// The project's files as they were when the user was last asked about them.
-    asked_about: Option<Result<String, String>>,
+    asked_about: Option<Result<[String; 2], String>>,
 
     serial: u64,
     tickets: HashMap<u64, Waiter>,

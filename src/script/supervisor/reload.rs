@@ -352,8 +352,8 @@ impl Supervisor {
             return;
         };
         let project = &assembled.project;
-        if let Some(folder) = project.waiting().filter(|_| self.asked_about != project.digest) {
-            self.asked_about = project.digest.clone();
+        if let Some(folder) = project.waiting().filter(|_| self.asked_about != project.grant) {
+            self.asked_about = project.grant.clone();
             self.fire(
                 slot,
                 "project.untrusted",
@@ -428,7 +428,8 @@ impl Supervisor {
         }
         self.change(|world| world.log("lua", Level::Error, &problem.to_string()));
         self.notify(Level::Error, problem.to_string());
-        if self.current.as_ref().is_some_and(|current| current.id == id.generation) {
+        if let Some(current) = self.current.as_mut().filter(|current| current.id == id.generation) {
+            current.faults.insert(doing.clone(), problem.clone());
             match plugin {
                 Some(plugin) => drop(self.wanted.excluded.insert(plugin.name.clone(), vec![problem])),
                 None => drop(self.wanted.banned.insert(doing, problem)),

@@ -1,5 +1,8 @@
 //! The Lua side, driven as the app drives it, with real files and threads.
 
+mod document;
+mod plugins;
+mod reload;
 mod views;
 
 use std::collections::HashMap;
@@ -20,12 +23,13 @@ use crate::render::view::Node;
 use crate::render::{Theme, view};
 
 const SLOT: Slot = Slot(1);
-const CORE: [&str; 13] = [
+const CORE: [&str; 14] = [
     "agent.request",
     "app.escape",
     "app.quit",
     "approval.allow",
     "composer.insert",
+    "composer.text",
     "notify",
     "panel.close",
     "panel.next",
@@ -99,7 +103,7 @@ impl Driver {
                 Output::Tree(tree) => vec![tree],
                 Output::Call { ticket, command, args, .. } => {
                     if command != "agent.request" && args["wait"] != true {
-                        self.scripts.resolve(ticket, Ok(Value::Null));
+                        self.scripts.resolve(ticket, Ok(json!((command == "composer.text").then_some(""))));
                     }
                     self.calls.push((ticket, command, args));
                     continue;

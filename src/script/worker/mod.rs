@@ -21,7 +21,7 @@ use super::load::{self, Assembled, Attempt};
 use super::plugins::Plugin;
 use super::supervisor::Message;
 use super::vm::{CHECK_EVERY, Folders, Pulse, SILENT_CHECKS, Vm};
-use super::{Problem, View, world};
+use super::{Options, Problem, View, world};
 use crate::harness::Slot;
 
 /// Lua allows 200 nested calls through C, and each may pass through Rust. Untouched pages cost nothing.
@@ -74,6 +74,14 @@ pub fn start(setup: Setup) -> Handle {
     })
 }
 
+/// What a plugin's `init.lua` returns, outside any generation.
+pub fn peek(options: &Options, plugin: Plugin) -> Result<Data, Problem> {
+    let (attempt, plugin) = (Attempt::new(Arc::new(options.clone())), Arc::new(plugin));
+    let setup = Setup { generation: 0, attempt, world: Default::default(), supervisor: mpsc::channel().0 };
+    let (handle, layer) = start_plugin(setup, 1, plugin.clone());
+    await_plugin(&plugin, &handle, &layer, &Pulse::default())
+}
+
 fn start_plugin(setup: Setup, index: u8, plugin: Arc<Plugin>) -> (Handle, Receiver<Result<Data, Problem>>) {
     let (sender, layer) = mpsc::channel();
     let handle = spawn(move |pulse, orders| {
@@ -83,7 +91,9 @@ fn start_plugin(setup: Setup, index: u8, plugin: Arc<Plugin>) -> (Handle, Receiv
             Ok(vm) => vm,
             Err(problem) => return drop(sender.send(Err(problem))),
         };
-        let Some(init) = vm.modules.init(Layer::Plugin) else { return };
+        let Some(init) = vm.modules.init(Layer::Plugin) else {
+            return drop(sender.send(Err(Problem::new(&plugin.origin(), &[], "there is no such file"))));
+        };
         drop(sender.send(vm.evaluate(&init, &plugin.origin())));
         Worker::serve(setup, index, vm, &orders);
     });
