@@ -25,7 +25,7 @@ return {
     ["alt-n"] = "composer.newer",
     ["ctrl-u"] = false,
     ["ctrl-v"] = false,
-    ["ctrl-x ctrl-v"] = "composer.paste",
+    ["ctrl-x ctrl-v"] = "attachment.paste",
   },
 
   completion = {

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::App;
 use super::tab::Tab;
+use crate::composer::images;
 use crate::log::Fact;
 use crate::script::When;
 use crate::session::Stage;
@@ -40,6 +41,8 @@ impl App {
         self.send_requests();
         self.publish_facts();
         self.publish_palette();
+        self.follow_composer();
+        self.keep_drafts();
     }
 
     pub(super) fn publish_facts(&mut self) {
@@ -100,7 +103,7 @@ impl App {
     }
 
     /// dtui's commands, then those of the agent that they do not hide. The agent's are named `/name`.
-    fn palette(&self) -> Value {
+    pub(super) fn palette(&self) -> Value {
         let ours = self.document.commands.iter().filter_map(|(name, command)| {
             Some(json!({
                 "name": name,
@@ -132,17 +135,21 @@ impl App {
     }
 }
 
-fn facts_of(tab: &Tab) -> [(&'static str, Value); 5] {
+fn facts_of(tab: &Tab) -> [(&'static str, Value); 6] {
     let waiting = tab.session.unsent().iter().filter(|unsent| unsent.stage != Stage::Sending);
     let queue = waiting.map(|unsent| {
         let text = &unsent.prompt.text;
         json!({
             "id": unsent.prompt.id,
             "text": text[..text.floor_char_boundary(QUEUE_PREVIEW)],
+            "images": unsent.prompt.images.len(),
             "held": unsent.stage == Stage::Held,
             "steering": unsent.stage == Stage::Steering,
         })
     });
+    let attachments = tab.composer.images.iter().map(
+        |image| json!({ "name": image.name, "media_type": image.media_type, "bytes": images::size(image) }),
+    );
 
     [
         ("activity", json!(tab.session.run())),
@@ -150,5 +157,6 @@ fn facts_of(tab: &Tab) -> [(&'static str, Value); 5] {
         ("session", tab.session.id.as_ref().map_or(Value::Null, |id| json!({ "id": id }))),
         ("empty", json!(tab.is_fresh())),
         ("queue", queue.collect()),
+        ("attachments", attachments.collect()),
     ]
 }

@@ -32,7 +32,7 @@ impl App {
             Input::Resize => self.damage(Damage::All),
             Input::Background { .. } | Input::Capabilities | Input::Attached => self.suit_terminal(),
             Input::Copied(copied) => self.copied(copied),
-            Input::Returned(result) => result.unwrap_or_else(|reason| self.notify(Level::Error, &reason)),
+            Input::Returned(result) => self.editor_returned(result),
             Input::PasteTooLarge { limit } => {
                 let text = self.theme.format("That paste is over the limit of %s MiB", &[&(limit >> 20)]);
                 self.notify(Level::Error, &text);
@@ -40,6 +40,7 @@ impl App {
             Input::Signal(signal) => self.quit(128 + signal as u8),
             Input::Hangup => self.quit(128 + libc::SIGHUP as u8),
         }
+        self.follow_composer();
         self.pacing.hurry();
     }
 
@@ -84,10 +85,7 @@ impl App {
     fn paste(&mut self, text: &str) {
         self.release_held_answer();
         if self.focus() == Focus::Composer {
-            let theme = self.theme.clone();
-            let label = |lines: usize, _| theme.format("%s pasted lines", &[&lines]);
-            let fold = self.document.settings.fold_pastes;
-            self.current_mut().composer.paste(text, fold.then_some(label));
+            self.paste_in_composer(self.current().slot, text);
         } else {
             self.edit(|editor| editor.insert(text));
         }
@@ -96,6 +94,9 @@ impl App {
     }
 
     fn mouse(&mut self, event: MouseEvent) {
+        if self.mouse_on_composer(event) {
+            return;
+        }
         let at = Position::new(event.column, event.row);
         let wheel = match event.kind {
             MouseEventKind::ScrollUp => Some(-WHEEL_ROWS),

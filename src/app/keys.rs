@@ -7,11 +7,15 @@ use super::asks::Asking;
 use super::input::Focus;
 use super::panels::Content;
 use super::{App, Damage};
+use crate::composer::vim::Mode;
 use crate::script::{Binding, Keymap, Lookup};
 use crate::terminal::{Input, Key, KeyCode};
 
 /// The longest that keys wait for a Lua command to open what they may be meant for.
 const LUA_PATIENCE: Duration = Duration::from_millis(500);
+
+/// The contexts whose keys count as typing, which keeps an ask from taking the next one.
+const WRITING: [&str; 7] = ["composer", "editor", "completion", "insert", "normal", "operator", "visual"];
 
 #[derive(Default)]
 pub struct Keys {
@@ -123,7 +127,7 @@ impl App {
                 }
                 Lookup::Matched(binding) => {
                     if self.run(binding) {
-                        if !for_question && ["composer", "editor", "completion"].contains(&context.as_str()) {
+                        if !for_question && WRITING.contains(&context.as_str()) {
                             self.note_typing(now);
                         }
                         return;
@@ -136,7 +140,10 @@ impl App {
         match before.iter().map(Key::text).collect::<Option<String>>() {
             Some(text) if !text.is_empty() => {
                 self.type_text(&text);
-                self.key(last);
+                // In vim's other modes, the whole of a mistyped command is dropped.
+                if self.focus() != Focus::Composer || self.current().composer.vim.mode() == Mode::Insert {
+                    self.key(last);
+                }
             }
             Some(_) => self.type_key(last, now),
             None => {}

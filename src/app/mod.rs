@@ -5,6 +5,7 @@
 mod agents;
 mod asks;
 mod commands;
+mod composer;
 mod draw;
 mod facts;
 mod input;
@@ -56,6 +57,7 @@ struct App {
     inbox: Receiver<Message>,
     mailbox: Sink<Message>,
     keys: keys::Keys,
+    composers: composer::Composers,
     /// When a key last went to something other than an ask.
     typed_at: Option<Instant>,
     notices: notices::Notices,

@@ -60,6 +60,7 @@ impl App {
             document: Default::default(),
             theme: Default::default(),
             hints: BTreeMap::new(),
+            composers: super::composer::Composers::new(&paths),
             tabs: vec![Tab::new(slot, None, cwd.clone(), target)],
             paths,
             cwd,
@@ -163,6 +164,7 @@ impl App {
         self.settle();
         self.send_requests();
         self.terminal.close();
+        self.keep_drafts();
         self.agents.stop_all();
         let deadline = Instant::now() + STOP_PATIENCE;
         while self.agents.any_alive()
@@ -173,6 +175,7 @@ impl App {
                 self.agent_reported(agent, report);
             }
         }
+        self.close_drafts(ending.status == 0);
         let worth_resuming = self.tabs.iter().filter(|tab| tab.session.has_messages && !tab.is_subagent());
         let resumable = worth_resuming.filter_map(|tab| {
             let other_agent = tab.agent_name.clone().filter(|name| *name != self.document.settings.agent);

@@ -43,6 +43,7 @@ pub struct Tab {
     pub unseen_end: Option<TurnEnd>,
 
     pub composer: Composer,
+    pub composing: super::composer::Composing,
     pub transcript: TranscriptView,
     pub asking: Option<Asking>,
     pub panels: Panels,
@@ -80,6 +81,7 @@ impl Tab {
             changed: true,
             unseen_end: None,
             composer: Composer::default(),
+            composing: Default::default(),
             transcript: TranscriptView::default(),
             asking: None,
             panels: Panels::default(),
@@ -136,6 +138,7 @@ impl Tab {
             || self.session.run() != Run::Idle
             || !self.session.unsent().is_empty()
             || !self.composer.is_empty()
+            || self.composer.aside_count() > 0
     }
 
     pub fn retry_open(&mut self) {

@@ -14,7 +14,7 @@ pub struct Completion {
     pub items: Vec<Item>,
     /// What Enter takes. With none, Enter sends the message as it is.
     pub selected: Option<usize>,
-    /// Why there are no items yet.
+    /// Why items are missing.
     pub note: Option<String>,
     /// The first item in view.
     pub top: usize,
@@ -46,6 +46,12 @@ pub struct Item {
     pub disabled: bool,
 }
 
+impl Item {
+    pub fn word(word: &str) -> Self {
+        Self { label: word.to_owned(), text: Some(word.to_owned()), ..Self::default() }
+    }
+}
+
 /// The word that ends at the caret.
 #[derive(Debug, PartialEq)]
 pub struct Token<'a> {
@@ -63,7 +69,10 @@ impl<'a> Token<'a> {
         if near > 0 && word.len() == caret - near || editor.selection().is_some() {
             return None;
         }
-        let word = word.trim_start_matches(['(', '[', '`', '"', '\'']);
+        // A mention may have spaces while its quote is open.
+        let quoted = text[near..caret].rfind("@\"").map(|at| &text[near + at..caret]);
+        let quoted = quoted.filter(|mention| !mention[2..].contains(['"', '\n']));
+        let word = quoted.unwrap_or(word.trim_start_matches(['(', '[', '`', '"', '\'']));
         let whole = near == 0 && caret == text.len() && !text.contains('\n');
         let command_line = text.strip_prefix('/').filter(|_| whole);
         Some(Self { range: caret - word.len()..caret, text: word, command_line })
@@ -86,6 +95,7 @@ impl<'a> Token<'a> {
         let (mention, lead) = lead.split_at(usize::from(lead.starts_with('@')));
         let item = |path: &str| {
             let text = match (path.contains(char::is_whitespace), path.ends_with('/')) {
+                (true, true) if !mention.is_empty() => format!("{mention}\"{lead}{path}"),
                 (true, _) => format!("{mention}\"{lead}{path}\" "),
                 (false, true) => format!("{mention}{lead}{path}"),
                 (false, false) => format!("{mention}{lead}{path} "),
@@ -112,14 +122,14 @@ impl Completion {
     }
 
     /// Offers `items` in place of `range`. With `select`, Enter takes the first.
-    pub fn offer(&mut self, range: Range<usize>, items: Vec<Item>, select: bool) {
+    pub fn offer(&mut self, range: Range<usize>, items: Vec<Item>, select: bool, note: Option<String>) {
         if self.dismissed.is_some_and(|start| start == range.start && range.len() > 1) {
             return;
         }
         if (&range, &items) != (&self.range, &self.items) {
             (self.selected, self.top) = ((select && !items.is_empty()).then_some(0), 0);
         }
-        (self.range, self.items, self.note, self.dismissed) = (range, items, None, None);
+        (self.range, self.items, self.note, self.dismissed) = (range, items, note, None);
     }
 
     pub fn close(&mut self) {
@@ -131,21 +141,25 @@ impl Completion {
         *self = Self { dismissed: Some(self.range.start), ..Self::default() };
     }
 
-    /// Moves the selection by `step`, round the ends.
-    pub fn step(&mut self, step: isize) {
+    /// Moves the selection by `step`, round the ends. False if there is nothing to select.
+    pub fn step(&mut self, step: isize) -> bool {
         let from = self.selected.map_or(if step > 0 { -1 } else { 0 }, usize::cast_signed);
         self.selected =
             (from + step).checked_rem_euclid(self.items.len().cast_signed()).map(isize::cast_unsigned);
+        self.selected.is_some()
     }
 
     /// Writes the selected item, or else the first, in place of its token. Completing goes on from there.
-    pub fn accept(&mut self, editor: &mut Editor) {
+    pub fn accept(&mut self, editor: &mut Editor) -> bool {
         let text = self.items.get(self.selected.unwrap_or(0)).and_then(|item| item.text.as_ref());
-        let Some(text) = text.filter(|_| editor.text().get(self.range.clone()).is_some()) else { return };
+        let Some(text) = text.filter(|_| editor.text().get(self.range.clone()).is_some()) else {
+            return false;
+        };
         let spaced = editor.text()[self.range.end..].starts_with(' ') && text.ends_with(' ');
         editor.replace(self.range.start..self.range.end + usize::from(spaced), text);
         let trigger = if text.ends_with('/') { self.trigger } else { Some(Trigger::Typing) };
         *self = Self { trigger, ..Self::default() };
+        true
     }
 }
 
@@ -160,7 +174,7 @@ mod tests {
         editor.place(text.find('|').unwrap_or(text.len()));
         let token = Token::at_caret(&editor).unwrap();
         if let Some(query) = token.path_query("/work".as_ref(), Trigger::Asked, false) {
-            completion.offer(token.range.clone(), token.paths(query, &index), true);
+            completion.offer(token.range.clone(), token.paths(query, &index), true, None);
         }
         completion.accept(&mut editor);
         editor.text().to_owned()
@@ -172,6 +186,7 @@ mod tests {
         assert_eq!(completed("./src/"), "./src/main.rs ");
         assert_eq!(completed("/work/sr"), "/work/src/");
         assert_eq!(completed("@notes"), "@\"my notes.md\" ");
+        assert_eq!(completed("@\"my n"), "@\"my notes.md\" ");
     }
 
     #[test]

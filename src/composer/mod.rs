@@ -91,10 +91,22 @@ impl Composer {
         }
         self.vim.reset(&mut self.editor);
         self.editor.reset();
-        self.editor.insert(&self.aside.pop().unwrap_or_default());
+        // A draft is often cleared just to run a command, after which undo should still bring it back.
+        if !text.starts_with('/') {
+            self.cleared.clear();
+        }
+        self.editor.set_text(&self.cleared);
+        self.editor.set_text(&self.aside.pop().unwrap_or_default());
         self.completion.close();
-        self.cleared.clear();
         text
+    }
+
+    /// Replaces the text, undoably, ready for more to be typed.
+    pub fn set_text(&mut self, text: &str) {
+        self.stop_browsing();
+        self.vim.reset(&mut self.editor);
+        self.editor.set_text(text);
+        self.completion.close();
     }
 
     /// Empties the text, undoably; with none, drops the images.
@@ -114,8 +126,7 @@ impl Composer {
         if !self.editor.is_empty() && self.text() != text {
             self.aside.push(self.editor.text().to_owned());
         }
-        self.editor.set_text(text);
-        self.completion.close();
+        self.set_text(text);
     }
 
     /// Sets the draft aside, or with none brings the last one back. False if there is neither.

@@ -212,7 +212,7 @@ mod tests {
         let mut composer = Composer::default();
         composer.type_text("漢字 and\n\tmore");
         let item = Item { label: "a/long/漢/path".into(), detail: "what".into(), ..Item::default() };
-        composer.completion.offer(0..0, vec![item; 20], true);
+        composer.completion.offer(0..0, vec![item; 20], true, None);
         for (columns, rows) in (1..20).flat_map(|columns| (1..7).map(move |rows| (columns, rows))) {
             let (_, caret) = screen(&mut composer, columns, rows, &Theme::default());
             assert!(caret.x < columns && caret.y < rows, "{columns}x{rows}");

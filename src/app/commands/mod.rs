@@ -2,10 +2,14 @@
 
 mod app;
 mod ask;
+mod attachments;
 mod composer;
+mod edit;
 mod panel;
+mod queue;
 mod session;
 mod turn;
+mod vim;
 
 use anyhow::Context;
 use serde::de::DeserializeOwned;
@@ -17,8 +21,18 @@ use crate::log::Level;
 use crate::script::{Action, Binding, CoreCommand, Invocation, PanelProps, When};
 use crate::session::Run;
 
-const TABLES: &[&[Command]] =
-    &[app::COMMANDS, ask::COMMANDS, composer::COMMANDS, panel::COMMANDS, session::COMMANDS, turn::COMMANDS];
+const TABLES: &[&[Command]] = &[
+    app::COMMANDS,
+    ask::COMMANDS,
+    attachments::COMMANDS,
+    composer::COMMANDS,
+    edit::COMMANDS,
+    queue::COMMANDS,
+    vim::COMMANDS,
+    panel::COMMANDS,
+    session::COMMANDS,
+    turn::COMMANDS,
+];
 
 pub struct Command {
     core: CoreCommand,

@@ -29,6 +29,7 @@ fn submit(app: &mut App, call: &Call, send: fn(&mut Session, Prompt)) -> Outcome
     app.notices.dismiss();
     let document = app.document.clone();
     let tab = app.tab(call.slot)?;
+    ensure!(tab.composing.reading == 0, "An attachment is still being read; send again in a moment");
     let text = tab.composer.text().into_owned();
     if text.trim().is_empty() && tab.composer.images.is_empty() {
         tab.session.release_held();
@@ -37,6 +38,9 @@ fn submit(app: &mut App, call: &Call, send: fn(&mut Session, Prompt)) -> Outcome
     if let Some((slash, rest)) = slash::split(&text) {
         if let Some((name, _)) = document.slash(slash) {
             tab.composer.take();
+            if name != "app.quit" {
+                app.remember(call.slot, &text);
+            }
             let args = if rest.is_empty() { json!({}) } else { json!({ "text": rest }) };
             if !app.run(&Binding::with(name, args)) {
                 app.tab(call.slot)?.composer.make_way_for(&text);
@@ -51,9 +55,12 @@ fn submit(app: &mut App, call: &Call, send: fn(&mut Session, Prompt)) -> Outcome
         }
     }
     let images = std::mem::take(&mut tab.composer.images);
-    send(&mut tab.session, Prompt { images, ..Prompt::new(tab.composer.take()) });
+    let prompt = Prompt { images, ..Prompt::new(tab.composer.take()) };
+    send(&mut tab.session, prompt);
+    tab.composing.followers.clear();
     tab.transcript.follow();
     tab.retry_open();
+    app.remember(call.slot, &text);
     DONE
 }
 

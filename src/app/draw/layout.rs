@@ -20,6 +20,8 @@ pub struct Areas {
     pub status: Rect,
     pub composer: Rect,
     pub composer_limit: u16,
+    /// The composer's completions, over what is next to it.
+    pub popup: Rect,
     pub notices: Rect,
     pub ask: Rect,
     /// The transcript with the panels docked around it.
@@ -106,6 +108,8 @@ impl App {
             }
         }
 
+        let clear_of = if ask > 0 { areas.composer.union(areas.ask) } else { areas.composer };
+        areas.popup = render::composer::popup_area(&tab.composer.completion, clear_of, screen);
         areas.transcript = areas.body;
         for (spec, panel) in &mut shown {
             if let Some(area) = dock(spec, panel, &mut areas.transcript, theme) {

@@ -106,6 +106,7 @@ impl App {
                 Focus::Panel,
                 panel::draw_all(&self.document, &mut tab.panels, &areas.panels, &mut frame),
             );
+            render::composer::popup(&mut tab.composer.completion, areas.popup, theme, frame.buffer);
             sequences::draw(&following, areas.body, &mut frame);
             // Last, so that nothing can be drawn over it.
             if let Some(asking) = &mut tab.asking {

@@ -170,7 +170,10 @@ impl Editor {
     /// [`Self::set_text`] for text that came from [`Self::text`], chips and all.
     pub fn restore(&mut self, text: &str) {
         if text != self.text {
+            // A step of its own even in a group, or undo could not bring back what the group had typed.
+            let group = self.group.take();
             self.replace(0..self.text.len(), text);
+            self.group = group.and(Some(false));
         }
     }
 

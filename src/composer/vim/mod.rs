@@ -65,6 +65,7 @@ pub enum Mode {
     Insert,
     Normal,
     Visual,
+    #[serde(rename = "visual line")]
     VisualLine,
 }
 

@@ -1,0 +1,235 @@
+//! Keeps each tab's unsent text on disk, from a thread that sleeps until there is something to write.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::PathBuf;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use crate::app::tab::Tab;
+use crate::app::{App, Damage, Task};
+use crate::base::Sink;
+use crate::composer::drafts::{DraftFolder, Saved};
+use crate::harness::{Prompt, Slot, Target};
+use crate::log::Level;
+
+/// The least time between two writes, which is the most typing that a crash can lose.
+const REST: Duration = Duration::from_millis(100);
+
+#[derive(Default)]
+pub struct Kept {
+    stage: Stage,
+    /// A hash of what was last handed to the keeper.
+    version: Option<u64>,
+}
+
+/// How far a tab is with taking over what an earlier run left for it.
+#[derive(Default, PartialEq)]
+enum Stage {
+    #[default]
+    Unasked,
+    Asked,
+    Restored,
+}
+
+enum Job {
+    Save(Slot, Box<Saved>),
+    Adopt { slot: Slot, workspace: String, session: Option<String> },
+    Close(Slot),
+    Run(Box<dyn FnOnce() -> anyhow::Result<()> + Send>),
+}
+
+pub struct Keeper {
+    jobs: Sender<Job>,
+    thread: JoinHandle<()>,
+    slots: HashSet<Slot>,
+}
+
+impl Keeper {
+    pub fn run(&self, work: impl FnOnce() -> anyhow::Result<()> + Send + 'static) {
+        self.send(Job::Run(Box::new(work)));
+    }
+
+    fn send(&self, job: Job) {
+        // The thread ends only once the sender is gone.
+        drop(self.jobs.send(job));
+    }
+}
+
+impl App {
+    pub(super) fn keeper(&mut self) -> &mut Keeper {
+        let (post, state) = (self.post(), &self.paths.state);
+        let history = &self.composers.history;
+        self.composers.keeper.get_or_insert_with(|| {
+            let ((jobs, inbox), history) = (mpsc::channel(), history.clone());
+            let disk = Disk { state: state.clone(), post, folders: HashMap::new(), complained: false };
+            let thread = std::thread::spawn(move || {
+                history.preload();
+                disk.serve(&inbox);
+            });
+            Keeper { jobs, thread, slots: HashSet::new() }
+        })
+    }
+
+    /// Hands the keeper what has changed, and asks it for the drafts of tabs that are new.
+    pub(in crate::app) fn keep_drafts(&mut self) {
+        for at in 0..self.tabs.len() {
+            let resumable = self.tabs[at].session.has_messages && !self.is_demo(&self.tabs[at]);
+            if let Some(job) = next_job(&mut self.tabs[at], resumable) {
+                let slot = self.tabs[at].slot;
+                self.keeper().slots.insert(slot);
+                self.keeper().send(job);
+            }
+        }
+        if let Some(Keeper { jobs, slots, .. }) = &mut self.composers.keeper {
+            for slot in slots.extract_if(|&slot| self.tabs.iter().all(|tab| tab.slot != slot)) {
+                drop(jobs.send(Job::Close(slot)));
+            }
+        }
+    }
+
+    /// Waits until all is written. Unless the user `chose` to quit, the drafts are left as by a crash.
+    pub(in crate::app) fn close_drafts(&mut self, chose: bool) {
+        self.keep_drafts();
+        let Some(Keeper { jobs, thread, slots }) = self.composers.keeper.take() else { return };
+        slots.into_iter().filter(|_| chose).for_each(|slot| drop(jobs.send(Job::Close(slot))));
+        drop(jobs);
+        drop(thread.join());
+    }
+
+    fn restore_draft(&mut self, slot: Slot, saved: Option<Saved>) {
+        let Ok(tab) = self.tab(slot) else { return };
+        tab.composing.kept = Kept { stage: Stage::Restored, version: None };
+        let Some(Saved { draft, queue, images, .. }) = saved else { return };
+        let mut images = images.into_iter();
+        tab.composer.restore(draft);
+        tab.composer.images.extend(images.next().unwrap_or_default());
+        for text in queue {
+            tab.session.hold(Prompt { images: images.next().unwrap_or_default(), ..Prompt::new(text) });
+        }
+        tab.changed = true;
+        self.damage(Damage::All);
+    }
+}
+
+fn next_job(tab: &mut Tab, resumable: bool) -> Option<Job> {
+    let workspace = |tab: &Tab| tab.cwd().to_string_lossy().into_owned();
+    let is_new = matches!(tab.target, Target::New { .. });
+    match tab.composing.kept.stage {
+        Stage::Unasked if is_new || tab.session.id.is_some() => {
+            tab.composing.kept.stage = Stage::Asked;
+            let session = tab.session.id.clone().filter(|_| !is_new);
+            return Some(Job::Adopt { slot: tab.slot, workspace: workspace(tab), session });
+        }
+        // Saving now would write over what is being adopted.
+        Stage::Asked => return None,
+        Stage::Unasked | Stage::Restored => {}
+    }
+    let (composer, unsent) = (&tab.composer, tab.session.unsent());
+    let session = tab.session.id.as_ref().filter(|_| resumable || !is_new);
+    let mut hasher = DefaultHasher::new();
+    (composer.editor.revision(), composer.aside_count(), session).hash(&mut hasher);
+    composer.images.iter().for_each(|image| image.data.identity().hash(&mut hasher));
+    unsent.iter().for_each(|unsent| unsent.prompt.id.hash(&mut hasher));
+    if tab.composing.kept.version.replace(hasher.finish()) == Some(hasher.finish()) {
+        return None;
+    }
+    let queued_images = unsent.iter().map(|unsent| &unsent.prompt.images);
+    let saved = Saved {
+        workspace: workspace(tab),
+        session: session.cloned(),
+        closed: false,
+        draft: composer.draft(),
+        queue: unsent.iter().map(|unsent| unsent.prompt.text.clone()).collect(),
+        images: [&composer.images].into_iter().chain(queued_images).cloned().collect(),
+    };
+    Some(Job::Save(tab.slot, Box::new(saved)))
+}
+
+/// The keeper's own side.
+struct Disk {
+    state: PathBuf,
+    post: Sink<Task>,
+    folders: HashMap<Slot, Folder>,
+    complained: bool,
+}
+
+struct Folder {
+    folder: DraftFolder,
+    saved: Saved,
+    written: bool,
+}
+
+impl Disk {
+    fn serve(mut self, jobs: &Receiver<Job>) {
+        let mut rested = Instant::now();
+        loop {
+            let waiting = self.folders.values().any(|folder| !folder.written);
+            let job = match rested.checked_duration_since(Instant::now()) {
+                _ if !waiting => jobs.recv().map_err(RecvTimeoutError::from),
+                Some(rest) => jobs.recv_timeout(rest),
+                None => Err(RecvTimeoutError::Timeout),
+            };
+            match job {
+                Ok(job) => self.take(job),
+                Err(RecvTimeoutError::Timeout) => {
+                    self.write();
+                    rested = Instant::now() + REST;
+                }
+                Err(RecvTimeoutError::Disconnected) => return self.write(),
+            }
+        }
+    }
+
+    fn take(&mut self, job: Job) {
+        match job {
+            Job::Save(slot, saved) => {
+                let folder = self.folder(slot);
+                (folder.saved, folder.written) = (*saved, false);
+            }
+            Job::Adopt { slot, workspace, session } => {
+                let folder = self.folder(slot);
+                let adopted = folder.folder.adopt(&workspace, session.as_deref());
+                if let Ok(Some(saved)) = &adopted {
+                    folder.saved = saved.clone();
+                }
+                let saved = self.report(adopted).flatten();
+                self.post.send(Box::new(move |app| app.restore_draft(slot, saved)));
+            }
+            Job::Close(slot) => {
+                let folder = self.folder(slot);
+                (folder.saved.closed, folder.written) = (true, false);
+                self.write();
+                self.folders.remove(&slot);
+            }
+            Job::Run(work) => _ = self.report(work()),
+        }
+    }
+
+    fn folder(&mut self, slot: Slot) -> &mut Folder {
+        let fresh =
+            || Folder { folder: DraftFolder::new(&self.state), saved: Saved::default(), written: true };
+        self.folders.entry(slot).or_insert_with(fresh)
+    }
+
+    fn write(&mut self) {
+        let mut result = Ok(());
+        for folder in self.folders.values_mut().filter(|folder| !folder.written) {
+            folder.written = true;
+            result = result.and(folder.folder.write(&folder.saved));
+        }
+        self.report(result);
+    }
+
+    /// Tells the user of the first failure: a full disk would otherwise interrupt every key.
+    fn report<T>(&mut self, result: anyhow::Result<T>) -> Option<T> {
+        if let Err(error) = &result
+            && !std::mem::replace(&mut self.complained, true)
+        {
+            let text = format!("{error:#}");
+            self.post.send(Box::new(move |app| app.notify(Level::Warning, &text)));
+        }
+        result.ok()
+    }
+}

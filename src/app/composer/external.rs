@@ -1,0 +1,78 @@
+//! Editing the draft, or a file, in the user's own editor.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use tempfile::TempPath;
+
+use crate::app::{App, Damage};
+use crate::base::files;
+use crate::harness::Slot;
+use crate::log::Level;
+
+pub struct Editing {
+    slot: Slot,
+    file: TempPath,
+}
+
+impl App {
+    pub(in crate::app) fn edit_draft_externally(&mut self, slot: Slot) -> anyhow::Result<()> {
+        let file = tempfile::Builder::new().prefix("dtui-").suffix(".md").tempfile();
+        let mut file = file.context("Cannot make a file for the editor")?;
+        writeln!(file, "{}", self.tab(slot)?.composer.text())
+            .context("Cannot write the draft for the editor")?;
+        self.edit_file(slot, file.path(), None)?;
+        self.composers.external = Some(Editing { slot, file: file.into_temp_path() });
+        Ok(())
+    }
+
+    /// Lends the terminal to `$VISUAL`, `$EDITOR` or vi.
+    pub(in crate::app) fn edit_file(
+        &mut self,
+        slot: Slot,
+        path: &Path,
+        line: Option<u32>,
+    ) -> anyhow::Result<()> {
+        ensure!(self.terminal.is_shown(), "The terminal is in use");
+        let mut chosen = ["VISUAL", "EDITOR"].into_iter().filter_map(|name| std::env::var(name).ok());
+        let editor = chosen.find(|editor| !editor.trim().is_empty()).unwrap_or_else(|| "vi".into());
+        let mut command =
+            shell_words::split(&editor).with_context(|| format!("Cannot read the editor {editor}"))?;
+        // Others take `+12` for the name of a file.
+        let takes_line = ["vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "kak", "hx"];
+        if command
+            .first()
+            .is_some_and(|program| takes_line.iter().any(|name| Path::new(program).ends_with(name)))
+        {
+            command.extend(line.map(|line| format!("+{line}")));
+        }
+        let folder = self.tab(slot)?.cwd().to_owned();
+        let command = command.into_iter().map(Into::into).chain([folder.join(path).into()]);
+        self.terminal.lend(command.collect(), &folder);
+        Ok(())
+    }
+
+    /// The editor has ended. What it saved becomes the draft, undoably, unless it failed.
+    pub(in crate::app) fn editor_returned(&mut self, result: Result<(), String>) {
+        let Some(Editing { slot, file }) = self.composers.external.take() else {
+            return result.unwrap_or_else(|reason| self.notify(Level::Error, &reason));
+        };
+        match (result.and_then(|()| std::fs::read(&file).map_err(|error| error.to_string())), self.tab(slot))
+        {
+            (Ok(bytes), Ok(tab)) => {
+                let text = files::decode(&bytes);
+                let text = text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(&text);
+                if text != tab.composer.text() {
+                    tab.composer.editor.set_text(text);
+                }
+                self.damage(Damage::All);
+            }
+            (Ok(_), Err(_)) => {}
+            (Err(reason), _) => {
+                let text = self.theme.format("The draft is unchanged: %s", &[&reason]);
+                self.notify(Level::Error, &text);
+            }
+        }
+    }
+}
