@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::data::{Function, OneOrMany};
-use super::{Binding, Keymap};
+use super::{Binding, Keymap, Launcher, PaneLayout};
 use crate::harness::AgentSpec;
 use crate::log::{ToolCall, ToolKind};
 use crate::render::ThemeSpec;
@@ -84,8 +84,8 @@ impl Document {
 pub struct Settings {
     pub agent: String,
     pub agents: BTreeMap<String, AgentSpec>,
-    pub launchers: BTreeMap<String, Value>,
-    pub pane_layouts: BTreeMap<String, Value>,
+    pub launchers: BTreeMap<String, Launcher>,
+    pub pane_layouts: BTreeMap<String, PaneLayout>,
     pub layout: Layout,
     pub motion: Motion,
     pub screen_reader: bool,

@@ -7,13 +7,15 @@ use serde_json::Value;
 use crate::terminal::Key;
 
 /// The contexts that a keymap can name. A panel's own keys are the context `panels.NAME`.
-pub const CONTEXTS: [&str; 14] = [
+pub const CONTEXTS: [&str; 16] = [
     "approval",
     "question",
     "search",
     "completion",
     "panel",
     "pane",
+    "scrollback",
+    "empty_pane",
     "insert",
     "normal",
     "visual",
@@ -103,7 +105,7 @@ impl Keymap {
             .filter(|(_, bound)| modern_keyboard || !bound.keys.iter().any(|key| key.needs_modern_keyboard()))
             .collect();
         usable.sort_by_key(|(context, bound)| {
-            let modal = matches!(*context, "normal" | "visual" | "operator" | "pane");
+            let modal = matches!(*context, "normal" | "visual" | "operator" | "pane" | "scrollback");
             let modern = bound.keys.iter().any(|key| key.needs_modern_keyboard());
             (modal, !bound.chosen, bound.keys.len(), !modern, bound.keys[0].modifiers.bits().count_ones())
         });

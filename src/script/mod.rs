@@ -17,6 +17,7 @@ mod problem;
 mod protocol;
 mod sources;
 mod supervisor;
+mod terminal;
 #[cfg(test)]
 mod tests;
 mod vm;
@@ -31,3 +32,4 @@ pub use load::{Setting, trust};
 pub use offline::{Loaded, Stage, load, plugin_needs, rehearse};
 pub use problem::{Problem, unknown};
 pub use protocol::*;
+pub use terminal::{Launcher, MOST_PANES, PaneLayout, Part, Shape};

@@ -34,6 +34,8 @@ pub struct Session {
     /// Whether anything was ever said in it, which is what makes it worth resuming.
     pub has_messages: bool,
     login: Option<Login>,
+    /// Whether programs run under the present sandbox policy, which a change could not reach.
+    pub sandbox_in_use: bool,
     asks: Vec<Ask>,
     unsent: Vec<Unsent>,
     /// The agent's slash commands that are running, by ticket.
@@ -93,6 +95,7 @@ impl Session {
             read_only: None,
             has_messages: false,
             login: None,
+            sandbox_in_use: false,
             asks: Vec::new(),
             unsent: Vec::new(),
             running_commands: HashMap::new(),
@@ -171,8 +174,23 @@ impl Session {
     /// Asks the agent something; the [`Change::Reply`] carries the returned ticket.
     pub fn query(&mut self, query: Query) -> u64 {
         self.last_ticket += 1;
-        self.agent.send(Request::Query { ticket: self.last_ticket, query });
-        self.last_ticket
+        let ticket = self.last_ticket;
+        match self.forbids(&query) {
+            Some(reason) => self.changes.push(Change::Reply { ticket, result: Err(reason) }),
+            None => self.agent.send(Request::Query { ticket, query }),
+        }
+        ticket
+    }
+
+    fn forbids(&self, query: &Query) -> Option<String> {
+        let changes_sandbox = match query {
+            Query::SelectPermission { .. } => true,
+            Query::RunCommand { line } => slash::split(line)
+                .is_some_and(|(name, preset)| name.eq_ignore_ascii_case("permission") && !preset.is_empty()),
+            _ => false,
+        };
+        let reason = "The sandbox cannot change while terminal panes are running; close them first";
+        (changes_sandbox && self.sandbox_in_use).then(|| reason.to_owned())
     }
 
     /// Adds a line of dtui's own to the transcript.

@@ -119,7 +119,11 @@ impl Session {
                 self.show_sending();
             }
             Route::Command => {
-                let ticket = self.query(Query::RunCommand { line: prompt.text.trim().to_owned() });
+                let command = Query::RunCommand { line: prompt.text.trim().to_owned() };
+                if let Some(reason) = self.forbids(&command) {
+                    return self.refuse(prompt, reason);
+                }
+                let ticket = self.query(command);
                 self.running_commands.insert(ticket, prompt);
             }
             Route::Unknown => {

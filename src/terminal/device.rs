@@ -19,6 +19,8 @@ const LEAVE: &str = "\x1b[>4m\x1b[?2031l\x1b[?1004l\x1b[?2004l\x1b[?25h\x1b[?7h\
 const KEYBOARD: Switch = ["\x1b[<u", "\x1b[>5u"];
 const ALTERNATE_SCREEN: Switch = ["\x1b[?1049l", "\x1b[?1049h"];
 const MOUSE: Switch = ["\x1b[?1006l\x1b[?1002l\x1b[?1000l", "\x1b[?1000h\x1b[?1002h\x1b[?1006h"];
+/// Setting or resetting one tracking mode replaces any other, so the usual one is set again.
+const MOUSE_MOTION: Switch = ["\x1b[?1003l\x1b[?1002h", "\x1b[?1003h"];
 /// A terminal answers this once it has read everything before it.
 const FENCE: &str = "\x1b[c";
 /// ssh takes megabytes without blocking, so only answered fences show how far behind a terminal is.
@@ -46,7 +48,9 @@ pub fn open() -> io::Result<OwnedFd> {
 /// Undoes whatever an engine that was killed may have left on.
 pub fn rescue(device: &OwnedFd, modes: &Termios) {
     if is_raw(device) {
-        let all = ["\x18\x1b[?2026l\x1b[m", MOUSE[0], KEYBOARD[0], ALTERNATE_SCREEN[0], LEAVE].concat();
+        let all =
+            ["\x18\x1b[?2026l\x1b[m\x1b[0 q\x1b[?1003l", MOUSE[0], KEYBOARD[0], ALTERNATE_SCREEN[0], LEAVE]
+                .concat();
         let _ = rustix::io::write(device, all.as_bytes());
         let _ = termios::tcsetattr(device, OptionalActions::Now, modes);
     }
@@ -67,6 +71,8 @@ pub struct Device {
     clogged: bool,
     alternate: bool,
     mouse: bool,
+    mouse_motion: bool,
+    cursor_shape: u8,
     since_fence: usize,
     fences_owed: usize,
     /// When a fence was last sent or answered.
@@ -83,6 +89,8 @@ impl Device {
             clogged: false,
             alternate: false,
             mouse: false,
+            mouse_motion: false,
+            cursor_shape: 0,
             since_fence: 0,
             fences_owed: 0,
             fenced: Instant::now(),
@@ -168,6 +176,7 @@ impl Device {
 
     fn leave(&mut self) {
         self.set_mouse(false);
+        self.set_cursor_shape(0);
         self.write(KEYBOARD[0]);
         if std::mem::take(&mut self.alternate) {
             self.write(ALTERNATE_SCREEN[0]);
@@ -181,7 +190,21 @@ impl Device {
         }
     }
 
+    pub fn set_cursor_shape(&mut self, shape: u8) {
+        if std::mem::replace(&mut self.cursor_shape, shape) != shape {
+            self.write(&format!("\x1b[{shape} q"));
+        }
+    }
+
+    pub fn set_mouse_motion(&mut self, on: bool) {
+        let on = on && self.mouse;
+        if std::mem::replace(&mut self.mouse_motion, on) != on {
+            self.write(MOUSE_MOTION[usize::from(on)]);
+        }
+    }
+
     pub fn set_mouse(&mut self, on: bool) {
+        self.set_mouse_motion(self.mouse_motion && on);
         if std::mem::replace(&mut self.mouse, on) != on {
             self.write(MOUSE[usize::from(on)]);
         }

@@ -77,6 +77,14 @@ impl Terminal {
         }
     }
 
+    /// What the program in a pane asks for: a DECSCUSR cursor shape, and reports of every mouse movement.
+    pub fn suit_program(&mut self, cursor_shape: u8, mouse_motion: bool) {
+        if let Some(device) = self.held() {
+            device.set_cursor_shape(cursor_shape);
+            device.set_mouse_motion(mouse_motion);
+        }
+    }
+
     pub fn set_title(&mut self, title: &str) {
         if self.title.as_deref() != Some(title) {
             self.title = Some(title.to_owned());
