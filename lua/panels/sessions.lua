@@ -79,6 +79,7 @@ return {
     ["alt-i"] = "sessions.inspect",
     space = "sessions.inspect_browsing",
     f2 = "sessions.rename",
+    f8 = "sessions.delete",
     ["ctrl-r"] = "sessions.refresh",
     ["shift-r"] = "sessions.refresh_browsing",
   },
@@ -142,6 +143,18 @@ return {
     },
     inspect = { run = inspect },
     inspect_browsing = { when = "browsing", run = inspect },
+    delete = {
+      when = "selection",
+      run = function(ctx)
+        local session = ctx.selection
+        local question = { title = ui.t "Delete this session for good?", text = session.title or session.id }
+        if kit.offers(ctx, "sessions.delete") and ctx.confirm(question) then
+          local _, problem = ctx.request("sessions.delete", { id = session.id })
+          ctx.refresh "sessions"
+          return nil, problem
+        end
+      end,
+    },
     refresh_browsing = { when = "browsing", run = "sessions.refresh" },
   },
 
@@ -161,6 +174,7 @@ return {
         { "sessions.switch", ui.t "switch" },
         { "sessions.inspect_browsing", ctx.state.inspecting_session and ui.t "messages" or ui.t "events" },
         kit.offers(ctx, "sessions.rename") and { "sessions.rename", ui.t "rename" },
+        kit.offers(ctx, "sessions.delete") and { "sessions.delete", ui.t "delete" },
         { "sessions.refresh", ui.t "refresh" },
       },
       row = function(session)

@@ -32,6 +32,9 @@ impl App {
             Input::Resize => self.damage(Damage::All),
             Input::Background { .. } | Input::Capabilities | Input::Attached => self.suit_terminal(),
             Input::Copied(copied) => self.copied(copied),
+            Input::Returned(result) if self.is_signing_in() => {
+                self.current_mut().session.serve_login(|_| result)
+            }
             Input::Returned(result) => self.editor_returned(result),
             Input::PasteTooLarge { limit } => {
                 let text = self.theme.format("That paste is over the limit of %s MiB", &[&(limit >> 20)]);

@@ -10,6 +10,7 @@ mod draw;
 mod facts;
 mod input;
 mod keys;
+mod login;
 mod lua;
 mod notices;
 mod pacing;

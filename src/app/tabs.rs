@@ -88,6 +88,7 @@ impl App {
             }
         }
         self.follow_asks();
+        self.follow_login();
     }
 
     fn react(&mut self, slot: Slot, change: Change) -> anyhow::Result<()> {

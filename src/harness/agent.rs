@@ -22,6 +22,17 @@ pub struct Launch {
     pub patches: Vec<PathBuf>,
 }
 
+impl Launch {
+    /// Whether the agent's program is there. dsh counts as installed, because dtui can install it.
+    pub fn is_installed(&self) -> bool {
+        match self.spec.kind {
+            AgentKind::Dsh | AgentKind::Demo => true,
+            AgentKind::Acp => super::acp::command(self, &Sink::new(drop)).is_ok(),
+            AgentKind::Deerflow => super::deerflow::is_installed(self),
+        }
+    }
+}
+
 /// What a backend reads. When it ends, the backend saves its sessions, ends its children and returns.
 pub type Requests = UnboundedReceiver<(Slot, Request)>;
 

@@ -153,6 +153,10 @@ impl Session {
         }
     }
 
+    pub fn login(&self) -> Option<&Login> {
+        self.login.as_ref()
+    }
+
     /// If the agent waits for its login program to be run, lets `run` do that and reports how it went.
     pub fn serve_login(&mut self, run: impl FnOnce(&Login) -> Result<(), String>) {
         if let Some(login) = self.login.take() {

@@ -1,5 +1,6 @@
 //! Taking the terminal and giving it back: at the start and the end, for Ctrl-Z, and for an editor.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
 use std::path::Path;
@@ -38,10 +39,15 @@ impl Terminal {
     /// Runs a program and its arguments on the terminal. Returns at once, and nothing is read or drawn until
     /// [`Input::Returned`].
     pub fn lend(&mut self, command: Vec<OsString>, folder: &Path) {
+        self.lend_with(command, BTreeMap::new(), folder);
+    }
+
+    /// The same, with variables added to its environment.
+    pub fn lend_with(&mut self, command: Vec<OsString>, env: BTreeMap<String, String>, folder: &Path) {
         if self.is_shown() {
             self.release();
             self.custody = Custody::Lent;
-            self.tell(ToForeground::Run { command, folder: folder.into() });
+            self.tell(ToForeground::Run { command, env, folder: folder.into() });
         } else {
             self.emit(Input::Returned(Err("the terminal is in use".into())));
         }

@@ -3,6 +3,7 @@
 //! The engine runs in a session of its own, so that it can outlive the terminal, and reads and writes the terminal
 //! directly. This process stays behind for what needs a controlling terminal: signals, job control and editors.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
@@ -124,7 +125,7 @@ impl Foreground {
                 match message {
                     ToForeground::Stop => self.stop(),
                     ToForeground::Reclaim => self.resume_owed = true,
-                    ToForeground::Run { command, folder } => self.lend(&command, &folder, &link),
+                    ToForeground::Run { command, env, folder } => self.lend(&command, &env, &folder, &link),
                     ToForeground::Exit { status } => return Ok(self.finish(Some(status))),
                     ToForeground::Leave { message } => {
                         self.end_borrower();
@@ -180,10 +181,10 @@ impl Foreground {
         self.resume_owed = true;
     }
 
-    fn lend(&mut self, command: &[OsString], folder: &OsString, link: &Link) {
+    fn lend(&mut self, command: &[OsString], env: &BTreeMap<String, String>, folder: &OsString, link: &Link) {
         let program = command.first().cloned().unwrap_or_default();
         let name = program.to_string_lossy().into_owned();
-        match Command::new(program).args(command.iter().skip(1)).current_dir(folder).spawn() {
+        match Command::new(program).args(command.iter().skip(1)).envs(env).current_dir(folder).spawn() {
             Ok(child) => self.borrower = Some((child, name)),
             Err(error) => link.send(&ToEngine::Returned(Err(format!("{name}: {error}")))),
         }

@@ -1,6 +1,7 @@
 //! The socket between the engine and the foreground process. It carries what only a process in the terminal's
 //! own session can see or do. Keys and frames never pass through it.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
@@ -27,6 +28,7 @@ pub enum ToForeground {
     /// The terminal has been given back: run this on it.
     Run {
         command: Vec<OsString>,
+        env: BTreeMap<String, String>,
         folder: OsString,
     },
     /// The engine goes on without this terminal.

@@ -175,4 +175,6 @@ class Agent:
 
     async def _describe(self, params: Json) -> None:
         thread = self._thread(params)
+        if params["line"].split()[0] != f"/{DESCRIBE['name']}":
+            raise Refusal(f"DeerFlow does not offer {params['line']}")
         thread.send([notice(f"{self._catalog.describe()}\nThread: {thread.id}")])

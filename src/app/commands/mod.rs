@@ -5,6 +5,7 @@ mod ask;
 mod attachments;
 mod composer;
 mod edit;
+mod installed;
 mod panel;
 mod queue;
 mod session;
@@ -29,6 +30,7 @@ const TABLES: &[&[Command]] = &[
     edit::COMMANDS,
     queue::COMMANDS,
     vim::COMMANDS,
+    installed::COMMANDS,
     panel::COMMANDS,
     session::COMMANDS,
     turn::COMMANDS,
