@@ -55,7 +55,7 @@ fn check(options: Options, out: &mut impl Write) -> anyhow::Result<()> {
     if !loaded.faults.is_empty() {
         return Err(rejection(loaded.faults));
     }
-    loaded.notes.iter().for_each(|note| super::say(&format!("dtui: {note}")));
+    loaded.notes.iter().for_each(|note| super::warn(note));
     for (context, bound) in loaded.document.keymap.bindings() {
         if bound.chosen && bound.keys.iter().any(Key::needs_modern_keyboard) {
             let key = spell(&bound.keys);
@@ -113,7 +113,7 @@ pub fn write_types(folder: &Path) -> anyhow::Result<()> {
 
 fn explain(options: Options, key: &str, out: &mut impl Write) -> anyhow::Result<()> {
     let loaded = script::load(options).map_err(rejection)?;
-    loaded.notes.iter().for_each(|note| super::say(&format!("dtui: {note}")));
+    loaded.notes.iter().for_each(|note| super::warn(note));
     // `keys.global["Ctrl+P"]` and `keys.global.ctrl-p` are one key.
     let steps = key.split(['.', '[', ']', '"', '\'']).filter(|step| !step.is_empty());
     let respelled = |step: &str| match step.split(' ').map(str::parse).collect::<Result<Vec<Key>, _>>() {

@@ -1,37 +1,83 @@
-//! From the command line to one of the front ends.
+//! From the command line to an exit status: the full screen, line mode, `--print` and the commands.
 
 mod args;
 mod config;
-mod launch;
+mod doctor;
+mod headless;
+mod line;
+mod output;
+mod plan;
 mod plugin;
+mod print;
 mod render;
 mod screen;
+mod setup;
 mod tools;
 mod trust;
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::CommandFactory;
 
 use self::args::{Args, Command};
+use self::output::warn;
+use self::plan::{Mode, Plan, Surroundings};
+
+const COMPLETED: u8 = 0;
+const FAILED: u8 = 1;
+/// Also bad usage; stderr says which.
+const NEEDS_PERSON: u8 = 2;
+const CANCELLED: u8 = 130;
+
+const NO_TERMINAL: &str = "there is no terminal here, so choose a mode:
+  dtui --print \"a question\"    one answer, as text
+  dtui --json \"a question\"     one answer, as JSON lines
+  echo \"a question\" | dtui --print
+  dtui --cli                   a chat, line by line
+  dtui --tui                   the full screen all the same";
 
 pub fn main() -> ExitCode {
-    let mut args = Args::parse();
-    let status = match args.command.take() {
-        Some(Command::Tool(tool)) => args.script_options().and_then(|options| tool.run(options)).map(|()| 0),
-        None => screen::run(&args),
-    };
-    ExitCode::from(status.unwrap_or_else(|error| fail(&error)))
+    let ran = Args::read(std::env::args_os().collect()).map_err(anyhow::Error::from).and_then(run);
+    ExitCode::from(ran.unwrap_or_else(report))
 }
 
-/// Says why, and gives the exit status for a failure.
-fn fail(error: &anyhow::Error) -> u8 {
-    say(&format!("dtui: {error:#}"));
-    1
+fn run(Args { flags, command }: Args) -> anyhow::Result<u8> {
+    let mode = Mode::choose(&flags, Surroundings::current());
+    let plan = || Plan::new(flags);
+    match command {
+        Some(Command::Tool(tool)) => tool.run(plan()?.options).map(|()| COMPLETED),
+        Some(Command::Setup) => setup::run(&plan()?),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Args::command(), "dtui", &mut script);
+            Ok(io::stdout().write_all(&script).map(|()| COMPLETED)?)
+        }
+        Some(Command::Man) => {
+            Ok(clap_mangen::Man::new(Args::command()).render(&mut io::stdout()).map(|()| COMPLETED)?)
+        }
+        Some(Command::Chat { .. }) | None => match mode {
+            Mode::Screen => screen::run(&plan()?),
+            Mode::Line => line::run(&plan()?),
+            Mode::Print(format) => print::run(&plan()?, format),
+            Mode::Doctor => doctor::run(&plan()?),
+            Mode::Guidance => {
+                warn(NO_TERMINAL);
+                Ok(NEEDS_PERSON)
+            }
+        },
+    }
 }
 
-/// A line on stderr. Unlike `eprintln!`, it does not panic when nobody is reading.
-fn say(text: &str) {
-    let _ = writeln!(std::io::stderr(), "{}", crate::render::sanitize(text));
+/// Tells the user of `error`, and returns the exit status.
+fn report(error: anyhow::Error) -> u8 {
+    if let Some(usage) = error.downcast_ref::<clap::Error>() {
+        // `--help` and `--version` come this way too.
+        drop(usage.print());
+        return if usage.use_stderr() { NEEDS_PERSON } else { COMPLETED };
+    }
+    if !error.downcast_ref().is_some_and(output::is_closed_pipe) {
+        warn(&format!("{error:#}"));
+    }
+    FAILED
 }

@@ -92,9 +92,8 @@ struct Known {
 fn known(options: &Options) -> anyhow::Result<BTreeMap<String, Known>> {
     let lock = Lock::read(&options.paths)?;
     // A broken init.lua must not stand in the way of mending or removing a plugin.
-    let loaded = script::load(options.clone())
-        .map_err(|problems| super::say(&format!("dtui: {}", rejection(problems))))
-        .ok();
+    let loaded =
+        script::load(options.clone()).map_err(|problems| super::warn(&rejection(problems).to_string())).ok();
     let mut declared = loaded.as_ref().map(script::Loaded::declared_plugins).unwrap_or_default();
     for name in lock.plugins.iter().filter(|(_, pin)| !pin.declared || loaded.is_none()).map(|(name, _)| name)
     {
@@ -156,7 +155,7 @@ fn refresh(options: &Options, only: Option<String>, newest: bool, consent: Conse
         pin.commit.take_if(|_| newest);
         let sourced = pin.git.is_some() || pin.path.is_some();
         if let Some(Err(error)) = sourced.then(|| settle(options, &name, pin, &declared, consent)) {
-            super::say(&format!("dtui: {name}: {error:#}"));
+            super::warn(&format!("{name}: {error:#}"));
             failed.push(name);
         }
     }

@@ -102,7 +102,7 @@ pub fn draw(arguments: Arguments, mut options: Options) -> anyhow::Result<String
     let props = PanelProps { props: Arc::new(props.unwrap_or_default()), ..PanelProps::default() };
     stage.only = panel.map(View::Panel).or(segment.map(View::Segment)).map(|view| (view, props));
     let loaded = rehearse(&options, &stage)?;
-    loaded.notes.iter().for_each(|note| super::say(&format!("dtui: {note}")));
+    loaded.notes.iter().for_each(|note| super::warn(note));
     let appearance =
         Appearance { screen_reader: loaded.document.settings.screen_reader, ..Appearance::default() };
     let theme = Theme::resolve(&loaded.document.dark, appearance, Arc::new(loaded.document.strings.clone()));

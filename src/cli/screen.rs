@@ -1,36 +1,33 @@
-//! Launching the full screen, and its last words.
+//! The full screen, and what is left on the terminal after it.
+
+use std::io::Write;
 
 use anyhow::Context;
 
-use super::args::Args;
-use super::{fail, say};
-use crate::{app, terminal};
+use super::output::warn;
+use super::plan::Plan;
+use crate::app::{self, Start};
+use crate::terminal;
 
-pub fn run(args: &Args) -> anyhow::Result<u8> {
-    let options = args.script_options()?;
-    let start =
-        app::Start { target: args.target(&options.cwd), options, patches: args.patch.clone(), prompt: None };
+pub fn run(plan: &Plan) -> anyhow::Result<u8> {
+    let start = Start {
+        options: plan.options.clone(),
+        target: plan.target.clone(),
+        patches: plan.patches.clone(),
+        prompt: plan.flags.message(),
+    };
     let engine = |seat| match app::run(seat, start) {
         Ok(ending) => {
             for (agent, id) in &ending.resumable {
-                say(&format!("Resume with: {}", resume_command(args, agent.as_deref(), id)));
+                // The terminal may be gone.
+                drop(writeln!(std::io::stderr(), "{}", plan.resume_hint(agent.as_deref(), id)));
             }
-            ending.error.map_or(ending.status, |error| fail(&anyhow::anyhow!(error)))
+            ending.error.map_or(ending.status, |error| {
+                warn(&error);
+                super::FAILED
+            })
         }
-        Err(error) => fail(&error),
+        Err(error) => super::report(error),
     };
     terminal::split(engine).context("cannot use the terminal")
-}
-
-/// `agent` is `None` for the one that this launch chose.
-fn resume_command(args: &Args, agent: Option<&str>, id: &str) -> String {
-    let config = args.config.as_ref().map(|folder| folder.to_string_lossy());
-    let options = [
-        ("--config", config.as_deref()),
-        ("--agent", agent.or(args.agent.as_deref())),
-        ("--acp", args.acp.as_deref().filter(|_| agent.is_none())),
-        ("--resume", Some(id)),
-    ];
-    let words = options.into_iter().filter_map(|(flag, value)| Some([flag, value?])).flatten();
-    shell_words::join(["dtui"].into_iter().chain(words))
 }

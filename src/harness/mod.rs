@@ -8,11 +8,14 @@ mod demo;
 #[cfg(test)]
 mod driver;
 mod dsh;
+mod finding;
 mod protocol;
 mod query;
 mod spec;
 
 pub use agent::{Agent, Launch, Requests, refuse};
+pub use dsh::check as check_dsh;
+pub use finding::{Finding, Verdict};
 pub use protocol::*;
 pub use query::*;
 pub use spec::*;

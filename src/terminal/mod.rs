@@ -24,7 +24,7 @@ mod screen;
 use std::io;
 use std::sync::mpsc::Receiver;
 
-pub use capabilities::Capabilities;
+pub use capabilities::{Capabilities, Environment};
 pub use crossterm::event::{KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 pub use foreground::{Seat, split};
 pub use input::{Copied, Input};

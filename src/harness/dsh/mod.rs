@@ -3,6 +3,7 @@
 //! The supervisor keeps that process alive. Each open session is a task that outlives restarts, and
 //! each query is a task of its own.
 
+mod check;
 mod events;
 mod facts;
 mod gateway;
@@ -24,6 +25,7 @@ use serde_json::Value;
 use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::sync::watch;
 
+pub use self::check::check;
 use self::gateway::Gateway;
 use self::store::Store;
 use self::supervisor::{Link, Order};

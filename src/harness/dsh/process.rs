@@ -37,6 +37,7 @@ pub enum NoStart {
 pub struct Process {
     pub gateway: Gateway,
     pub greeting: Greeting,
+    pub program: PathBuf,
 
     peer: Peer,
     timeout: Duration,
@@ -109,7 +110,7 @@ impl Process {
             .into_iter()
             .chain(skipped)
             .for_each(|warning| shared.report.send(Report::Warning(warning)));
-        Ok(Self { gateway: Gateway::new(peer.outbox().clone()), greeting, peer, timeout })
+        Ok(Self { gateway: Gateway::new(peer.outbox().clone()), greeting, program, peer, timeout })
     }
 
     /// Delivers frames until the process exits (false) or has frozen (true). Safe to cancel.

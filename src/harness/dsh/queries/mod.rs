@@ -18,6 +18,8 @@ use crate::log::AgentCommand;
 
 pub const NO_SESSION: &str = "No session is open";
 
+pub const NO_SANDBOX: &str = "dsh has no sandbox, so it will refuse to run commands.";
+
 pub const METHODS: [&str; 26] = [
     "agent.install",
     "agent.restart",
@@ -164,17 +166,16 @@ pub fn commands(gateway: &Gateway, session: &str) -> impl Future<Output = Vec<Ag
     async { facts::commands(&commands.await.unwrap_or_default(), &skills.await.unwrap_or_default()) }
 }
 
-/// Why commands would be refused, and what to do about it.
-pub fn sandbox_problem(gateway: &Gateway) -> impl Future<Output = Option<String>> + use<> {
+/// What to do about [`NO_SANDBOX`], if it is so.
+pub fn sandbox_remedy(gateway: &Gateway) -> impl Future<Output = Option<String>> + use<> {
     let confined = gateway.request("dtui/confine", json!({ "argv": ["true"] }));
     async {
         let failure = confined.await.err().filter(|failure| !failure.is_lost())?;
-        let remedy = match which::which("bwrap") {
+        Some(match which::which("bwrap") {
             _ if !cfg!(target_os = "linux") => failure.message,
-            Ok(_) => "bwrap is installed but cannot run here: it needs unprivileged user namespaces.".into(),
+            Ok(_) => "Allow unprivileged user namespaces: bwrap is installed, but cannot run.".into(),
             Err(_) => "Install bubblewrap (bwrap) with your package manager, then restart dtui.".into(),
-        };
-        Some(format!("dsh has no sandbox, so it will refuse to run commands. {remedy}"))
+        })
     }
 }
 

@@ -211,8 +211,10 @@ impl Session {
     /// Says what to install now, and not when the first command is refused.
     fn check_sandbox(&self, gateway: &Gateway) {
         self.shared.sandbox_checked.call_once(|| {
-            let (problem, report) = (queries::sandbox_problem(gateway), self.shared.report.clone());
-            tokio::spawn(async move { problem.await.map(|problem| report.send(Report::Warning(problem))) });
+            let (remedy, report) = (queries::sandbox_remedy(gateway), self.shared.report.clone());
+            let warn =
+                move |remedy| report.send(Report::Warning(format!("{} {remedy}", queries::NO_SANDBOX)));
+            tokio::spawn(async { remedy.await.map(warn) });
         });
     }
 }

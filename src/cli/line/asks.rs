@@ -1,0 +1,81 @@
+//! Approvals and questions as plain lines, and what a typed line answers.
+
+use crate::log::{Approval, ChoiceKind, Question, Reply};
+use crate::render::reveal;
+
+/// The whole of what would run, with anything invisible made visible.
+pub fn show_approval(approval: &Approval) -> String {
+    let call = &approval.call;
+    let mut lines = vec![format!("Approve {}?", reveal(call.name.as_deref().unwrap_or("this")))];
+    let input = call.input.read();
+    let fields = match serde_json::from_str(&input) {
+        Ok(serde_json::Value::Object(fields)) if !fields.is_empty() => fields
+            .iter()
+            .map(|(name, value)| {
+                format!("{name}: {}", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+            })
+            .collect(),
+        _ => vec![call.title.clone(), input.into_owned()],
+    };
+    // Indented, so that no line of it can pass for one of dtui's.
+    let details = fields.iter().chain(&approval.reason).filter(|detail| !detail.is_empty());
+    lines.extend(details.map(|detail| format!("  {}", reveal(detail).replace('\n', "\n    "))));
+    let always = approval.choices.iter().any(|choice| choice.kind == ChoiceKind::AllowAlways);
+    lines.push(if always { "Answer y, n, or a for always." } else { "Answer y or n." }.into());
+    lines.join("\n")
+}
+
+pub enum Decision {
+    Choose(String),
+    Reject,
+}
+
+/// `None` if `line` is not an answer to an approval.
+pub fn decide(approval: &Approval, line: &str) -> Option<Decision> {
+    let find =
+        |kind| approval.choices.iter().find(|choice| choice.kind == kind).map(|choice| choice.id.clone());
+    match line.trim().to_lowercase().as_str() {
+        "y" | "yes" => find(ChoiceKind::AllowOnce).map(Decision::Choose),
+        "a" | "always" => find(ChoiceKind::AllowAlways).map(Decision::Choose),
+        "n" | "no" => Some(find(ChoiceKind::RejectOnce).map_or(Decision::Reject, Decision::Choose)),
+        _ => None,
+    }
+}
+
+pub fn show_question(question: &Question) -> String {
+    let header = question.header.as_ref().map(|header| format!("{header}: ")).unwrap_or_default();
+    let mut lines: Vec<_> =
+        question.detail.iter().cloned().chain([format!("{header}{}", question.text)]).collect();
+    for (option, number) in question.options.iter().zip(1..) {
+        let description = option.description.as_ref().map(|text| format!(" ({text})")).unwrap_or_default();
+        lines.push(format!("  {number}. {}{description}", option.label));
+    }
+    if !question.options.is_empty() {
+        let numbers = if question.multiple { "numbers, such as 1,2" } else { "a number" };
+        lines.push(format!(
+            "Answer with {numbers}{}.",
+            if question.free { ", or in your own words" } else { "" }
+        ));
+    }
+    lines.join("\n")
+}
+
+/// `None` if `line` does not answer `question`.
+pub fn reply(question: &Question, line: &str) -> Option<Reply> {
+    let line = line.trim();
+    let by_number = |word: &str| question.options.get(word.parse::<usize>().ok()?.checked_sub(1)?);
+    let by_label = question.options.iter().find(|option| option.label.to_lowercase() == line.to_lowercase());
+    let numbered: Option<Vec<_>> =
+        line.split([',', ' ']).filter(|word| !word.is_empty()).map(by_number).collect();
+    let mut reply = Reply { question: question.id.clone(), ..Reply::default() };
+    match numbered.or(by_label.map(|option| vec![option])) {
+        Some(chosen) if chosen.is_empty() || (chosen.len() > 1 && !question.multiple) => return None,
+        Some(chosen) => {
+            let in_order = question.options.iter().filter(|option| chosen.contains(option));
+            reply.selected = in_order.map(|option| option.label.clone()).collect();
+        }
+        None if question.free => reply.custom = Some(line.to_owned()),
+        None => return None,
+    }
+    Some(reply)
+}

@@ -1,0 +1,115 @@
+//! Lines from standard input: edited at a terminal, or taken in order from a pipe.
+
+use std::io::{self, IsTerminal, Read, Write};
+use std::sync::mpsc::{self, Receiver, Sender};
+
+use rustix::termios::{self, OptionalActions, Termios};
+use rustyline::error::ReadlineError;
+
+use crate::base::Sink;
+use crate::cli::headless::MESSAGE_LIMIT;
+
+pub enum Input {
+    Line(String),
+    /// Ctrl-C, while a line is being edited.
+    Interrupt,
+    End,
+    Failed(String),
+}
+
+pub struct Reader {
+    wanted: Sender<&'static str>,
+    /// The terminal's modes, which are the editor's for as long as it waits for a line.
+    modes: Option<Termios>,
+    edits: bool,
+}
+
+impl Reader {
+    pub fn start(sink: Sink<Input>) -> Self {
+        let (wanted, prompts) = mpsc::channel();
+        let modes = termios::tcgetattr(io::stdin()).ok();
+        let capable = std::env::var_os("TERM").is_some_and(|term| term != "dumb");
+        let edits = modes.is_some() && io::stdout().is_terminal() && capable;
+        let prompts_shown = modes.is_some();
+        std::thread::spawn(move || {
+            let read = if edits { edit(&prompts, &sink) } else { split(&prompts, &sink, prompts_shown) };
+            sink.send(read.map_or_else(
+                |error| Input::Failed(format!("cannot read standard input: {error}")),
+                |()| Input::End,
+            ));
+        });
+        Self { wanted, modes, edits }
+    }
+
+    /// Whether a person is typing, who must see a prompt before their line can mean anything.
+    pub fn is_terminal(&self) -> bool {
+        self.modes.is_some()
+    }
+
+    /// What asks for one more line. Nothing is read until it is called.
+    pub fn request(&self, prompt: &'static str) -> impl FnOnce() + Send + use<> {
+        let wanted = self.wanted.clone();
+        // After the end of input there is nobody to ask.
+        move || wanted.send(prompt).unwrap_or_default()
+    }
+
+    /// What was typed before an approval was shown must not answer it.
+    pub fn discard_typed_ahead(&self) {
+        // This fails on a pipe, whose lines are meant to be early.
+        termios::tcflush(io::stdin(), termios::QueueSelector::IFlush).unwrap_or_default();
+    }
+
+    /// Gives the terminal back while a line is still being waited for.
+    pub fn abandon(&self) {
+        if let Some(modes) = self.modes.as_ref().filter(|_| self.edits) {
+            // The terminal may be gone.
+            termios::tcsetattr(io::stdin(), OptionalActions::Now, modes).unwrap_or_default();
+            io::stdout().write_all(b"\x1b[?2004l\n").unwrap_or_default();
+        }
+    }
+}
+
+fn edit(prompts: &Receiver<&'static str>, sink: &Sink<Input>) -> io::Result<()> {
+    let config = rustyline::Config::builder().auto_add_history(true).build();
+    let mut editor = rustyline::DefaultEditor::with_config(config).map_err(io::Error::other)?;
+    for prompt in prompts {
+        sink.send(match editor.readline(prompt) {
+            Ok(line) => Input::Line(line),
+            Err(ReadlineError::Interrupted) => Input::Interrupt,
+            Err(ReadlineError::Eof) => break,
+            Err(error) => return Err(io::Error::other(error)),
+        });
+    }
+    Ok(())
+}
+
+fn split(prompts: &Receiver<&'static str>, sink: &Sink<Input>, prompts_shown: bool) -> io::Result<()> {
+    let mut decoder = encoding_rs::UTF_8.new_decoder();
+    let (mut text, mut chunk, mut ended) = (String::new(), [0; 8192], false);
+    for prompt in prompts {
+        if prompts_shown {
+            io::stderr().write_all(prompt.as_bytes())?;
+        }
+        let mut searched = 0;
+        let end = loop {
+            match text[searched..].find('\n') {
+                Some(newline) => break searched + newline + 1,
+                None if ended && text.is_empty() => return Ok(()),
+                None if ended => break text.len(),
+                None if text.len() > MESSAGE_LIMIT => {
+                    return Err(io::Error::other(format!(
+                        "a line is longer than {} MiB",
+                        MESSAGE_LIMIT >> 20
+                    )));
+                }
+                None => searched = text.len(),
+            }
+            let count = io::stdin().read(&mut chunk)?;
+            ended = count == 0;
+            text.reserve(decoder.max_utf8_buffer_length(count).unwrap_or_default());
+            let _all_of_it = decoder.decode_to_string(&chunk[..count], &mut text, ended);
+        };
+        sink.send(Input::Line(text.drain(..end).as_str().trim_end().to_owned()));
+    }
+    Ok(())
+}

@@ -1,0 +1,180 @@
+//! What the flags and the surroundings ask for: a mode, a config, an agent and a session.
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+
+use anyhow::Context;
+use serde_json::json;
+
+use super::args::{Flags, Format, usage};
+use super::output::warn;
+use crate::base::paths::Paths;
+use crate::harness::{Launch, Target, deerflow};
+use crate::render::sanitize;
+use crate::script::{self, Document};
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Mode {
+    Screen,
+    Line,
+    Print(Format),
+    Doctor,
+    Guidance,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Surroundings {
+    keyboard: bool,
+    screen: bool,
+    dumb: bool,
+    /// `DEER_FLOW_TUI`, which stands for `--tui`.
+    forced: bool,
+}
+
+impl Surroundings {
+    pub fn current() -> Self {
+        Self {
+            keyboard: std::io::stdin().is_terminal(),
+            screen: std::io::stdout().is_terminal(),
+            dumb: std::env::var_os("TERM").is_some_and(|term| term == "dumb"),
+            forced: is_set("DEER_FLOW_TUI"),
+        }
+    }
+}
+
+fn is_set(variable: &str) -> bool {
+    std::env::var(variable)
+        .is_ok_and(|value| ["1", "true", "yes", "on"].contains(&&*value.trim().to_lowercase()))
+}
+
+impl Mode {
+    pub fn choose(flags: &Flags, around: Surroundings) -> Self {
+        match flags {
+            Flags { doctor: true, .. } => Self::Doctor,
+            Flags { print: true, output_format, .. } => Self::Print(output_format.unwrap_or(Format::Text)),
+            Flags { json: true, .. } => Self::Print(Format::StreamJson),
+            Flags { cli: true, .. } => Self::Line,
+            _ if flags.tui || around.forced => Self::Screen,
+            _ if around.dumb && (around.keyboard || around.screen) => Self::Line,
+            _ if around.keyboard && around.screen => Self::Screen,
+            _ => Self::Guidance,
+        }
+    }
+}
+
+pub struct Plan {
+    pub options: script::Options,
+    pub target: Target,
+    pub patches: Vec<PathBuf>,
+    pub flags: Flags,
+}
+
+impl Plan {
+    pub fn new(flags: Flags) -> anyhow::Result<Self> {
+        let cwd =
+            std::env::current_dir().context("cannot read the current folder; it may have been deleted")?;
+        let mut paths = Paths::discover()?;
+        if let Some(folder) = &flags.config {
+            paths.config = cwd.join(paths.expand(folder));
+        }
+        let target = match flags.resume.clone() {
+            Some(session) => Target::Resume(session),
+            None if flags.latest => Target::Latest { cwd: cwd.clone() },
+            None => Target::New { cwd: cwd.clone(), model: flags.model.clone() },
+        };
+        if let Some(missing) = flags.patch.iter().find(|patch| !patch.is_file()) {
+            return Err(usage(&format!("--patch: there is no file {}", missing.display())).into());
+        }
+        let patches = flags.patch.iter().map(|patch| cwd.join(patch)).collect();
+        let options = script::Options {
+            paths,
+            clean: flags.clean,
+            cwd,
+            flags: layer(&flags)?,
+            core: crate::app::catalog(),
+        };
+        Ok(Self { options, target, patches, flags })
+    }
+
+    /// Loads the config without a screen, where a broken one is an error, and returns its agent.
+    pub fn headless_launch(&self) -> anyhow::Result<Launch> {
+        let loaded = script::load(self.options.clone()).map_err(super::config::rejection)?;
+        loaded.notes.iter().for_each(|note| warn(note));
+        let mut launch = self.launch(&loaded.document)?;
+        if self.flags.message().is_some() || self.flags.print || self.flags.json {
+            launch.spec.recursion_limit.get_or_insert(deerflow::HEADLESS_RECURSION_LIMIT);
+        }
+        Ok(launch)
+    }
+
+    /// The command that resumes session `id`, of `agent` if that is not the one that this launch chose.
+    pub fn resume_hint(&self, agent: Option<&str>, id: &str) -> String {
+        let flags = &self.flags;
+        let config = flags.config.as_ref().map(|folder| folder.to_string_lossy());
+        let patches = flags.patch.iter().map(|patch| ("--patch", patch.to_str()));
+        let options = [
+            ("--config", config.as_deref()),
+            ("--agent", agent.or(flags.agent.as_deref())),
+            ("--acp", flags.acp.as_deref().filter(|_| agent.is_none())),
+        ];
+        let options = options.into_iter().chain(patches).chain([("--resume", Some(id))]);
+        let words = options.filter_map(|(flag, value)| Some([flag, value?])).flatten();
+        format!("Resume with: dtui {}", sanitize(&shell_words::join(words)))
+    }
+
+    /// How to start the chosen agent.
+    pub fn launch(&self, document: &Document) -> anyhow::Result<Launch> {
+        let name = &document.settings.agent;
+        let spec = document
+            .settings
+            .agents
+            .get(name)
+            .with_context(|| format!("the config has no agent \"{name}\""))?;
+        Ok(Launch {
+            name: name.to_owned(),
+            spec: spec.clone(),
+            paths: self.options.paths.clone(),
+            cwd: self.options.cwd.clone(),
+            trusted: document.trusted,
+            patches: self.patches.clone(),
+        })
+    }
+}
+
+/// The flags as the top layer of the preference document.
+fn layer(flags: &Flags) -> Result<serde_json::Value, clap::Error> {
+    let mut layer = json!({});
+    if let Some(agent) = &flags.agent {
+        layer["agent"] = agent.as_str().into();
+    }
+    if let Some(line) = &flags.acp {
+        let command = shell_words::split(line).map_err(|error| usage(&format!("--acp: {error}")))?;
+        let program = command.first().ok_or_else(|| usage("--acp needs a command"))?;
+        let title = program.rsplit('/').next();
+        layer["agent"] = "acp".into();
+        layer["agents"]["acp"] = json!({ "kind": "acp", "title": title, "command": command });
+    }
+    if let Some(limit) = flags.recursion_limit {
+        layer["agents"][flags.agent.as_deref().unwrap_or("deerflow")]["recursion_limit"] = limit.into();
+    }
+    if flags.tui_transparent || is_set("DEER_FLOW_TUI_TRANSPARENT") {
+        layer["transparent"] = true.into();
+    }
+    Ok(layer)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn without_a_mode_flag_the_terminal_decides() {
+        let terminal = Surroundings { keyboard: true, screen: true, ..Surroundings::default() };
+        let mode = |around| Mode::choose(&Flags::default(), around);
+        assert_eq!(mode(terminal), Mode::Screen);
+        assert_eq!(mode(Surroundings { dumb: true, ..terminal }), Mode::Line);
+        assert_eq!(mode(Surroundings { dumb: true, forced: true, ..terminal }), Mode::Screen);
+        assert_eq!(mode(Surroundings { keyboard: false, ..terminal }), Mode::Guidance);
+        assert_eq!(mode(Surroundings { dumb: true, ..Surroundings::default() }), Mode::Guidance);
+    }
+}

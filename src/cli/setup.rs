@@ -1,0 +1,57 @@
+//! `dtui setup`: installs the pinned harness, and starts it once to see that it works.
+
+use std::io::Write;
+
+use anyhow::bail;
+
+use super::headless::on_signals;
+use super::output::warn;
+use super::plan::Plan;
+use super::{CANCELLED, COMPLETED};
+use crate::base::Sink;
+use crate::harness::{Agent, AgentKind, AgentSpec, Launch, Query, Report, Request, Slot, Status, Update};
+use crate::render::sanitize;
+
+pub fn run(plan: &Plan) -> anyhow::Result<u8> {
+    // The user's settings are left out: a mistake in them must not keep the harness from being installed.
+    let launch = Launch {
+        name: "dsh".into(),
+        spec: AgentSpec::of(AgentKind::Dsh),
+        paths: plan.options.paths.clone(),
+        cwd: plan.options.paths.home.clone(),
+        trusted: false,
+        patches: Vec::new(),
+    };
+    let (post, inbox) = Sink::channel();
+    on_signals(post.adapt(|_| None))?;
+    let mut agent = Agent::start(launch, post.adapt(Some));
+    agent.send(Slot(0), Request::Query { ticket: 0, query: Query::Install {} });
+    let mut outcome = None;
+    let mut cancelled = false;
+    for report in inbox {
+        match report {
+            None => cancelled = true,
+            Some(Report::Session(_, Update::Reply { result, .. })) => outcome = Some(result),
+            Some(Report::Status(Status::Installing { message })) => say(&message),
+            Some(Report::Exited) => break,
+            Some(_) => {}
+        }
+        if cancelled || outcome.is_some() {
+            agent.stop();
+        }
+    }
+    match outcome {
+        Some(Ok(_)) => say("DeepSeek Harness is installed. Run `dtui` to start."),
+        Some(Err(reason)) if !cancelled => bail!(reason),
+        _ => {
+            warn("the install was interrupted; run `dtui setup` again to finish it");
+            return Ok(CANCELLED);
+        }
+    }
+    Ok(COMPLETED)
+}
+
+fn say(text: &str) {
+    // The install goes on whether or not anyone reads this.
+    drop(writeln!(std::io::stdout(), "{}", sanitize(text)));
+}

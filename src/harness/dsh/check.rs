@@ -1,0 +1,182 @@
+//! dsh's part of `--doctor`.
+//!
+//! dsh writes to its home as it starts, so it is started in a stand-in for that folder.
+
+use std::num::NonZeroU32;
+use std::path::Path;
+use std::{fs, io};
+
+use serde_json::json;
+
+use super::facts::{items, text};
+use super::gateway::Gateway;
+use super::process::{NoStart, Process};
+use super::queries::models::{self, Credential};
+use super::queries::{self, plugins};
+use super::{Shared, launch};
+use crate::base::Sink;
+use crate::harness::{Finding, Launch, Report};
+
+/// Seconds. Someone is watching, so it is shorter than a launch allows.
+const TIMEOUT: Option<NonZeroU32> = NonZeroU32::new(30);
+
+pub fn check(mut launch: Launch) -> Vec<Finding> {
+    launch.spec.timeout = launch.spec.timeout.or(TIMEOUT);
+    let (sink, reports) = Sink::channel();
+    let shared = Shared::new(launch, sink);
+    let checked = tokio::runtime::Builder::new_current_thread().enable_all().build().and_then(|runtime| {
+        let stand_in = tempfile::Builder::new().prefix("dtui-doctor-").tempdir()?;
+        let home = stand_in.path().join("home");
+        imitate_home(&launch::home(&shared.launch), &home)?;
+        runtime.block_on(async {
+            tokio::select! {
+                findings = examine(&shared, &home) => Ok(findings),
+                _ = tokio::signal::ctrl_c() => Err(io::ErrorKind::Interrupted.into()),
+            }
+        })
+    });
+    let mut findings = checked.unwrap_or_else(|error| {
+        vec![Finding::failure(
+            "harness",
+            format!("cannot check it: {error}"),
+            "see that TMPDIR and dsh's home are usable",
+        )]
+    });
+    for report in reports.try_iter() {
+        if let Report::Warning(warning) = report {
+            findings.push(Finding::warning(
+                "launch",
+                warning,
+                "change what it names, or leave it if you mean it",
+            ));
+        }
+    }
+    findings
+}
+
+/// Copies the files that dsh reads and may rewrite, and links the folders of plugins.
+fn imitate_home(real: &Path, stand_in: &Path) -> io::Result<()> {
+    for folder in [Path::new(""), &Path::new("profiles").join(launch::PROFILE)] {
+        crate::base::files::create_private_folder(&stand_in.join(folder))?;
+        for entry in fs::read_dir(real.join(folder)).into_iter().flatten().flatten() {
+            let (name, copy) = (entry.file_name(), stand_in.join(folder).join(entry.file_name()));
+            if entry.path().is_file() {
+                fs::copy(entry.path(), copy)?;
+            } else if !["profiles", "sessions", "storages", "logs", ".dtui"].iter().any(|own| name == *own) {
+                std::os::unix::fs::symlink(entry.path(), copy)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+async fn examine(shared: &Shared, home: &Path) -> Vec<Finding> {
+    let mut process = match Process::start(shared, home).await {
+        Ok(process) => process,
+        Err(NoStart::Missing(why)) => return vec![Finding::failure("harness", why, "run `dtui setup`")],
+        Err(NoStart::Failed(why)) => {
+            let remedy = "check DTUI_DSH, `agents.dsh`, and your edits to dsh's `dtui` profile";
+            return vec![Finding::failure("harness", why, remedy)];
+        }
+    };
+    let sessions = process.greeting.sessions.clone().unwrap_or_default();
+    let sessions =
+        sessions.strip_prefix(home).map_or(sessions.clone(), |rest| launch::home(&shared.launch).join(rest));
+    let mut findings = vec![
+        Finding::fine(
+            "harness",
+            format!("dsh {} at {}", process.greeting.version, process.program.display()),
+        ),
+        Finding::fine("services", "all that dtui needs are running"),
+        storage(&sessions),
+    ];
+    let gateway = process.gateway.clone();
+    let frozen = tokio::select! {
+        more = ask(shared, &gateway) => {
+            findings.extend(more);
+            false
+        }
+        _ = process.serve() => true,
+    };
+    if frozen {
+        findings.push(Finding::failure(
+            "harness",
+            "dsh stopped answering",
+            "disable the plugins that you added last",
+        ));
+        process.end(std::time::Duration::ZERO).await;
+    } else {
+        process.stop().await;
+    }
+    findings
+}
+
+async fn ask(shared: &Shared, gateway: &Gateway) -> Vec<Finding> {
+    let mut findings = model(shared, gateway).await;
+    findings.push(match queries::sandbox_remedy(gateway).await {
+        None => Finding::fine("sandbox", "commands can be confined"),
+        Some(remedy) => Finding::failure("sandbox", queries::NO_SANDBOX, &remedy),
+    });
+    let plugins = plugins::list(shared, gateway).await.unwrap_or_default();
+    let failed =
+        plugins.iter().filter_map(|plugin| Some(format!("{}: {}", plugin.id, plugin.error.as_ref()?)));
+    findings.extend(
+        failed.map(|text| Finding::warning("dsh plugins", text, "correct its overlay, or disable it")),
+    );
+    let tools = plugins::tools(gateway, None).await.unwrap_or_default();
+    for server in items(&tools["servers"]).filter(|server| server["enabled"] == true) {
+        let name = text(&server["name"]).unwrap_or_default();
+        findings.push(match items(&tools["tools"]).filter(|tool| tool["server"] == name).count() {
+            0 => {
+                Finding::warning("mcp", format!("{name} has no tools"), "run its command yourself to see why")
+            }
+            count => {
+                Finding::fine("mcp", format!("{name}: {count} {}", if count == 1 { "tool" } else { "tools" }))
+            }
+        });
+    }
+    findings
+}
+
+async fn model(shared: &Shared, gateway: &Gateway) -> Vec<Finding> {
+    let default = &gateway.request("session/modelCatalog", json!({})).await.unwrap_or_default()["default"];
+    let part = |name| text(&default[name]).unwrap_or_default();
+    let wanted =
+        shared.launch.spec.model.clone().unwrap_or_else(|| format!("{}/{}", part("provider"), part("model")));
+    let resolved = models::resolve(shared, gateway, &wanted).await;
+    let provider = match &resolved {
+        Ok((provider, _)) => provider.clone(),
+        Err(_) => wanted.split_once('/').map_or(part("provider"), |(provider, _)| provider.to_owned()),
+    };
+    let credential = match models::credential(gateway, Some(&provider)).await {
+        Some(Credential { name, configured: false }) => {
+            let missing = Finding::failure(
+                "credentials",
+                format!("{name} is not set"),
+                "export it, or start dtui and enter it",
+            );
+            return vec![
+                missing,
+                Finding::warning("model", format!("{wanted} was not checked"), "set the key first"),
+            ];
+        }
+        Some(Credential { name, .. }) => format!("{name} is set"),
+        None => format!("{provider} names none"),
+    };
+    let model = match resolved {
+        Ok((provider, model)) => Finding::fine("model", format!("{provider}/{model}")),
+        Err(why) => Finding::failure("model", why, "choose another with /model, or in `agents.dsh.model`"),
+    };
+    vec![Finding::fine("credentials", credential), model]
+}
+
+fn storage(sessions: &Path) -> Finding {
+    use rustix::fs::{Access, access};
+    // dsh creates the folder with the first session.
+    let nearest = sessions.ancestors().find(|folder| folder.exists()).unwrap_or(sessions);
+    if nearest.is_dir() && access(nearest, Access::WRITE_OK | Access::EXEC_OK).is_ok() {
+        return Finding::fine("sessions", sessions.display());
+    }
+    let text = format!("{} is not a folder that you can write to", nearest.display());
+    Finding::failure("sessions", text, "change its permissions, or set `agents.dsh.persistence_root`")
+}
