@@ -30,6 +30,7 @@ return {
     ["tab.new"] = { slash = "tab" },
     ["tab.close"] = { slash = "close" },
     ["config.reload"] = { title = "Reload the config", slash = "reload" },
+    ["tab.worktree"] = require "commands.worktree",
   },
   status = status,
   cards = modules("cards", { "diff", "generic", "read", "search", "terminal", "web" }),

@@ -5,5 +5,8 @@ use dtui::{base, log};
 
 pub mod rig;
 
+mod asks;
+mod conversation;
 mod dsh_protocol;
 mod rig_check;
+mod tabs;

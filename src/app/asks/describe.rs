@@ -28,8 +28,12 @@ pub fn approval(approval: &Approval, theme: &Theme) -> Node {
         let diff = FileDiff { path: diff.path.clone(), old, new, first_line: diff.first_line };
         Node::Diff { diff, window: Window::default() }
     }));
+    let is_quoted =
+        |value: &str| approval.reason.as_ref().is_some_and(|it| it.ends_with(&format!(": {value}")));
     let reason = approval.reason.iter().map(|reason| (theme.translate("why").to_owned(), reason.clone()));
-    for (name, value) in other_arguments(call).into_iter().chain(reason) {
+    for (name, value) in
+        other_arguments(call).into_iter().filter(|(_, value)| !is_quoted(value)).chain(reason)
+    {
         nodes.push(text([(reveal(&name) + ": ", "muted"), (reveal(&value), "text")]));
     }
     column(nodes)

@@ -262,6 +262,22 @@ impl App {
         self.wait_until(&format!("{text:?} is gone"), |screen| !screen.contains(text))
     }
 
+    /// Waits until an approval or a question that shows `text` takes keys.
+    #[track_caller]
+    pub fn wait_for_ask(&self, text: &str) -> Screen {
+        self.wait_until(&format!("an ask with {text:?} takes keys"), |screen| {
+            screen.contains(text) && screen.contains("Waiting for you") && !screen.contains("once you stop")
+        })
+    }
+
+    /// Waits until `text` shows and the turn is over.
+    #[track_caller]
+    pub fn wait_for_answer(&self, text: &str) -> Screen {
+        self.wait_until(&format!("{text:?} shows and the agent is ready"), |screen| {
+            screen.contains(text) && screen.contains("○ Ready")
+        })
+    }
+
     /// Waits for `bytes` in [`App::output`].
     #[track_caller]
     pub fn wait_for_output(&self, bytes: &str) {

@@ -1,0 +1,121 @@
+//! Approvals and questions: only a deliberate act, on a request that could be read, answers one.
+
+use std::thread::sleep;
+use std::time::Duration;
+
+use insta::assert_snapshot;
+use serde_json::json;
+
+use crate::rig::{App, Rig};
+
+fn escalation(command: &str) -> String {
+    let call = json!({
+        "description": "Reach outside",
+        "command": command,
+        "sandbox_permissions": "danger-full-access",
+        "justification": "It is outside the workspace",
+    });
+    format!("bash {call}")
+}
+
+fn type_slowly(app: &App, text: &str) {
+    for letter in text.chars() {
+        app.type_text(&letter.to_string());
+        sleep(Duration::from_millis(80));
+    }
+}
+
+#[test]
+fn y_allows_exactly_what_is_shown_and_n_rejects() {
+    let app = Rig::new(80, 24).start(&[]);
+    app.model().on("one", &format!("tool {}\nsay First over.", escalation("touch ../allowed")));
+    app.model().on("two", &format!("tool {}\nsay Second over.", escalation("touch ../rejected")));
+    let asked = app.submit("one").wait_for_ask("touch ../allowed");
+    assert_snapshot!(asked.region((0, 13), (80, 10)));
+    app.press("y").wait_for_answer("First over.");
+    app.submit("two").wait_for_ask("touch ../rejected");
+    app.press("n").wait_for_answer("Second over.");
+    assert!(app.path("~/allowed").exists() && !app.path("~/rejected").exists());
+}
+
+#[test]
+fn typing_that_was_meant_for_the_composer_never_answers() {
+    let app = Rig::new(80, 24).start(&[]);
+    let gate = r#"tool bash {"description": "Wait", "command": "until [ -e go ]; do sleep .05; done"}"#;
+    app.model().on("go", &format!("{gate}\ntool {}\nsay Over.", escalation("touch ../outside")));
+    app.submit("go").wait_for("until [");
+    app.write("go", "");
+    while !app.screen().contains("Run this command?") {
+        type_slowly(&app, "y\x7f");
+    }
+    type_slowly(&app, "yes apply 1 y n y n");
+    app.press("enter").wait_for("1 queued");
+
+    // Nor does a sentence that begins with the key, after a pause.
+    app.wait_for_ask("yes apply 1 y n y n");
+    app.type_text("ye");
+    type_slowly(&app, "s, but not there");
+    app.wait_for_ask("› yes, but not there");
+    assert!(!app.path("~/outside").exists());
+
+    // Someone who has stopped to read answers with one key, and keeps the draft.
+    app.press("y").wait_for("Over.");
+    assert!(app.path("~/outside").exists() && app.screen().contains("› yes, but not there"));
+}
+
+#[test]
+fn a_long_request_keeps_its_choices_in_view_and_scrolls_to_its_end() {
+    let app = Rig::new(60, 12).start(&[]);
+    let command = format!("echo {} THE\u{202e}END\u{200b}", "word ".repeat(1000));
+    app.model().on("go", &format!("tool {}", escalation(&command)));
+    assert!(app.submit("go").wait_for("y allow").contains("n reject"));
+    app.wait_for_ask("y allow");
+    while !app.screen().contains("THE<U+202E>END<U+200B>") {
+        assert!(app.press("pagedown").screen().contains("y allow"));
+    }
+}
+
+#[test]
+fn an_interrupt_withdraws_an_approval() {
+    let app = Rig::new(80, 24).start(&[]);
+    app.model().on("go", &format!("tool {}", escalation("touch ../outside")));
+    app.submit("go").wait_for_ask("touch ../outside");
+    app.press("esc").wait_gone("y allow");
+    app.submit("next").wait_for_answer("Echo: next");
+    assert!(!app.path("~/outside").exists());
+}
+
+#[test]
+fn questions_take_a_choice_several_choices_and_free_words() {
+    let app = Rig::new(80, 24).start(&[]);
+    let options =
+        json!([{ "label": "Rust", "description": "Compiled" }, { "label": "Lua" }, { "label": "Zig" }]);
+    let questions = json!({ "questions": [
+        { "id": "core", "header": "Core", "question": "Which for the core?", "options": options },
+        { "id": "more", "question": "Which else?", "options": options, "multi_select": true },
+        { "id": "name", "question": "Its name?" },
+    ]});
+    app.model().on("ask", &format!("tool ask_user_question {questions}\nsay Thanks."));
+    app.submit("ask").wait_for_ask("Which for the core?");
+    app.press("tab").wait_for("Which else?");
+    app.press("space down down space");
+    assert_snapshot!(app.wait_for("◉ Zig").region((0, 12), (80, 8)));
+    app.press("enter").wait_for("Its name?");
+    app.submit("two words").wait_for("Which for the core?");
+    app.press("down enter").wait_for_answer("Thanks.");
+    let told = app.model().requests().pop().unwrap().to_string().replace('\\', "");
+    for answer in [r#""selected":["Lua"]"#, r#""selected":["Rust","Zig"]"#, r#""custom":"two words""#] {
+        assert!(told.contains(answer), "{answer} is not in {told}");
+    }
+}
+
+#[test]
+fn a_plan_is_shown_for_review_and_approving_it_leaves_plan_mode() {
+    let app = Rig::new(80, 24).start(&[]);
+    let plan = json!({ "plan": "# Tidy up\n\n1. Move the parser\n2. Delete the copy" });
+    app.model().on("plan", &format!("tool exit_plan_mode {plan}\nsay Going ahead."));
+    app.submit("/plan").wait_until("plan mode is on", |screen| screen.lines()[23].contains("plan mode"));
+    assert!(app.submit("plan").wait_for_ask("Review the plan").contains("Delete the copy"));
+    app.press("enter").wait_for_answer("Going ahead.");
+    app.wait_until("plan mode is off", |screen| !screen.lines()[23].contains("plan mode"));
+}

@@ -1,0 +1,73 @@
+//! Several sessions at once.
+
+use crate::rig::{App, Rig};
+
+fn harnesses(app: &App) -> usize {
+    app.processes().iter().filter(|process| process.command.contains("--profile dtui")).count()
+}
+
+#[test]
+fn a_hidden_tab_keeps_its_draft_shows_that_it_needs_you_and_gets_its_own_answer() {
+    let app = Rig::new(100, 24).start(&[]);
+    let escalate = |file: &str| {
+        let rest = r#""sandbox_permissions": "danger-full-access", "justification": "Outside""#;
+        format!(r#"tool bash {{"description": "Touch", "command": "touch ../{file}", {rest}}}"#)
+    };
+    let gate = r#"tool bash {"description": "Wait", "command": "until [ -e go ]; do sleep .05; done"}"#;
+    app.model().on("one", &format!("{gate}\n{}\nsay First over.", escalate("first")));
+    app.model().on("two", &format!("{}\nsay Second over.", escalate("second")));
+    app.submit("one").wait_for("until [");
+    app.type_text("first draft").press("alt-t").wait_gone("first draft");
+    app.submit("two").wait_for_ask("touch ../second");
+    app.write("go", "");
+    assert!(!app.wait_for("1 ?").contains("../first"));
+
+    app.press("n").wait_for_answer("Second over.");
+    assert!(app.press("alt-j").wait_for_ask("touch ../first").contains("first draft"));
+    app.press("y").wait_for_answer("First over.");
+    assert!(app.path("~/first").exists() && !app.path("~/second").exists());
+    assert_eq!(harnesses(&app), 1);
+}
+
+#[test]
+fn tabs_on_different_agents_show_how_their_turns_ended() {
+    let app = Rig::new(100, 24).start(&[]);
+    app.model().on("slow", "say Begun [hold] finished");
+    app.submit("slow").wait_for("Begun");
+    app.submit("/agent demo").wait_for("This is the demo");
+    app.model().release();
+    app.wait_for("1 ✓");
+    app.submit("hello").wait_for_answer("Echo: hello");
+    let overview = app.press("alt-o").wait_for("Open sessions");
+    assert!(overview.contains("done") && overview.contains("idle"), "{overview:?}");
+    app.press("up enter").wait_for("Begun finished");
+    app.submit("/close").wait_for("Echo: hello");
+    app.wait_process_gone("--profile dtui");
+}
+
+#[test]
+fn a_refused_resume_leaves_the_open_session_as_it_was() {
+    let app = Rig::new(80, 24).start(&[]);
+    app.submit("mine").wait_for_answer("Echo: mine");
+    let screen = app.submit("/resume nothing-like-it").wait_until("it is refused", |screen| {
+        screen.lines().iter().any(|line| line.contains('✗') && line.contains("nothing-like-it"))
+    });
+    assert!(screen.contains("Echo: mine"), "{screen:?}");
+    app.submit("more").wait_for_answer("Echo: more");
+}
+
+#[test]
+fn a_worktree_session_works_on_its_own_branch_and_closing_it_deletes_nothing() {
+    let rig = Rig::new(100, 24).file("README", "hello\n");
+    for arguments in [&["init"][..], &["add", "."], &["commit", "-m", "Start"]] {
+        rig.git(arguments);
+    }
+    let app = rig.start(&[]);
+    app.submit("/worktree bad..name").wait_for("cannot be the name of a branch");
+    app.submit("/worktree fix/typo").wait_for("project.worktrees/fix-typo");
+    app.model().on("write", "tool write {\"file_path\": \"new.txt\", \"content\": \"work\"}\nsay Written.");
+    app.submit("write").wait_for_answer("Written.");
+    app.submit("/close").wait_gone("Written.");
+    assert_eq!(app.read("~/project.worktrees/fix-typo/new.txt"), "work");
+    assert!(!app.path("new.txt").exists() && rig.git(&["branch"]).contains("fix/typo"));
+}
