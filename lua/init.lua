@@ -26,6 +26,10 @@ return {
   commands = {
     ["app.quit"] = { slash = { "exit", "quit" } },
     ["attachment.add"] = { slash = "attach", hint = "PATH" },
+    ["transcript.clear"] = { slash = "clear" },
+    ["search.open"] = { slash = "find", hint = "[text]" },
+    ["copy.message"] = { slash = "copy" },
+    ["transcript.print"] = { slash = "scrollback" },
     ["session.new"] = { slash = "new" },
     ["tab.new"] = { slash = "tab" },
     ["tab.close"] = { slash = "close" },

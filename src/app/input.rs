@@ -10,7 +10,7 @@ use crate::log::Level;
 use crate::script::Binding;
 use crate::terminal::{Copied, Input, Key, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
-const WHEEL_ROWS: i32 = 3;
+pub const WHEEL_ROWS: i32 = 3;
 
 /// What keys go to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +27,7 @@ impl App {
         match input {
             Input::Key(key) => self.key(key),
             Input::Paste(text) => self.paste(&text),
+            Input::Mouse(event) if self.mouse_on_transcript(event) => {}
             Input::Mouse(event) => self.mouse(event),
             Input::Focus(_) => {}
             Input::Resize => self.damage(Damage::All),

@@ -56,7 +56,8 @@ impl App {
             reduced_motion: settings.motion == Motion::Reduced,
         };
         let spec = if capabilities.light == Some(true) { &self.document.light } else { &self.document.dark };
-        let theme = Theme::resolve(spec, appearance, Arc::new(self.document.strings.clone()));
+        let mut theme = Theme::resolve(spec, appearance, Arc::new(self.document.strings.clone()));
+        theme.graphics = capabilities.graphics();
         let hints = self.document.keymap.hints(capabilities.modern_keyboard);
         let hints = hints.into_iter().map(|(command, key)| (command.to_owned(), key)).collect();
         if hints != self.hints {
@@ -114,7 +115,7 @@ impl App {
             if before.as_ref().is_none_or(|(told, _)| looks(told) != looks(&props)) {
                 self.scripts.show(tab.slot, View::Card(id), Props::Card(props.clone()));
             }
-            any_new |= before.is_none();
+            any_new |= before.is_none() && tab.transcript.entries_shown().contains(&id);
             shown.insert(id, (props, before.is_some_and(|(_, answered)| answered)));
         }
         for id in std::mem::replace(&mut tab.shown_cards, shown).into_keys() {
@@ -126,7 +127,9 @@ impl App {
 
     pub(super) fn awaits_views(&self) -> bool {
         let tab = self.current();
-        tab.shown_cards.values().any(|(_, answered)| !answered)
+        tab.shown_cards
+            .iter()
+            .any(|(id, (_, answered))| !answered && tab.transcript.entries_shown().contains(id))
             || tab.panels.iter().any(|panel| panel.content == Content::Awaited)
     }
 

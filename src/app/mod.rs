@@ -15,6 +15,7 @@ mod lua;
 mod notices;
 mod pacing;
 mod panels;
+mod reading;
 mod run;
 mod tab;
 mod tabs;

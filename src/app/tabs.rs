@@ -126,6 +126,7 @@ impl App {
                 }
                 self.notify(Level::Error, &reason);
             }
+            Change::Reply { ticket, result } if self.receive_image(slot, ticket, &result) => {}
             Change::Reply { ticket, result } => match (self.tab(slot)?.queries.remove(&ticket), result) {
                 (Some(waiter), result) => self.scripts.resolve(waiter, result),
                 (None, Err(reason)) => self.notify(Level::Error, &reason),

@@ -93,11 +93,20 @@ impl Transcript {
     pub fn apply(&mut self, event: &Event) {
         match event {
             Event::User { prompt, text, images } => {
-                let body = Body::User { text: text.clone(), images: images.clone() };
-                match self.expected.take_if(|(expected, _)| Some(&*expected) == prompt.as_ref()) {
-                    Some((_, id)) => self.replace(id, body),
-                    None => drop(self.push(body)),
+                let mut images = images.clone();
+                let Some((_, id)) =
+                    self.expected.take_if(|(expected, _)| Some(&*expected) == prompt.as_ref())
+                else {
+                    self.push(Body::User { text: text.clone(), images });
+                    return;
+                };
+                // The agent may only name the images whose bytes were just sent to it.
+                if let Body::User { images: sent, .. } = &self.entry(id).body
+                    && sent.len() == images.len()
+                {
+                    images.clone_from(sent);
                 }
+                self.replace(id, Body::User { text: text.clone(), images });
             }
             Event::Assistant { text, reasoning, .. } => {
                 let (answer, thought) = (self.streaming_answer.take(), self.streaming_reasoning.take());
@@ -124,6 +133,16 @@ impl Transcript {
                 }
             }
             Event::TurnStarted | Event::Activity { .. } => {}
+        }
+    }
+
+    /// Gives an image of a user's message the bytes that the agent held.
+    pub fn fill_image(&mut self, id: EntryId, index: usize, data: Text) {
+        if let Some(Body::User { text, mut images }) = self.get(id).map(|entry| entry.body.clone())
+            && let Some(image) = images.get_mut(index)
+        {
+            image.data = data;
+            self.replace(id, Body::User { text, images });
         }
     }
 

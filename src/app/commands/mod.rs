@@ -9,6 +9,7 @@ mod installed;
 mod panel;
 mod queue;
 mod session;
+mod transcript;
 mod turn;
 mod vim;
 
@@ -33,6 +34,7 @@ const TABLES: &[&[Command]] = &[
     installed::COMMANDS,
     panel::COMMANDS,
     session::COMMANDS,
+    transcript::COMMANDS,
     turn::COMMANDS,
 ];
 

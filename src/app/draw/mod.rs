@@ -46,6 +46,7 @@ impl App {
         if tab.transcript.wants_frame(&tab.session.transcript) {
             self.damage(Damage::Transcript);
         }
+        self.keep_reading();
     }
 
     fn can_draw_in_place(&self) -> bool {

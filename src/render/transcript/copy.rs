@@ -10,14 +10,6 @@ use crate::log::{Body, EntryId};
 use crate::render::markdown::{Kind, Outline};
 use crate::render::{Row, sanitize, unwrap_rows};
 
-/// A code block, and which of its answer's it is, from 1.
-#[derive(Debug, PartialEq)]
-pub struct Code {
-    pub text: String,
-    pub number: usize,
-    pub count: usize,
-}
-
 impl TranscriptView {
     pub fn selected_text(&mut self, scene: Scene) -> Option<String> {
         self.text_between(scene, self.selected()?)
@@ -41,7 +33,7 @@ impl TranscriptView {
 
     /// The last code block up to the end of the view, or of the focused answer. Asking again gives the
     /// one before it in the same answer.
-    pub fn next_code(&mut self, scene: Scene) -> Option<Code> {
+    pub fn next_code(&mut self, scene: Scene) -> Option<String> {
         let last = self.shown.last()?.place;
         let entries = self.focus.map_or(self.shown.first()?.place.entry..=last.entry, |focus| focus..=focus);
         let progress = Progress::of(scene.transcript);
@@ -60,7 +52,7 @@ impl TranscriptView {
             let text =
                 sheet.outline.content(sheet.outline.whole(*heads.get(which)?), &|range| words.slice(range));
             self.copied_code = Some((progress, id, which));
-            return Some(Code { text, number: which + 1, count: heads.len() });
+            return Some(text);
         }
         None
     }

@@ -30,6 +30,7 @@ impl TranscriptView {
         }
         self.area = area;
         self.set_width(area.width);
+        self.resume_hold(scene);
         let current_match = self.advance_search(scene);
         self.shown = self.compose(scene);
         self.focus.take_if(|focus| !self.shown.iter().any(|spot| spot.place.entry == *focus));

@@ -23,7 +23,6 @@ use std::sync::Arc;
 
 use ratatui::layout::Rect;
 
-pub use self::copy::Code;
 pub use self::fold::CardState;
 pub use self::select::Release;
 use super::view::Node;
@@ -43,6 +42,8 @@ pub struct Scene<'a> {
 pub struct TranscriptView {
     /// The top row; `None` while following the end.
     anchor: Option<scroll::Anchor>,
+    /// Where to put the view back when a card that was opened or turned has come from Lua.
+    awaited: Option<scroll::Awaited>,
     /// How far the transcript went when its end was last in view.
     seen: scroll::Progress,
     /// Entries before this one are not displayed.
@@ -123,6 +124,14 @@ impl TranscriptView {
     pub fn ids(&self, transcript: &Transcript) -> Range<EntryId> {
         let all = transcript.ids();
         self.floor.map_or(all.start, |floor| floor.clamp(all.start, all.end))..all.end
+    }
+
+    /// The entries that the last frame showed.
+    pub fn entries_shown(&self) -> Range<EntryId> {
+        self.shown
+            .first()
+            .zip(self.shown.last())
+            .map_or(0..0, |(top, bottom)| top.place.entry..bottom.place.entry + 1)
     }
 
     /// One whole entry, as it would be drawn in an area `width` wide.

@@ -1,5 +1,6 @@
 //! Which rows are in view, and moving through them.
 
+use super::entry::Card;
 use super::source::Words;
 use super::{Place, Scene, Spot, TranscriptView};
 use crate::log::{EntryId, Transcript};
@@ -12,6 +13,14 @@ pub struct Anchor {
     /// of the block is above the view, and back at this one the same row is on top.
     width: u16,
     height: usize,
+}
+
+/// A card that is about to be replaced, and the view that was held for it.
+pub struct Awaited {
+    entry: EntryId,
+    stale: Option<Card>,
+    anchor: Option<Anchor>,
+    end: EntryId,
 }
 
 /// Differs whenever something has been added at the end of a transcript.
@@ -46,13 +55,9 @@ impl Toward {
 impl TranscriptView {
     /// Goes to the end, and stays there as the transcript grows.
     pub fn follow(&mut self) {
-        (self.anchor, self.focus, self.selection) = (None, None, None);
+        (self.anchor, self.awaited, self.focus, self.selection) = (None, None, None, None);
         self.release_match();
         self.found.take_if(|_| self.search.is_none());
-    }
-
-    pub fn is_following(&self) -> bool {
-        self.anchor.is_none()
     }
 
     pub fn scroll_to_start(&mut self, scene: Scene) {
@@ -118,10 +123,24 @@ impl TranscriptView {
         if let Some(top) = top.or_else(|| self.enter(scene, id, None, Toward::End)) {
             self.put_on_top(&top);
         }
+        let stale = scene.cards.get(&id).cloned().map(Card);
+        self.awaited =
+            Some(Awaited { entry: id, stale, anchor: self.anchor, end: scene.transcript.ids().end });
+    }
+
+    /// Until its new card comes, a held entry may be short enough for the view to start following again.
+    pub(super) fn resume_hold(&mut self, scene: Scene) {
+        self.awaited.take_if(|awaited| awaited.end != scene.transcript.ids().end);
+        let has_come =
+            |awaited: &mut Awaited| scene.cards.get(&awaited.entry).cloned().map(Card) != awaited.stale;
+        if let Some(awaited) = self.awaited.take_if(has_come) {
+            self.anchor = awaited.anchor;
+        }
     }
 
     /// The reader moves the view, so a search no longer holds it.
     fn put_on_top(&mut self, top: &Spot) {
+        self.awaited = None;
         self.release_match();
         self.anchor_at(top);
     }

@@ -61,27 +61,15 @@ pub fn crop(row: &Row, columns: Range<usize>) -> (Row, Range<usize>) {
 }
 
 impl TranscriptView {
-    /// Where the last frame was drawn.
-    pub fn contains(&self, position: Position) -> bool {
-        self.area.contains(position)
-    }
-
-    pub fn has_selection(&self) -> bool {
-        self.selected().is_some()
-    }
-
     /// The first and the last cell that are selected.
     pub(super) fn selected(&self) -> Option<(Point, Point)> {
         let Selection { anchor, head, .. } = self.selection.filter(|selection| selection.is_made)?;
         Some((anchor.min(head), anchor.max(head)))
     }
 
-    pub fn has_focus(&self) -> bool {
-        self.focus.is_some()
-    }
-
-    pub fn deselect(&mut self) {
-        (self.selection, self.focus) = (None, None);
+    /// Drops the selection and the focus, and says whether there was either.
+    pub fn deselect(&mut self) -> bool {
+        self.selection.take().is_some() | self.focus.take().is_some()
     }
 
     /// The button goes down. On the footer, that goes to the end.
@@ -118,7 +106,7 @@ impl TranscriptView {
     /// The button comes up. A click folds or opens what it is on.
     pub fn release(&mut self, scene: Scene) -> Release {
         let Some(click) = self.selection.take_if(|selection| !selection.is_made) else {
-            return if self.has_selection() { Release::Selected } else { Release::Clicked };
+            return if self.selection.is_some() { Release::Selected } else { Release::Clicked };
         };
         let place = click.anchor.place;
         if self.shown.iter().any(|spot| spot.place == place && !spot.is_gap()) {

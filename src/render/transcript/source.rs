@@ -115,17 +115,23 @@ fn unified(diff: &FileDiff) -> String {
     lines.unified_diff().header(&diff.path, &diff.path).to_string()
 }
 
+/// What a call changed and what it printed. Not sanitized.
+pub fn outcome(call: &ToolCall) -> String {
+    join_lines(call.diffs.iter().map(|diff| unified(diff).into()).chain([result(call).read()]))
+}
+
+fn join_lines<'a>(parts: impl IntoIterator<Item = Cow<'a, str>>) -> String {
+    let parts: Vec<_> = parts.into_iter().collect();
+    parts.iter().map(|part| part.trim_end()).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
 /// One entry, sanitized: a message as it was written, or a tool call with its whole result.
 pub fn text(body: &Body, theme: &Theme) -> String {
     let text = match body {
         Body::Stopped { reason, error } => stop_words(*reason, error.as_deref(), theme).into(),
         Body::Tool(call) => {
-            let mut parts: Vec<Cow<str>> = vec![call_title(call).into()];
-            parts.extend(arguments(call).map(Text::read));
-            parts.extend(call.diffs.iter().map(|diff| unified(diff).into()));
-            parts.push(result(call).read());
-            let parts = parts.iter().map(|part| part.trim_end()).filter(|part| !part.is_empty());
-            parts.collect::<Vec<_>>().join("\n").into()
+            let arguments = arguments(call).map(Text::read).unwrap_or_default();
+            join_lines([call_title(call).into(), arguments, outcome(call).into()]).into()
         }
         _ => Words::of(body).map(|words| words.slice(0..words.len())).unwrap_or_default(),
     };
@@ -133,7 +139,7 @@ pub fn text(body: &Body, theme: &Theme) -> String {
 }
 
 /// Who or what an entry is from, in a few sanitized words. `None` for one that holds nothing.
-pub fn heading(body: &Body, theme: &Theme) -> Option<String> {
+fn heading(body: &Body, theme: &Theme) -> Option<String> {
     let named =
         |what: &str, name: &str| format!("{}: {}", theme.translate(what), sanitize(name).replace('\n', " "));
     let plain = |what: &str| theme.translate(what).to_owned();

@@ -253,7 +253,7 @@ fn copying_gives_source_text() {
     assert_eq!(screen.select("How", "Now"), "How?\n\nRun **this** with `care`, please:\n\n1. Now");
     assert_eq!(screen.act(|view, scene| view.visible_text(scene)), Some(format!("How?\n\n{text}")));
     assert_eq!(screen.act(|view, scene| view.message_text(scene)), Some(text));
-    let codes = [(); 3].map(|()| screen.act(|view, scene| view.next_code(scene)).unwrap().text);
+    let codes = [(); 3].map(|()| screen.act(|view, scene| view.next_code(scene)).unwrap());
     assert_eq!(codes, ["ls", &code, "ls"]);
 }
 
