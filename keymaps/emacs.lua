@@ -56,6 +56,8 @@ return {
     ["ctrl-g"] = "panel.close",
   },
 
+  ["panels.palette"] = { ["ctrl-p"] = "panel.previous" },
+
   question = {
     ["ctrl-p"] = "question.previous",
     ["ctrl-n"] = "question.next",

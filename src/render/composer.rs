@@ -73,16 +73,23 @@ pub fn field(
 
 /// Where the popup of a composer on `composer` goes: above it, or below where `screen` has more room.
 pub fn popup_area(completion: &Completion, composer: Rect, screen: Rect) -> Rect {
-    let wanted = completion.items.len().min(POPUP_ROWS) as u16 + u16::from(completion.note.is_some());
+    let wanted = completion.items.len().min(POPUP_ROWS) as u16 + u16::from(completion.is_open());
     let (above, below) = (composer.y - screen.y, screen.bottom().saturating_sub(composer.bottom()));
     let height = wanted.min(above.max(below));
     Rect { y: if above >= height { composer.y - height } else { composer.bottom() }, height, ..composer }
 }
 
+/// The rows of a popup on `area` that hold items: those under its rule, if there is room for one.
+pub fn popup_list(completion: &Completion, area: Rect) -> Rect {
+    let rule = u16::from(area.height > 1 || completion.items.is_empty()).min(area.height);
+    Rect { y: area.y + rule, height: area.height - rule, ..area }
+}
+
 /// Draws one item a row, from `completion.top`, which it moves to keep the selection in view.
 pub fn popup(completion: &mut Completion, area: Rect, theme: &Theme, buffer: &mut Buffer) {
     clear(area, theme.tone("background").patch(theme.tone("surface")), buffer);
-    let shown = usize::from(area.height).saturating_sub(usize::from(completion.note.is_some())).max(1);
+    let list = popup_list(completion, area);
+    let shown = usize::from(list.height).max(1);
     if let Some(selected) = completion.selected {
         completion.top = completion.top.clamp((selected + 1).saturating_sub(shown), selected);
     }
@@ -90,8 +97,7 @@ pub fn popup(completion: &mut Completion, area: Rect, theme: &Theme, buffer: &mu
     let labels = items().filter(|(_, item)| !item.detail.is_empty()).map(|(_, item)| width(&item.label));
     let column = labels.max().unwrap_or(0).min(usize::from(area.width) / 2);
     let (muted, pointer) = (theme.tone("muted"), theme.glyph("pointer"));
-    let mut lines = area.rows();
-    for ((at, item), line) in items().zip(&mut lines) {
+    for ((at, item), line) in items().zip(list.rows()) {
         let selected = completion.selected == Some(at);
         let label = theme.tone(if item.disabled {
             "muted"
@@ -114,9 +120,28 @@ pub fn popup(completion: &mut Completion, area: Rect, theme: &Theme, buffer: &mu
         let fill = if selected { theme.tone("selection") } else { Style::new() };
         paint(&row.filled(fill), line, buffer, &mut Canvas::default());
     }
-    if let Some((note, line)) = completion.note.as_ref().zip(lines.next()) {
-        put(&[Piece::gap(3 + width(pointer)), Piece::new(note, muted)], line, buffer);
+    if list.y > area.y {
+        let hidden = completion.items.len() > shown;
+        let count =
+            hidden.then(|| format!("{}/{}", completion.selected.unwrap_or(0) + 1, completion.items.len()));
+        let label = completion.note.clone().or(count).map(|label| Piece::new(format!(" {label} "), muted));
+        let edge = area.inner(Margin::new(1, 0)).width.into();
+        paint(
+            &rule(label.as_slice(), edge, theme.tone("border"), theme).indent(1),
+            area,
+            buffer,
+            &mut Canvas::default(),
+        );
     }
+}
+
+/// A line of `cells`, with `label` near its right end.
+fn rule(label: &[Piece], cells: usize, style: Style, theme: &Theme) -> Row {
+    let line = |count| Piece::new(theme.glyph("border.horizontal").repeat(count), style);
+    let label = truncate(label, cells.saturating_sub(2));
+    let mut row = Row::new(vec![line(cells.saturating_sub(1 + label.width()))]);
+    row.pieces.extend(label.pieces.into_iter().chain([line(1)]));
+    row
 }
 
 /// The end of `label`, which is what tells one long path from another.
@@ -139,19 +164,17 @@ fn inside(area: Rect, theme: &Theme) -> Rect {
 
 /// `labels` go at the right of the top and the bottom edge.
 fn border(area: Rect, style: Style, labels: [Vec<Piece>; 2], theme: &Theme, buffer: &mut Buffer) {
-    let piece = |name, count| Piece::new(theme.glyph(name).repeat(count), style);
+    let piece = |name| Piece::new(theme.glyph(name), style);
     let edges = [
         (area.y, "border.top_left", "border.top_right"),
         (area.bottom() - 1, "border.bottom_left", "border.bottom_right"),
     ];
     for ((y, left, right), label) in edges.into_iter().zip(labels) {
-        let label = truncate(&label, usize::from(area.width) - 4);
-        let mut row = Row::new(vec![piece(left, 1)]);
-        row.pieces.push(piece("border.horizontal", usize::from(area.width) - 3 - label.width()));
-        row.pieces.extend(label.pieces.into_iter().chain([piece("border.horizontal", 1), piece(right, 1)]));
+        let mut row = rule(&label, usize::from(area.width) - 2, style, theme).prefix(piece(left));
+        row.pieces.push(piece(right));
         paint(&row, Rect { y, ..area }, buffer, &mut Canvas::default());
     }
-    let side = Row::new(vec![piece("border.vertical", 1)]);
+    let side = Row::new(vec![piece("border.vertical")]);
     for y in area.y + 1..area.bottom() - 1 {
         for x in [area.x, area.right() - 1] {
             paint(&side, Rect::new(x, y, 1, 1), buffer, &mut Canvas::default());

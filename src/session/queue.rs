@@ -75,10 +75,13 @@ impl Session {
         Some(self.unsent.remove(at).prompt)
     }
 
-    /// Changes a prompt's text in its place in the queue. False if it has gone to the agent.
-    pub fn rewrite(&mut self, id: &str, text: &str) -> bool {
-        let waiting = self.unsent.iter_mut().find(|unsent| unsent.prompt.id == id && !unsent.is_with_agent());
-        waiting.map(|unsent| text.clone_into(&mut unsent.prompt.text)).is_some()
+    /// Moves a queued prompt ahead of `followers`, so that one that was edited keeps its place.
+    pub fn put_before(&mut self, id: &str, followers: &[String]) {
+        let from = self.unsent.iter().position(|unsent| unsent.prompt.id == id);
+        let to = self.unsent.iter().position(|unsent| followers.contains(&unsent.prompt.id));
+        if let Some((from, to)) = from.zip(to).filter(|(from, to)| to < from) {
+            self.unsent[to..=from].rotate_right(1);
+        }
     }
 
     pub(super) fn hold_queue(&mut self) {

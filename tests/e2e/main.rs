@@ -7,6 +7,11 @@ pub mod rig;
 
 mod asks;
 mod conversation;
+mod completion;
+mod composer;
+mod drafts;
 mod dsh_protocol;
+mod key_reference;
+mod keymaps;
 mod rig_check;
 mod tabs;

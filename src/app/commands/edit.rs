@@ -35,7 +35,11 @@ pub const COMMANDS: &[Command] = &[
     Command::new("edit.delete_word_left", |app, _| edit(app, Delete(WordLeft))),
     Command::new("edit.delete_word_right", |app, _| edit(app, Delete(WordRight))),
     Command::new("edit.delete_token_left", |app, _| edit(app, Delete(TokenLeft))),
-    Command::new("edit.delete_line_start", |app, _| edit(app, Delete(LineStart))),
+    // In an empty field, Ctrl-U has another job.
+    Command::new("edit.delete_line_start", |app, _| match app.edit(|editor| editor.is_empty()) {
+        Some(false) => edit(app, Delete(LineStart)),
+        _ => Ok(Reply::Declined),
+    }),
     Command::new("edit.delete_line_end", |app, _| edit(app, Delete(LineEnd))),
     Command::new("edit.delete_line", |app, _| edit(app, Edit::DeleteLine)),
     Command::new("edit.transpose", |app, _| edit(app, Edit::Transpose)),

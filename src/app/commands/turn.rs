@@ -56,8 +56,9 @@ fn submit(app: &mut App, call: &Call, send: fn(&mut Session, Prompt)) -> Outcome
     }
     let images = std::mem::take(&mut tab.composer.images);
     let prompt = Prompt { images, ..Prompt::new(tab.composer.take()) };
+    let id = prompt.id.clone();
     send(&mut tab.session, prompt);
-    tab.composing.followers.clear();
+    tab.session.put_before(&id, &std::mem::take(&mut tab.composing.followers));
     tab.transcript.follow();
     tab.retry_open();
     app.remember(call.slot, &text);

@@ -12,10 +12,11 @@ impl App {
     /// Returns whether the event was the composer's.
     pub(in crate::app) fn mouse_on_composer(&mut self, event: MouseEvent) -> bool {
         let at = Position::new(event.column, event.row);
-        let (popup, area) = (self.areas.popup, self.areas.composer);
+        let area = self.areas.composer;
         let on_text = area.contains(at) && self.areas.panel_at(at).is_none();
         let tab = &mut self.tabs[self.current];
         let text = render::composer::text_area(&tab.composer, area, &self.theme);
+        let popup = render::composer::popup_list(&tab.composer.completion, self.areas.popup);
         let (editor, completion) = (&mut tab.composer.editor, &mut tab.composer.completion);
         // One row past an edge scrolls by one row.
         let row = (i32::from(at.y) - i32::from(text.y)).clamp(-1, text.height.into());

@@ -247,8 +247,8 @@ impl Operator {
         let text = editor.text();
         editor.place(match self {
             Self::Delete if lines => text_start(text, editor.caret()),
-            Self::Indent | Self::Outdent => skip(text, to, is_blank),
             Self::Paste if !lines => previous(text, editor.caret()),
+            Self::Indent | Self::Outdent | Self::Paste => skip(text, to, is_blank),
             Self::Replace('\n') => editor.caret(),
             _ => to,
         });

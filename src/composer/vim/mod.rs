@@ -112,7 +112,7 @@ impl Vim {
             _ if self.awaiting.is_some() => &["insert"],
             _ if self.operator.is_some() => &["operator"],
             Mode::Insert => &["insert"],
-            Mode::Normal if self.count.is_some() => &["insert", "normal"],
+            Mode::Normal if self.count.is_some() => &["normal", "insert"],
             Mode::Normal => &["normal"],
             Mode::Visual | Mode::VisualLine => &["visual"],
         }
