@@ -5,6 +5,7 @@ use dtui::{base, log};
 
 pub mod rig;
 
+mod acp;
 mod asks;
 mod conversation;
 mod completion;

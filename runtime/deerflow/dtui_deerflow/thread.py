@@ -74,6 +74,7 @@ class Thread:
                 "elicitation/create", {"sessionId": self.id, **clarify.form(question)}
             )
             if reply.get("action") != "accept":
+                self.send([tool_output(question["tool_call_id"], question["text"], "completed")])
                 return {"stopReason": "end_turn"}
             content = clarify.answer(question, reply.get("content") or {}) or "No answer."
             self.send([tool_output(question["tool_call_id"], content, "completed")])

@@ -121,7 +121,7 @@ class Translator:
             elif message["type"] == "ai":
                 yield from self._step(message)
             elif message["type"] == "tool":
-                yield from self._result(message)
+                yield from self._result(message, live=False)
         yield from self._state({**state, "goal": state.get("goal")})
 
     def event(self, name: str, data: Any) -> Updates:
@@ -210,17 +210,18 @@ class Translator:
         self._tokens["cachedReadTokens"] += cached
         return facts(tokens=dict(self._tokens))
 
-    def _result(self, message: Json) -> Updates:
+    def _result(self, message: Json, live: bool = True) -> Updates:
         call, marks = message["tool_call_id"], message.get("additional_kwargs") or {}
         if call not in self._open_calls:
             return
         self._open_calls.remove(call)
-        artifact = message.get("artifact")
-        if isinstance(artifact, dict) and "human_input" in artifact:
-            self.question = {**artifact["human_input"], "tool_call_id": call}
+        text, artifact = _blocks(message["content"], "text"), message.get("artifact")
+        if live and isinstance(artifact, dict) and "human_input" in artifact:
+            # The call goes on until the user has answered.
+            self.question = {**artifact["human_input"], "tool_call_id": call, "text": text}
+            return
         statuses = (message.get("status"), (marks.get("deerflow_tool_meta") or {}).get("status"))
         failed = "error" in statuses or marks.get("subagent_status", "completed") != "completed"
-        text = _blocks(message["content"], "text")
         update = tool_output(call, text, "failed" if failed else "completed")
         if message.get("name") == "bash" and (exited := EXIT_CODE.search(text)):
             raw: Json = {"output": text[: exited.start()], "exit_code": int(exited[1])}

@@ -8,7 +8,7 @@ use super::form::Form;
 use super::rpc::{CANCELLED, Failure, INVALID_PARAMS};
 use super::{items, text};
 use crate::harness::{Report, Slot, Update};
-use crate::log::{Answer, Approval, Ask, AskKind, Choice, ChoiceKind, Question, QuestionOption};
+use crate::log::{Answer, Approval, Ask, AskKind, Choice, ChoiceKind, Level, Question, QuestionOption};
 
 const OPENED: &str = "I will open it";
 
@@ -106,7 +106,10 @@ impl Client {
         let call = session.translator.calls.get(&params["toolCall"]).filter(|_| !choices.is_empty());
         let call =
             call.ok_or(Failure::new(INVALID_PARAMS, "a permission request needs a toolCallId and options"))?;
-        let approval = Approval { reason: call.description.clone(), call, choices: choices.clone() };
+        // An approval shows the whole input, so a reason that is one of the arguments would be there twice.
+        let reason =
+            call.description.clone().filter(|reason| !call.input.read().contains(&json!(reason).to_string()));
+        let approval = Approval { reason, call, choices: choices.clone() };
         let id = request.clone();
         self.relay(slot, request, None, AskKind::Approval(approval), move |client, answer| {
             let chosen = answer.and_then(|answer| match answer {
@@ -202,7 +205,7 @@ impl Client {
                     _ => "cancel",
                 };
                 if let Some(session) = client.sessions.get(&slot).filter(|_| action == "accept") {
-                    session.note(crate::log::Level::Info, &format!("Open {url}"));
+                    session.note(Level::Info, &format!("Open {url}"));
                 }
                 client.rpc.respond(&request, Ok(json!({ "action": action })));
             },

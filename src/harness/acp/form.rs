@@ -57,7 +57,9 @@ impl Form {
             questions.push(Question { id: "consent".into(), options: options.into(), ..Question::default() });
         }
         let first = &mut questions[0];
-        first.header.get_or_insert_with(|| self.agent.clone());
+        let field = first.header.take().filter(|_| self.fields.len() > 1);
+        first.header =
+            Some(field.map_or_else(|| self.agent.clone(), |field| format!("{}: {field}", self.agent)));
         first.text = format!("{}\n{}", self.message, first.text).trim().into();
         questions
     }

@@ -138,7 +138,11 @@ async fn hear(client: &mut Client, peer: &mut Peer) -> bool {
         Some(Line::TooLong) => client.warn("sent a message that is too large, which was skipped."),
         Some(Line::Text(line)) => match serde_json::from_str::<Value>(&line) {
             Ok(message) if message.get("method").or(message.get("id")).is_some() => client.receive(message),
-            _ => peer.noise(line),
+            Ok(_) => peer.noise(line),
+            Err(error) => {
+                client.unreadable(&line, &error);
+                peer.noise(line);
+            }
         },
     }
     true

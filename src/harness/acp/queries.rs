@@ -167,7 +167,6 @@ fn extension(query: &Query) -> Option<(&'static str, Value)> {
     Some(match query {
         Query::RunCommand { line } => ("command.run", json!({ "line": line })),
         Query::RenameSession { id, title } => ("sessions.rename", json!({ "id": id, "title": title })),
-        Query::PreviewSession { id } => ("sessions.preview", json!({ "id": id })),
         Query::SetGoal { objective } => ("goal.set", json!({ "objective": objective })),
         Query::ListSkills {} => ("skills.list", json!({})),
         Query::ListTools {} => ("tools.list", json!({})),

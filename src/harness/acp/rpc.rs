@@ -15,6 +15,7 @@ pub const NOT_FOUND: i64 = -32002;
 pub const UNKNOWN_METHOD: i64 = -32601;
 pub const INVALID_PARAMS: i64 = -32602;
 pub const INTERNAL: i64 = -32603;
+const UNREADABLE: i64 = -32700;
 pub const CANCELLED: i64 = -32800;
 
 /// How long a reply may take, unless it depends on a model or a person.
@@ -132,6 +133,22 @@ impl Client {
         }
         self.secrets.scrub_value(&mut reply);
         then(self, Err(Failure::parse(&reply["error"])));
+    }
+
+    /// A message that is nested too deeply, or has half a surrogate pair, must not leave either side waiting.
+    pub fn unreadable(&mut self, line: &str, error: &serde_json::Error) {
+        #[derive(serde::Deserialize)]
+        struct Envelope {
+            id: Value,
+            method: Option<String>,
+        }
+        let Ok(Envelope { id, method }) = serde_json::from_str(line) else { return };
+        let message = format!("dtui cannot read the message: {error}");
+        match method {
+            Some(_) if id.is_null() => {}
+            Some(_) => self.rpc.respond(&id, Err(Failure::new(UNREADABLE, message))),
+            None => self.replied(json!({ "id": id, "error": { "code": UNREADABLE, "message": message } })),
+        }
     }
 
     pub fn expire(&mut self) {

@@ -47,7 +47,7 @@ fn noise_and_unknown_messages_do_not_disturb_a_turn() {
     let home = tempdir().unwrap();
     let (mut agent, _) = opened(robot(&[]), home.path());
     agent.turn("noise");
-    assert_eq!(agent.lines(), ["user: noise", "answer: Survived {'error': -32601}"]);
+    assert_eq!(agent.lines(), ["user: noise", "answer: Survived -32601 -32700"]);
     assert!(agent.seen.contains(&Report::Diagnostic("{broken".into())));
     assert_eq!(agent.fact("agent_commands")[0]["name"], "review", "sent before the session had an id");
     agent.turn("withdraw");

@@ -1,0 +1,184 @@
+//! Other agents behind the same screen: dsh's ACP profile, OpenCode, a scripted agent and a recorded DeerFlow.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::rig::{App, Rig, tools};
+
+const OPENCODE_VERSION: &str = "1.19.5";
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+
+fn opencode() -> PathBuf {
+    let folder = tools::installed(&format!("opencode-{OPENCODE_VERSION}"), |folder| {
+        let mut npm = Command::new(tools::require("npm"));
+        npm.args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix"]).arg(folder);
+        tools::succeed(npm.arg(format!("opencode-ai@{OPENCODE_VERSION}")));
+    });
+    let system = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
+    let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
+    folder.join(format!("node_modules/opencode-{system}-{processor}/bin/opencode"))
+}
+
+/// Sends `prompt`, waits to be asked about `shown`, and presses `key`.
+fn decide(app: &App, prompt: &str, shown: &str, key: &str) {
+    app.submit(prompt);
+    app.wait_for_ask(shown);
+    app.press(key);
+}
+
+#[test]
+fn dshs_acp_profile_asks_first_and_resumes_from_dtuis_own_log() {
+    let rig = Rig::new(100, 40).env("DSH_PERMISSION_MODE", "read-only").env("DSH_TELEMETRY_MODE", "DISABLED");
+    let patch = rig.write("~/offline.yml", "- id: tool-web\n  disabled: true\n");
+    let command = format!("'{}' --profile acp --patch '{}'", tools::dsh().display(), patch.display());
+    for (prompt, file) in [("make one", "one.txt"), ("make two", "two.txt")] {
+        let (line, permissions) = (format!("echo made | tee {file}"), "workspace-write");
+        let input = json!({ "description": "d", "command": line, "sandbox_permissions": permissions, "justification": "It writes." });
+        rig.model().on(prompt, &format!("tool bash {input}\nsay Finished {file}."));
+    }
+    let app = rig.start(&["--acp", &command]);
+    decide(&app, "make one", "echo made | tee one.txt", "y");
+    app.wait_for_answer("Finished one.txt.");
+    decide(&app, "make two", "echo made | tee two.txt", "n");
+    app.wait_for_answer("Finished two.txt.");
+    assert_eq!((rig.read("one.txt").as_str(), rig.path("two.txt").exists()), ("made\n", false));
+    app.quit();
+
+    // A launch that says nothing must not become the session to continue.
+    let idle = rig.start(&["--acp", &command]);
+    idle.wait_for("deepseek-v4");
+    idle.quit();
+    let app = rig.start(&["--acp", &command, "--continue"]);
+    assert!(app.wait_for("Finished two.txt.").contains("echo made | tee one.txt"));
+    app.submit("again");
+    app.wait_for_answer("Echo: again");
+    assert!(rig.model().wait_for_request("again")["body"].to_string().contains("make one"));
+    app.quit();
+    rig.assert_no_process_left();
+}
+
+#[test]
+fn opencode_runs_from_its_stock_entry_and_replays_its_own_history() {
+    let mut rig = Rig::new(100, 50).program("opencode", &format!("exec '{}' \"$@\"", opencode().display()));
+    let options = json!({ "baseURL": format!("{}/v1", rig.model().url()), "apiKey": "dummy" });
+    let models = json!({ "mock": { "limit": { "context": 128_000, "output": 4096 } } });
+    let config = json!({
+        "model": "mock/mock", "enabled_providers": ["mock"], "share": "disabled", "autoupdate": false,
+        "provider": { "mock": { "npm": "@ai-sdk/openai-compatible", "options": options, "models": models } },
+        "permission": { "bash": "ask", "edit": "ask", "webfetch": "deny", "websearch": "deny" },
+    });
+    for feature in ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"] {
+        rig = rig.env(&format!("OPENCODE_DISABLE_{feature}"), "1");
+    }
+    let rig = rig
+        .env("OPENCODE_PURE", "1")
+        .env("npm_config_offline", "true")
+        .env("OPENCODE_CONFIG_CONTENT", config.to_string());
+    let write = json!({ "filePath": rig.path("poem.txt"), "content": "roses are red\n" });
+    rig.model().on("compose", &format!("tool write {write}\nsay Written."));
+    rig.model()
+        .on("count", "tool bash {\"description\": \"d\", \"command\": \"echo $((6 * 7))0\"}\nsay Counted.");
+
+    let app = rig.start(&["--agent", "opencode"]);
+    decide(&app, "compose", "roses are red", "y");
+    app.wait_for_answer("Written.");
+    assert_eq!(rig.read("poem.txt"), "roses are red\n");
+    decide(&app, "count", "echo $((6 * 7))0", "y");
+    assert!(app.wait_for("Counted.").contains("420"));
+    app.submit("hang");
+    app.wait_for("Waiting");
+    app.press("esc").wait_for("Interrupted");
+    app.submit("fail 401");
+    app.wait_for("fake failure 401");
+    app.quit();
+
+    std::fs::remove_dir_all(rig.path("~/.local/state/dtui/acp")).unwrap();
+    let app = rig.start(&["--agent", "opencode", "--continue"]);
+    assert!(app.wait_for("Counted.").contains("Written."));
+    app.quit();
+    rig.assert_no_process_left();
+}
+
+#[test]
+fn a_login_program_gets_the_terminal_and_the_prompt_that_waited_then_runs() {
+    let rig = Rig::new(80, 24);
+    let app = rig.start(&["--acp", &format!("python3 {FIXTURES}/acp/scripted.py locked")]);
+    let sign_in = |app: &App, password: &str| {
+        app.wait_for_ask("In this terminal");
+        app.press("down enter");
+        app.wait_for("Password for tests:");
+        app.submit(password);
+    };
+    sign_in(&app, "open sesame");
+    app.wait_for("small");
+    app.submit("/logout");
+    app.wait_for("Signed out.");
+    app.submit("/login");
+    sign_in(&app, "wrong");
+    app.wait_for("Signing in failed");
+    app.submit("hello");
+    sign_in(&app, "open sesame");
+    app.wait_for("Echo: hello");
+}
+
+#[test]
+fn the_picker_offers_the_agents_that_are_installed() {
+    let rig = Rig::new(80, 24).program("gemini", &format!("exec python3 {FIXTURES}/acp/scripted.py"));
+    let python = tools::succeed(Command::new("python3").args(["-c", "import sys; print(sys.executable)"]));
+    let app = rig.program("python3", &format!("exec '{}' \"$@\"", python.trim())).only_programs(&[]).demo();
+    app.submit("/agents");
+    let picker = app.wait_for("Gemini CLI");
+    assert!(!picker.contains("Codex") && !picker.contains("DeerFlow"), "{}", picker.text());
+    app.submit("gemini");
+    app.wait_for("small");
+    app.submit("hello");
+    app.wait_for("Echo: hello");
+    app.submit("/agent codex");
+    app.wait_for("Cannot find the program \"codex-acp\"");
+}
+
+fn recorded_deerflow() -> Rig {
+    let entry = format!("{{ root = '~/deer-flow', python = '{FIXTURES}/deerflow/replay.py' }}");
+    Rig::new(100, 30)
+        .file("~/deer-flow/config.yaml", "")
+        .config(&format!("return {{ agents = {{ deerflow = {entry} }} }}"))
+}
+
+#[test]
+fn a_recorded_deerflow_fills_the_header_and_the_panels() {
+    let app = recorded_deerflow().start(&["--agent", "deerflow"]);
+    assert!(app.wait_for("1 skill").contains("DeerFlow"));
+    app.submit("clarification");
+    app.wait_for_ask("Which one?");
+    app.submit("reasoning").wait_for_answer("Thought it over.");
+    app.submit("/skills");
+    app.wait_for("Greet the user politely.");
+    app.press("esc").wait_gone("Greet the user politely.");
+    app.submit("/resume Hello");
+    app.wait_for("say Working.");
+}
+
+#[test]
+fn headless_deerflow_fails_when_its_provider_does() {
+    let rig = recorded_deerflow();
+    let answered = rig.run(&["--agent", "deerflow", "--print", "reasoning"]);
+    assert_eq!((answered.code, answered.stdout.as_str()), (0, "Thought it over.\n"));
+    let failed = rig.run(&["--agent", "deerflow", "--print", "provider-401"]);
+    assert_eq!((failed.code, failed.stdout.as_str()), (1, "[cut]\n"));
+    assert!(failed.stderr.contains("LLM request failed (error_type=AuthenticationError, error_reason=auth)"));
+
+    let streamed = rig.run_with_input(&["--agent", "deerflow", "--json"], "provider-401\n");
+    let types =
+        streamed.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()["type"].take());
+    assert_eq!(
+        (streamed.code, types.collect::<Value>()),
+        (1, json!(["messages-tuple", "values", "end", "error"]))
+    );
+    let missing = Rig::new(80, 24).run(&["--agent", "deerflow", "--json", "hello"]);
+    assert!(
+        missing.code == 1
+            && missing.stdout.starts_with(r#"{"type":"error","data":{"message":"Cannot find DeerFlow."#)
+    );
+}
