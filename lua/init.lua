@@ -24,6 +24,8 @@ return {
   keymap = "default",
   agents = require "agents",
   commands = {
+    ["app.detach"] = { slash = "detach" },
+    ["app.inline"] = { slash = "inline" },
     ["app.quit"] = { slash = { "exit", "quit" } },
     ["attachment.add"] = { slash = "attach", hint = "PATH" },
     ["transcript.clear"] = { slash = "clear" },

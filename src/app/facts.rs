@@ -60,6 +60,7 @@ impl App {
         }
         if any {
             self.scripts.fact(None, "tabs", self.describe_tabs());
+            self.publish_presence();
         }
     }
 

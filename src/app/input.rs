@@ -30,8 +30,12 @@ impl App {
             Input::Mouse(event) if self.mouse_on_transcript(event) => {}
             Input::Mouse(event) => self.mouse(event),
             Input::Focus(_) => {}
-            Input::Resize => self.damage(Damage::All),
-            Input::Background { .. } | Input::Capabilities | Input::Attached => self.suit_terminal(),
+            Input::Resize => {
+                self.reappeared();
+                self.damage(Damage::All);
+            }
+            Input::Background { .. } | Input::Capabilities => self.suit_terminal(),
+            Input::Attached => self.attached(),
             Input::Copied(copied) => self.copied(copied),
             Input::Returned(result) if self.is_signing_in() => {
                 self.current_mut().session.serve_login(|_| result)
@@ -42,7 +46,7 @@ impl App {
                 self.notify(Level::Error, &text);
             }
             Input::Signal(signal) => self.quit(128 + signal as u8),
-            Input::Hangup => self.quit(128 + libc::SIGHUP as u8),
+            Input::Hangup => self.hung_up(),
         }
         self.follow_composer();
         self.pacing.hurry();

@@ -15,6 +15,7 @@ mod lua;
 mod notices;
 mod pacing;
 mod panels;
+mod presence;
 mod reading;
 mod run;
 mod tab;
@@ -66,6 +67,8 @@ struct App {
     pacing: Pacing,
     /// Where the last frame put things.
     areas: draw::Areas,
+    inline: draw::Inline,
+    presence: presence::Presence,
     published: facts::Published,
     ending: Option<Ending>,
 }

@@ -14,7 +14,7 @@ use crate::base::Sink;
 use crate::harness::{Slot, Target};
 use crate::render::highlight;
 use crate::script::{self, Scripts};
-use crate::terminal::{self, Seat, Terminal};
+use crate::terminal::{Seat, Terminal};
 
 /// How long output may be handled before the keyboard is looked at again.
 const OUTPUT_BUDGET: Duration = Duration::from_micros(500);
@@ -48,8 +48,7 @@ pub fn run(seat: Seat, start: Start) -> anyhow::Result<Ending> {
 impl App {
     fn start(seat: Seat, start: Start) -> anyhow::Result<Self> {
         let Start { options, target, patches, prompt } = start;
-        let terminal =
-            Terminal::open(seat, terminal::Options::default()).context("cannot use the terminal")?;
+        let terminal = Terminal::open(seat).context("cannot use the terminal")?;
         let (mailbox, inbox) = mailbox(terminal.waker());
         let (paths, cwd) = (options.paths.clone(), options.cwd.clone());
         let slot = Slot(1);
@@ -73,6 +72,8 @@ impl App {
             notices: Default::default(),
             pacing: Default::default(),
             areas: Default::default(),
+            inline: Default::default(),
+            presence: Default::default(),
             published: Default::default(),
             ending: None,
         };
@@ -138,16 +139,25 @@ impl App {
     fn deadline(&self) -> Option<Instant> {
         let ask =
             self.current().asking.as_ref().and_then(|asking| asking.guard.deadline(self.pacing.drawn_at()));
-        [self.pacing.deadline(), self.notices.deadline(), self.keys.deadline(), ask]
-            .into_iter()
-            .flatten()
-            .min()
+        [
+            self.pacing.deadline(),
+            self.notices.deadline(),
+            self.presence.deadline(),
+            self.inline.deadline(),
+            self.keys.deadline(),
+            ask,
+        ]
+        .into_iter()
+        .flatten()
+        .min()
     }
 
     fn tick(&mut self, now: Instant) {
         if self.notices.expire(now) {
             self.damage(Damage::All);
         }
+        self.tick_presence(now);
+        self.tick_inline();
         self.tick_ask(now);
         self.release_input(now);
     }
@@ -163,6 +173,7 @@ impl App {
         }
         self.settle();
         self.send_requests();
+        self.leave_inline();
         self.terminal.close();
         self.keep_drafts();
         self.agents.stop_all();

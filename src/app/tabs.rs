@@ -101,6 +101,7 @@ impl App {
             Change::Logged(record) => {
                 if let Event::TurnEnded { reason, .. } = record.event {
                     self.tab(slot)?.unseen_end = (!in_view).then_some(reason);
+                    self.announce_end(slot, reason);
                 }
                 self.scripts.logged(slot, record);
             }
@@ -115,6 +116,7 @@ impl App {
                     None => return Ok(()),
                 };
                 self.scripts.emit(slot, hook, json!({}));
+                self.alert(slot, super::tab::State::NeedsYou);
             }
             Change::Refused { prompt, reason } => {
                 let tab = self.tab(slot)?;

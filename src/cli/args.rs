@@ -53,6 +53,9 @@ pub struct Flags {
     /// Open the full screen, whatever the terminal seems to be
     #[arg(long, help_heading = "Mode")]
     pub tui: bool,
+    /// Draw below the prompt, and keep the conversation in the terminal's scrollback
+    #[arg(long, help_heading = "Mode")]
+    pub inline: bool,
     /// Keep the terminal's own background
     #[arg(long, help_heading = "Mode")]
     pub tui_transparent: bool,
@@ -97,6 +100,8 @@ pub enum Command {
     },
     /// Install DeepSeek Harness, asking nothing
     Setup,
+    #[command(flatten)]
+    Visit(super::attach::Visit),
     #[command(flatten)]
     Tool(Box<super::tools::Tool>),
     /// Print the completion script for a shell

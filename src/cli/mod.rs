@@ -1,6 +1,7 @@
 //! From the command line to an exit status: the full screen, line mode, `--print` and the commands.
 
 mod args;
+mod attach;
 mod config;
 mod doctor;
 mod headless;
@@ -46,6 +47,7 @@ fn run(Args { flags, command }: Args) -> anyhow::Result<u8> {
     let mode = Mode::choose(&flags, Surroundings::current());
     let plan = || Plan::new(flags);
     match command {
+        Some(Command::Visit(visit)) => visit.run(),
         Some(Command::Tool(tool)) => tool.run(plan()?.options).map(|()| COMPLETED),
         Some(Command::Setup) => setup::run(&plan()?),
         Some(Command::Completions { shell }) => {

@@ -157,6 +157,9 @@ fn layer(flags: &Flags) -> Result<serde_json::Value, clap::Error> {
     if let Some(limit) = flags.recursion_limit {
         layer["agents"][flags.agent.as_deref().unwrap_or("deerflow")]["recursion_limit"] = limit.into();
     }
+    if flags.inline {
+        layer["inline"] = true.into();
+    }
     if flags.tui_transparent || is_set("DEER_FLOW_TUI_TRANSPARENT") {
         layer["transparent"] = true.into();
     }

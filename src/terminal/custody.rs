@@ -72,19 +72,17 @@ impl Terminal {
         let typed = device.take()?;
         device.ask(QUERIES);
         device.write(&self.title.as_deref().map(announce::title).unwrap_or_default());
-        (self.custody, self.focused) = (Custody::Held, None);
-        self.enter_screen();
+        (self.custody, self.focused, self.on_screen) = (Custody::Held, None, false);
+        self.screen.start(false);
         self.resized();
         self.decode(&typed);
         Ok(())
     }
 
     pub(super) fn release(&mut self) {
-        let was = std::mem::replace(&mut self.custody, Custody::Released);
+        self.leave_screen();
+        self.custody = Custody::Released;
         let Some(device) = &mut self.device else { return };
-        if was == Custody::Held {
-            self.screen.withdraw(&mut device.out);
-        }
         device.give_back(|bytes| {
             self.decoder.feed(bytes, Instant::now());
             self.decoder.replies.drain(..).filter(|reply| matches!(reply, Reply::Attributes { .. })).count()

@@ -33,13 +33,6 @@ use ratatui::layout::Size;
 
 use crate::base::Sink;
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
-    pub mouse: bool,
-    /// Start below the shell's prompt; see [`Terminal::set_inline`].
-    pub inline: bool,
-}
-
 pub struct Terminal {
     custody: custody::Custody,
     /// `None` once the terminal has gone.
@@ -53,6 +46,8 @@ pub struct Terminal {
     frame_owed: bool,
     /// The height of the inline area; `None` for the full screen.
     inline: Option<u16>,
+    /// The screen that `inline` asks for has been entered.
+    on_screen: bool,
     mouse: bool,
     title: Option<String>,
     /// `None` until the terminal says.
@@ -68,7 +63,7 @@ pub struct Terminal {
 
 impl Terminal {
     /// Takes the terminal. Nothing is written to it before the first frame.
-    pub fn open(seat: Seat, options: Options) -> io::Result<Self> {
+    pub fn open(seat: Seat) -> io::Result<Self> {
         let mut terminal = Self {
             custody: custody::Custody::Released,
             device: None,
@@ -78,8 +73,9 @@ impl Terminal {
             size: Size::default(),
             screen: Default::default(),
             frame_owed: false,
-            inline: options.inline.then_some(1),
-            mouse: options.mouse,
+            inline: None,
+            on_screen: false,
+            mouse: false,
             title: None,
             focused: None,
             decoder: Default::default(),

@@ -16,17 +16,13 @@ impl Terminal {
 
     /// Shows what changed in `rows` of the buffer. A terminal that is behind gets only the newest frame.
     pub fn present(&mut self, rows: Range<u16>, cursor: Option<Position>) {
+        self.enter_screen();
         self.screen.touch(rows);
         self.screen.cursor = cursor.filter(|_| self.capabilities.cursor);
         self.frame_owed = true;
         if self.check_custody() {
             self.write_frame();
         }
-    }
-
-    /// Whether a frame would have to wait for the terminal to catch up.
-    pub fn is_behind(&self) -> bool {
-        self.device.as_ref().is_some_and(|device| device.is_behind())
     }
 
     /// Ctrl-L: the next frame writes every cell, whatever else has been written over them.
@@ -36,22 +32,21 @@ impl Terminal {
     }
 
     /// Draws in `rows` rows below the shell's output, or with `None` on the alternate screen.
-    /// Returns whether that is a change, in which case the buffer is blank.
-    pub fn set_inline(&mut self, rows: Option<u16>) -> bool {
+    /// After a change the buffer is blank.
+    pub fn set_inline(&mut self, rows: Option<u16>) {
         let was = std::mem::replace(&mut self.inline, rows);
         if was.is_some() != rows.is_some() {
             self.leave_screen();
-            self.enter_screen();
         }
         if was != rows {
             self.reshape();
         }
-        was != rows
     }
 
     /// Adds `rows`, which are no wider than the terminal, to its own scrollback. Does nothing unless
     /// [`Self::is_shown`].
     pub fn print(&mut self, rows: &Buffer) {
+        self.enter_screen();
         let Some(device) = self.device.as_mut().filter(|_| self.custody == super::custody::Custody::Held)
         else {
             return;
@@ -146,7 +141,7 @@ impl Terminal {
     }
 
     fn write_frame(&mut self) {
-        let is_owed = self.frame_owed && self.is_shown();
+        let is_owed = self.frame_owed && self.on_screen && self.is_shown();
         let Some(device) = self.device.as_mut().filter(|device| is_owed && !device.is_behind()) else {
             return;
         };
@@ -157,7 +152,11 @@ impl Terminal {
         }
     }
 
-    pub(super) fn enter_screen(&mut self) {
+    /// Not before there is something to draw, since only then is it known which screen is wanted.
+    fn enter_screen(&mut self) {
+        if !self.is_shown() || std::mem::replace(&mut self.on_screen, true) {
+            return;
+        }
         let inline = self.inline.is_some();
         if let Some(device) = self.held() {
             device.set_alternate(!inline);
@@ -166,11 +165,12 @@ impl Terminal {
         self.screen.start(inline);
     }
 
-    fn leave_screen(&mut self) {
-        let is_shown = self.is_shown();
-        if let Some(device) = self.device.as_mut().filter(|_| is_shown) {
+    pub(super) fn leave_screen(&mut self) {
+        let was_on_screen = std::mem::take(&mut self.on_screen) && self.is_shown();
+        if let Some(device) = self.device.as_mut().filter(|_| was_on_screen) {
             self.screen.withdraw(&mut device.out);
         }
+        self.screen.start(false);
     }
 
     pub(super) fn resized(&mut self) {

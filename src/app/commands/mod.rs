@@ -9,6 +9,7 @@ mod installed;
 mod panel;
 mod queue;
 mod session;
+mod terminal;
 mod transcript;
 mod turn;
 mod vim;
@@ -35,6 +36,7 @@ const TABLES: &[&[Command]] = &[
     panel::COMMANDS,
     session::COMMANDS,
     transcript::COMMANDS,
+    terminal::COMMANDS,
     turn::COMMANDS,
 ];
 

@@ -42,7 +42,7 @@ impl Areas {
 
 impl App {
     pub(super) fn lay_out(&mut self) -> Areas {
-        let screen = self.terminal.buffer().area;
+        let screen = Rect::from((Position::ORIGIN, self.terminal.size()));
         let (layout, theme) = (&self.document.settings.layout, &*self.theme);
         let spare = screen.width.saturating_sub(layout.max_width.unwrap_or(u16::MAX));
         let screen = screen.inner(Margin::new(spare / 2, 0));

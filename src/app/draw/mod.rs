@@ -1,6 +1,7 @@
 //! Painting a frame. Only what was damaged is painted again, as long as nothing has moved.
 
 mod frame;
+mod inline;
 mod layout;
 mod lines;
 mod panel;
@@ -9,6 +10,7 @@ mod sequences;
 use std::time::Instant;
 
 pub use frame::{Frame, stack};
+pub use inline::Inline;
 pub use layout::Areas;
 use ratatui::layout::{Position, Rect};
 
@@ -27,13 +29,16 @@ impl App {
         if !self.terminal.is_shown() {
             return self.pacing.drawn(now, Damage::All, false);
         }
-        if damage != Damage::All && !self.can_draw_in_place() {
+        let moves_tail = damage == Damage::Transcript && self.is_inline();
+        if moves_tail || (damage != Damage::All && !self.can_draw_in_place()) {
             damage = Damage::All;
         }
         if damage == Damage::All {
             self.areas = self.lay_out();
+            self.choose_screen();
         }
         let (painted, spinning) = self.paint(damage, now);
+        let spinning = self.paint_tail(damage, now) || spinning;
         let new_cards = damage != Damage::Composer && self.request_cards();
         if new_cards && self.pacing.wait_for_views(now) {
             return;

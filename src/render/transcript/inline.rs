@@ -25,6 +25,16 @@ pub struct Printed {
 }
 
 impl TranscriptView {
+    /// For a terminal that has none of it.
+    pub fn forget_printed(&mut self) {
+        self.printed = Printed::default();
+    }
+
+    /// Whether the reader has left the end, or is at something that only the whole view can show.
+    pub fn is_browsed(&self) -> bool {
+        self.anchor.is_some() || self.search.is_some() || self.focus.is_some()
+    }
+
     /// The entries that are next to be printed.
     pub fn unprinted(&self, transcript: &Transcript) -> Range<EntryId> {
         let first = self.first_unprinted(transcript).0;
