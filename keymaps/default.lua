@@ -127,6 +127,7 @@ return {
     pagedown = "panel.page_down",
     ["ctrl-home"] = "panel.first",
     ["ctrl-end"] = "panel.last",
+    tab = "panel.next_part",
   },
 
   approval = {

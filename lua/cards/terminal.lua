@@ -9,6 +9,7 @@ return {
     -- How a command ends says the most, so a folded card shows its last lines.
     local window = card.window(ctx, 5, { from_end = not open, tone = not open and "muted" or nil })
     return card.frame(call, ctx, {
+      failed = code ~= 0,
       verb = ui.t "Run",
       subject = call.title,
       aside = code ~= 0 and { ui.t("exit %s", code), tone = "error" },

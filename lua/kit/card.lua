@@ -5,6 +5,8 @@ local ui = require "dtui.ui"
 local card = {}
 
 local PAGE_LINES = 40
+---A failure's text of up to this many bytes is a sentence to read whole, not a log.
+local SHORT_ERROR = 400
 
 ---Whether the reader has asked for all of it.
 ---@param ctx dtui.View
@@ -31,10 +33,14 @@ end
 ---@return dtui.Child
 function card.output(call, ctx)
   local tone = call.status == "failed" and "error" or "muted"
+  if tone == "error" and #call.output > 0 and #call.output <= SHORT_ERROR then
+    return { tostring(call.output):match "^(.-)%s*$", tone = tone }
+  end
   return #call.output > 0 and ui.output(call.output, card.window(ctx, 3, { tone = tone }))
 end
 
 ---@class kit.Card
+---@field failed? boolean Marks a call that ended as if it had failed.
 ---@field verb? string
 ---@field subject? dtui.Line
 ---@field aside? dtui.Child A few words about the result.
@@ -49,7 +55,7 @@ function card.frame(call, ctx, spec)
   local title = ui.text { spec.verb and { spec.verb, " ", tone = "strong" }, spec.subject, wrap = open }
   local aside = spec.aside and ui.text { " ", spec.aside, tone = "muted", wrap = false }
   return ui.column {
-    ui.row { kit.mark(call.status), title, aside, gap = 1 },
+    ui.row { kit.mark(spec.failed and "failed" or call.status), title, aside, gap = 1 },
     (open or not ctx.compact) and ui.box { indent = 2, spec[1], spec[2], spec[3], spec[4] },
   }
 end

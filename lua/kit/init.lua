@@ -72,6 +72,18 @@ function kit.argument(ctx)
   return (ctx.args.text or ""):match "^%s*(.*%S)"
 end
 
+---What a slash command returns when it fails: the reason, with its line back in the composer to try again.
+---@param ctx dtui.Context
+---@param slash string
+---@param reason string
+---@return nil, string
+function kit.refuse(ctx, slash, reason)
+  if ctx.composer.text() == "" then
+    ctx.composer.set(("/%s %s"):format(slash, ctx.args.text))
+  end
+  return nil, reason
+end
+
 ---Whether the agent answers `method`. Until it has said what it answers, it may.
 ---@param ctx dtui.View
 ---@param method string
@@ -146,9 +158,9 @@ end
 ---@class kit.Browser: kit.Source
 ---@field items? any[] They may include `kit.heading`s.
 ---@field row fun(item: any, index: integer): dtui.Line
----@field empty string What to say, and to do, when there are no items.
+---@field empty dtui.Line What to say, and to do, when there are no items.
 ---@field selected? string
----@field placeholder? string
+---@field placeholder? string|false With false, there is no filter.
 ---@field note? dtui.Child Shown above the list.
 ---@field detail? fun(item: any): dtui.Child About the selected item.
 ---@field detail_rows? integer Keeps the details to this many rows, under the list.
@@ -177,19 +189,19 @@ function kit.browser(ctx, spec)
   }
   local hints = #items > 0 and spec.hints or {}
   if spec.detail and #items > 0 then
-    local detail = ui.box { ctx.selection ~= nil and spec.detail(ctx.selection), indent = 2, grow = 3 }
-    if spec.detail_rows then
-      detail.size = spec.detail_rows
-    elseif (ctx.width or 0) >= WIDE then
-      body, detail = ui.row { body, detail, grow = 1 }, false
-    elseif #items <= 6 then
-      body.grow = nil
+    local about = ctx.selection ~= nil and spec.detail(ctx.selection)
+    local detail = ui.box { about, indent = 2, grow = 3, size = spec.detail_rows }
+    if (ctx.width or 0) >= WIDE and not spec.detail_rows then
+      body = ui.row { body, detail, grow = 1 }
+    else
+      -- A short list keeps to its own height, and leaves the rest to the details.
+      body.grow = (spec.detail_rows or #items > 6) and body.grow or nil
+      body = ui.column { body, detail, gap = 1, grow = 1 }
     end
-    body = detail and ui.column { body, detail, gap = 1, grow = 1 } or body
   end
   hints[#hints + 1] = { "panel.close", ui.t "close" }
   return ui.column {
-    ui.input {
+    spec.placeholder ~= false and ui.input {
       id = "filter",
       prompt = { ui.glyph "search", " " },
       placeholder = spec.placeholder or ui.t "Type to filter",

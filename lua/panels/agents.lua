@@ -40,6 +40,11 @@ return {
     pick = {
       title = "Start a session with another agent",
       slash = { "agent", "agents" },
+      complete = function(ctx)
+        return kit.map(ctx.config.agents, function(agent)
+          return { value = agent.name, description = agent.title }
+        end)
+      end,
       run = function(ctx)
         local name = kit.argument(ctx)
         if name then

@@ -13,6 +13,19 @@ local CONTEXTS = {
   { "editor", "Editing text" },
 }
 
+---For commands that the palette leaves out, and whose names do not say enough.
+local TITLES = {
+  ["app.escape"] = "Close, clear, interrupt, or quit on a second press",
+  ["panel.next_part"] = "Move between the list and its details",
+}
+
+---@param binding { command: string, title?: string }
+---@return string
+local function title_of(binding)
+  local words = binding.command:match("[^.]*$"):gsub("_", " "):gsub("^.", string.upper)
+  return binding.title or ui.t(TITLES[binding.command] or words)
+end
+
 ---The bindings under their headings, with the keys of one command on one row.
 ---@param bindings { context: string, key: string, command: string, title?: string }[]
 ---@return table[]
@@ -20,7 +33,8 @@ local function by_context(bindings)
   local groups, named = {}, {}
   local function group(context, heading)
     if not named[context] then
-      named[context] = { heading = heading or context, rows = {} }
+      named[context] =
+        { heading = heading or context:gsub("^panels%.", ""):gsub("^.", string.upper), rows = {} }
       table.insert(groups, named[context])
     end
     return named[context]
@@ -29,12 +43,12 @@ local function by_context(bindings)
     group(context[1], ui.t(context[2]))
   end
   for _, binding in ipairs(bindings) do
-    local into, title = group(binding.context), binding.title or binding.command
+    local into, title = group(binding.context), title_of(binding)
     local row = into.rows[title]
     if row then
       row.input = ("%s, %s"):format(row.input, binding.key)
     else
-      into.rows[title] = { input = binding.key, title = title, aside = binding.title and binding.command }
+      into.rows[title] = { input = binding.key, title = title, aside = binding.command }
       table.insert(into, into.rows[title])
     end
   end
@@ -49,12 +63,10 @@ return {
   view = function(_, ctx)
     local groups = by_context(ctx.bindings or {})
     local slashes = kit.map(ctx.palette, function(command)
-      local input = command.slash and ("/%s %s"):format(command.slash, command.hint or ""):gsub(" $", "")
-      return input and { input = input, title = command.title }
+      return command.slash and { input = "/" .. command.slash, title = command.title, aside = command.hint }
     end)
-    slashes.heading = ui.t "Commands"
-    table.insert(groups, 3, slashes)
-    local items = {}
+    table.insert(groups, 3, table.move(slashes, 1, #slashes, 1, { heading = ui.t "Commands" }))
+    local items, wide = {}, (ctx.width or 0) >= 100
     for _, rows in ipairs(groups) do
       items[#items + 1] = #rows > 0 and kit.heading(rows.heading) or nil
       table.move(rows, 1, #rows, #items + 1, items)
@@ -65,7 +77,7 @@ return {
       placeholder = ui.t "Search keys and commands",
       empty = "",
       row = function(row)
-        return { "  ", { row.input, tone = "key" }, "\t", row.title, aside = row.aside }
+        return { "  ", { row.input, tone = "key" }, "\t", row.title, aside = wide and row.aside }
       end,
     })
   end,

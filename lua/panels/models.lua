@@ -39,6 +39,11 @@ return {
     pick = {
       title = "Open models",
       slash = { "model", "models" },
+      complete = function(ctx)
+        return kit.map((ctx.request "models.list" or {}).models, function(model)
+          return { value = route(model), description = model.name }
+        end)
+      end,
       run = function(ctx)
         local wanted = kit.argument(ctx)
         if not wanted then
@@ -50,7 +55,7 @@ return {
             return select_model(ctx, model, catalog.becomes_default)
           end
         end
-        return nil, problem or ui.t("There is no model %s. /model lists them.", wanted)
+        return kit.refuse(ctx, "model", problem or ui.t("There is no model %s. /model lists them.", wanted))
       end,
     },
     choose = {

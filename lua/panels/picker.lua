@@ -22,6 +22,7 @@ return {
       note = props.text,
       items = props.items,
       selected = props.selected,
+      placeholder = #(props.items or {}) > 2 and ui.t "Type to filter",
       empty = ui.t "There is nothing to choose from.",
       hints = { { "picker.choose", ui.t "choose" } },
       row = function(item)

@@ -20,7 +20,7 @@ return {
       run = function(ctx)
         local plugin = ctx.selection
         if plugin.essential and plugin.enabled then
-          return nil, ui.t("dtui needs %s to reach the agent, so it stays on.", plugin.id)
+          return nil, ui.t("dtui needs %s to reach the agent, so it stays on.", plugin.name)
         end
         local _, problem = ctx.request("plugins.enable", { id = plugin.id, enabled = not plugin.enabled })
         ctx.refresh()
@@ -49,7 +49,7 @@ return {
         return {
           kit.mark(mark),
           " ",
-          plugin.id,
+          (plugin.id:gsub("^include:", "")),
           aside = kit.join(plugin.essential and ui.t "essential", phase),
         }
       end,

@@ -65,7 +65,7 @@ local function goal(ctx)
   local objective = text:lower() ~= "clear" and text or nil
   local _, problem = ctx.request("goal.set", { objective = objective })
   if problem then
-    return nil, problem
+    return kit.refuse(ctx, "goal", problem)
   end
   ctx.notify(objective and ui.t("Goal set: %s", objective) or ui.t "Goal cleared.", "success")
 end

@@ -7,6 +7,7 @@ local ui = require "dtui.ui"
 local SETTLE = 0.08
 local SHORTEST_SEARCH = 2
 local PREVIEWED = 30
+local COMPLETED = 200
 
 ---@param ctx dtui.View
 ---@return table[]
@@ -115,6 +116,12 @@ return {
     resume = {
       title = "Resume a session",
       slash = "resume",
+      complete = function(ctx)
+        return kit.map(ctx.request "sessions.list", function(session, index)
+          local description = session.updated and format.ago(session.updated, ctx.now)
+          return index <= COMPLETED and { value = session.title or session.id, description = description }
+        end)
+      end,
       run = function(ctx)
         local wanted = kit.argument(ctx)
         if wanted then
@@ -159,9 +166,10 @@ return {
   },
 
   view = function(_, ctx)
-    local found = ctx.data.found.value or { snippets = {} }
+    local found = ctx.data.found.value or {}
     local open, now, cwd, home = (ctx.session or {}).id, ctx.now, ctx.cwd, ctx.home
-    local failure = ctx.data.found.error
+    local failure, query = ctx.data.found.error, ctx.inputs.filter or ""
+    local snippets = found.text == query:match "^%s*(.*%S)" and found.snippets or {}
     return kit.browser(ctx, {
       name = "sessions",
       needs = "sessions.list",
@@ -182,9 +190,8 @@ return {
         local folder = session.cwd and session.cwd ~= cwd and format.folder(session.cwd, home) or ""
         local state = session.id == open and kit.current() or session.running and ui.t "running"
         local age = session.updated and format.ago(session.updated, now)
-        local query = ctx.inputs.filter or ""
         -- The agent found these words in it, or they are its id, so it must pass the filter.
-        local passes = found.snippets[session.id] or #query >= 6 and session.id:find(query, 1, true)
+        local passes = snippets[session.id] or #query >= 6 and session.id:find(query, 1, true)
         return {
           title,
           folder ~= "" and kit.muted("  " .. folder),
@@ -193,7 +200,7 @@ return {
         }
       end,
       detail = function(session)
-        return preview(ctx, session, found.snippets[session.id])
+        return preview(ctx, session, snippets[session.id])
       end,
     })
   end,

@@ -36,8 +36,10 @@ local REMEDIES = {
 ---@return string headline, string? message
 local function describe(ctx)
   local status, agent = ctx.agent_status or {}, ctx.agent.title
+  if status.state == "needs_install" then
+    return status.message, ui.t "dtui can install it in its own data folder, with uv or pip."
+  end
   local headlines = {
-    needs_install = "%s is not installed.",
     installing = "Installing %s…",
     needs_key = "%s needs an API key.",
     failed = "%s stopped.",

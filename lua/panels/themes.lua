@@ -27,6 +27,9 @@ return {
     pick = {
       title = "Change the theme",
       slash = "theme",
+      complete = function(ctx)
+        return ctx.config.themes
+      end,
       run = function(ctx)
         local name = kit.argument(ctx)
         if name then

@@ -20,7 +20,10 @@ return {
     local lines = kit.map(open, function(todo, index)
       return index <= SHOWN and ui.text { todo_line(todo), wrap = false }
     end)
-    lines.grow = 1
-    return ui.row { ui.column(lines), kit.muted(ui.t("%s of %s done", #todos - #open, #todos)), gap = 2 }
+    return ui.row {
+      ui.column { ui.column(lines), grow = 1 },
+      kit.muted(ui.t("%s of %s done", #todos - #open, #todos)),
+      gap = 2,
+    }
   end,
 }

@@ -3,9 +3,10 @@ local kit = require "kit"
 local ui = require "dtui.ui"
 
 local TIPS = {
+  { "turn.submit", "Send" },
+  { "composer.newline", "Start a new line" },
   { "palette.open", "Find any command" },
   { "sessions.toggle", "Resume a session" },
-  { "composer.newline", "Start a new line" },
   { "help.toggle", "See every key" },
 }
 

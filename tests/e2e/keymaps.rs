@@ -43,7 +43,9 @@ fn vim_commands_leave_the_text_and_the_caret_as_vim_does() {
 
 #[test]
 fn in_vim_the_mode_shows_and_only_a_second_escape_interrupts() {
-    let app = Rig::new(80, 24).config("return { keymap = 'vim', keys = { insert = { ['j k'] = 'vim.normal' } } }").demo();
+    let app = Rig::new(80, 24)
+        .config("return { keymap = 'vim', keys = { insert = { ['j k'] = 'vim.normal' } } }")
+        .demo();
     app.submit("wait").wait_for("Waiting until");
     app.type_text("adjust").press("j k").wait_for("NORMAL");
     app.press("v").wait_for("VISUAL");

@@ -7,9 +7,9 @@ pub mod rig;
 
 mod acp;
 mod asks;
-mod conversation;
 mod completion;
 mod composer;
+mod conversation;
 mod drafts;
 mod dsh_protocol;
 mod key_reference;

@@ -63,7 +63,8 @@ impl ListState {
 
     /// Whether some items are out of view.
     pub fn overflows(&self) -> bool {
-        self.drawn.len() < self.order.len()
+        self.drawn.first().is_some_and(|&first| first > 0)
+            || self.drawn.last().is_some_and(|&last| last + 1 < self.order.len())
     }
 
     /// Moves by `steps`. With `wraps`, a move from the last item goes to the first.
@@ -93,50 +94,61 @@ impl ListState {
 
     /// The rows that it wants. A filter does not change them, so that a panel holds still while one is typed.
     pub fn height(&self, list: &List, room: Room) -> usize {
-        let spoken = self.selection(list).filter(|_| room.theme.screen_reader);
         match list.items.len() {
             0 => empty(list, room).len(),
-            count => count + spoken.map_or(0, |item| read_aloud(item, true, room).len() - 1),
+            _ if room.theme.screen_reader => whole(list, room).len(),
+            count => count,
         }
     }
 
-    /// At most `room.rows` rows, among them the selected item's.
+    /// The rows in view, among them the selected item's.
     pub fn rows(&mut self, list: &List, room: Room) -> Vec<Row> {
-        let (theme, count) = (room.theme, self.order.len());
+        let (theme, count, height) = (room.theme, self.order.len(), room.rows);
         self.drawn.clear();
         if count == 0 {
             return empty(list, room);
         }
         let selected = self.selected.as_ref().map(|&(at, _)| at);
-        let spoken =
-            self.selection(list).filter(|_| theme.screen_reader).map(|item| read_aloud(item, true, room));
-        let height = room.rows.saturating_sub(spoken.as_ref().map_or(0, |rows| rows.len() - 1)).max(1);
         if let Some(at) = selected {
             // A row of margin shows that there is more, and the heading above the first item.
             let margin = usize::from(height > 2);
             self.top = self.top.max((at + margin + 1).saturating_sub(height)).min(at.saturating_sub(margin));
         }
         self.top = self.top.min(count.saturating_sub(height));
+        if theme.screen_reader {
+            return self.spoken_rows(list, selected, room);
+        }
         let tab_stop = *self.tab_stop.get_or_insert_with(|| tab_stop(list, theme));
         let mut query = (!self.filter.trim().is_empty()).then(|| Query::new(&self.filter));
-        let scrolls = count > height && !theme.screen_reader;
+        let scrolls = count > height;
         let thumb_size = (height * height / count).max(1);
         let thumb = self.top * height.saturating_sub(thumb_size) / count.saturating_sub(height).max(1);
         let room = Room { width: room.width.saturating_sub(usize::from(scrolls)), ..room };
-        let mut rows = Vec::new();
-        for (row, at) in (self.top..count).take(height).enumerate() {
-            let (item, is_selected) = (&list.items[self.order[at]], selected == Some(at));
-            match &spoken {
-                Some(spoken) if is_selected => rows.extend_from_slice(spoken),
-                _ => rows.push(item_row(item, is_selected, tab_stop, query.as_mut(), room)),
+        self.drawn.extend((self.top..count).take(height));
+        let rows = self.drawn.iter().enumerate().map(|(line, &at)| {
+            let mut row =
+                item_row(&list.items[self.order[at]], selected == Some(at), tab_stop, query.as_mut(), room);
+            if scrolls && (thumb..thumb + thumb_size).contains(&line) {
+                row.pieces.push(Piece::decoration(theme.glyph("scrollbar"), theme.tone("border")));
             }
-            if let Some(last) =
-                rows.last_mut().filter(|_| scrolls && (thumb..thumb + thumb_size).contains(&row))
-            {
-                last.pieces.push(Piece::decoration(theme.glyph("scrollbar"), theme.tone("border")));
-            }
-            self.drawn.resize(rows.len(), at);
+            row
+        });
+        rows.collect()
+    }
+
+    /// Whole items, of which those above the selected one give way to it.
+    fn spoken_rows(&mut self, list: &List, selected: Option<usize>, room: Room) -> Vec<Row> {
+        let spoken = |at: usize| read_aloud(&list.items[self.order[at]], selected == Some(at), room);
+        let last = selected.unwrap_or(self.top);
+        let mut needed: usize = (self.top..=last).map(|at| spoken(at).len()).sum();
+        let mut top = self.top;
+        while needed > room.rows && top < last {
+            needed -= spoken(top).len();
+            top += 1;
         }
+        let rows = (top..self.order.len()).flat_map(|at| spoken(at).into_iter().map(move |row| (at, row)));
+        let (drawn, rows) = rows.take(room.rows).unzip();
+        self.drawn = drawn;
         rows
     }
 }
@@ -175,9 +187,13 @@ fn columns(line: &[Span]) -> (&[Span], Option<&[Span]>) {
     tab.map_or((line, None), |at| (&line[..at], Some(&line[at + 1..])))
 }
 
+/// In a long list the widest few stick out, rather than push every other row apart.
 fn tab_stop(list: &List, theme: &Theme) -> usize {
     let firsts = list.items.iter().map(|item| columns(&item.line)).filter(|(_, second)| second.is_some());
-    firsts.map(|(first, _)| Row::new(pieces(first, Style::new(), theme)).width()).max().unwrap_or(0)
+    let mut widths: Vec<_> =
+        firsts.map(|(first, _)| Row::new(pieces(first, Style::new(), theme)).width()).collect();
+    widths.sort_unstable();
+    widths.iter().rev().nth(widths.len() / 25).copied().unwrap_or(0)
 }
 
 fn pointer(selected: bool, theme: &Theme) -> Piece {
