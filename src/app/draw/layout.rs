@@ -160,8 +160,10 @@ fn dock(spec: &Panel, panel: &mut OpenPanel, rest: &mut Rect, theme: &Theme) -> 
 
 /// Hangs from near the top, so that its input stays put while a filter shortens its list.
 fn float(spec: &Panel, panel: &mut OpenPanel, stage: Rect, theme: &Theme) -> Rect {
-    let margin = if stage.width >= 60 { 4 } else { 0 };
-    let width = spec.size.unwrap_or(FLOAT_WIDTH).min(stage.width - margin);
+    // A sliver of transcript on each side would only be clutter.
+    let width =
+        Some(spec.size.unwrap_or(FLOAT_WIDTH)).filter(|&width| width < stage.width.saturating_sub(18));
+    let width = width.unwrap_or(stage.width);
     let drop = stage.height.saturating_sub(ROOMY_BODY) / 5;
     let height = panel::height(spec, panel, width, stage.height - drop * 2, theme);
     Rect { x: stage.x + (stage.width - width) / 2, y: stage.y + drop, width, height }
