@@ -118,6 +118,37 @@ return {
     ["ctrl-shift-z"] = "edit.redo",
   },
 
+  transcript = {
+    pageup = "scroll.page_up",
+    pagedown = "scroll.page_down",
+    ["ctrl-home"] = "scroll.top",
+    ["ctrl-end"] = "scroll.bottom",
+    ["ctrl-up"] = "transcript.previous",
+    ["ctrl-down"] = "transcript.next",
+    ["ctrl-f"] = "search.open",
+    ["ctrl-t"] = "transcript.fold",
+    ["ctrl-shift-t"] = "transcript.compact",
+    ["alt-shift-t"] = "transcript.compact",
+    ["alt-pageup"] = "transcript.result_up",
+    ["alt-pagedown"] = "transcript.result_down",
+    ["ctrl-shift-up"] = "transcript.select_up",
+    ["ctrl-shift-down"] = "transcript.select_down",
+    esc = "transcript.deselect",
+    ["alt-w"] = "copy.selection",
+    ["ctrl-shift-c"] = "copy.visible",
+    ["alt-m"] = "copy.message",
+    ["alt-c"] = "copy.code",
+  },
+
+  search = {
+    enter = "search.older",
+    up = "search.older",
+    ["shift-enter"] = "search.newer",
+    down = "search.newer",
+    esc = "search.close",
+    ["ctrl-c"] = "search.close",
+  },
+
   panel = {
     esc = "panel.close",
     ["ctrl-c"] = "panel.close",
