@@ -11,11 +11,21 @@ local function modules(folder, names)
   return found
 end
 
-local status = { tabs = require "status.tabs" }
+local status = { tabs = require "status.tabs", panes = require "terminal.status" }
 for _, line in pairs(modules("status", { "header", "footer" })) do
   for name, segment in pairs(line) do
     status[name] = segment
   end
+end
+
+---@param entries table
+---@param more table
+---@return table
+local function with(entries, more)
+  for name, entry in pairs(entries) do
+    more[name] = entry
+  end
+  return more
 end
 
 ---@type dtui.Document
@@ -23,7 +33,7 @@ return {
   theme = "default",
   keymap = "default",
   agents = require "agents",
-  commands = {
+  commands = with(require "terminal.commands", {
     ["app.detach"] = { slash = "detach" },
     ["app.inline"] = { slash = "inline" },
     ["app.quit"] = { slash = { "exit", "quit" } },
@@ -37,8 +47,11 @@ return {
     ["tab.close"] = { slash = "close" },
     ["config.reload"] = { title = "Reload the config", slash = "reload" },
     ["tab.worktree"] = require "commands.worktree",
-  },
+  }),
   status = status,
+  keys = require "terminal.keys",
+  launchers = require "terminal.launchers",
+  pane_layouts = require "terminal.layouts",
   cards = modules("cards", { "diff", "generic", "read", "search", "terminal", "web" }),
   panels = modules("panels", {
     "activity",

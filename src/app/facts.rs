@@ -136,7 +136,7 @@ impl App {
     }
 }
 
-fn facts_of(tab: &Tab) -> [(&'static str, Value); 6] {
+fn facts_of(tab: &Tab) -> [(&'static str, Value); 7] {
     let waiting = tab.session.unsent().iter().filter(|unsent| unsent.stage != Stage::Sending);
     let queue = waiting.map(|unsent| {
         let text = &unsent.prompt.text;
@@ -157,6 +157,7 @@ fn facts_of(tab: &Tab) -> [(&'static str, Value); 6] {
         ("cwd", json!(tab.cwd().to_string_lossy())),
         ("session", tab.session.id.as_ref().map_or(Value::Null, |id| json!({ "id": id }))),
         ("empty", json!(tab.is_fresh())),
+        ("panes", tab.panes.describe()),
         ("queue", queue.collect()),
         ("attachments", attachments.collect()),
     ]

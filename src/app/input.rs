@@ -16,6 +16,7 @@ pub const WHEEL_ROWS: i32 = 3;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Focus {
     Panel,
+    Pane,
     Search,
     Question,
     Composer,
@@ -27,9 +28,9 @@ impl App {
         match input {
             Input::Key(key) => self.key(key),
             Input::Paste(text) => self.paste(&text),
-            Input::Mouse(event) if self.mouse_on_transcript(event) => {}
+            Input::Mouse(event) if self.pane_mouse(event) || self.mouse_on_transcript(event) => {}
             Input::Mouse(event) => self.mouse(event),
-            Input::Focus(_) => {}
+            Input::Focus(focused) => self.window_focused(focused),
             Input::Resize => {
                 self.reappeared();
                 self.damage(Damage::All);
@@ -56,6 +57,8 @@ impl App {
         let tab = self.current();
         if tab.panels.focused().is_some() {
             Focus::Panel
+        } else if tab.panes.focused().is_some() {
+            Focus::Pane
         } else if tab.transcript.is_searching() {
             Focus::Search
         } else if self.listening_ask().is_some_and(|asking| asking.form.is_some()) {
@@ -71,6 +74,7 @@ impl App {
         let tab = self.current_mut();
         match focus {
             Focus::Panel => tab.panels.focused_mut()?.view.edit(change),
+            Focus::Pane => None,
             Focus::Search => tab.transcript.search_editor().map(change),
             Focus::Question => tab.asking.as_mut()?.form.as_mut()?.start_writing().map(change),
             Focus::Composer => Some(change(&mut tab.composer.editor)),
@@ -91,6 +95,9 @@ impl App {
     }
 
     fn paste(&mut self, text: &str) {
+        if self.focus() == Focus::Pane {
+            return self.paste_in_pane(text);
+        }
         self.release_held_answer();
         if self.focus() == Focus::Composer {
             self.paste_in_composer(self.current().slot, text);

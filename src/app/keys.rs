@@ -82,7 +82,10 @@ impl App {
 
     /// The ask in view, once it takes keys.
     pub(super) fn listening_ask(&self) -> Option<&Asking> {
-        self.current().asking.as_ref().filter(|asking| asking.guard.takes_keys(Instant::now()))
+        let tab = self.current();
+        tab.asking
+            .as_ref()
+            .filter(|asking| asking.guard.takes_keys(Instant::now()) && tab.panes.focused().is_none())
     }
 
     /// Where a key is looked up, innermost first.
@@ -91,6 +94,7 @@ impl App {
         let panel = tab.panels.focused().map(|panel| Keymap::panel_context(&panel.name));
         let rest = match self.focus() {
             Focus::Panel => vec!["panel", "editor"],
+            Focus::Pane => Vec::new(),
             Focus::Search => vec!["search", "editor", "transcript"],
             Focus::Question => vec!["question", "editor", "transcript"],
             Focus::Composer => {
@@ -105,7 +109,7 @@ impl App {
     }
 
     pub(super) fn key(&mut self, key: Key) {
-        if self.confirms_held_answer(key) {
+        if self.pane_key(key) || self.confirms_held_answer(key) {
             return;
         }
         let now = Instant::now();

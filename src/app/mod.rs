@@ -15,6 +15,7 @@ mod lua;
 mod notices;
 mod pacing;
 mod panels;
+mod panes;
 mod presence;
 mod reading;
 mod run;
@@ -29,6 +30,7 @@ use std::time::Instant;
 
 use anyhow::Context;
 pub use commands::catalog;
+pub use panes::FirstPanes;
 pub use run::{Ending, Start, run};
 
 use self::agents::{AgentId, Agents};
@@ -65,6 +67,7 @@ struct App {
     typed_at: Option<Instant>,
     notices: notices::Notices,
     pacing: Pacing,
+    panes: panes::Host,
     /// Where the last frame put things.
     areas: draw::Areas,
     inline: draw::Inline,

@@ -17,6 +17,8 @@ const SPINNER_INTERVAL: Duration = Duration::from_millis(100);
 pub enum Damage {
     Composer,
     Transcript,
+    /// The panes whose screens have changed.
+    Panes,
     All,
 }
 

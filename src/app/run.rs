@@ -28,6 +28,7 @@ pub struct Start {
     pub patches: Vec<PathBuf>,
     /// A message to send at once.
     pub prompt: Option<String>,
+    pub panes: super::FirstPanes,
 }
 
 #[derive(Debug, Default)]
@@ -47,7 +48,7 @@ pub fn run(seat: Seat, start: Start) -> anyhow::Result<Ending> {
 
 impl App {
     fn start(seat: Seat, start: Start) -> anyhow::Result<Self> {
-        let Start { options, target, patches, prompt } = start;
+        let Start { options, target, patches, prompt, panes } = start;
         let terminal = Terminal::open(seat).context("cannot use the terminal")?;
         let (mailbox, inbox) = mailbox(terminal.waker());
         let (paths, cwd) = (options.paths.clone(), options.cwd.clone());
@@ -71,6 +72,7 @@ impl App {
             typed_at: None,
             notices: Default::default(),
             pacing: Default::default(),
+            panes: Default::default(),
             areas: Default::default(),
             inline: Default::default(),
             presence: Default::default(),
@@ -88,6 +90,7 @@ impl App {
                 break;
             }
         }
+        app.open_first_panes(panes);
         if let Some(text) = prompt {
             app.current_mut().session.submit(crate::harness::Prompt::new(text));
         }
@@ -145,6 +148,7 @@ impl App {
             self.presence.deadline(),
             self.inline.deadline(),
             self.keys.deadline(),
+            self.panes.hint_due,
             ask,
         ]
         .into_iter()
@@ -170,6 +174,7 @@ impl App {
         let mut ending = self.ending.take().unwrap_or_default();
         for tab in &mut self.tabs {
             tab.session.interrupt();
+            tab.panes = Default::default();
         }
         self.settle();
         self.send_requests();
@@ -187,6 +192,7 @@ impl App {
             }
         }
         self.close_drafts(ending.status == 0);
+        crate::pty::wait_until_ended();
         let worth_resuming = self.tabs.iter().filter(|tab| tab.session.has_messages && !tab.is_subagent());
         let resumable = worth_resuming.filter_map(|tab| {
             let other_agent = tab.agent_name.clone().filter(|name| *name != self.document.settings.agent);

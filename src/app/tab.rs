@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::agents::AgentId;
 use super::asks::Asking;
 use super::panels::Panels;
+use super::panes::Deck;
 use crate::base::Sink;
 use crate::composer::Composer;
 use crate::harness::{Request, Slot, Target};
@@ -48,6 +49,7 @@ pub struct Tab {
     pub reading: super::reading::Reading,
     pub asking: Option<Asking>,
     pub panels: Panels,
+    pub panes: Deck,
     pub segments: HashMap<String, Arc<Node>>,
     pub cards: HashMap<EntryId, Arc<Node>>,
     /// The cards that Lua has been asked for, and whether it has answered.
@@ -87,6 +89,7 @@ impl Tab {
             reading: Default::default(),
             asking: None,
             panels: Panels::default(),
+            panes: Deck::default(),
             segments: HashMap::new(),
             cards: HashMap::new(),
             shown_cards: HashMap::new(),
@@ -137,6 +140,7 @@ impl Tab {
             _ => false,
         });
         busy_behind
+            || self.panes.live() > 0
             || self.session.run() != Run::Idle
             || !self.session.unsent().is_empty()
             || !self.composer.is_empty()

@@ -88,6 +88,7 @@ impl App {
             }
         }
         self.follow_asks();
+        self.follow_panes();
         self.follow_login();
     }
 
@@ -129,6 +130,10 @@ impl App {
                 self.notify(Level::Error, &reason);
             }
             Change::Reply { ticket, result } if self.receive_image(slot, ticket, &result) => {}
+            Change::Reply { ticket, result } if self.tab(slot)?.panes.awaits(ticket) => {
+                self.tab(slot)?.confine_pane(ticket, result);
+                self.damage(Damage::All);
+            }
             Change::Reply { ticket, result } => match (self.tab(slot)?.queries.remove(&ticket), result) {
                 (Some(waiter), result) => self.scripts.resolve(waiter, result),
                 (None, Err(reason)) => self.notify(Level::Error, &reason),

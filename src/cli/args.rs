@@ -63,6 +63,13 @@ pub struct Flags {
     #[arg(long, help_heading = "Mode", conflicts_with_all = ["words", "resume", "latest"])]
     pub doctor: bool,
 
+    /// Open a terminal pane with this launcher or shell line; may be repeated
+    #[arg(long, value_name = "COMMAND", help_heading = "Panes", conflicts_with_all = ["print", "json", "cli"])]
+    pub pane: Vec<String>,
+    /// Lay the panes out as beside, stacked, three, six, twelve, or a layout from the config
+    #[arg(long, value_name = "NAME", help_heading = "Panes", conflicts_with_all = ["print", "json", "cli"])]
+    pub layout: Option<String>,
+
     /// dsh, demo, deerflow, or a name under `agents` in the config
     #[arg(long, global = true, value_name = "NAME", help_heading = "Agent")]
     pub agent: Option<String>,

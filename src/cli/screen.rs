@@ -14,6 +14,7 @@ pub fn run(plan: &Plan) -> anyhow::Result<u8> {
         options: plan.options.clone(),
         target: plan.target.clone(),
         patches: plan.patches.clone(),
+        panes: app::FirstPanes { layout: plan.flags.layout.clone(), programs: plan.flags.pane.clone() },
         prompt: plan.flags.message(),
     };
     let engine = |seat| match app::run(seat, start) {

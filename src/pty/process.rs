@@ -20,7 +20,7 @@ use rustix::termios::{Winsize, tcsetwinsize};
 
 use super::ending::{self, Mark};
 use super::pump::Shared;
-use super::{Cursor, Emulator, keys, mouse};
+use super::{Colors, Cursor, Emulator, keys, mouse};
 use crate::base::Sink;
 use crate::render::Theme;
 use crate::terminal::{Key, KeyCode, MouseEvent};
@@ -126,9 +126,11 @@ impl Pty {
         self.shared.stale.load(Acquire)
     }
 
-    pub fn draw(&self, area: Rect, theme: &Theme, buffer: &mut Buffer) -> Option<Cursor> {
+    pub fn draw(&self, area: Rect, theme: &Theme, colors: Colors, buffer: &mut Buffer) -> Option<Cursor> {
         self.shared.stale.swap(false, AcqRel);
-        self.shared.emulator.lock().draw(area, theme, buffer)
+        let mut emulator = self.shared.emulator.lock();
+        emulator.colors = colors;
+        emulator.draw(area, theme, buffer)
     }
 
     /// A size with no room leaves the screen as it is, to be shown again when there is some.

@@ -110,8 +110,11 @@ impl Keymap {
             (modal, !bound.chosen, bound.keys.len(), !modern, bound.keys[0].modifiers.bits().count_ones())
         });
         let mut hints = BTreeMap::new();
-        for (_, bound) in usable {
-            hints.entry(bound.binding.command.as_str()).or_insert_with(|| spell(&bound.keys));
+        for (context, bound) in usable {
+            let prefix =
+                hints.get("pane.prefix").filter(|_| context == "pane").map(|prefix| format!("{prefix} "));
+            let keys = prefix.unwrap_or_default() + &spell(&bound.keys);
+            hints.entry(bound.binding.command.as_str()).or_insert(keys);
         }
         hints
     }

@@ -18,8 +18,11 @@ use crate::session::Run;
 const SECOND_PRESS: Duration = Duration::from_secs(3);
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("app.quit", |app, _| {
-        app.quit(0);
+    Command::new("app.quit", |app, call| {
+        let running = app.tabs.iter().map(|tab| tab.panes.live()).sum();
+        if !super::pane::asks_first(app, call, "app.quit", "Quit?", running) {
+            app.quit(0);
+        }
         DONE
     })
     .title("Quit"),

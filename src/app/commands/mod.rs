@@ -6,6 +6,7 @@ mod attachments;
 mod composer;
 mod edit;
 mod installed;
+mod pane;
 mod panel;
 mod queue;
 mod session;
@@ -33,6 +34,7 @@ const TABLES: &[&[Command]] = &[
     queue::COMMANDS,
     vim::COMMANDS,
     installed::COMMANDS,
+    pane::COMMANDS,
     panel::COMMANDS,
     session::COMMANDS,
     transcript::COMMANDS,

@@ -117,7 +117,10 @@ fn close(app: &mut App, call: &Call) -> Outcome {
         tab.is_subagent() || tab.session.run() == Run::Idle,
         "A turn is running in that tab; interrupt it first"
     );
-    app.close_tab(tab.slot);
+    let (slot, running) = (tab.slot, tab.panes.live());
+    if !super::pane::asks_first(app, call, "tab.close", "Close this tab?", running) {
+        app.close_tab(slot);
+    }
     DONE
 }
 

@@ -67,6 +67,8 @@ impl App {
         let mut opened = tab.panels.iter().filter(|panel| !panel.standing).chain(tab.panels.focused());
         opened.any(|panel| panel.content == Content::Tree && panel.place != Place::Composer)
             || tab.transcript.is_browsed()
+            || tab.panes.is_shown()
+            || self.panes.prefixed
     }
 
     /// Picks the screen for the frame that has been laid out. Inline, prints what has settled and packs the

@@ -43,6 +43,9 @@ impl Areas {
 impl App {
     pub(super) fn lay_out(&mut self) -> Areas {
         let screen = Rect::from((Position::ORIGIN, self.terminal.size()));
+        let tiled = self.tile_screen(screen);
+        let screen = tiled.map_or(screen, |tiled| tiled.conversation);
+        let has = |region| tiled.is_none() && self.document.settings.layout.order.contains(&region);
         let (layout, theme) = (&self.document.settings.layout, &*self.theme);
         let spare = screen.width.saturating_sub(layout.max_width.unwrap_or(u16::MAX));
         let screen = screen.inner(Margin::new(spare / 2, 0));
@@ -58,8 +61,8 @@ impl App {
         let composer_limit = (screen.height - least_ask).min((screen.height * 2 / 5).max(3));
         let (composer, _) =
             take(render::composer::height(&tab.composer, screen.width, composer_limit, theme));
-        let (status, _) = take(layout.order.contains(&Region::Status).into());
-        let (header, _) = take((layout.order.contains(&Region::Header) && screen.height > 8).into());
+        let (status, _) = take(has(Region::Status).into());
+        let (header, _) = take((has(Region::Header) && screen.height > 8).into());
         let (notices, free) = take(self.notices.rows(screen.width, theme).len() as u16);
         let ask_limit = least_ask + free - (free / 5).min(6);
         let ask = tab
@@ -85,7 +88,11 @@ impl App {
         // A blank row keeps the transcript from touching what is under it.
         let gap = u16::from(free > 6);
 
-        let mut areas = Areas { composer_limit, overlaid: !self.keys.pending.is_empty(), ..Areas::default() };
+        let mut areas = Areas {
+            composer_limit,
+            overlaid: !self.keys.pending.is_empty() || self.panes.prefixed,
+            ..Areas::default()
+        };
         let mut y = screen.y;
         let mut band = |height: u16| {
             y += height;
@@ -111,12 +118,26 @@ impl App {
         let clear_of = if ask > 0 { areas.composer.union(areas.ask) } else { areas.composer };
         areas.popup = render::composer::popup_area(&tab.composer.completion, clear_of, screen);
         areas.transcript = areas.body;
+        if let Some(tiled) = tiled {
+            (areas.header, areas.status, areas.body) = (tiled.header, tiled.status, tiled.stage);
+            if screen.is_empty() {
+                let rows = self.notices.rows(tiled.stage.width, theme).len() as u16;
+                areas.notices = stack(tiled.stage, [None, Some(rows)])[1];
+                areas.overlaid |= rows > 0;
+            }
+        }
+        // A panel that the user opens lies over the tiles, so that no program is resized for it.
+        let mut over_tiles = areas.body;
         for (spec, panel) in &mut shown {
-            if let Some(area) = dock(spec, panel, &mut areas.transcript, theme) {
+            let over = tiled.is_some() && !panel.standing;
+            if let Some(area) =
+                dock(spec, panel, if over { &mut over_tiles } else { &mut areas.transcript }, theme)
+            {
+                areas.overlaid |= over;
                 areas.panels.push((panel.name.clone(), area));
             }
         }
-        let cramped = areas.body.height < ROOMY_BODY && ask == 0;
+        let cramped = areas.body.height < ROOMY_BODY && ask == 0 && tiled.is_none();
         let stage = if cramped { stack(screen, [None, Some(notices + status)])[0] } else { areas.body };
         let in_front = shown.iter().rposition(|(_, panel)| panel.covers_body());
         for (at, (spec, panel)) in shown.iter_mut().enumerate() {

@@ -15,6 +15,7 @@ pub use layout::Areas;
 use ratatui::layout::{Position, Rect};
 
 use super::input::Focus;
+use super::panes;
 use super::tab::Tab;
 use super::{App, Damage};
 use crate::render::transcript::Scene;
@@ -39,12 +40,16 @@ impl App {
         }
         let (painted, spinning) = self.paint(damage, now);
         let spinning = self.paint_tail(damage, now) || spinning;
-        let new_cards = damage != Damage::Composer && self.request_cards();
+        let new_cards = matches!(damage, Damage::Transcript | Damage::All) && self.request_cards();
         if new_cards && self.pacing.wait_for_views(now) {
             return;
         }
         let masked = self.focus() == Focus::Panel && self.edit(|editor| editor.is_masked()) == Some(true);
         self.terminal.set_masked(masked);
+        let pane_caret = self.suit_pane();
+        if self.focus() == Focus::Pane {
+            self.areas.caret = pane_caret;
+        }
         self.terminal.present(painted.top()..painted.bottom(), self.areas.caret);
         self.pacing.drawn(now, damage, spinning && self.theme.spinner().len() > 1);
         let tab = self.current();
@@ -67,6 +72,7 @@ impl App {
         let (focus, takes_keys) = (self.focus(), self.listening_ask().is_some());
         let placeholder = self.placeholder();
         let following = self.following_keys();
+        let colors = panes::colors(&self.theme, self.terminal.capabilities().light == Some(true));
         let (tab, areas, theme) = (&mut self.tabs[self.current], &mut self.areas, &*self.theme);
         let spinner = &theme.spinner()[self.pacing.spins(now) as usize % theme.spinner().len()];
         let canvas = Canvas { spinner, spinning: false };
@@ -78,7 +84,9 @@ impl App {
             }
         };
         let (screen, transcript, composer) = (frame.buffer.area, areas.transcript, areas.composer);
+        self.panes.frame_asked &= matches!(damage, Damage::Composer | Damage::Transcript);
         let painted = match damage {
+            Damage::Panes => return (tab.panes.draw(false, colors, &mut frame), false),
             Damage::Composer => composer,
             Damage::Transcript => transcript,
             Damage::All => screen,
@@ -100,8 +108,10 @@ impl App {
             caret_of(Focus::Composer, Some(caret).filter(|_| !composer.is_empty()));
         }
         if damage == Damage::All {
+            tab.panes.draw(true, colors, &mut frame);
             lines::draw(&self.document, Line::Header, tab, areas.header, &mut frame);
             lines::draw(&self.document, Line::Status, tab, areas.status, &mut frame);
+            frame.clear(areas.notices, "background");
             render::paint_rows(
                 &self.notices.rows(areas.notices.width, theme),
                 areas.notices,
@@ -135,6 +145,7 @@ impl App {
         let with_key = |text: &str, command: &str| Some(self.theme.format(text, &[self.hints.get(command)?]));
         let held = tab.session.unsent().iter().any(|unsent| unsent.stage == Stage::Held);
         let text = match tab.session.run() {
+            _ if tab.panes.focused().is_some() => with_key("%s returns here", "pane.show"),
             _ if tab.session.read_only.is_some() => tab.session.read_only.clone(),
             Run::Idle if held => with_key("%s sends what is held", "turn.submit"),
             Run::Idle => None,

@@ -18,6 +18,10 @@ pub struct Following {
 
 impl App {
     pub(super) fn following_keys(&self) -> Following {
+        if self.panes.prefixed {
+            let typed = self.hints.get("pane.prefix").cloned().unwrap_or_default();
+            return Following { typed, choices: self.pane_choices() };
+        }
         if self.keys.pending.is_empty() {
             return Following::default();
         }
