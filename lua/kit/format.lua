@@ -85,7 +85,10 @@ end
 ---@param text dtui.Text|string
 ---@return string
 function format.gist(text)
-  local start = type(text) == "string" and text or text:head(3)
+  local start = text --[[@as string]]
+  if type(text) ~= "string" then
+    start = text:head(3)
+  end
   local cut = #start > 400 and utf8.offset(start, 0, 400)
   return (start:sub(1, cut and cut - 1 or -1):gsub("%s+", " "):gsub("^ ", ""):gsub(" $", ""))
 end

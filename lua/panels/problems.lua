@@ -22,12 +22,13 @@ return {
       return untrusted
     end
     local rejected = problems[1].rejected
-    local lines = kit.map(problems, function(problem, index)
-      return index <= SHOWN and problem.text
-    end)
-    lines[#lines + 1] = #problems > SHOWN
-      and kit.muted(ui.t("%s more: dtui config check lists them all", #problems - SHOWN))
-    lines.indent = 2
+    local lines = { indent = 2 }
+    for index = 1, math.min(#problems, SHOWN) do
+      lines[index] = problems[index].text
+    end
+    if #problems > SHOWN then
+      table.insert(lines, kit.muted(ui.t("%s more: dtui config check lists them all", #problems - SHOWN)))
+    end
     local headline = rejected and { ui.t "The config has a mistake and was not applied.", tone = "error" }
       or { ui.t "A part of the config was left out.", tone = "warning" }
     return ui.column {

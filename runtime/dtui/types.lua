@@ -35,7 +35,7 @@
 ---@class dtui.Agent
 ---@field kind? "dsh"|"acp"|"deerflow"|"demo"
 ---@field title? string
----@field command? string|string[]
+---@field command? string[] The program and its arguments. No shell reads them.
 ---@field env? table<string, string>
 ---@field cwd? string
 ---@field model? string
@@ -43,15 +43,24 @@
 
 ---@class dtui.Theme
 ---@field extends? string
----@field tones? table<string, string|integer|dtui.Tone|false>
+---@field description? string
+---@field color? boolean With false, nothing is drawn in colour.
+---@field tones? table<string, string|dtui.Tone|false> A string is a foreground colour.
 ---@field glyphs? table<string, string>
----@field [string] any
+---@field spinner? string[]
 
 ---@class dtui.Tone
----@field fg? string|integer
----@field bg? string|integer
 ---@field link? string Another tone to start from.
----@field [string] boolean `bold`, `dim`, `italic`, `underline` and the like.
+---@field fg? string "#rrggbb", "default", or a name such as "bright-blue".
+---@field bg? string
+---@field bold? boolean
+---@field dim? boolean
+---@field italic? boolean
+---@field underline? boolean
+---@field reverse? boolean
+---@field strike? boolean
+---@field dark? string|dtui.Tone Laid over the rest on a dark background.
+---@field light? string|dtui.Tone
 
 ---A command's name, or its name with arguments: `{ "pane.split", side = "below" }`.
 ---@alias dtui.Binding string|{ [1]: string, [string]: any }
@@ -75,7 +84,7 @@
 ---@field title? string Without one, the palette leaves it out.
 ---@field slash? string|string[] What follows the name arrives as `ctx.args.text`.
 ---@field hint? string What may follow the slash name.
----@field when? "always"|"idle"|"running"|"draft"|"no_draft"|"selection"|"browsing"
+---@field when? "always"|"idle"|"running"|"draft"|"no_draft"|"selection"|"browsing"|"approval"
 ---@field run? (fun(ctx: dtui.Context): any, string?)|dtui.Binding A coroutine; `return nil, reason` shows the reason.
 ---@field complete? fun(ctx: dtui.Context): (string|{ value: string, description?: string })[]? Offers what may follow the slash name.
 
@@ -165,7 +174,7 @@
 ---@field jobs? { id: string, label: string, owner?: string, running: boolean, status: string, detail?: string }[]
 ---@field subagents? { id: string, parent: string, depth: integer, label: string, running: boolean, status: string, continuable: boolean }[]
 ---@field image_limits? { count?: integer, bytes_each?: integer, bytes_total?: integer, media_types: string[] }
----@field queue? { id: string, text: string, held: boolean }[]
+---@field queue? { id: string, text: string, held: boolean, steering: boolean, images: integer }[]
 ---@field attachments? table[]
 ---@field tabs? table[]
 ---@field palette? { name: string, title: string, slash?: string, hint?: string, key?: string, enabled: boolean }[]

@@ -1,5 +1,5 @@
 -- Trims a new Lua state to what a config or a plugin may use, and closes the ways around the time limit.
----@type { overrun: fun(): string?, log: fun(text: string), confined: boolean }
+---@type { overrun: (fun(): string?), log: fun(text: string), confined: boolean }
 local host = ...
 local G = _G --[[@as table]]
 local pcall, xpcall, setmetatable, rawget, error, type = pcall, xpcall, setmetatable, rawget, error, type

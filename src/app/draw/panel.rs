@@ -50,19 +50,19 @@ pub fn draw_all(
     for (name, area) in areas.iter().filter(|(_, area)| !area.is_empty()) {
         let Some((spec, panel)) = document.panels.get(name).zip(panels.get(name)) else { continue };
         let focused = focus.as_ref() == Some(name);
-        let inside = chrome(spec, focused, *area, frame);
+        let title = panel.told.props["title"].as_str().unwrap_or(&spec.title);
+        let inside = chrome(spec, title, focused, *area, frame);
         caret = panel.view.draw(inside, frame.theme, frame.buffer, &mut frame.canvas, focused).or(caret);
     }
     caret
 }
 
 /// Draws what surrounds a panel, and returns the area inside it.
-fn chrome(spec: &Panel, focused: bool, area: Rect, frame: &mut Frame) -> Rect {
+fn chrome(spec: &Panel, title: &str, focused: bool, area: Rect, frame: &mut Frame) -> Rect {
     let theme = frame.theme;
     let border = theme.tone(if focused { "border.focused" } else { "border" });
     let last_row = Rect { y: area.bottom() - 1, height: 1, ..area };
-    let heading =
-        Row::new(vec![Piece::new(&spec.title, theme.tone(if focused { "title" } else { "muted" }))]);
+    let heading = Row::new(vec![Piece::new(title, theme.tone(if focused { "title" } else { "muted" }))]);
     let Inset { top, bottom, left, right } = inset(spec);
     let inside = Rect {
         x: area.x + left.min(area.width),
@@ -72,7 +72,7 @@ fn chrome(spec: &Panel, focused: bool, area: Rect, frame: &mut Frame) -> Rect {
     };
     let title_row = Rect { y: area.y, height: top, ..inside };
     match spec.place {
-        Place::Float => boxed(&spec.title, border, area, frame),
+        Place::Float => boxed(title, border, area, frame),
         Place::Left | Place::Right => {
             upright(if spec.place == Place::Left { area.right() - 1 } else { area.x }, border, area, frame);
             frame.paint(&render::truncate(&heading.pieces, inside.width.into()), title_row);
@@ -83,7 +83,7 @@ fn chrome(spec: &Panel, focused: bool, area: Rect, frame: &mut Frame) -> Rect {
         }
         Place::Bottom | Place::Full => {
             frame.clear(area, "background");
-            rule(&spec.title, ["border.horizontal"; 2], border, Rect { height: top, ..area }, frame);
+            rule(title, ["border.horizontal"; 2], border, Rect { height: top, ..area }, frame);
         }
         Place::Composer => {}
     }

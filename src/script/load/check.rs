@@ -115,8 +115,8 @@ impl Checker<'_> {
                     owner == Some(panel) && entry.origin.layer < removal.origin.layer
                 });
                 let of_absent = self.absent.iter().any(|plugin| plugins::is_named_after(plugin, key));
-                let core = name == "commands" && self.core.iter().any(|command| command.name == key);
-                core || !(of_removed || (of_absent && entry.is_map() && entry.get(essence).is_none()))
+                let orphan = of_removed || (of_absent && entry.is_map() && entry.get(essence).is_none());
+                !orphan || (name == "commands" && self.core.iter().any(|command| command.name == key))
             });
         }
     }

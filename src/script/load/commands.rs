@@ -1,6 +1,6 @@
 //! The table of commands: those written in Lua, the built-in ones, and those that come with each panel.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::json;
 
@@ -27,7 +27,8 @@ impl Checker<'_> {
             }
         }
 
-        let is_core = |name: &str| self.core.iter().any(|core| core.name == name);
+        let core: BTreeSet<_> = self.core.iter().map(|core| core.name).collect();
+        let is_core = |name: &str| core.contains(name);
         let free = ENGINE_COMMANDS
             .map(|name| (name.to_owned(), Action::Engine))
             .into_iter()

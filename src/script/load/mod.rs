@@ -149,7 +149,8 @@ pub fn assemble(
         let evaluated = vm.evaluate(&place?, &Source::of(layer, ""));
         evaluated.map_err(|problem| problems.push(problem)).ok()
     };
-    let stock = evaluate(vm.modules.find("lua/init.lua", false), Layer::Stock);
+    let outline = vm.outline(&Source::of(Layer::Stock, ""));
+    let stock = outline.or_else(|| evaluate(vm.modules.find("lua/init.lua", false), Layer::Stock));
     let user = evaluate(vm.modules.init(Layer::User), Layer::User);
     let local = evaluate(vm.modules.init(Layer::Project), Layer::Project);
     if !problems.is_empty() && !attempt.fallback {
@@ -191,7 +192,7 @@ pub fn assemble(
     let agent_unknown = attempt.fallback
         && remembered.is_none()
         && options.flags["agent"] != "demo"
-        && options.flags["agents"].is_null()
+        && options.flags["agents"]["acp"]["command"].is_null()
         && saved::may_choose_an_agent(options, &project);
     let choices = saved::reconcile(attempt, user.as_ref(), local.as_ref(), &mut warnings);
     let mut plain = |value: &Value, layer, file: &str| {

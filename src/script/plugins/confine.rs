@@ -149,10 +149,12 @@ impl Rules<'_> {
     fn bindings(&mut self) {
         let layer = self.layer;
         for (name, _) in layer.entries("panels") {
-            ["on_select", "on_close"].into_iter().for_each(|key| self.binding(&["panels", name, key], false));
+            for key in ["on_select", "on_close"] {
+                self.unprompted(&["panels", name, key]);
+            }
         }
         for (hook, named) in layer.entries("on") {
-            named.fields().iter().for_each(|(name, _)| self.binding(&["on", hook, name], false));
+            named.fields().iter().for_each(|(name, _)| self.unprompted(&["on", hook, name]));
         }
         for (context, keys) in layer.entries("keys") {
             let own_panel =
@@ -176,6 +178,21 @@ impl Rules<'_> {
                 }
                 self.binding(&path, own_panel);
             }
+        }
+    }
+
+    /// A binding that fires without a key having been pressed for it.
+    fn unprompted(&mut self, path: &[&str]) {
+        self.binding(path, false);
+        let binding = self.layer.at(path).and_then(|data| decode::<Binding>(data, path, &mut Vec::new()));
+        let free = |command: &str| self.layer.at(&["commands", command, "run"]).is_none();
+        if binding.is_some_and(|Binding { command, .. }| {
+            free(&command) && (command.ends_with(".open") || command.ends_with(".toggle"))
+        }) {
+            self.report(
+                path,
+                "a plugin may not take the keyboard unasked; a panel with `open = true` shows without it",
+            );
         }
     }
 

@@ -86,6 +86,19 @@ impl Supervisor {
                 || owner.is_some_and(|owner| owner.name == plugin.name);
             return if allowed { Ok(action) } else { plugin.refuse(format_args!("run {name:?}")) };
         }
+        // Opening a panel takes the keyboard, which a hook or a timer could do at an approval, and an
+        // `on_close` without end.
+        let closing = |first: &String| {
+            document
+                .panels
+                .values()
+                .filter_map(|panel| panel.on_close.as_ref())
+                .any(|on| on.command == *first)
+        };
+        let invited = context.root.is_some() && !context.callers.first().is_some_and(closing);
+        if matches!(name.as_str(), "panel.open" | "panel.toggle") && !invited {
+            return plugin.refuse("take the keyboard unasked");
+        }
         plugin.may_call(&mut run.binding, document)?;
         Ok(if core { Action::Core } else { action })
     }

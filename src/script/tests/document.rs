@@ -57,6 +57,10 @@ fn lua_errors_name_the_file_and_the_line() {
             "init.lua:2: attempt to call a nil value (global 'nope')",
         ),
         (&[("init.lua", "return {\n  a = \n}")], "init.lua:3: unexpected symbol near '}'"),
+        (
+            &[("init.lua", "return\u{a0}{}")],
+            "init.lua:1: unexpected symbol near '<\\194>'; is there a no-break space",
+        ),
         (&[("init.lua", "local x = 1")], "init.lua: must return a table, not nil"),
         (
             &[("init.lua", "\nrequire 'panels.jbos'")],
@@ -161,4 +165,14 @@ fn settings_show_no_credential() {
         mcp = { m = { command = { 'server', '--token', 'hunter2' } }, n = { url = 'https://x/?k=hunter2', headers = { X = 'hunter2' } } } } } }";
     let shown = format!("{:?}", loaded(&[("init.lua", init)]).settings());
     assert!(shown.contains("agents.dsh.mcp.m.command") && !shown.contains("hunter2"), "{shown}");
+}
+
+#[test]
+fn the_outline_that_dtui_starts_from_is_what_running_the_stock_modules_gives() {
+    let settings = |files: &[(&str, &str)]| {
+        let settings = loaded(files).settings().into_iter();
+        settings.map(|setting| (setting.key, setting.value, setting.source)).collect::<Vec<_>>()
+    };
+    let ejected = embedded::find("lua/kit/format.lua").unwrap();
+    assert_eq!(settings(&[]), settings(&[(ejected.path, ejected.source())]));
 }

@@ -113,6 +113,10 @@ fn a_plugin_that_holds_what_it_may_not_is_left_out_and_the_rest_of_the_config_ap
             format!("panels = {{ p = {{ {panel} }} }}, keys = {{ global = {{ y = 'p.open' }} }}"),
             "must start with ctrl",
         ),
+        (
+            format!("panels = {{ p = {{ {panel} }} }}, on = {{ ['approval.asked'] = {{ p = 'p.open' }} }}"),
+            "unasked",
+        ),
         ("needs = { 'exec:sh' }".into(), "\"exec:sh\" is not granted"),
         ("api = 2".into(), "api: must be 1"),
         ("x = (function() while true do end end)()".into(), "p/init.lua:1: stopped after"),

@@ -11,7 +11,11 @@ fn every_stock_view_draws_before_the_agent_has_said_anything() {
     let records = vec![Record::now(Event::ToolEnded(call("ls", ToolStatus::Done, "a\nb")))];
     let loaded = rehearse(Home::with(&[]).options(), Stage { records, ..Stage::default() }).unwrap();
     // This test's few core commands leave stock keys without theirs.
-    let failed = loaded.faults.iter().filter(|fault| fault.line.is_some()).map(Problem::to_string);
+    let failed = loaded
+        .faults
+        .iter()
+        .filter(|fault| fault.path.ends_with(".view") || fault.path.ends_with(".fold"))
+        .map(Problem::to_string);
     assert_eq!(failed.collect::<Vec<_>>(), [""; 0]);
     assert_eq!(loaded.trees.len(), loaded.document.panels.len() + loaded.document.status.len() + 2);
 }
@@ -148,4 +152,18 @@ fn hooks_and_timers_write_state_that_views_read_and_the_store_outlives_the_proce
     app.sees(&segment("s"), "completed 2");
     drop(app);
     home.start().sees(&segment("s"), "completed nil");
+}
+
+#[test]
+fn no_view_hands_the_screen_more_text_to_wrap_than_it_can_at_once() {
+    let home = config(
+        "status = { s = { view = function() return ('x'):rep(1e7) end },
+          many = { view = function() local row = {} for at = 1, 5000 do row[at] = 'x' end return row end } },
+        panels = { p = { view = function() return ui.column { ('x'):rep(3e5), ui.markdown(('y'):rep(1e7)), 'lost' } end } }",
+    );
+    let mut app = home.start();
+    assert!(app.notice().ends_with("status.many.view: a table holds more than 2000 values"));
+    let panel = app.open("p", None);
+    app.sees(&panel, "y…");
+    assert!(app.trees[&panel].len() < 600_000 && app.trees[&segment("s")].len() < 9000);
 }

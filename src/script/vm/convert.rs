@@ -11,8 +11,8 @@ const DEEPEST: u32 = 64;
 const MOST_VALUES: usize = 500_000;
 const MOST_TEXT: usize = 32 << 20;
 
-#[derive(Default)]
 pub struct Allowance {
+    most_values: usize,
     values: usize,
     text: usize,
 }
@@ -24,12 +24,22 @@ pub struct Parts {
     pub fields: Vec<(String, Value)>,
 }
 
+impl Default for Allowance {
+    fn default() -> Self {
+        Self::of(MOST_VALUES)
+    }
+}
+
 impl Allowance {
+    pub fn of(most_values: usize) -> Self {
+        Self { most_values, values: 0, text: 0 }
+    }
+
     pub fn spend(&mut self, values: usize, text: usize) -> Result<()> {
         self.values = self.values.saturating_add(values);
         self.text += text;
-        if self.values > MOST_VALUES {
-            return Err(Error::runtime(format!("a table holds more than {MOST_VALUES} values")));
+        if self.values > self.most_values {
+            return Err(Error::runtime(format!("a table holds more than {} values", self.most_values)));
         }
         if self.text > MOST_TEXT {
             return Err(Error::runtime(format!("a table holds more than {} MiB of text", MOST_TEXT >> 20)));

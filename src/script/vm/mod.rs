@@ -48,6 +48,8 @@ impl Vm {
         let common = StdLib::STRING | StdLib::TABLE | StdLib::MATH | StdLib::UTF8 | StdLib::COROUTINE;
         let libraries = if plugin.is_some() { common } else { common | StdLib::IO | StdLib::OS };
         let lua = Lua::new_with(libraries, LuaOptions::default())?;
+        // Little that a load makes is garbage. At its memory limit, Lua collects all the same.
+        lua.gc_stop();
         let yield_now = lua.globals().get::<Table>("coroutine")?.get("yield")?;
 
         let budget = Rc::new(Budget::new(pulse));
@@ -77,6 +79,13 @@ impl Vm {
         self.lua.load(file.map(embedded::File::bytecode).unwrap_or_default()).call(arguments)
     }
 
+    /// Starts the collector, which a new state does without.
+    pub fn collect_garbage(&self) {
+        if !self.lua.gc_is_running() {
+            self.lua.gc_restart();
+        }
+    }
+
     pub fn pulse(&self) -> &Pulse {
         &self.budget.pulse
     }
@@ -91,6 +100,11 @@ impl Vm {
             other => Err(mlua::Error::runtime(format!("must return a table, not {}", other.type_name()))),
         });
         evaluated.map_err(|error| self.explain(&error, &origin, None, ""))
+    }
+
+    /// The default document, without running the modules that it is made of, if that can be done.
+    pub fn outline(&self, origin: &Origin) -> Option<Data> {
+        convert::to_data(self, self.modules.outline(&self.lua).ok()??, origin).ok()
     }
 
     fn register(&self, function: mlua::Function, origin: &Origin) -> Function {
@@ -138,6 +152,10 @@ impl Vm {
             drop(self.lua.gc_collect());
         }
         let text = match cause {
+            // Lua shows only the number of its first byte.
+            mlua::Error::SyntaxError { message, .. } if message.contains("near '<\\") => {
+                format!("{message}; is there a no-break space, a curly quote or the like outside a string?")
+            }
             mlua::Error::RuntimeError(message) | mlua::Error::SyntaxError { message, .. } => message.clone(),
             _ if out_of_memory => format!("needs more than the {} MiB that Lua may use", MEMORY >> 20),
             other => other.to_string(),
@@ -151,7 +169,7 @@ impl Vm {
         // The API's own files only pass on the mistakes of whoever called them.
         let found =
             places.find(|(file, ..)| !file.starts_with("dtui:runtime/")).map(|(file, line, _)| (file, line));
-        let place = found.or(defined);
+        let place = found.or(defined.filter(|(file, _)| !file.starts_with("dtui:runtime/")));
         Problem {
             origin: place.map_or(origin.clone(), |(file, _)| origin.sibling(file)),
             line: place.map(|(_, line)| line),

@@ -104,20 +104,42 @@ impl Modules {
     }
 
     pub fn require(&self, lua: &Lua, name: &str, project: bool) -> mlua::Result<Value> {
+        self.run(lua, &self.locate(name, project).ok_or_else(|| Error::runtime(self.missing(name)))?)
+    }
+
+    fn locate(&self, name: &str, project: bool) -> Option<Place> {
         let path = name.replace('.', "/");
-        let place = match path.strip_prefix("dtui/") {
-            Some(library) if library.contains('/') => None,
-            Some(library) => Self::embedded(&format!("runtime/dtui/{library}.lua")),
-            None => {
-                let files =
-                    [format!("lua/{path}.lua"), format!("{path}.lua"), format!("lua/{path}/init.lua")];
-                let own =
-                    self.roots(project).find_map(|root| files.iter().find_map(|file| self.under(root, file)));
-                let stock = || files.iter().find_map(|file| Self::embedded(file));
-                own.or_else(|| self.folders.plugin.is_none().then(stock).flatten())
-            }
-        };
-        self.run(lua, &place.ok_or_else(|| Error::runtime(self.missing(name)))?)
+        if let Some(library) = path.strip_prefix("dtui/") {
+            return Self::embedded(&format!("runtime/dtui/{library}.lua")).filter(|_| !library.contains('/'));
+        }
+        let files = [format!("lua/{path}.lua"), format!("{path}.lua"), format!("lua/{path}/init.lua")];
+        // The `init.lua` at the top of a folder is a layer, and no module.
+        let files = || files.iter().filter(|file| *file != "init.lua");
+        let own = self.roots(project).find_map(|root| files().find_map(|file| self.under(root, file)));
+        own.or_else(|| {
+            files().filter(|_| self.folders.plugin.is_none()).find_map(|file| Self::embedded(file))
+        })
+    }
+
+    /// The default document as build.rs wrote it out, unless the user has replaced a module that went into it.
+    pub(super) fn outline(&self, lua: &Lua) -> mlua::Result<Option<Value>> {
+        let Some(place) = Self::embedded("runtime/dtui/internal/outline.lua") else { return Ok(None) };
+        let require: Value = lua.globals().get("require")?;
+        let (document, files, modules): (Value, Table, Vec<String>) =
+            self.compile(lua, &place)?.call(require)?;
+        if modules
+            .iter()
+            .any(|name| self.locate(name, false).is_some_and(|place| place.layer != Layer::Stock))
+        {
+            return Ok(None);
+        }
+        files.for_each(|table: Table, file: String| {
+            self.files.borrow_mut().insert(table.to_pointer(), file);
+            Ok(())
+        })?;
+        // Kept, so that no other table is given one of those addresses.
+        self.loaded.borrow_mut().insert(place.name, Some(document.clone()));
+        Ok(Some(document))
     }
 
     fn missing(&self, name: &str) -> String {

@@ -35,10 +35,27 @@ const NODES: [(&str, &[&str]); 16] = [
 /// No terminal is this large, and layout may add such numbers up.
 const MOST_CELLS: i64 = 1000;
 
-/// `items` is filled with the items of the tree's lists, by key.
-pub fn to_node(value: &Value, items: Option<&Table>) -> Result<Option<Node>> {
-    let mut reader = Reader { allowance: Allowance::default(), items };
-    Ok(reader.child(value, 0)?.map(|child| child.node))
+/// Bytes of text that the UI thread may be given to wrap, which is its work and not Lua's: in a whole
+/// tree, and in a segment or one item of a list. What is over is cut, since it may well be the agent's.
+const TREE_TEXT: usize = 512 << 10;
+const LINE_TEXT: usize = 8 << 10;
+/// A segment is laid out whole for every frame.
+const SEGMENT_VALUES: usize = 2000;
+
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    Segment,
+    Card,
+    /// The table is filled with the items of the tree's lists, by key.
+    Panel(Option<&'a Table>),
+}
+
+pub fn to_node(value: &Value, purpose: Purpose) -> Result<Option<Node>> {
+    let (allowance, room) = match purpose {
+        Purpose::Segment => (Allowance::of(SEGMENT_VALUES), LINE_TEXT),
+        _ => (Allowance::default(), TREE_TEXT),
+    };
+    Ok(Reader { allowance, room, purpose }.child(value, 0)?.map(|child| child.node))
 }
 
 /// One table of the tree.
@@ -102,7 +119,9 @@ fn known<'a>(what: &str, name: String, names: impl Iterator<Item = &'a str> + Cl
 
 struct Reader<'a> {
     allowance: Allowance,
-    items: Option<&'a Table>,
+    /// What is left of the text to wrap.
+    room: usize,
+    purpose: Purpose<'a>,
 }
 
 impl Reader<'_> {
@@ -167,13 +186,30 @@ impl Reader<'_> {
         self.option(spec, "tone")?.map(|tone| known("tone", tone, tone_names())).transpose()
     }
 
-    fn text(&mut self, spec: &Spec, value: &Value) -> Result<Text> {
-        if let Some(Ok(handle)) = value.as_userdata().map(|handle| handle.borrow::<TextHandle>()) {
-            return Ok(handle.0.clone());
+    /// Takes `text` from the room that is left, and gives as much of it as fits.
+    fn fit(&mut self, mut text: String) -> String {
+        let room = self.room;
+        self.room = room.saturating_sub(text.len());
+        if text.len() > room {
+            text.truncate(text.floor_char_boundary(room));
+            text.push_str(if room > 0 { "…" } else { "" });
+            text.shrink_to_fit();
         }
-        match self.string(value)? {
-            None if present(value) => Err(spec.wrong("the text", "a string", value)),
-            text => Ok(text.map(Text::transient).unwrap_or_default()),
+        text
+    }
+
+    /// Code, diffs and output may be of any size, as only the part in view is laid out.
+    fn text(&mut self, spec: &Spec, value: &Value) -> Result<Text> {
+        let text = match value.as_userdata().map(|handle| handle.borrow::<TextHandle>()) {
+            Some(Ok(handle)) => handle.0.clone(),
+            _ => match self.string(value)? {
+                None if present(value) => return Err(spec.wrong("the text", "a string", value)),
+                text => text.map(Text::transient).unwrap_or_default(),
+            },
+        };
+        match spec.kind == "markdown" || matches!(self.purpose, Purpose::Segment) {
+            true => Ok(Text::transient(self.fit(text.slice(0..self.room + 4).into_owned()))),
+            false => Ok(text),
         }
     }
 
@@ -189,10 +225,7 @@ impl Reader<'_> {
             return self.spans_of(&spec, look, line);
         }
         match self.string(value)? {
-            Some(text) => {
-                self.allowance.spend(0, look.tone.as_ref().map_or(0, String::len))?;
-                line.push(Span { content: Content::Text(text), ..look.clone() });
-            }
+            Some(text) => line.push(Span { content: Content::Text(self.fit(text)), ..look.clone() }),
             None if present(value) => {
                 return Err(Error::runtime(format!("a view cannot show a {}", value.type_name())));
             }
@@ -337,11 +370,15 @@ impl Reader<'_> {
             if !present(&source) {
                 continue;
             }
+            let outside = std::mem::replace(&mut self.room, LINE_TEXT);
             let mut item = self.item(spec, index, &source)?;
+            self.room = outside;
             if !keys.insert(item.key.clone()) {
                 item.key = format!("{}\n{index}", item.key);
             }
-            self.items.map(|table| table.raw_set(item.key.as_str(), source)).transpose()?;
+            if let Purpose::Panel(Some(table)) = self.purpose {
+                table.raw_set(item.key.as_str(), source)?;
+            }
             items.push(item);
         }
         Ok(List {

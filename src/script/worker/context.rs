@@ -88,13 +88,22 @@ pub struct Host {
     assembled: Arc<Assembled>,
     pub plugin: Option<Arc<Plugin>>,
     scope: RefCell<Option<Scope>>,
+    /// `ctx.keys`, and the fact that it was made from.
+    keys: RefCell<Option<(Option<Arc<Json>>, Value)>>,
     /// Whether anything was written that a view may read.
     pub wrote: cell::Cell<bool>,
 }
 
 impl Host {
     pub fn new(world: world::Shared, assembled: Arc<Assembled>, plugin: Option<Arc<Plugin>>) -> Self {
-        Self { world, assembled, plugin, scope: RefCell::new(None), wrote: false.into() }
+        Self {
+            world,
+            assembled,
+            plugin,
+            scope: RefCell::new(None),
+            keys: RefCell::new(None),
+            wrote: false.into(),
+        }
     }
 
     /// Runs `body` with `ctx` standing for `scope`, and gives the scope back.
@@ -231,6 +240,7 @@ impl Host {
             "page" => card.map_or(0, |card| card.page).into_lua(lua),
             "args" => table_from_json(lua, &scope.args)?.into_lua(lua),
             "event" => Ok(scope.event.clone()),
+            "keys" => self.keys(lua, scope),
             "now" => world::now().into_lua(lua),
             _ => {
                 self.confinement(scope)
@@ -239,6 +249,21 @@ impl Host {
                 from_json(lua, &self.fact(scope, name))
             }
         }
+    }
+
+    /// Many views read one or two of its hundreds of entries, so it is converted once for each change.
+    fn keys(&self, lua: &Lua, scope: &mut Scope) -> Result<Value> {
+        let told = scope.get(&self.world, Cell::Fact(None, "keys".into()));
+        let mut cached = self.keys.borrow_mut();
+        cached.take_if(|(source, _)| source.as_ref().map(Arc::as_ptr) != told.as_ref().map(Arc::as_ptr));
+        if let Some((_, keys)) = &*cached {
+            return Ok(keys.clone());
+        }
+        let keys = match &told {
+            Some(told) => from_json(lua, told)?,
+            None => self.assembled.document.keymap.hints(false).into_lua(lua)?,
+        };
+        Ok(cached.insert((told, keys)).1.clone())
     }
 
     fn fact(&self, scope: &mut Scope, name: &str) -> Arc<Json> {
@@ -260,8 +285,7 @@ impl Host {
                     let title = document.commands.get(command).and_then(|command| command.title.as_ref());
                     json!({ "context": context, "key": spell(&bound.keys), "command": command, "title": title })
                 })),
-                // The app learns these from the document, so the first frame is drawn before it can say.
-                "keys" => json!(document.keymap.hints(false)),
+                // The app learns it from the document, so the first frame is drawn before the app can say.
                 "agent" => {
                     let (name, spec) = (&document.settings.agent, document.agent());
                     let title = spec.and_then(|spec| spec.title.as_ref()).unwrap_or(name);

@@ -220,7 +220,10 @@ impl Worker {
         self.vm.pulse().beat();
         match order {
             Order::Begin(_) | Order::Wake => {}
-            Order::Live => self.live = true,
+            Order::Live => {
+                self.live = true;
+                self.vm.collect_garbage();
+            }
             Order::Retire => {
                 self.folds.clear();
                 self.drop_views(|_, _| true);

@@ -15,7 +15,7 @@ use crate::script::data::Function;
 use crate::script::problem::key_path;
 use crate::script::vm::convert::table_from_json;
 use crate::script::vm::handles::{CallHandle, from_record};
-use crate::script::vm::tree::to_node;
+use crate::script::vm::tree::{Purpose, to_node};
 use crate::script::{CardProps, Panel, PanelProps, Problem, Props, Tree, View};
 
 /// A replay is long by nature, so each batch of it has a time budget of its own.
@@ -132,7 +132,12 @@ impl Worker {
                 shown.items = self.vm.lua.create_table().ok();
                 let state = self.folds.get(&(slot, name.clone())).and_then(|fold| fold.state.clone());
                 let drawn = assembled.document.panels.get(name).zip(state).map(|(panel, state)| {
-                    self.view(["panels", name], panel.view, (state?, self.ctx.clone()), shown.items.as_ref())
+                    self.view(
+                        ["panels", name],
+                        panel.view,
+                        (state?, self.ctx.clone()),
+                        Purpose::Panel(shown.items.as_ref()),
+                    )
                 });
                 (0, drawn.and_then(|drawn| drawn.unwrap_or_else(|problem| Some(failure(&problem)))))
             }
@@ -141,7 +146,7 @@ impl Worker {
                 (
                     0,
                     segment.and_then(|segment| {
-                        self.view(["status", name], segment.view, self.ctx.clone(), None).ok()?
+                        self.view(["status", name], segment.view, self.ctx.clone(), Purpose::Segment).ok()?
                     }),
                 )
             }
@@ -162,7 +167,10 @@ impl Worker {
                 return None;
             }
             let call = CallHandle { call: props.call.clone(), record: None };
-            Some((rank, self.view(["cards", name], card.view, (call, self.ctx.clone()), None).ok()??))
+            Some((
+                rank,
+                self.view(["cards", name], card.view, (call, self.ctx.clone()), Purpose::Card).ok()??,
+            ))
         })
     }
 
@@ -171,10 +179,10 @@ impl Worker {
         [section, name]: [&str; 2],
         function: Function,
         arguments: impl IntoLuaMulti,
-        items: Option<&Table>,
+        purpose: Purpose,
     ) -> Result<Option<Node>, Problem> {
         let label = key_path(&[section, name, "view"]);
-        let drawn = self.call(&label, function, |view| to_node(&view.call(arguments)?, items));
+        let drawn = self.call(&label, function, |view| to_node(&view.call(arguments)?, purpose));
         if let Some(problem) = drawn.as_ref().err().filter(|_| self.vm.overran()) {
             self.banned.entry(label).or_insert_with(|| problem.clone());
         }
@@ -200,6 +208,7 @@ impl Worker {
                 };
                 let steps: BTreeMap<_, _> = panel.fold.iter().map(step).collect::<Result<_, Problem>>()?;
                 for batch in records.chunks(FOLDS_PER_BUDGET) {
+                    self.vm.collect_garbage();
                     self.call(&label, panel.view, |_| {
                         batch.iter().try_for_each(|record| {
                             steps[record.event.kind()].call((&state, from_record(lua, record)?))
