@@ -18,8 +18,8 @@
 ---@field layout? { order?: ("header"|"body"|"composer"|"status")[], max_width?: integer }
 ---@field agent? string A name under `agents`.
 ---@field agents? table<string, dtui.Agent|false>
----@field launchers? table<string, table|false>
----@field pane_layouts? table<string, table|false>
+---@field launchers? table<string, dtui.Launcher|false>
+---@field pane_layouts? table<string, dtui.PaneLayout|false>
 ---@field plugins? table<string, dtui.PluginSource|false> Only in the user's own `init.lua`.
 ---@field language? string "auto", "en", "zh", or a name under `strings`.
 ---@field strings? table<string, table<string, string>> Translations by language, besides `lua/strings/`.
@@ -40,6 +40,21 @@
 ---@field cwd? string
 ---@field model? string
 ---@field [string] any The settings of its kind.
+
+---What a terminal pane can run.
+---@class dtui.Launcher
+---@field title? string
+---@field command? string[] The program and its arguments. No shell reads them.
+---@field env? table<string, string>
+---@field state? string The variable that tells the program where its private folder in the workspace is.
+---@field order? integer
+
+---Either `columns` or `rows`, which hold the conversation once.
+---@class dtui.PaneLayout
+---@field title? string
+---@field columns? ("conversation"|"pane"|dtui.PaneLayout)[]
+---@field rows? ("conversation"|"pane"|dtui.PaneLayout)[]
+---@field sizes? integer[] Each part's share.
 
 ---@class dtui.Theme
 ---@field extends? string
@@ -86,7 +101,9 @@
 ---@field hint? string What may follow the slash name.
 ---@field when? "always"|"idle"|"running"|"draft"|"no_draft"|"selection"|"browsing"|"approval"
 ---@field run? (fun(ctx: dtui.Context): any, string?)|dtui.Binding A coroutine; `return nil, reason` shows the reason.
----@field complete? fun(ctx: dtui.Context): (string|{ value: string, description?: string })[]? Offers what may follow the slash name.
+---@field complete? fun(ctx: dtui.Context): dtui.Completion[]? Offers what may follow the slash name.
+
+---@alias dtui.Completion string|{ value: string, description?: string }
 
 ---Fetches data for a view, as a coroutine. It runs when the view opens, on `ctx.refresh()`, when something
 ---it read from `ctx` changes, and when a reply it requested goes stale. It returns plain data, or nil and why.

@@ -6,6 +6,15 @@ local find = ...
 
 local names, loaded, files, homes = {}, {}, {}, {}
 
+-- A module that reads the environment is not written out: the outline requires it. Its table must go
+-- into the document whole.
+local running, environmental, required = nil, {}, {}
+rawset(_G, "os", {
+  getenv = function()
+    environmental[running] = true
+  end,
+})
+
 local function sorted_keys(value)
   local keys = {}
   for key in pairs(value) do
@@ -32,7 +41,10 @@ end
 local function require(name)
   if loaded[name] == nil then
     local file, chunk = find(name)
+    local outer = running
+    running = name
     local value = chunk()
+    running, required[value] = outer, environmental[name] and name
     loaded[name], names[#names + 1] = value, ("%q"):format(name)
     if type(value) == "table" then
       files[value] = files[value] or file
@@ -46,6 +58,8 @@ rawset(_G, "require", require)
 local function write(value)
   if type(value) == "function" then
     return ("stub(%s)"):format(homes[value])
+  elseif required[value] then
+    return ("(require %q)"):format(required[value])
   elseif type(value) ~= "table" then
     return ("%q"):format(value)
   end
