@@ -7,10 +7,10 @@ pub mod rig;
 
 mod acp;
 mod asks;
-mod completion;
-mod composer;
 mod authors;
 mod community;
+mod completion;
+mod composer;
 mod config;
 mod conversation;
 mod copy;
