@@ -36,6 +36,7 @@ return {
   commands = with(require "terminal.commands", {
     ["app.detach"] = { slash = "detach" },
     ["app.inline"] = { slash = "inline" },
+    ["agent.restart"] = { slash = "restart" },
     ["app.quit"] = { slash = { "exit", "quit" } },
     ["attachment.add"] = { slash = "attach", hint = "PATH" },
     ["transcript.clear"] = { slash = "clear" },

@@ -27,7 +27,7 @@ local REMEDIES = {
   failed = {
     label = "Start it again",
     run = function(ctx)
-      return ctx.request "agent.restart"
+      return ctx.run "agent.restart"
     end,
   },
 }

@@ -1,7 +1,10 @@
 // A dsh plugin that carries dsh's own gateway over stdin and stdout, one JSON object a line, in the
 // envelopes of its web transport. `methods.mjs` adds what the gateway lacks.
 import { once } from 'node:events'
+import { loadAddonAlone } from './addon.mjs'
 import { greeting, methods, quiesce } from './methods.mjs'
+
+/** @import { Context, Frame } from './dsh.d.ts' */
 
 export const name = 'dtui-bridge'
 export const inject = ['appExit', 'appReady', 'connection', 'typertGateway']
@@ -9,28 +12,33 @@ export const inject = ['appExit', 'appReady', 'connection', 'typertGateway']
 /** dtui skips a longer line, and would then wait for it forever. */
 const LINE_LIMIT = 64 << 20
 
-/** @param {import('@deepseek-ai/cordis').Context} ctx */
+/** @param {Context} ctx */
 export function apply(ctx) {
+  ctx.effect(loadAddonAlone)
   const { connection, typertGateway: { wireStream } } = ctx
   const peer = connection.createPeer({ principal: { kind: 'owner' } })
   const api = connection.createSharedFetchHandler('/api')
+  /** @type {(path: string, init?: RequestInit) => Promise<Response>} */
   const request = (path, init) => api.fetch(new Request(`http://dtui.invalid/api/${path}`, init), peer)
   const extras = methods(ctx, request)
   const streams = new Map()
 
   // What other plugins print goes to stderr. Their child processes can still reach stdout, so each
   // frame also starts a new line: one that they left unfinished cannot swallow it.
-  const write = process.stdout.write
+  const write = process.stdout.write.bind(process.stdout)
   process.stdout.write = process.stderr.write.bind(process.stderr)
   process.stdout.setMaxListeners(0)
+  /** @param {unknown} frame */
   async function send(frame) {
     const line = Buffer.from(`\n${JSON.stringify(frame)}\n`)
     if (line.length > LINE_LIMIT) throw new Error(`a message is larger than ${LINE_LIMIT >> 20} MiB`)
-    if (!write.call(process.stdout, line)) await once(process.stdout, 'drain')
+    if (!write(line)) await once(process.stdout, 'drain')
   }
 
+  /** @param {Frame & { type: 'client-request' }} frame */
   async function call(frame) {
     const { rpcId, method, payload } = frame
+    /** @param {object} result */
     const reply = result => send({ type: 'server-response', rpcId, result })
     try {
       if (Object.hasOwn(extras, method)) return await reply({ ok: true, value: await extras[method](payload.args) })
@@ -43,6 +51,7 @@ export function apply(ctx) {
     }
   }
 
+  /** @param {Frame & { type: 'open' }} frame */
   async function open({ streamId, endpoint, payload }) {
     const control = new AbortController()
     streams.set(streamId, control)
@@ -58,7 +67,9 @@ export function apply(ctx) {
     }
   }
 
+  /** @param {string} line */
   async function receive(line) {
+    /** @type {Frame} */
     const frame = JSON.parse(line)
     if (frame.type === 'client-request') await call(frame)
     else if (frame.type === 'open') await open(frame)
@@ -67,15 +78,17 @@ export function apply(ctx) {
 
   // Also reached when dtui is killed: the partial answer is kept, and no prompt stays in an inbox.
   const exit = ctx.appExit
+  /** @type {Promise<unknown> | undefined} */
   let quitting
   const quit = () => quitting ??= quiesce(ctx).finally(() => exit(0))
 
   // Not node:readline, which also ends a line at U+2028 and U+2029 inside a JSON string.
   let partial = ''
+  /** @param {string} text */
   function onData(text) {
     const lines = text.split('\n')
     lines[0] = partial + lines[0]
-    partial = lines.pop()
+    partial = lines.pop() ?? ''
     for (const line of lines) receive(line).catch(error => console.error(`${name}: ${error}`))
   }
 

@@ -3,8 +3,7 @@ import { createWriteStream, readFileSync } from 'node:fs'
 import { pipeline } from 'node:stream/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
 
-/** @typedef {import('@deepseek-ai/cordis').Context} Context */
-/** @typedef {import('@deepseek-ai/dsh-agent').Agent} Agent */
+/** @import { Agent, AgentHandle, Context, Entry, Fiber } from './dsh.d.ts' */
 
 const REQUIRED_SERVICES = ['agents', 'agentLoop', 'commands', 'credentials', 'llm', 'sessionController', 'sessionPersistence', 'tools']
 /** How long a turn that ignores its cancellation may hold up a release or an exit. */
@@ -61,7 +60,7 @@ export function quiesce(ctx) {
 /**
  * Only an agent's handle can dispose it and so unlock its session, and the gateway throws handles away.
  * @param {Context} ctx
- * @returns {WeakMap<Agent, { dispose(): Promise<void> }>}
+ * @returns {WeakMap<Agent, AgentHandle>}
  */
 function keepHandles(ctx) {
   const handles = new WeakMap()
@@ -69,7 +68,7 @@ function keepHandles(ctx) {
     const registry = Object.getPrototypeOf(scope.agents)
     const originals = { create: registry.create, resume: registry.resume }
     for (const [method, original] of Object.entries(originals)) {
-      registry[method] = async function (options) {
+      registry[method] = async function (/** @type {object} */ options) {
         const handle = await original.call(this, options)
         handles.set(handle.agent, handle)
         return handle
@@ -82,7 +81,7 @@ function keepHandles(ctx) {
 
 /**
  * `fiber`, and every fiber whose end would stop it.
- * @param {import('@deepseek-ai/cordis').Fiber | undefined} fiber
+ * @param {Fiber | undefined} fiber
  */
 function providersOf(fiber) {
   const found = new Set(fiber ? [fiber] : [])
@@ -95,15 +94,15 @@ function providersOf(fiber) {
 
 /**
  * Why an enabled plugin is not running, if it is not.
- * @param {import('@deepseek-ai/cordis-plugin-loader').Entry} entry
+ * @param {Entry} entry
  */
 async function failureOf({ fiber, parent, options }) {
-  const missing = Object.keys(fiber?.inject ?? {}).filter(service => fiber.ctx.get(service) === undefined)
+  const missing = Object.keys(fiber?.inject ?? {}).filter(service => fiber?.ctx.get(service) === undefined)
   if (missing.length > 0) return `waits for ${missing.join(', ')}`
   try {
     await Promise.race([fiber ? fiber.await() : parent.tree.import(options.name), sleep(PATIENCE_MS, undefined, { ref: false })])
   } catch (error) {
-    return error?.message ?? String(error)
+    return error instanceof Error ? error.message : String(error)
   }
 }
 
@@ -114,16 +113,16 @@ async function failureOf({ fiber, parent, options }) {
  */
 export function methods(ctx, get) {
   const handles = keepHandles(ctx)
-  const live = sessionId => ctx.get('agents').get(sessionId)
+  /** @type {(sessionId: string, act: (agent: Agent) => unknown) => unknown} */
+  const ifLive = (sessionId, act) => {
+    const agent = ctx.get('agents').get(sessionId)
+    return agent && act(agent)
+  }
+  /** @param {string} sessionId */
   async function agentOf(sessionId) {
     const found = await ctx.get('sessionController').resolveAgent(sessionId)
     if ('error' in found) throw found.error
     return found.agent
-  }
-  async function confine(argv, session) {
-    const policy = ctx.get('sandboxPolicy').resolve({ session })
-    const confined = policy.mode !== 'danger-full-access'
-    return { mode: policy.mode, confined, argv: confined ? (await ctx.get('sandbox').confine(argv, policy)).argv : argv }
   }
 
   return {
@@ -134,13 +133,10 @@ export function methods(ctx, get) {
       withdraw(agent)
       return ctx.get('sessionController').agents.selectionFor(agent).current
     },
-    async 'dtui/release'({ sessionId }) {
-      const agent = live(sessionId)
-      if (agent) await settle(ctx, agent).finally(() => handles.get(agent)?.dispose())
-    },
-    'dtui/cancel': ({ sessionId }) => live(sessionId) && cancel(live(sessionId)),
-    'dtui/withdraw': ({ sessionId }) => live(sessionId) && withdraw(live(sessionId)),
-    'dtui/flush': async ({ sessionId }) => live(sessionId) && ctx.get('sessions').flush(live(sessionId).session),
+    'dtui/release': ({ sessionId }) => ifLive(sessionId, agent => settle(ctx, agent).finally(() => handles.get(agent)?.dispose())),
+    'dtui/cancel': ({ sessionId }) => ifLive(sessionId, cancel),
+    'dtui/withdraw': ({ sessionId }) => ifLive(sessionId, withdraw),
+    'dtui/flush': ({ sessionId }) => ifLive(sessionId, agent => ctx.get('sessions').flush(agent.session)),
 
     // `session/selectModel` also saves the choice as the default.
     async 'dtui/selectModel'({ sessionId, ...choice }) {
@@ -155,11 +151,14 @@ export function methods(ctx, get) {
       const settings = ctx.get('settings')?.describe({ redactSecrets: true }).find(({ ns }) => ns === route?.settingsNs)
       const name = route?.settingsPath.reduce((value, key) => value?.[key], settings?.value)?.apiKeyEnv
       if (!name) return
-      const { configured, source } = await ctx.get('credentials').describe(name)
-      return { name, configured, source }
+      return { name, configured: (await ctx.get('credentials').describe(name)).configured }
     },
 
-    'dtui/confine': async ({ sessionId, argv }) => confine(argv, sessionId && (await agentOf(sessionId)).session),
+    async 'dtui/confine'({ sessionId, argv }) {
+      const policy = ctx.get('sandboxPolicy').resolve({ session: sessionId && (await agentOf(sessionId)).session })
+      const confined = policy.mode !== 'danger-full-access'
+      return { mode: policy.mode, confined, argv: confined ? (await ctx.get('sandbox').confine(argv, policy)).argv : argv }
+    },
 
     'dtui/permissions'() {
       const presets = ctx.get('permissionPresets')
@@ -170,7 +169,7 @@ export function methods(ctx, get) {
     },
 
     'dtui/tools': ({ sessionId }) => ({
-      tools: ctx.get('tools').schemas(sessionId && live(sessionId)).map(({ name, description }) => ({ name, description })),
+      tools: ctx.get('tools').schemas(ctx.get('agents').get(sessionId)).map(({ name, description }) => ({ name, description })),
       servers: [...ctx.get('loader').entries()]
         .filter(({ options }) => options.name === '@deepseek-ai/dsh-mcp-client')
         .map(({ options, disabled }) => ({ name: options.config?.serverName, enabled: !disabled })),
@@ -181,8 +180,8 @@ export function methods(ctx, get) {
       const entries = new Map([...ctx.get('loader').entries()].map(entry => [entry.id, entry]))
       return Promise.all((await ctx.get('pluginManager').listPlugins()).map(async plugin => {
         const entry = entries.get(plugin.entryId)
-        const needs = [...new Set([...providersOf(entry.fiber)].flatMap(fiber => fiber.entry?.id ?? []))]
-        const error = plugin.enabled && plugin.fiberPhase !== 'active' ? await failureOf(entry) : undefined
+        const needs = [...new Set([...providersOf(entry?.fiber)].flatMap(fiber => fiber.entry?.id ?? []))]
+        const error = entry && plugin.enabled && plugin.fiberPhase !== 'active' ? await failureOf(entry) : undefined
         return { ...plugin, meta: undefined, needs, error }
       }))
     },
@@ -190,7 +189,7 @@ export function methods(ctx, get) {
     /** Streams the archive into `path`, which dtui has created: it may be too large for one line. */
     async 'dtui/export'({ sessionId, path }) {
       const response = await get(`session.export?sessionId=${encodeURIComponent(sessionId)}`)
-      if (!response.ok) throw new Error(await response.text())
+      if (!response.ok || !response.body) throw new Error(await response.text())
       await pipeline(response.body, createWriteStream(path, { flags: 'r+' }))
     },
   }

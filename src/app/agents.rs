@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
+use super::restart::Outdated;
 use super::tab::Tab;
 use super::{App, Damage, Message};
 use crate::base::Sink;
@@ -26,6 +27,7 @@ pub struct Running {
     pub status: Status,
     agent: Agent,
     stopping: bool,
+    pub outdated: Option<Outdated>,
 }
 
 impl Agents {
@@ -37,9 +39,20 @@ impl Agents {
         self.running.iter().find(|running| Some(running.id) == id)
     }
 
+    pub fn get_mut(&mut self, id: AgentId) -> Option<&mut Running> {
+        self.running.iter_mut().find(|running| running.id == id && !running.stopping)
+    }
+
+    /// False if it is stopping already.
+    pub fn stop_for_restart(&mut self, id: AgentId) -> bool {
+        let running = self.get_mut(id).is_some();
+        self.stop_unless(|agent| agent != id);
+        running
+    }
+
     /// An agent started with these very settings, or else a new one.
     fn share_or_start(&mut self, launch: Launch) -> AgentId {
-        let same = |running: &&Running| !running.stopping && running.launch == launch;
+        let same = |running: &&Running| !running.stopping && running.launch.can_serve(&launch);
         if let Some(running) = self.running.iter().find(same) {
             return running.id;
         }
@@ -47,7 +60,14 @@ impl Agents {
         let id = AgentId(self.started);
         let agent =
             Agent::start(launch.clone(), self.mailbox.adapt(move |report| Message::Agent(id, report)));
-        self.running.push(Running { id, launch, status: Status::Starting, agent, stopping: false });
+        self.running.push(Running {
+            id,
+            launch,
+            status: Status::Starting,
+            agent,
+            stopping: false,
+            outdated: None,
+        });
         id
     }
 
@@ -67,7 +87,8 @@ impl Agents {
     }
 
     pub fn send_requests_of(&self, tab: &Tab) {
-        if let Some(running) = self.get(tab.agent) {
+        // What is asked during a restart waits for the next agent.
+        if let Some(running) = self.get(tab.agent).filter(|running| !running.stopping) {
             tab.requests.try_iter().for_each(|request| running.agent.send(tab.slot, request));
         }
     }
@@ -88,9 +109,10 @@ impl App {
             self.agents.send_requests_of(&self.tabs[at]);
         }
         self.agents.stop_unless(|agent| self.tabs.iter().any(|tab| tab.agent == Some(agent)));
+        self.offer_restart();
     }
 
-    fn launch_for(&self, tab: &Tab) -> Option<Launch> {
+    pub(super) fn launch_for(&self, tab: &Tab) -> Option<Launch> {
         let (name, spec) = match &tab.agent_name {
             Some(name) => (name, self.document.settings.agents.get(name)?),
             None => (&self.document.settings.agent, self.document.agent()?),
@@ -137,7 +159,15 @@ impl App {
             Report::Status(status) => self.agent_became(agent, status),
             Report::Warning(text) => self.notify(Level::Warning, &text),
             Report::Diagnostic(line) => self.scripts.log("agent", Level::Info, line),
-            Report::Exited => self.agents.running.retain(|running| running.id != agent),
+            Report::Exited => {
+                let asked = self.agents.get_mut(agent).is_none();
+                self.agents.running.retain(|running| running.id != agent);
+                // Only a restart stops an agent that still has tabs.
+                self.tabs
+                    .iter_mut()
+                    .filter(|tab| asked && tab.agent == Some(agent))
+                    .for_each(|tab| tab.agent = None);
+            }
         }
     }
 

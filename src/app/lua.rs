@@ -40,6 +40,7 @@ impl App {
             self.terminal.set_mouse(document.settings.mouse);
         }
         self.document = document;
+        self.notice_new_settings();
         self.published.forget();
         self.suit_terminal();
         self.damage(Damage::All);

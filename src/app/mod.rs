@@ -18,6 +18,7 @@ mod panels;
 mod panes;
 mod presence;
 mod reading;
+mod restart;
 mod run;
 mod tab;
 mod tabs;

@@ -132,14 +132,18 @@ impl Tab {
         matches!(self.target, Target::Subagent { .. })
     }
 
-    /// Whether closing it would stop something or put the user's text out of sight.
-    pub fn holds_work(&self) -> bool {
-        let busy_behind = self.facts.iter().any(|fact| match fact {
+    /// Whether a job or a subagent of its session is running.
+    pub fn works_behind(&self) -> bool {
+        self.facts.iter().any(|fact| match fact {
             Fact::Jobs(jobs) => jobs.iter().any(|job| job.running),
             Fact::Subagents(subagents) => subagents.iter().any(|subagent| subagent.running),
             _ => false,
-        });
-        busy_behind
+        })
+    }
+
+    /// Whether closing it would stop something or put the user's text out of sight.
+    pub fn holds_work(&self) -> bool {
+        self.works_behind()
             || self.panes.live() > 0
             || self.session.run() != Run::Idle
             || !self.session.unsent().is_empty()

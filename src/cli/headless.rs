@@ -9,7 +9,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use super::output::{self, Output, warn};
 use super::{CANCELLED, COMPLETED, FAILED, NEEDS_PERSON};
 use crate::base::Sink;
-use crate::harness::{Agent, Launch, Login, Report, Request, Slot, Status, Target, Update};
+use crate::harness::{Agent, Launch, Login, Prompt, Report, Request, Slot, Status, Target, Update};
 use crate::log::{AskKind, Fact, Live, TurnEnd};
 use crate::session::{Change, Run, Session};
 
@@ -37,6 +37,14 @@ impl Outcome {
                 Self::Failed(error.unwrap_or("the agent stopped in the middle of the turn").into())
             }
             TurnEnd::Failed => Self::Failed(error.unwrap_or("the turn failed").into()),
+        }
+    }
+
+    fn of_write(error: &std::io::Error) -> Self {
+        if output::is_closed_pipe(error) {
+            Self::Cancelled
+        } else {
+            Self::Failed(format!("cannot write the output: {error}"))
         }
     }
 
@@ -89,6 +97,7 @@ pub enum Happening<T> {
 enum Message<T> {
     Report(Report),
     Happening(Happening<T>),
+    OutputFailed(std::io::Error),
     Flushed,
 }
 
@@ -108,6 +117,8 @@ pub struct Headless<T> {
     subagents_run: bool,
     hand_back: Option<Instant>,
     exited: bool,
+    /// What it means for the run that its output could not be written.
+    unwritten: Outcome,
 }
 
 impl<T: Send + 'static> Headless<T> {
@@ -120,12 +131,7 @@ impl<T: Send + 'static> Headless<T> {
                 Happening::End(Outcome::Cancelled)
             })
         }))?;
-        let output = Output::start(post.adapt(|error| {
-            Message::Happening(Happening::End(match output::is_closed_pipe(&error) {
-                true => Outcome::Cancelled,
-                false => Outcome::Failed(format!("cannot write the output: {error}")),
-            }))
-        }));
+        let output = Output::start(post.adapt(Message::OutputFailed));
         let (slot, (request, requests)) = (Slot(1), Sink::channel());
         Ok(Self {
             session: Session::open(target, request.adapt(move |request| (slot, request))),
@@ -136,6 +142,7 @@ impl<T: Send + 'static> Headless<T> {
             subagents_run: false,
             hand_back: None,
             exited: false,
+            unwritten: Outcome::Completed,
             output,
             slot,
             request,
@@ -147,6 +154,12 @@ impl<T: Send + 'static> Headless<T> {
 
     pub fn sink(&self) -> Sink<T> {
         self.post.adapt(|other| Message::Happening(Happening::Other(other)))
+    }
+
+    pub fn submit(&mut self, message: &str) {
+        self.session.submit(Prompt::new(message));
+        // It may have been refused at once, and the session is not idle until that is told.
+        self.changes.extend(self.session.take_changes());
     }
 
     /// Moves to another session. If it cannot be opened, this one stays.
@@ -186,6 +199,10 @@ impl<T: Send + 'static> Headless<T> {
                 Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => return None,
                 Ok(Message::Report(report)) => self.receive(report),
                 Ok(Message::Happening(happening)) => happening,
+                Ok(Message::OutputFailed(error)) => {
+                    self.unwritten = Outcome::of_write(&error);
+                    Happening::End(self.unwritten.clone())
+                }
                 Ok(Message::Flushed) => Happening::Nothing,
             };
             self.changes.extend(self.session.take_changes());
@@ -265,25 +282,28 @@ impl<T: Send + 'static> Headless<T> {
     }
 
     /// Waits until the output is written, and returns `outcome`, or what became of the wait.
-    pub fn flush(self, mut outcome: Outcome) -> Outcome {
+    pub fn flush(mut self, mut outcome: Outcome) -> Outcome {
         let post = self.post.clone();
         self.output.then(move || post.send(Message::Flushed));
         // Someone who has cancelled does not want to wait for a reader that has stopped.
         let patience = if outcome == Outcome::Cancelled { HAND_BACK } else { Duration::MAX };
         loop {
             match self.inbox.recv_timeout(patience) {
-                Ok(Message::Flushed) | Err(_) => return outcome,
-                Ok(Message::Happening(Happening::Interrupt)) => return Outcome::Cancelled,
-                Ok(Message::Happening(Happening::End(end))) => {
-                    if let Outcome::Failed(reason) = &end {
-                        warn(reason);
-                    }
-                    outcome.add(end);
-                    return outcome;
+                Ok(Message::Flushed) | Err(_) => break,
+                Ok(Message::OutputFailed(error)) => self.unwritten = Outcome::of_write(&error),
+                Ok(Message::Happening(Happening::Interrupt | Happening::End(_))) => {
+                    return Outcome::Cancelled;
                 }
                 Ok(_) => {}
             }
         }
+        if let Outcome::Failed(reason) = &self.unwritten
+            && self.unwritten != outcome
+        {
+            warn(reason);
+        }
+        outcome.add(self.unwritten);
+        outcome
     }
 }
 

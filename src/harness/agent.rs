@@ -33,6 +33,21 @@ impl Launch {
     }
 }
 
+impl Launch {
+    /// Whether an agent that was started with this launch is the one that `wanted` would start.
+    pub fn can_serve(&self, wanted: &Self) -> bool {
+        let settings = |launch: &Self| AgentSpec { title: None, welcome: None, ..launch.spec.clone() };
+        let same_folder = self.cwd == wanted.cwd;
+        (&self.name, &self.patches, settings(self)) == (&wanted.name, &wanted.patches, settings(wanted))
+            && match self.spec.kind {
+                _ if same_folder && self.trusted == wanted.trusted => true,
+                AgentKind::Dsh => super::dsh::is_same_process(self, wanted),
+                AgentKind::Acp | AgentKind::Demo => same_folder,
+                AgentKind::Deerflow => false,
+            }
+    }
+}
+
 /// What a backend reads. When it ends, the backend saves its sessions, ends its children and returns.
 pub type Requests = UnboundedReceiver<(Slot, Request)>;
 

@@ -54,7 +54,7 @@ fn returned(dsh: &mut Driver) -> (String, Option<String>) {
 
 #[test]
 fn the_stored_log_reads_as_the_live_session_did_and_comes_before_the_harness() {
-    let rig = Rig::new(80, 24).file("notes.txt", "alpha\nbeta\n");
+    let rig = Rig::new(80, 24).file("notes.txt", "1\n2\n3\n4\nalpha\nbeta\n");
     let (mut dsh, id) = new_session(&rig, json!({}));
     let tools = r#"tool read {"file_path": "notes.txt"}
 tool edit {"file_path": "notes.txt", "old_string": "beta", "new_string": "BETA"}
@@ -87,7 +87,13 @@ think Hmm."#;
     let painted = position(|report| matches!(report, Report::Session(_, Update::History(_))));
     assert!(painted < position(|report| *report == Report::Status(Status::Ready)));
     assert!(painted < position(|report| matches!(report, Report::Session(_, Update::Earlier(_)))));
-    assert_eq!(resumed.records, dsh.records);
+    assert_eq!(resumed.lines(), dsh.lines());
+    assert_eq!(resumed.records.len(), dsh.records.len());
+    let numbered =
+        json!(dsh.records).as_array().unwrap().iter().find_map(|record| {
+            record["diffs"][0]["first_line"].as_u64().filter(|_| record["name"] == "edit")
+        });
+    assert_eq!(numbered, Some(3));
     resumed.stop();
 }
 

@@ -1,5 +1,6 @@
 //! The core commands. Keys, the palette, slash commands, the mouse and Lua all act through these.
 
+mod agent;
 mod app;
 mod ask;
 mod attachments;
@@ -26,6 +27,7 @@ use crate::script::{Action, Binding, CoreCommand, Invocation, PanelProps, When};
 use crate::session::Run;
 
 const TABLES: &[&[Command]] = &[
+    agent::COMMANDS,
     app::COMMANDS,
     ask::COMMANDS,
     attachments::COMMANDS,

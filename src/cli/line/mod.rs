@@ -18,7 +18,7 @@ use self::reader::{Input, Reader};
 use super::headless::{self, Happening, Headless, Outcome};
 use super::plan::Plan;
 
-use crate::harness::{AgentKind, Prompt, Target};
+use crate::harness::{AgentKind, Target};
 use crate::log::{Answer, Ask, AskKind, Event, Fact, Reply};
 use crate::session::{Change, slash};
 
@@ -342,7 +342,7 @@ impl Chat {
         match slash::split(line).and_then(|(name, text)| commands::action(name, text, &self.facts, commands))
         {
             None if line.trim().is_empty() => {}
-            None => self.headless.session.submit(Prompt::new(line)),
+            None => self.headless.submit(line),
             Some(Action::Exit) => self.done = true,
             Some(Action::New) => {
                 self.switch(Target::New { cwd: self.cwd.clone(), model: None }, "This is a new session.")

@@ -3,8 +3,11 @@
 use std::io::{self, IsTerminal, Read, Write};
 use std::sync::mpsc::{self, Receiver, Sender};
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::termios::{self, OptionalActions, Termios};
 use rustyline::error::ReadlineError;
+use rustyline::history::{History, MemHistory};
+use rustyline::{Config, Editor};
 
 use crate::base::Sink;
 use crate::cli::headless::MESSAGE_LIMIT;
@@ -70,17 +73,39 @@ impl Reader {
 }
 
 fn edit(prompts: &Receiver<&'static str>, sink: &Sink<Input>) -> io::Result<()> {
-    let config = rustyline::Config::builder().auto_add_history(true).build();
-    let mut editor = rustyline::DefaultEditor::with_config(config).map_err(io::Error::other)?;
+    let mut history = MemHistory::new();
     for prompt in prompts {
-        sink.send(match editor.readline(prompt) {
-            Ok(line) => Input::Line(line),
+        // Lines typed during a turn are whole already, and the editor would keep only the first.
+        let mut line = String::new();
+        let read = if has_input()? {
+            match io::stdin().read_line(&mut line)? {
+                0 => Err(ReadlineError::Eof),
+                _ => Ok(line.trim_end().to_owned()),
+            }
+        } else {
+            // An editor takes SIGINT for as long as it lives, and between prompts that must stop the turn.
+            let mut editor =
+                Editor::<(), _>::with_history(Config::default(), history).map_err(io::Error::other)?;
+            let read = editor.readline(prompt);
+            history = std::mem::take(editor.history_mut());
+            read
+        };
+        sink.send(match read {
+            Ok(line) => {
+                history.add(&line).map_err(io::Error::other)?;
+                Input::Line(line)
+            }
             Err(ReadlineError::Interrupted) => Input::Interrupt,
             Err(ReadlineError::Eof) => break,
             Err(error) => return Err(io::Error::other(error)),
         });
     }
     Ok(())
+}
+
+fn has_input() -> io::Result<bool> {
+    let stdin = io::stdin();
+    Ok(poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&Timespec::default()))? > 0)
 }
 
 fn split(prompts: &Receiver<&'static str>, sink: &Sink<Input>, prompts_shown: bool) -> io::Result<()> {

@@ -14,7 +14,7 @@ use super::headless::{self, Happening, Headless, MESSAGE_LIMIT, Outcome};
 use super::output::warn;
 use super::plan::Plan;
 use crate::base::{Sink, files};
-use crate::harness::{AgentKind, Prompt, Report, deerflow};
+use crate::harness::{AgentKind, Report, deerflow};
 use crate::log::{Answer, Event, Level, Record, Text};
 use crate::render::sanitize;
 use crate::session::Change;
@@ -51,7 +51,7 @@ pub fn run(plan: &Plan, format: Format) -> anyhow::Result<u8> {
         answer: Text::default(),
         outcome: Outcome::Completed,
     };
-    run.headless.session.submit(Prompt::new(message));
+    run.headless.submit(&message);
     run.converse();
     Ok(run.finish())
 }

@@ -151,11 +151,14 @@ impl Diagnostics {
         }
         let line = self.secrets.scrub(line);
         let line = line[..line.floor_char_boundary(DIAGNOSTIC_SHOWN)].to_owned();
-        let mut tail = self.tail.lock();
-        if tail.len() == TAIL_LINES {
-            tail.pop_front();
+        // The frames of a Node stack would push the reason out of the tail.
+        if !line.trim_start().starts_with("at ") {
+            let mut tail = self.tail.lock();
+            if tail.len() == TAIL_LINES {
+                tail.pop_front();
+            }
+            tail.push_back(line.clone());
         }
-        tail.push_back(line.clone());
         self.report.send(Report::Diagnostic(line));
     }
 }

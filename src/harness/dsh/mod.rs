@@ -27,6 +27,7 @@ use tokio::sync::watch;
 
 pub use self::check::check;
 use self::gateway::Gateway;
+pub use self::launch::is_same_process;
 use self::store::Store;
 use self::supervisor::{Link, Order};
 use super::child::Secrets;

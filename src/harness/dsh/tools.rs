@@ -1,11 +1,16 @@
 //! dsh's tool calls and results as the facts that cards draw. The log holds all of them, so this needs no harness.
 
+use std::path::Path;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::log::{
     FileDiff, FileRead, SearchHit, SearchResult, Text, ToolCall, ToolKind, ToolStatus, WebResult, WebSource,
 };
+
+/// The largest file that is read to number the lines of a diff.
+const LOCATE_LIMIT: u64 = 1 << 20;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -58,9 +63,9 @@ pub fn start(id: String, name: String, input: String) -> Started {
     let proposed = arguments.new_string.or(arguments.content).filter(|_| kind == ToolKind::Edit);
     let diff = proposed.map(|new| FileDiff {
         path: title.clone(),
+        first_line: arguments.old_string.is_none().then_some(1),
         old: arguments.old_string,
         new,
-        first_line: None,
     });
     let call = ToolCall {
         id,
@@ -177,6 +182,22 @@ pub fn merge(call: &ToolCall, background: bool, mut result: ToolCall) -> ToolCal
         input: call.input.clone(),
         exit_code: result.exit_code.filter(|_| !background),
         ..result
+    }
+}
+
+/// dsh's diffs carry no line numbers. Right after an edit, the file itself can tell where each hunk is.
+pub fn locate(diffs: &mut [FileDiff]) {
+    for hunks in diffs.chunk_by_mut(|one, other| one.path == other.path) {
+        let path = Path::new(&hunks[0].path);
+        let small = path.is_absolute()
+            && path.metadata().is_ok_and(|file| file.is_file() && file.len() <= LOCATE_LIMIT);
+        let Some(text) = small.then(|| std::fs::read_to_string(path).ok()).flatten() else { continue };
+        let text = format!("\n{}", text.replace("\r\n", "\n"));
+        for hunk in hunks {
+            let lines = format!("\n{}", hunk.new.read());
+            let only = text.find(&lines).filter(|first| text.rfind(&lines) == Some(*first));
+            hunk.first_line = only.map(|at| text[..=at].matches('\n').count() as u32);
+        }
     }
 }
 

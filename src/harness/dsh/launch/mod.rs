@@ -79,6 +79,19 @@ impl Setup {
     }
 }
 
+/// Whether dsh would be the same process for both, which have the same settings: the folder and
+/// its trust matter only through `.env` and through relative paths.
+pub fn is_same_process(one: &Launch, other: &Launch) -> bool {
+    let effect = |launch: &Launch| {
+        let programs: Vec<_> =
+            Runtime::candidates(launch).into_iter().map(|runtime| runtime.program).collect();
+        let patches: Vec<_> = launch.spec.patches.iter().map(|patch| resolve(launch, patch)).collect();
+        let project = Project::read(launch, &home(launch)).unwrap_or_default();
+        (programs, patches, project, home(launch), overlay::patches(launch, None).ok())
+    };
+    effect(one) == effect(other)
+}
+
 /// A variable as dsh will inherit it. An empty one counts as unset.
 fn variable(launch: &Launch, name: &str) -> Option<String> {
     let value = launch.spec.env.get(name).cloned().or_else(|| std::env::var(name).ok());

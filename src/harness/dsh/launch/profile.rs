@@ -11,7 +11,8 @@ use sha2::{Digest, Sha256};
 use crate::base::files;
 
 pub const GATEWAY_PATCH: &str = "gateway.patch.yml";
-const BRIDGE: [(&str, &str); 3] = [
+const BRIDGE: [(&str, &str); 4] = [
+    ("addon.mjs", include_str!("../../../../runtime/dsh/addon.mjs")),
     ("bridge.mjs", include_str!("../../../../runtime/dsh/bridge.mjs")),
     ("methods.mjs", include_str!("../../../../runtime/dsh/methods.mjs")),
     (GATEWAY_PATCH, include_str!("../../../../runtime/dsh/gateway.patch.yml")),

@@ -18,7 +18,7 @@ use crate::harness::dsh::events::{self, Durable, Kind, Pairing};
 use crate::harness::dsh::facts::Projections;
 use crate::harness::dsh::gateway::{Broadcast, Failure, Gateway, Stream, Subscription};
 use crate::harness::dsh::queries::{self, Subject};
-use crate::harness::dsh::{Shared, facts};
+use crate::harness::dsh::{Shared, facts, tools};
 use crate::harness::{Prompt, Request, Update};
 use crate::log::{Event, Fact, Level, Live, Record, TurnEnd};
 
@@ -251,12 +251,15 @@ impl Following {
         }
     }
 
-    fn log(&mut self, event: Durable) {
-        match &event.kind {
+    fn log(&mut self, mut event: Durable) {
+        match &mut event.kind {
             Kind::AttemptFailed => self.report.send(Update::Live(Live::Discard)),
             Kind::Inbox(splice) => self.return_prompts(|inbox| inbox.splice(splice), None),
             Kind::Job(job) => self.jobs.logged(job, self.pairing.waiting_on(job)),
-            Kind::Result(result) => self.jobs.call_ended(&result.id),
+            Kind::Result(result) => {
+                tools::locate(&mut result.diffs);
+                self.jobs.call_ended(&result.id);
+            }
             Kind::Plain(Event::User { prompt: Some(prompt), .. }) => drop(self.inbox.take(prompt)),
             Kind::Plain(Event::TurnEnded { reason, error }) => {
                 self.asks.withdraw_all();

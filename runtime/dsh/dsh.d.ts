@@ -1,0 +1,83 @@
+// The parts of dsh 0.2.1 that the bridge relies on. Its packages are inside its executable, so their own types are out of reach.
+
+export interface Session {}
+export interface Selection { provider: string, model: string, reasoningEffort?: string }
+export interface Message { id: string, source: { kind: string } }
+
+export interface Agent {
+  session: Session
+  inbox: { nextTurn: Message[], nextStep: Message[], remove(id: string): void }
+  cancel(cause: { kind: 'user' }, options: { keepInbox: boolean }): void
+  whenIdle(): Promise<void>
+}
+export interface AgentHandle { agent: Agent, dispose(): Promise<void> }
+
+export interface Fiber {
+  ctx: Context
+  parent: { fiber: Fiber }
+  entry?: Entry
+  inject: Record<string, unknown>
+  store?: Record<string, { fiber: Fiber }>
+  await(): Promise<unknown>
+}
+export interface Entry {
+  id: string
+  disabled: boolean
+  fiber?: Fiber
+  options: { name: string, config?: { serverName?: string } }
+  parent: { tree: { import(name: string): Promise<unknown> } }
+}
+
+interface Services {
+  agents: { get(id: string): Agent | undefined, list(): Agent[] }
+  credentials: { describe(name: string): Promise<{ configured: boolean }> }
+  llm: {
+    resolveCallConfig(choice: Selection): Promise<Selection>
+    listConfigurableProviders(): { provider: string, settingsNs: string, settingsPath: string[] }[]
+  }
+  loader: { entries(): Iterable<Entry> }
+  permissionPresets: {
+    catalog(): { options: { value: string, name: string, description?: string }[] }
+    resolve(name: string): { sandbox: string, approval: string }
+  }
+  pluginManager: { listPlugins(): Promise<{ entryId: string, enabled: boolean, fiberPhase: string | null }[]> }
+  profileContext: { installAnchor: string, startedBundles: string[] }
+  sandbox: { confine(argv: string[], policy: object): Promise<{ argv: string[] }> }
+  sandboxPolicy: { resolve(scope: { session?: Session }): { mode: string } }
+  sessionController: {
+    resolveAgent(id: string): Promise<{ agent: Agent } | { error: Error }>
+    agents: {
+      selectionFor(agent: Agent): { current: Selection }
+      selectForNextRequest(agent: Agent, selection: Selection): void
+    }
+  }
+  sessionPersistence: { root?: string } | undefined
+  sessions: { flush(session: Session): Promise<boolean> }
+  settings: { describe(options: { redactSecrets: true }): { ns: string, value: any }[] } | undefined
+  tools: { schemas(agent?: Agent): { name: string, description: string }[] }
+}
+
+/** A frame from dtui. */
+export type Frame =
+  | { type: 'client-request', rpcId: string, method: string, payload: { args: unknown } }
+  | { type: 'open', streamId: string, endpoint: string, payload: unknown }
+  | { type: 'cancel', streamId: string }
+
+export interface Context {
+  get<Name extends keyof Services>(name: Name): Services[Name]
+  get(name: string): unknown
+  inject(services: ['agents'], plugin: (scope: Context & Pick<Services, 'agents'>) => void): void
+  effect(start: () => () => void): void
+  appExit(code: number): void
+  appReady: { onReady(listener: () => void): () => void }
+  connection: {
+    createPeer(options: { principal: { kind: 'owner' } }): object
+    createSharedFetchHandler(prefix: string): { fetch(request: Request, peer: object): Promise<Response> }
+  }
+  typertGateway: {
+    wireStream: {
+      open(endpoint: string, payload: unknown, uplink: undefined, peer: object, signal: AbortSignal): Promise<AsyncIterable<unknown>>
+      failure(error: unknown): object
+    }
+  }
+}

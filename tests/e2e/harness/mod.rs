@@ -1,0 +1,5 @@
+//! Installing, configuring and surviving DeepSeek Harness.
+
+mod faults;
+mod install;
+mod settings;
