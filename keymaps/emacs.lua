@@ -9,6 +9,8 @@ return {
     ["ctrl-b"] = false,
     ["ctrl-y"] = false,
     ["ctrl-u"] = false,
+    ["alt-n"] = false,
+    ["alt-p"] = false,
     ["ctrl-g"] = "turn.interrupt",
     ["alt-x"] = "palette.open",
     ["ctrl-x ctrl-c"] = "app.quit",
@@ -16,6 +18,23 @@ return {
     ["ctrl-x ctrl-y"] = "activity.toggle",
     ["ctrl-x ctrl-g"] = "subagents.toggle",
     ["ctrl-x ctrl-u"] = "projections.toggle",
+    ["ctrl-x ctrl-n"] = "tab.next",
+    ["ctrl-x ctrl-p"] = "tab.previous",
+  },
+
+  transcript = {
+    ["ctrl-f"] = false,
+    ["ctrl-t"] = false,
+    ["ctrl-x ctrl-f"] = "search.open",
+    ["ctrl-x ctrl-t"] = "transcript.fold",
+    ["alt-v"] = "scroll.page_up",
+    ["ctrl-v"] = "scroll.page_down",
+  },
+
+  search = {
+    ["ctrl-r"] = "search.older",
+    ["ctrl-s"] = "search.newer",
+    ["ctrl-g"] = "search.close",
   },
 
   composer = {

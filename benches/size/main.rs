@@ -4,6 +4,7 @@
 //! drawing that it caused. Arguments choose among the loads by name.
 
 mod agent;
+mod composer;
 mod window;
 
 use std::fs;
@@ -27,6 +28,12 @@ fn main() -> Result<()> {
     let is_chosen = |name: &str| words.is_empty() || words.iter().any(|word| word == name);
     println!("{:<18} {:<16} {:>9} {:>9} {:>7}", "Load", "Measure", "Median", "Worst", "Target");
     LOADS.into_iter().filter(|load| is_chosen(load)).try_for_each(measure)?;
+    if is_chosen("draft") {
+        composer::draft()?;
+    }
+    if is_chosen("completion") {
+        composer::completion()?;
+    }
     if is_chosen("resume") { resume() } else { Ok(()) }
 }
 
