@@ -2,6 +2,8 @@
 
 mod change;
 mod motion;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Serialize};
 use unicode_segmentation::UnicodeSegmentation;
