@@ -23,7 +23,7 @@ mod pane_programs;
 mod pane_sandbox;
 mod panes;
 mod rig_check;
-mod size;
 mod scripting;
+mod size;
 mod tabs;
 mod transcript;

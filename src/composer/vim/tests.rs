@@ -8,7 +8,8 @@ const MOTIONS: &str = "left right up down word word_end word_back word_end_back 
 const OPERATORS: &str = "delete change yank indent outdent lower upper toggle_case join";
 const OBJECTS: &str = "word big_word paragraph parentheses braces double_quotes";
 const PLACES: &str = "before after text_start line_end line_above line_below";
-const PIECES: [&str; 14] = ["a", "ß", "İ", " ", " ", "\n", "\n", "(", ")", "{", "\"", "漢", "e\u{301}", "\u{301}"];
+const PIECES: [&str; 14] =
+    ["a", "ß", "İ", " ", " ", "\n", "\n", "(", ")", "{", "\"", "漢", "e\u{301}", "\u{301}"];
 
 fn action(random: &mut fastrand::Rng) -> Value {
     let (flag, other, digit) = (random.bool(), random.bool(), random.u8(0..4));
