@@ -17,7 +17,8 @@ const ENTER: &str = "\x1b[22;2t\x1b[?7l\x1b[?25l\x1b[?2004h\x1b[?1004h\x1b[?2031
 const LEAVE: &str = "\x1b[>4m\x1b[?2031l\x1b[?1004l\x1b[?2004l\x1b[?25h\x1b[?7h\x1b[23;2t";
 /// Kitty's keyboard protocol: unambiguous keys, with their alternates. Each screen has its own stack of these.
 const KEYBOARD: Switch = ["\x1b[<u", "\x1b[>5u"];
-const ALTERNATE_SCREEN: Switch = ["\x1b[?1049l", "\x1b[?1049h"];
+/// Erased on leaving: after a resize, tmux would wrap what is left on it into the scrollback.
+const ALTERNATE_SCREEN: Switch = ["\x1b[H\x1b[J\x1b[?1049l", "\x1b[?1049h"];
 const MOUSE: Switch = ["\x1b[?1006l\x1b[?1002l\x1b[?1000l", "\x1b[?1000h\x1b[?1002h\x1b[?1006h"];
 /// Setting or resetting one tracking mode replaces any other, so the usual one is set again.
 const MOUSE_MOTION: Switch = ["\x1b[?1003l\x1b[?1002h", "\x1b[?1003h"];
@@ -49,7 +50,7 @@ pub fn open() -> io::Result<OwnedFd> {
 pub fn rescue(device: &OwnedFd, modes: &Termios) {
     if is_raw(device) {
         let all =
-            ["\x18\x1b[?2026l\x1b[m\x1b[0 q\x1b[?1003l", MOUSE[0], KEYBOARD[0], ALTERNATE_SCREEN[0], LEAVE]
+            ["\x18\x1b[?2026l\x1b[m\x1b[0 q\x1b[?1003l", MOUSE[0], KEYBOARD[0], "\x1b[?1049l", LEAVE]
                 .concat();
         let _ = rustix::io::write(device, all.as_bytes());
         let _ = termios::tcsetattr(device, OptionalActions::Now, modes);

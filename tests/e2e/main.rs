@@ -27,3 +27,6 @@ mod scripting;
 mod size;
 mod tabs;
 mod transcript;
+mod detach;
+mod inline;
+mod terminal;
