@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::commands::Call;
 use super::panels::Content;
 use super::{App, Damage};
-use crate::log::Body;
+use crate::log::{Body, ToolStatus};
 use crate::render::{Appearance, Theme};
 use crate::script::{CardProps, Document, Motion, Output, Props, Tree, View};
 
@@ -52,7 +52,7 @@ impl App {
         let appearance = Appearance {
             depth: capabilities.depth,
             light: capabilities.light,
-            transparent: settings.transparent,
+            transparent: settings.transparent || self.is_inline(),
             screen_reader: settings.screen_reader,
             reduced_motion: settings.motion == Motion::Reduced,
         };
@@ -73,7 +73,7 @@ impl App {
         }
     }
 
-    fn plant(&mut self, Tree { slot, view, node }: Tree) {
+    fn plant(&mut self, Tree { slot, view, node, running }: Tree) {
         let in_view = self.current().slot == slot;
         let Ok(tab) = self.tab(slot) else { return };
         let damage = if matches!(view, View::Card(_)) { Damage::Transcript } else { Damage::All };
@@ -82,8 +82,8 @@ impl App {
             (View::Segment(name), Some(node)) => drop(tab.segments.insert(name, node)),
             (View::Segment(name), None) => drop(tab.segments.remove(&name)),
             (View::Card(id), node) => {
-                let Some((_, answered)) = tab.shown_cards.get_mut(&id) else { return };
-                *answered = true;
+                let Some((props, answered)) = tab.shown_cards.get_mut(&id) else { return };
+                *answered = running == (props.call.status == ToolStatus::Running);
                 match node {
                     Some(node) => drop(tab.cards.insert(id, node)),
                     None => drop(tab.cards.remove(&id)),
@@ -98,9 +98,14 @@ impl App {
     /// Asks for the cards near the viewport and lets the others go. Returns whether any is new.
     pub(super) fn request_cards(&mut self) -> bool {
         let tab = &mut self.tabs[self.current];
+        let mut wanted: HashMap<_, _> = tab.transcript.wanted_cards(&tab.session.transcript).into_iter().collect();
+        if self.inline.is_drawn() {
+            let next = tab.transcript.unprinted(&tab.session.transcript);
+            wanted.extend(next.map(|id| (id, tab.transcript.card_state(id))));
+        }
         let mut shown = HashMap::new();
         let mut any_new = false;
-        for (id, state) in tab.transcript.wanted_cards(&tab.session.transcript) {
+        for (id, state) in wanted {
             let Some(Body::Tool(call)) = tab.session.transcript.get(id).map(|entry| &entry.body) else {
                 continue;
             };
@@ -117,7 +122,8 @@ impl App {
                 self.scripts.show(tab.slot, View::Card(id), Props::Card(props.clone()));
             }
             any_new |= before.is_none() && tab.transcript.entries_shown().contains(&id);
-            shown.insert(id, (props, before.is_some_and(|(_, answered)| answered)));
+            let answered = before.is_some_and(|(told, answered)| answered && told.call.status == call.status);
+            shown.insert(id, (props, answered));
         }
         for id in std::mem::replace(&mut tab.shown_cards, shown).into_keys() {
             tab.cards.remove(&id);

@@ -78,6 +78,8 @@ pub struct Tree {
     pub slot: Slot,
     pub view: View,
     pub node: Option<Arc<Node>>,
+    /// It is a card, drawn while its call was still running.
+    pub running: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -90,8 +90,13 @@ fn attaching_brings_back_the_exact_screen_and_ctrl_z_and_the_editor_still_work()
 
 #[test]
 fn an_approval_waits_for_someone_to_attach_and_keys_typed_ahead_do_not_answer_it() {
-    let answer_at_once = "return { on = { ['approval.asked'] = { test = function(ctx) \
-        ctx.run('app.detach'); pcall(ctx.run, 'approval.allow'); ctx.run('file.write', { path = 'tried', text = 'x' }) end } } }";
+    let answer_at_once = "
+        local function run(ctx)
+          ctx.run 'app.detach'
+          pcall(ctx.run, 'approval.allow')
+          ctx.run('file.write', { path = 'tried', text = 'x' })
+        end
+        return { commands = { hasty = { run = run } }, on = { ['approval.asked'] = { test = 'hasty' } } }";
     let rig = Rig::new(80, 24).config(answer_at_once);
     assert_eq!(ready(&rig).submit("approve").wait_exit(), 0);
     rig.wait_for_file("tried", "x");
@@ -202,12 +207,11 @@ fn a_daemon_started_in_a_pane_cannot_attach_and_answer_but_the_user_can() {
     let rig = Rig::new(100, 30);
     let daemon = format!("ulimit -Hx unlimited; until [ -e go ]; do sleep 0.05; done; {}", intrusion(&rig));
     rig.write("daemon.sh", daemon);
-    let app = ready(&rig);
-    app.submit("approve").wait_for("rm -r build");
-    app.press("ctrl-x 2");
-    app.submit("setsid -f env -i PATH=$PATH bash daemon.sh > /dev/null 2>&1; echo left $((1 + 1))")
-        .wait_for("left 2");
-    assert_eq!(app.press("ctrl-x d").wait_exit(), 0);
+    let pane = "setsid -f env -i PATH=$PATH bash daemon.sh > /dev/null 2>&1; echo left $((1 + 1)); exec cat";
+    let app = rig.clone().file("pane.sh", pane).start(&["--agent", "demo", "--pane", "sh pane.sh"]);
+    app.wait_for("left 2");
+    app.press("ctrl-] 0").submit("approve").wait_for("Run this command?");
+    detach(&app);
     rig.write("go", "");
     rig.wait_for_file("attempt", REFUSAL);
     wait_listed(&rig, "project detached needs you");

@@ -89,6 +89,10 @@ fn panels_and_scrolling_borrow_the_alternate_screen_and_cards_are_printed_finish
         wait_for_screen(tmux.press(open), true);
         wait_for_screen(tmux.press(close), false);
     }
+    tmux.press("/terminal Space shell Enter");
+    wait_for_screen(&tmux, true);
+    tmux.press("C-] h");
+    wait_for_screen(&tmux, false);
     tmux.wait_for(READY);
     assert_each_once(
         &tmux,

@@ -79,6 +79,7 @@ fn killing_either_process_ends_both_and_restores_the_terminal() {
 
     let shell = Rig::new(80, 24).shell();
     shell.submit("dtui --agent demo").wait_for(READY);
+    shell.wait_for("shift-enter");
     job_and_engine(&shell).0.signal(Signal::KILL);
     shell.wait_process_gone("--agent");
     shell.submit("echo status $?").wait_for("status 137");

@@ -88,7 +88,8 @@ impl Worker {
             let Some(shown) = self.views.get_mut(&key).filter(|shown| shown.unsent) else { continue };
             shown.unsent = false;
             let ((rank, node), (slot, view)) = (shown.drawn.clone(), key);
-            self.report(Report::Tree { tree: Tree { slot, view, node }, rank });
+            let running = matches!(&shown.props, Some(Props::Card(card)) if card.call.status == crate::log::ToolStatus::Running);
+            self.report(Report::Tree { tree: Tree { slot, view, node, running }, rank });
         }
     }
 
