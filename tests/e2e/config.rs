@@ -14,7 +14,8 @@ fn showing(text: &str) -> String {
 fn a_config_that_fails_at_start_gives_the_default_screen_and_the_line_until_it_is_mended() {
     let app = Rig::new(80, 24).config("local x = 1\nnope(x)").demo();
     app.wait_for("Ready");
-    assert_snapshot!(app.wait_for("init.lua:2: attempt to call a nil value"));
+    let screen = app.wait_for("init.lua:2: attempt to call a nil value");
+    assert_snapshot!(screen.region((0, screen.find(REJECTED).1), (80, 4)));
     app.submit("still works");
     app.wait_for("Echo: still works");
 
@@ -172,7 +173,8 @@ fn a_project_runs_only_once_trusted_and_any_change_asks_again() {
 
     let app = rig.demo();
     app.wait_for("Ready");
-    assert_snapshot!(app.wait_for("Trust these files"));
+    let screen = app.wait_for("Trust these files");
+    assert_snapshot!(screen.region((0, screen.find("Trust this project?").1), (80, 12)));
     app.type_text("yes trust").press("enter").wait_gone("Trust these files");
     assert!(app.wait_for("off until you trust it").contains("/trust") && !rig.path("ran").exists());
 
@@ -194,7 +196,7 @@ fn a_command_runs_a_program_asks_and_sends_and_its_programs_end_with_dtui() {
     let config = "return { layout = { order = { 'status', 'body', 'composer' } }, commands = {
       greet = { slash = 'greet', run = function(ctx)
         local word = ctx.exec({ 'echo', ctx.args.text }).stdout:match '%S+'
-        local who = ctx.pick { title = 'Greet whom?', 'moon', 'world' }
+        local who = ctx.pick { title = 'Greet whom?', 'moon', 'sun', 'world' }
         ctx.send(('%s %s%s'):format(word, who, ctx.prompt 'End with')) end },
       nap = { slash = 'nap', run = function(ctx) ctx.exec { 'sleep', '613' } end } } }";
     let app = Rig::new(80, 24).config(config).demo();

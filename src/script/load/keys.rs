@@ -13,6 +13,9 @@ use crate::terminal::Key;
 const ESSENTIAL: [&[&str]; 3] =
     [&["app.quit", "app.escape"], &["turn.interrupt", "app.escape"], &["palette.open", "palette.toggle"]];
 
+/// The contexts that apply in the composer.
+const TYPING: [&str; 5] = ["global", "transcript", "editor", "composer", "insert"];
+
 fn parse(sequence: &str) -> Result<Vec<Key>, String> {
     let keys = sequence.split_whitespace().map(Key::from_str).collect::<Result<Vec<_>, _>>()?;
     if keys.is_empty() { Err("no key is named; the space bar is \"space\"".into()) } else { Ok(keys) }
@@ -138,8 +141,7 @@ impl Checker<'_> {
     fn suggest(&mut self, keys: &mut Data, suggested: Data) {
         for (context, wanted) in suggested.into_fields() {
             for (key, binding) in wanted.into_fields() {
-                let open = ["global", "transcript", "editor", "composer", "insert"];
-                let clash = open
+                let clash = TYPING
                     .into_iter()
                     .flat_map(|context| keys.entries(context))
                     .find(|(bound, _)| *bound == key || continues(bound, &key) || continues(&key, bound));
@@ -160,7 +162,7 @@ impl Checker<'_> {
 }
 
 fn reachable(document: &Document, command: &str) -> bool {
-    document.keymap.bindings().any(|(_, bound)| {
+    document.keymap.bindings().filter(|(context, _)| TYPING.contains(context)).any(|(_, bound)| {
         bound.binding.command == command && !bound.keys.iter().any(Key::needs_modern_keyboard)
     })
 }

@@ -33,6 +33,15 @@ impl Pulse {
     }
 }
 
+thread_local! {
+    static OWN: RefCell<Arc<Pulse>> = RefCell::default();
+}
+
+/// Beats this worker's pulse, for work in Rust that is bounded and may still be long on a busy machine.
+pub(super) fn beat() {
+    OWN.with_borrow(|pulse| pulse.beat());
+}
+
 pub(super) struct Budget {
     pub pulse: Arc<Pulse>,
     /// Set at the first check, so that the many calls too short to reach one read no clock.
@@ -42,6 +51,7 @@ pub(super) struct Budget {
 
 impl Budget {
     pub fn new(pulse: Arc<Pulse>) -> Self {
+        OWN.set(pulse.clone());
         Self { pulse, started: Cell::new(None), overrun: RefCell::new(None) }
     }
 

@@ -4,7 +4,7 @@
 use mlua::{Error, Lua, LuaString, Result, Table, Value};
 use serde_json::Value as Json;
 
-use super::{Vm, handles};
+use super::{Vm, budget, handles};
 use crate::script::data::{self, Data, ITEMS, Kind, Origin};
 
 const DEEPEST: u32 = 64;
@@ -36,6 +36,7 @@ impl Allowance {
     }
 
     pub fn spend(&mut self, values: usize, text: usize) -> Result<()> {
+        budget::beat();
         self.values = self.values.saturating_add(values);
         self.text += text;
         if self.values > self.most_values {
