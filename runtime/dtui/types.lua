@@ -41,20 +41,28 @@
 ---@field model? string
 ---@field [string] any The settings of its kind.
 
----What a terminal pane can run.
+---A program for a terminal pane. It is offered when it is on `PATH`.
 ---@class dtui.Launcher
 ---@field title? string
 ---@field command? string[] The program and its arguments. No shell reads them.
 ---@field env? table<string, string>
----@field state? string The variable that tells the program where its private folder in the workspace is.
----@field order? integer
+---@field state? string A variable, which is set to the private folder `.dsh-terminal/NAME` in the workspace.
+---@field order? integer Its place in the list.
 
----Either `columns` or `rows`, which hold the conversation once.
+---A split into `columns` or `rows`. The whole holds the conversation once.
 ---@class dtui.PaneLayout
 ---@field title? string
 ---@field columns? ("conversation"|"pane"|dtui.PaneLayout)[]
 ---@field rows? ("conversation"|"pane"|dtui.PaneLayout)[]
----@field sizes? integer[] Each part's share.
+---@field sizes? integer[] Each part's share of the room.
+
+---@class dtui.Pane
+---@field number integer
+---@field title? string Nil while it is empty.
+---@field live boolean Whether its program is starting or running.
+---@field shown boolean
+---@field focused boolean
+---@field bell boolean Whether it has rung since it last had the focus.
 
 ---@class dtui.Theme
 ---@field extends? string
@@ -193,6 +201,7 @@
 ---@field image_limits? { count?: integer, bytes_each?: integer, bytes_total?: integer, media_types: string[] }
 ---@field queue? { id: string, text: string, held: boolean, steering: boolean, images: integer }[]
 ---@field attachments? table[]
+---@field panes? dtui.Pane[]
 ---@field tabs? table[]
 ---@field palette? { name: string, title: string, slash?: string, hint?: string, key?: string, enabled: boolean }[]
 ---@field keys table<string, string> A key for each command that has one.

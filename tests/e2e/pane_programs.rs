@@ -104,7 +104,7 @@ fn htop_draws_as_it_does_in_tmux() {
     let both = Both::run(&rig, &format!("htop --pid {}", watched.id()));
     both.agree_on("sleep 600");
     both.press("f2", "F2").agree_on("Display options");
-    both.press("down down", "Down Down").agree_on("Setup");
+    both.press("down down", "Down Down").agree_on("Available meters");
     both.press("f10", "F10").agree_on("sleep 600");
     both.app.click_on("F10Quit").wait_for("exit 0");
 }
@@ -158,7 +158,7 @@ fn codex_reaches_its_login_screen_as_it_does_in_tmux_with_private_state() {
     let tmux = rig.clone().sized(80, 24).env("CODEX_HOME", theirs).tmux("codex");
     let app = rig.start(&[]);
     app.submit("/terminal").wait_for("Codex");
-    app.submit("codex");
+    app.press("down enter");
 
     // Its colours follow the background, which tmux does not tell it.
     let both = Both { app, tmux };

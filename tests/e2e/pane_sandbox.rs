@@ -3,7 +3,7 @@
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use crate::panes::demo;
-use crate::rig::Rig;
+use crate::rig::{Rig, tools};
 
 #[test]
 fn a_pane_is_confined_keeps_its_output_to_itself_and_locks_the_sandbox() {
@@ -57,6 +57,14 @@ fn with_no_sandbox_a_launch_is_refused_unless_the_policy_needs_none() {
     });
     app.submit("/terminal touch ran").wait_for("exit 0 · not confined");
     assert!(app.path("ran").exists());
+}
+
+#[test]
+fn on_an_agent_with_no_sandbox_a_pane_runs_and_says_so() {
+    let command = format!("'{}' --profile acp", tools::dsh().display());
+    let rig = Rig::new(160, 30).env("DSH_TELEMETRY_MODE", "DISABLED");
+    rig.start(&["--acp", &command, "--pane", "touch ../outside"]).wait_for("exit 0 · not confined");
+    assert!(rig.path("~/outside").exists());
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn the_picker_offers_what_is_installed_and_an_empty_pane_starts_nothing() {
 
     let picker = app.press("enter").wait_for("Greeter");
     assert!(picker.contains("Shell") && picker.contains("Claude Code") && !picker.contains("Codex"));
-    app.submit("greet").wait_for("exit 3");
+    app.press("down down enter").wait_for("exit 3");
     app.wait_for("hello Ada");
 
     app.press("ctrl-] 0 ctrl-p").submit("Open shell").wait_for("2 Shell");
@@ -155,6 +155,28 @@ fn a_bell_is_a_badge_until_the_pane_is_looked_at() {
     std::fs::write(app.path("gate"), "").unwrap();
     app.wait_for("1 hidden, bell");
     app.press("ctrl-] h").wait_gone("bell");
+}
+
+#[test]
+fn keys_in_a_pane_never_answer_an_approval() {
+    let app = demo(&Rig::new(161, 24), &["--pane", "cat"]);
+    wait_running(&app, 1);
+    app.press("ctrl-] 0").submit("approve").wait_for_ask("rm -r build");
+    app.press("ctrl-] 1").wait_for("once you leave the pane");
+    app.press("y enter").wait_until("the pane has echoed it", |screen| screen.count("│y") == 2);
+    app.click((5, 5)).wait_gone("once you");
+    app.press("n").wait_for("You rejected it.");
+}
+
+#[test]
+fn inline_mode_borrows_the_screen_for_panes_and_closing_a_tab_asks_first() {
+    let app = demo(&Rig::new(120, 24).config("return { inline = true }"), &[]);
+    app.submit("/tab").submit("/terminal exec sleep 600");
+    wait_running(&app, 1);
+    assert!(app.inspect(vt100::Screen::alternate_screen));
+    app.press("ctrl-] 0").submit("/close").wait_for("They will be ended");
+    app.press("down enter").wait_process_gone("sleep 600");
+    app.wait_until("it is inline again", |_| !app.inspect(vt100::Screen::alternate_screen));
 }
 
 #[test]

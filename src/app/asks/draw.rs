@@ -20,12 +20,13 @@ impl Asking {
         (usize::from(CHROME) + usize::from(details) + options).min(limit.into()) as u16
     }
 
-    /// `waiting` counts this ask and those behind it. Returns the caret, if the user is writing an answer.
+    /// `waiting` counts this ask and those behind it, and `takes_keys` says when it will if it does not now.
+    /// Returns the caret, if the user is writing an answer.
     pub fn draw(
         &mut self,
         area: Rect,
         waiting: usize,
-        takes_keys: bool,
+        takes_keys: Result<(), &str>,
         frame: &mut Frame,
     ) -> Option<Position> {
         let theme = frame.theme;
@@ -44,7 +45,7 @@ impl Asking {
         self.details.draw(details, theme, frame.buffer, &mut frame.canvas, false);
         frame.paint(&self.keys(takes_keys, needed > details.height, frame), keys);
         let caret = self.form.as_mut().and_then(|form| draw_options(form, &options, choices, frame));
-        caret.filter(|_| takes_keys)
+        caret.filter(|_| takes_keys.is_ok())
     }
 
     fn heading(&self, tone: &str, theme: &Theme) -> Vec<Piece> {
@@ -67,7 +68,7 @@ impl Asking {
         vec![Piece::new(text, theme.tone("muted"))]
     }
 
-    fn keys(&self, takes_keys: bool, scrolls: bool, frame: &Frame) -> Row {
+    fn keys(&self, takes_keys: Result<(), &str>, scrolls: bool, frame: &Frame) -> Row {
         let theme = frame.theme;
         let mut hints: Vec<(&str, &str)> = match (&self.ask.kind, &self.form) {
             (AskKind::Approval(approval), _) => {
@@ -95,7 +96,7 @@ impl Asking {
         let mut pieces = Vec::new();
         for (command, label) in hints {
             let Some(key) = frame.hints.get(command) else { continue };
-            let (key_tone, label_tone) = match (takes_keys, held == Some(command)) {
+            let (key_tone, label_tone) = match (takes_keys.is_ok(), held == Some(command)) {
                 (_, true) => ("selection.text", "selection.text"),
                 (true, _) => ("key", "text"),
                 (false, _) => ("muted", "muted"),
@@ -104,8 +105,8 @@ impl Asking {
             pieces.push(Piece::new(format!(" {}", theme.translate(label)), theme.tone(label_tone)));
             pieces.push(Piece::gap(3));
         }
-        if !takes_keys {
-            pieces.push(Piece::new(theme.translate("once you stop typing"), theme.tone("muted")));
+        if let Err(when) = takes_keys {
+            pieces.push(Piece::new(theme.translate(when), theme.tone("muted")));
         }
         Row::new(pieces)
     }

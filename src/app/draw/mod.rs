@@ -69,7 +69,9 @@ impl App {
 
     /// Returns the area that was painted, and whether it has a spinner.
     fn paint(&mut self, damage: Damage, now: Instant) -> (Rect, bool) {
-        let (focus, takes_keys) = (self.focus(), self.listening_ask().is_some());
+        let focus = self.focus();
+        let when = if focus == Focus::Pane { "once you leave the pane" } else { "once you stop typing" };
+        let takes_keys = self.listening_ask().map(drop).ok_or(when);
         let placeholder = self.placeholder();
         let following = self.following_keys();
         let colors = panes::colors(&self.theme, self.terminal.capabilities().light == Some(true));

@@ -74,10 +74,12 @@ fn chrome(spec: &Panel, title: &str, focused: bool, area: Rect, frame: &mut Fram
     match spec.place {
         Place::Float => boxed(title, border, area, frame),
         Place::Left | Place::Right => {
+            frame.clear(area, "background");
             upright(if spec.place == Place::Left { area.right() - 1 } else { area.x }, border, area, frame);
             frame.paint(&render::truncate(&heading.pieces, inside.width.into()), title_row);
         }
         Place::Top => {
+            frame.clear(area, "background");
             frame.paint(&render::truncate(&heading.pieces, inside.width.into()), title_row);
             rule("", ["border.horizontal"; 2], border, last_row, frame);
         }

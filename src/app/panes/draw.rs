@@ -133,9 +133,9 @@ fn draw_bar(title: &str, mut badges: Vec<Piece>, focused: bool, tile: Rect, fram
     }
     let mut right = joined(&badges);
     let cramped = right.width() + ROOM_FOR_TITLE > room;
-    if !badges.is_empty() && !cramped {
+    if !badges.is_empty() {
         right = right.indent(1);
-        right.pieces.extend([Piece::gap(1), rule(1)]);
+        right.pieces.extend([Piece::gap(1), rule(1)].into_iter().filter(|_| !cramped));
     }
     // In the narrowest tiles a pane's number stands for its title.
     let title = title.split(' ').next().filter(|_| cramped && !badges.is_empty()).unwrap_or(title);
