@@ -147,9 +147,11 @@ fn codex_reaches_its_login_screen_as_it_does_in_tmux_with_private_state() {
         "features.remote_plugin",
     ];
     let offline = off.map(|setting| format!("-c {setting}=false")).join(" ");
-    let codex = installed.join("node_modules/.bin/codex");
-    // Should it still try to reach anything, that stays on this machine.
+    // The sandbox hides /tmp, where the build folder may be.
     let rig = rig();
+    tools::succeed(Command::new("cp").arg("-a").arg(installed).arg(rig.path("~/npm")));
+    let codex = rig.path("~/npm/node_modules/.bin/codex");
+    // Should it still try to reach anything, that stays on this machine.
     let proxies = format!("HTTPS_PROXY={0} HTTP_PROXY={0}", rig.model().url());
     let script =
         format!("{proxies} exec '{}' --no-daemon -c otel.metrics_exporter=none {offline}", codex.display());

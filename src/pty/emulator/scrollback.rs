@@ -4,6 +4,7 @@ use alacritty_terminal::grid::{Dimensions, Scroll};
 use alacritty_terminal::index::{Boundary, Column, Direction, Line, Point, Side};
 use alacritty_terminal::selection::{Selection, SelectionType};
 use alacritty_terminal::term::TermMode;
+use alacritty_terminal::term::cell::Flags;
 use alacritty_terminal::term::search::{Match, RegexIter, RegexSearch};
 use alacritty_terminal::vi_mode::ViMotion;
 use ratatui::layout::Position;
@@ -138,7 +139,14 @@ impl Emulator {
 
     /// The selected text as the program wrote it: wrapped lines are whole again.
     pub fn selection(&self) -> Option<String> {
-        self.term.selection_to_string().filter(|text| !text.is_empty())
+        let range = self.term.selection.as_ref()?.to_range(&self.term)?;
+        // alacritty copies the wrong character for the gap that a wrapped wide one leaves at the end of a row.
+        let ends_in_gap = self.term.grid()[range.end].flags.contains(Flags::LEADING_WIDE_CHAR_SPACER);
+        let text = match ends_in_gap && !range.is_block {
+            true => self.term.bounds_to_string(range.start, Point::new(range.end.line, range.end.column - 1)),
+            false => self.term.selection_to_string()?,
+        };
+        Some(text).filter(|text| !text.is_empty())
     }
 
     /// Moves to the nearest earlier occurrence of `text`, in any case unless it has a capital.

@@ -92,3 +92,11 @@ fn a_search_finds_old_output_and_a_copy_joins_wrapped_rows() {
     screen.select_to(Position::new(0, 1));
     assert_eq!(screen.selection().unwrap(), "5\n6");
 }
+
+#[test]
+fn a_selection_that_ends_where_a_wide_character_wrapped_adds_nothing() {
+    let mut screen = emulator("x\r\na一二三四五六七");
+    screen.select_from(Position::new(0, 1), Selecting::Text);
+    screen.select_to(Position::new(11, 1));
+    assert_eq!(screen.selection().unwrap(), "a一二三四五");
+}
