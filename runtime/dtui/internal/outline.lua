@@ -11,7 +11,7 @@ local names, loaded, files, homes = {}, {}, {}, {}
 local running, environmental, required = nil, {}, {}
 rawset(_G, "os", {
   getenv = function()
-    environmental[running] = true
+    environmental[assert(running)] = true
   end,
 })
 
