@@ -15,6 +15,10 @@ const LINE_LIMIT = 64 << 20
 /** @param {Context} ctx */
 export function apply(ctx) {
   ctx.effect(loadAddonAlone)
+  // For the persona: dsh itself offers only `{{model}}` and `{{provider}}`.
+  ctx.inject(['systemPrompt'], ({ systemPrompt }) => {
+    systemPrompt.variable('cwd', ({ agent }) => agent?.session.header.cwd)
+  })
   const { connection, typertGateway: { wireStream } } = ctx
   const peer = connection.createPeer({ principal: { kind: 'owner' } })
   const api = connection.createSharedFetchHandler('/api')

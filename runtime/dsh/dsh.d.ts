@@ -1,6 +1,6 @@
 // The parts of dsh 0.2.1 that the bridge relies on. Its packages are inside its executable, so their own types are out of reach.
 
-export interface Session {}
+export interface Session { header: { cwd?: string } }
 export interface Selection { provider: string, model: string, reasoningEffort?: string }
 export interface Message { id: string, source: { kind: string } }
 
@@ -54,6 +54,7 @@ interface Services {
   sessionPersistence: { root?: string } | undefined
   sessions: { flush(session: Session): Promise<boolean> }
   settings: { describe(options: { redactSecrets: true }): { ns: string, value: any }[] } | undefined
+  systemPrompt: { variable(name: string, value: (scope: { agent?: Agent }) => string | undefined): void }
   tools: { schemas(agent?: Agent): { name: string, description: string }[] }
 }
 
@@ -66,7 +67,7 @@ export type Frame =
 export interface Context {
   get<Name extends keyof Services>(name: Name): Services[Name]
   get(name: string): unknown
-  inject(services: ['agents'], plugin: (scope: Context & Pick<Services, 'agents'>) => void): void
+  inject<Name extends keyof Services>(services: [Name], plugin: (scope: Context & Pick<Services, Name>) => void): void
   effect(start: () => () => void): void
   appExit(code: number): void
   appReady: { onReady(listener: () => void): () => void }

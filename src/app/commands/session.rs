@@ -72,7 +72,13 @@ fn resume(app: &mut App, call: &Call) -> Outcome {
         tab.agent_name == agent && (tab.session.id.as_ref() == Some(&wanted) || tab.title() == Some(&wanted))
     };
     match app.tabs.iter().position(is_wanted) {
-        Some(at) => go(app, at),
+        Some(at) => {
+            // Whoever held it may have let go.
+            let tab = &mut app.tabs[at];
+            tab.open_owed |= tab.session.read_only.is_some();
+            tab.retry_open();
+            go(app, at)
+        }
         None => open(app, call, which, Target::Resume(wanted)),
     }
 }

@@ -117,7 +117,8 @@ fn split(prompts: &Receiver<&'static str>, sink: &Sink<Input>, prompts_shown: bo
         }
         let mut searched = 0;
         let end = loop {
-            match text[searched..].find('\n') {
+            match text[searched..].find(['\n', '\r']) {
+                // After a carriage return, the line feed makes a blank line, which means nothing.
                 Some(newline) => break searched + newline + 1,
                 None if ended && text.is_empty() => return Ok(()),
                 None if ended => break text.len(),

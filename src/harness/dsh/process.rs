@@ -9,6 +9,7 @@ use serde_json::json;
 use super::Shared;
 use super::gateway::{self, Gateway};
 use super::launch::{Runtime, Setup, is_supported};
+use crate::base::process::Tree;
 use crate::harness::Report;
 use crate::harness::child::{Line, Peer};
 
@@ -41,6 +42,21 @@ pub struct Process {
 
     peer: Peer,
     timeout: Duration,
+    _mark: Mark,
+}
+
+/// dsh puts each command in a session of its own, which a killed dsh leaves running with no parent.
+/// They are found by a variable that they inherit, and ended when this is dropped.
+struct Mark(String);
+
+impl Mark {
+    const VARIABLE: &str = "DTUI_HARNESS";
+}
+
+impl Drop for Mark {
+    fn drop(&mut self) {
+        Tree::marked(Self::VARIABLE, &self.0).kill();
+    }
 }
 
 impl Process {
@@ -65,9 +81,13 @@ impl Process {
 
     async fn start_one(shared: &Shared, setup: &Setup, runtime: &Runtime) -> Result<Self, NoStart> {
         let program = runtime.program.clone();
-        let mut peer =
-            Peer::spawn(&mut setup.command(runtime), shared.secrets.clone(), shared.report.clone())
-                .map_err(|error| NoStart::Missing(format!("Cannot run {}: {error}.", program.display())))?;
+        let mark = Mark(uuid::Uuid::new_v4().to_string());
+        let mut peer = Peer::spawn(
+            setup.command(runtime).env(Mark::VARIABLE, &mark.0),
+            shared.secrets.clone(),
+            shared.report.clone(),
+        )
+        .map_err(|error| NoStart::Missing(format!("Cannot run {}: {error}.", program.display())))?;
         let timeout = Duration::from_secs(shared.launch.spec.timeout.map_or(TIMEOUT, u32::from).into());
         let greeting = match tokio::time::timeout(timeout, read_greeting(&mut peer)).await {
             Ok(Some(greeting)) => greeting,
@@ -110,7 +130,14 @@ impl Process {
             .into_iter()
             .chain(skipped)
             .for_each(|warning| shared.report.send(Report::Warning(warning)));
-        Ok(Self { gateway: Gateway::new(peer.outbox().clone()), greeting, program, peer, timeout })
+        Ok(Self {
+            gateway: Gateway::new(peer.outbox().clone()),
+            greeting,
+            program,
+            peer,
+            timeout,
+            _mark: mark,
+        })
     }
 
     /// Delivers frames until the process exits (false) or has frozen (true). Safe to cancel.

@@ -218,7 +218,42 @@ fn project_key(cwd: &Path) -> String {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
+
+    #[test]
+    fn thousands_of_sessions_are_listed_without_blank_ones_or_subagents_even_when_the_cache_lags() {
+        let home = tempfile::tempdir().unwrap();
+        let store = Store::new(home.path().join("sessions"), home.path());
+        fs::create_dir_all(&store.projections).unwrap();
+        let write = |id: &str, origin: Option<&str>, event: &str, prompted: Option<u64>| {
+            let folder = store.root().join("--work--").join(id);
+            let log = format!(
+                "{}\n{}\n",
+                json!({ "id": id, "cwd": "/work", "origin": origin }),
+                json!({ "type": event })
+            );
+            let rows = json!({ "title": { "val": id }, "sessionListMetadata": { "val": { "lastPromptAt": prompted } } });
+            let cache = json!({ "record": { "identity": { "cwd": "/work", "createdAt": 0 }, "rows": rows } });
+            fs::create_dir_all(&folder).unwrap();
+            fs::write(folder.join(LOG), zstd::encode_all(log.as_bytes(), 1).unwrap()).unwrap();
+            fs::write(store.projections.join(format!("{id}.json")), cache.to_string()).unwrap();
+        };
+        (0..2000).for_each(|number| write(&format!("session-{number}"), None, "user/message", Some(number)));
+        write("session-blank", None, "sandbox/mode", None);
+        write("session-lagging", None, "user/message", None);
+        write("child", Some("subagent"), "user/message", Some(5000));
+
+        let ids: Vec<_> = store.list(None).into_iter().map(|session| session.id).collect();
+        assert_eq!(
+            (ids.len(), &*ids[0], &*ids[1], &*ids[2000]),
+            (2001, "session-lagging", "session-1999", "session-0")
+        );
+        assert!(store.list(Some("/other".as_ref())).is_empty());
+        assert_eq!(store.find("SESSION-7").as_deref(), Some("session-7"));
+        assert_eq!(store.find(".."), None);
+    }
 
     #[test]
     fn a_project_folder_is_named_as_dsh_names_it() {

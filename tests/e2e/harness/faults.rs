@@ -43,12 +43,14 @@ fn a_killed_harness_is_restarted_and_resumed_three_times_and_then_left_to_the_us
 
 #[test]
 fn a_frozen_harness_is_replaced_and_a_message_in_doubt_is_held_and_not_sent_again() {
-    let app = Rig::new(120, 40).config("return { agents = { dsh = { timeout = 20 } } }").start(&[]);
+    let app = Rig::new(120, 40).config("return { agents = { dsh = { timeout = 25 } } }").start(&[]);
     turn(&app, "Before the frost");
+    turn(&app, "Getting colder");
     harness(&app).signal(Signal::STOP);
     app.submit("say in doubt").wait_for("It was not sent again");
     let screen = app.wait_for("dsh stopped answering. It was started again");
     assert!(screen.contains("say in doubt") && screen.contains("Before the frost"), "{screen}");
+    app.press("ctrl-u").wait_gone("say in doubt");
     turn(&app, "Thawed");
     assert!(!app.model().prompts().contains(&"say in doubt".to_owned()));
     harness(&app).signal(Signal::STOP);
@@ -83,9 +85,8 @@ fn a_model_that_errs_drops_or_hangs_leaves_dtui_ready() {
     app.wait_for_answer("Recovered.");
     app.model().on("drop", "say Half an ans [hold] [drop]");
     app.submit("drop").wait_for("Half an ans");
-    app.model().on("drop", "say The whole answer").release();
-    let screen = app.wait_for_answer("The whole answer");
-    assert!(!screen.contains("Half an ans"), "{screen}");
+    app.model().release();
+    assert!(!app.wait_for_answer("stream ended before").contains("Half an ans"));
     app.model().on("stall", "say Stalling [hold] forever");
     app.submit("stall").wait_for("Stalling");
     app.press("esc").wait_for_answer("Stalling");
@@ -122,5 +123,27 @@ fn a_session_outlives_its_workspace_and_a_torn_log() {
 
     let app = rig.start(&["--resume", &id]);
     assert!(app.wait_for("no longer exists").contains("Once upon a time"));
-    turn(&app, "Still talking");
+    app.model().on("go on", "say Still talking");
+    app.submit("go on").wait_for("The message was not delivered");
+    std::fs::create_dir(rig.path("~/gone")).unwrap();
+    app.press("enter").wait_for_answer("Still talking");
+}
+
+#[test]
+fn a_session_that_another_dtui_holds_is_read_only_until_it_is_resumed_again() {
+    let rig = Rig::new(120, 30);
+    let mut holder = rig.piped(&["--cli"]);
+    holder.write("say Held by the first\n/resume\n");
+    holder.wait_for("session-");
+    let refused = rig.run(&["--continue", "--json", "hi"]);
+    assert!(
+        refused.code == 1 && refused.stderr.contains("Another process has this session open"),
+        "{refused:?}"
+    );
+    let id = regex::Regex::new("session-[0-9a-f-]+").unwrap().find(&refused.stdout).unwrap().as_str();
+    let app = rig.start(&["--continue"]);
+    assert!(app.wait_for("read-only").contains("Held by the first"));
+    assert_eq!(holder.finish().code, 0);
+    app.submit(&format!("/resume {id}")).wait_gone("read-only");
+    turn(&app, "Now the second's");
 }

@@ -1,6 +1,6 @@
 use serde_json::Value;
 
-use crate::rig::{Model, Rig};
+use crate::rig::{self, Model, Rig};
 
 fn dsh(settings: &str) -> String {
     format!("return {{ agents = {{ dsh = {{ {settings} }} }} }}")
@@ -104,7 +104,8 @@ fn another_provider_and_the_program_tool_mode_work() {
     assert_eq!(sent["body"]["tools"][0]["function"]["name"], "run_code");
 
     let program = r#"tool run_code {"description": "Greet", "code": "await tools.bash({command: 'echo hi', description: 'Greet'})"}"#;
-    let lines = rig.run(&["--cli", program]);
+    // The program runs in dsh's own executable, which the sandbox hides if it is under /tmp.
+    let lines = rig.clone().env("DSH_PERMISSION_MODE", "danger-full-access").run(&["--cli", program]);
     assert!(lines.stdout.contains("[bash] echo hi (done)\n[run_code] Greet (done)"), "{lines:?}");
 
     let code = rig
@@ -161,4 +162,28 @@ fn a_base_url_in_dot_env_needs_trust_and_gets_only_its_own_key() {
     assert_eq!(request(&rig, rig.model(), &[])["key"], "sk-my-own-key", "the environment's URL comes first");
     assert_eq!(request(&rig.clone().without_env("DEEPSEEK_BASE_URL"), &theirs, &[])["key"], "sk-project");
     assert!(theirs.requests().iter().all(|request| request["key"] == "sk-project"));
+}
+
+#[test]
+fn a_bundle_added_with_dshs_own_command_is_loaded() {
+    let pnpm = rig::tools::installed("pnpm-10.34.11", |folder| {
+        let mut npm = std::process::Command::new(rig::tools::require("npm"));
+        rig::tools::succeed(
+            npm.args(["install", "--no-audit", "--no-fund", "pnpm@10.34.11", "--prefix"]).arg(folder),
+        );
+    });
+    let pnpm = shell_words::quote(&pnpm.join("node_modules/.bin/pnpm").to_string_lossy()).into_owned();
+    let rig = Rig::new(80, 24)
+        .program("pnpm", &format!(r#"exec {pnpm} "$@""#))
+        .env("npm_config_update_notifier", "false")
+        .env("npm_config_offline", "true")
+        .file(
+            "~/mine/package.json",
+            r#"{"name": "mine", "version": "1.0.0", "dsh": {"bundle": {"patch": "./patch.yml"}}}"#,
+        )
+        .file("~/mine/patch.yml", "- {id: system-prompt, config: {personaPrefix: From a bundle.}}");
+    assert!(!request(&rig, rig.model(), &[]).to_string().contains("From a bundle."));
+    let mut add = rig.command(rig::tools::dsh(), &["plugin", "--profile", "dtui", "add"]);
+    rig::tools::succeed(add.arg(rig.path("~/mine")));
+    assert!(request(&rig, rig.model(), &[]).to_string().contains("From a bundle."));
 }

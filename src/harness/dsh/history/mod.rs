@@ -158,3 +158,61 @@ impl History {
         Some(page)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn log(random: &mut fastrand::Rng) -> Vec<String> {
+        let mut events = Vec::new();
+        for turn in 0..random.usize(1..400) {
+            events.push(("turn/start", json!({})));
+            for step in 0..random.usize(..4) {
+                let calls: Vec<_> =
+                    (0..random.usize(..4)).map(|call| format!("{turn}.{step}.{call}")).collect();
+                events.push(("step/start", json!({})));
+                events.extend(
+                    calls
+                        .iter()
+                        .map(|id| ("tool/call", json!({ "callId": id, "name": "bash", "arguments": "{}" }))),
+                );
+                events.push(("not/known", json!([1, 2])));
+                events.extend(
+                    calls.iter().map(|id| ("tool/result", json!({ "message": { "toolCallId": id } }))),
+                );
+            }
+            events.push(("turn/end", json!({ "reason": { "kind": "completed" } })));
+        }
+        let line = |(seq, (kind, data))| {
+            format!("{}\n", json!({ "type": kind, "seq": seq, "time": 0, "data": data }))
+        };
+        events.into_iter().enumerate().map(line).collect()
+    }
+
+    #[tokio::test]
+    async fn pages_read_backwards_equal_the_log_read_forwards_however_it_is_framed() {
+        let mut random = fastrand::Rng::with_seed(11);
+        for lines_in_a_frame in [1, 7, 100, usize::MAX] {
+            let lines = log(&mut random);
+            let frames = lines
+                .chunks(lines_in_a_frame)
+                .map(|lines| zstd::encode_all(lines.concat().as_bytes(), 1).unwrap());
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(file.path(), frames.collect::<Vec<_>>().concat()).unwrap();
+            let (mut pairing, mut forwards) = (Pairing::default(), Vec::new());
+            for line in &lines {
+                pairing
+                    .feed(events::parse(line, &Secrets::default()).unwrap(), |record| forwards.push(record));
+            }
+
+            let (mut history, mut backwards) =
+                (History::stored(file.path(), Secrets::default()).unwrap(), Vec::new());
+            while !history.is_exhausted() {
+                let page;
+                (history, page) = history.page().await.unwrap();
+                backwards.splice(0..0, page.records);
+            }
+            assert!(backwards == forwards, "{lines_in_a_frame} lines in a frame");
+        }
+    }
+}

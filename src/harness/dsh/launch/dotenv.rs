@@ -69,7 +69,7 @@ impl Project {
     fn parse(text: &str) -> Result<Self, String> {
         // The file is written for other programs too, and a line of theirs must not hide one of ours.
         let mut readable = String::new();
-        for (index, line) in text.lines().map(str::trim).enumerate() {
+        for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).map(str::trim).enumerate() {
             if dotenvy::from_read_iter(line.as_bytes()).all(|entry| entry.is_ok()) {
                 readable.extend([line, "\n"]);
             } else if let Some(name) =
@@ -102,6 +102,7 @@ mod tests {
     fn a_key_reads_the_same_in_every_form_that_people_save() {
         for text in [
             "DEEPSEEK_API_KEY=sk-1",
+            "A=1\rDEEPSEEK_API_KEY=sk-1\rB=2",
             "\r\n# mine\r\nexport DEEPSEEK_API_KEY = \"sk-1\"  # paid\r\n",
             "GREETING=it's here\n  deepseek_api_key='sk-1' \nDEEPSEEK_BASE_URL=\n",
             "MINE=sk-1\nDEEPSEEK_API_KEY=${MINE}",

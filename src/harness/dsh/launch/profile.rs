@@ -18,9 +18,16 @@ const BRIDGE: [(&str, &str); 4] = [
     (GATEWAY_PATCH, include_str!("../../../../runtime/dsh/gateway.patch.yml")),
 ];
 
+/// What dsh gives a profile that it creates, so that `dsh plugin add` installs no second copy of dsh's packages.
+const PNPM_WORKSPACE: &str = "packages: [.]\nnodeLinker: hoisted\nautoInstallPeers: false\n";
+
 /// Creates what is missing of the profile, and returns the folder that holds the bridge.
 pub fn prepare(profile: &Path, bundles: &[String]) -> anyhow::Result<PathBuf> {
-    select_bundles(&profile.join("package.json"), bundles)?;
+    let (manifest, workspace) = (profile.join("package.json"), profile.join("pnpm-workspace.yaml"));
+    if !manifest.exists() && !workspace.exists() {
+        write(&workspace, PNPM_WORKSPACE)?;
+    }
+    select_bundles(&manifest, bundles)?;
     // Named by its contents, so that two versions of dtui can run side by side.
     let digest = BRIDGE.iter().fold(Sha256::new(), |digest, (_, text)| digest.chain_update(text)).finalize();
     let folder = profile.join(".dtui").join(&format!("{digest:x}")[..12]);

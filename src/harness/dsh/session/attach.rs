@@ -121,7 +121,10 @@ impl Session {
         if !cwd.is_dir() {
             self.note(
                 Level::Warning,
-                &format!("This session's folder, {}, no longer exists.", cwd.display()),
+                &format!(
+                    "This session's folder, {}, no longer exists. Create it again to go on.",
+                    cwd.display()
+                ),
             );
         }
         send(Update::Opened { id, cwd });

@@ -263,7 +263,10 @@ impl Following {
             Kind::Plain(Event::User { prompt: Some(prompt), .. }) => drop(self.inbox.take(prompt)),
             Kind::Plain(Event::TurnEnded { reason, error }) => {
                 self.asks.withdraw_all();
-                self.return_prompts(|inbox| inbox.take_claimed(), error.as_deref());
+                let dropped = error.as_ref().map(|error| format!("The message was not delivered: {error}"));
+                self.return_prompts(|inbox| inbox.take_claimed(), dropped.as_deref());
+                // dsh writes in batches, and a crash should not take a finished answer with it.
+                drop(self.gateway.request("dtui/flush", json!({ "sessionId": self.id })));
                 // A steer that the turn never reached would otherwise go along with the next prompt.
                 if *reason == TurnEnd::Failed && self.role == Role::Owner && !self.inbox.is_empty() {
                     self.order("dtui/withdraw", json!({ "sessionId": self.id }), None);
