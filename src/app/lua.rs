@@ -98,7 +98,8 @@ impl App {
     /// Asks for the cards near the viewport and lets the others go. Returns whether any is new.
     pub(super) fn request_cards(&mut self) -> bool {
         let tab = &mut self.tabs[self.current];
-        let mut wanted: HashMap<_, _> = tab.transcript.wanted_cards(&tab.session.transcript).into_iter().collect();
+        let mut wanted: HashMap<_, _> =
+            tab.transcript.wanted_cards(&tab.session.transcript).into_iter().collect();
         if self.inline.is_drawn() {
             let next = tab.transcript.unprinted(&tab.session.transcript);
             wanted.extend(next.map(|id| (id, tab.transcript.card_state(id))));

@@ -49,9 +49,8 @@ pub fn open() -> io::Result<OwnedFd> {
 /// Undoes whatever an engine that was killed may have left on.
 pub fn rescue(device: &OwnedFd, modes: &Termios) {
     if is_raw(device) {
-        let all =
-            ["\x18\x1b[?2026l\x1b[m\x1b[0 q\x1b[?1003l", MOUSE[0], KEYBOARD[0], "\x1b[?1049l", LEAVE]
-                .concat();
+        let all = ["\x18\x1b[?2026l\x1b[m\x1b[0 q\x1b[?1003l", MOUSE[0], KEYBOARD[0], "\x1b[?1049l", LEAVE]
+            .concat();
         let _ = rustix::io::write(device, all.as_bytes());
         let _ = termios::tcsetattr(device, OptionalActions::Now, modes);
     }

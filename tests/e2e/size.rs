@@ -117,11 +117,10 @@ const RESULTS: usize = 2000;
 /// Every result opens, and memory is far below the 200 MB of them.
 fn check_results(app: &App) {
     app.wait_for(&format!("job {}", RESULTS - 1));
-    for number in [0, RESULTS / 2] {
-        app.press("ctrl-f").type_text(&format!("start of {number}."));
-        app.wait_until("the only match", |screen| screen.contains("1 of 1") && !screen.contains("1 of 1+"));
-        app.press("esc").wait_gone("Find:");
-    }
+    app.press("ctrl-f").paste("start of 1000.");
+    app.wait_until("the only match", |screen| screen.contains("1 of 1") && !screen.contains("1 of 1+"));
+    app.press("esc").wait_gone("Find:");
+    app.press("ctrl-home").click_on("job 0").wait_for("start of 0.");
     app.press("ctrl-end").wait_gone("More below");
     app.press("ctrl-t").wait_for(&format!("start of {}.", RESULTS - 1));
     assert!(megabytes(app) < 100, "{} MB", megabytes(app));

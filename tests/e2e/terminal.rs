@@ -147,7 +147,9 @@ fn an_editor_has_the_terminal_and_all_that_is_typed_to_itself() {
     let app = ready(&Rig::new(80, 24).program("editor", script).env("EDITOR", "editor"));
     app.press("ctrl-x ctrl-e").wait_for("editing");
     assert_eq!(app.terminal_changes(), ["tty settings"]);
-    for _ in 0..20 { app.type_text("xxxxxxxxx!"); }
+    for _ in 0..20 {
+        app.type_text("xxxxxxxxx!");
+    }
     let screen = app.wait_for("xxxxxxxxx!");
     assert_eq!((screen.count("!"), screen.text().matches('x').count()), (20, 180), "{screen:?}");
 }
@@ -199,7 +201,9 @@ fn a_stuck_terminal_loses_frames_but_no_keys() {
     let app = ready(&Rig::new(200, 60).env("DSH_TUI_INPUT_LOG", "input.log"));
     app.submit("markdown").wait_for("safe to repeat.");
     app.stall(true).take_output();
-    for _ in 0..150 { app.press("ctrl-l"); }
+    for _ in 0..150 {
+        app.press("ctrl-l");
+    }
     app.type_text("still heard").wait_for_file("input.log", "still heard");
     app.stall(false).wait_for("still heard");
     assert!(app.output().matches("safe to repeat.").count() < 50);

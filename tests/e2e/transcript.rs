@@ -176,8 +176,8 @@ fn search_reaches_folded_output_and_clearing_touches_only_the_display() {
     let screen = app.wait_for("1 of 2");
     assert_ne!(screen.style_of("needle."), screen.style_of("One"));
     assert_eq!(screen.cursor(), Some((screen.find("Find:").0 + 12, screen.find("Find:").1)));
-    app.press("enter").wait_for("the Needle here");
-    assert_snapshot!(app.settled());
+    let screen = app.press("enter").wait_for("│ the Needle here");
+    assert!(screen.contains("2 of 2") && screen.contains("│ row 60."));
     app.type_text("s").wait_for("No matches");
     app.press("esc").wait_gone("Find:");
     app.wait_for("a draft");

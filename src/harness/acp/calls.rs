@@ -11,6 +11,9 @@ use super::{items, text};
 use crate::harness::Update;
 use crate::log::{Event, FileDiff, Live, Record, Text, ToolCall, ToolKind, ToolStatus};
 
+/// A call that has ended is remembered this many calls longer, in case the agent still adds to it.
+const REMEMBERED: usize = 128;
+
 #[derive(Default)]
 pub struct Calls {
     calls: Vec<Call>,
@@ -49,6 +52,10 @@ impl Calls {
 
     pub fn upsert(&mut self, update: &Value) -> Option<Update> {
         let id = text(&update["toolCallId"])?;
+        let old = self.calls.len().saturating_sub(REMEMBERED);
+        for call in self.calls.extract_if(..old, |call| call.status != ToolStatus::Running) {
+            call.terminal.and_then(|terminal| self.terminals.remove(&terminal));
+        }
         let known = self.calls.iter().rposition(|call| call.id == id);
         // Some providers use an id again once its call has ended.
         let starts = update["sessionUpdate"] == "tool_call" || update["status"] == "pending";

@@ -40,7 +40,7 @@ pub struct Scene<'a> {
 
 #[derive(Default)]
 pub struct TranscriptView {
-    /// The top row; `None` while following the end.
+    /// `None` while following the end.
     anchor: Option<scroll::Anchor>,
     /// Where to put the view back when a card that was opened or turned has come from Lua.
     awaited: Option<scroll::Awaited>,

@@ -5,10 +5,12 @@ use super::source::Words;
 use super::{Place, Scene, Spot, TranscriptView};
 use crate::log::{EntryId, Transcript};
 
-/// The row at the top of the view.
+/// The row that stays put, whatever changes height around it.
 #[derive(Clone, Copy)]
 pub struct Anchor {
     place: Place,
+    /// How many rows of the view are over it.
+    above: usize,
     /// The view's width and the block's height when the place was taken. At another width the same share
     /// of the block is above the view, and back at this one the same row is on top.
     width: u16,
@@ -19,7 +21,7 @@ pub struct Anchor {
 pub struct Awaited {
     entry: EntryId,
     stale: Option<Card>,
-    anchor: Option<Anchor>,
+    above: usize,
     end: EntryId,
 }
 
@@ -116,16 +118,14 @@ impl TranscriptView {
         }
     }
 
-    /// Keeps the start of an entry that is about to change height where it is, or brings it into view.
+    /// Keeps the start of an entry that has just been opened, folded or turned where it was.
     pub(super) fn hold(&mut self, scene: Scene, id: EntryId) {
         self.selection = None;
-        let top = self.shown.first().filter(|top| top.place.entry < id).cloned();
-        if let Some(top) = top.or_else(|| self.enter(scene, id, None, Toward::End)) {
-            self.put_on_top(&top);
-        }
+        self.release_match();
+        let above = self.shown.iter().position(|spot| spot.place.entry == id).unwrap_or(0);
         let stale = scene.cards.get(&id).cloned().map(Card);
-        self.awaited =
-            Some(Awaited { entry: id, stale, anchor: self.anchor, end: scene.transcript.ids().end });
+        self.awaited = Some(Awaited { entry: id, stale, above, end: scene.transcript.ids().end });
+        self.place_entry(scene, id, above);
     }
 
     /// Until its new card comes, a held entry may be short enough for the view to start following again.
@@ -133,20 +133,30 @@ impl TranscriptView {
         self.awaited.take_if(|awaited| awaited.end != scene.transcript.ids().end);
         let has_come =
             |awaited: &mut Awaited| scene.cards.get(&awaited.entry).cloned().map(Card) != awaited.stale;
-        if let Some(awaited) = self.awaited.take_if(has_come) {
-            self.anchor = awaited.anchor;
+        if let Some(Awaited { entry, above, .. }) = self.awaited.take_if(has_come) {
+            self.place_entry(scene, entry, above);
         }
     }
 
-    /// The reader moves the view, so a search no longer holds it.
+    /// Leaves `above` rows over an entry, or fewer if that shows more of it.
+    fn place_entry(&mut self, scene: Scene, id: EntryId, above: usize) {
+        let Some(first) = self.enter(scene, id, None, Toward::End) else { return };
+        let room = usize::from(self.area.height).saturating_sub(1);
+        let rows = self.stretch(scene, first.clone(), Toward::End, room);
+        let height = rows.iter().take_while(|spot| spot.place.entry == id).count();
+        self.anchor_at(&first, above.min(room - height));
+    }
+
+    /// The reader moves the view, so nothing else holds it any longer.
     fn put_on_top(&mut self, top: &Spot) {
         self.awaited = None;
         self.release_match();
-        self.anchor_at(top);
+        self.anchor_at(top, 0);
     }
 
-    pub(super) fn anchor_at(&mut self, top: &Spot) {
-        self.anchor = Some(Anchor { place: top.place, width: self.area.width, height: top.rows.len() });
+    pub(super) fn anchor_at(&mut self, spot: &Spot, above: usize) {
+        self.anchor =
+            Some(Anchor { place: spot.place, above, width: self.area.width, height: spot.rows.len() });
     }
 
     /// The rows in view, leaving the last for the footer if there is one. Follows if the end is among them.
@@ -173,14 +183,15 @@ impl TranscriptView {
         spots
     }
 
-    fn resolve(&mut self, scene: Scene, Anchor { place, width, height }: Anchor) -> Option<Spot> {
+    fn resolve(&mut self, scene: Scene, Anchor { place, above, width, height }: Anchor) -> Option<Spot> {
         let block = if place.block < self.block_count(scene, place.entry) { place.block } else { 0 };
         let mut top = self.enter(scene, place.entry, Some(block), Toward::End)?;
         if (top.place.entry, top.place.block) == (place.entry, place.block) {
             let row = if width == self.area.width { place.row } else { place.row * top.rows.len() / height };
             top.place.row = row.min(top.rows.len() - 1);
         }
-        Some(top)
+        let above = above.min(usize::from(self.area.height).saturating_sub(2));
+        Some(self.walk(scene, top, -(above as i32)))
     }
 
     /// Up to `count` rows, from `first` on.

@@ -163,8 +163,7 @@ impl TranscriptView {
         }
         let (drawn, spot) = self.locate(scene, &pattern)?;
         if holds_view && !self.compose(scene).iter().any(|shown| shown.place == spot.place) {
-            let top = self.walk(scene, spot, -i32::from(self.area.height.saturating_sub(1) / 2));
-            self.anchor_at(&top);
+            self.anchor_at(&spot, usize::from(self.area.height.saturating_sub(1) / 2));
         }
         Some(drawn)
     }

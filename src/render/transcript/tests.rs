@@ -201,6 +201,19 @@ fn the_focus_steps_through_entries_and_opens_what_is_folded() {
 }
 
 #[test]
+fn an_opened_card_comes_into_view_however_late_it_and_those_above_it_arrive() {
+    let calls: Vec<_> = (0..9).map(|number| tool(&format!("call {number}"), "")).collect();
+    let mut screen = Screen::new(40, 10, &calls);
+    assert!(screen.act(|view, scene| view.toggle_fold(scene)));
+    for id in 0..9 {
+        let text = format!("top of {id}\n{}", "row\n".repeat(if id == 8 { 30 } else { 5 }));
+        screen.cards.insert(id, Arc::new(Node::Markdown(text.into())));
+        screen.draw();
+    }
+    assert_eq!(screen.find("top of 8").y, 1);
+}
+
+#[test]
 fn clearing_hides_what_has_settled_and_revealing_brings_it_back() {
     let mut screen = Screen::new(40, 8, &[tool("ls", "")]);
     screen.transcript.stream(Live::Answer("still going".into()));
