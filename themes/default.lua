@@ -18,7 +18,6 @@ end
 
 ---@type dtui.Theme
 return {
-  description = "Follows the terminal, dark or light",
   tones = {
     strong = { bold = true },
     muted = { fg = "#8e94a2", light = "#5f6673" },

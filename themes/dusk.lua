@@ -1,10 +1,11 @@
+-- Violet evening with city lights.
+
 local night, moon, haze, lilac = "#1c1928", "#e2def2", "#a19bc0", "#bb9ff7"
 local neon, mint, lamp, signal, orchid = "#7fcfe8", "#8fd9ae", "#f2c783", "#f78aa3", "#ee9fdc"
 
 ---@type dtui.Theme
 return {
   extends = "default",
-  description = "Violet evening with city lights",
   tones = {
     background = { fg = moon, bg = night },
     muted = haze,

@@ -1,10 +1,11 @@
+-- Warm coals and a flame.
+
 local coal, smoke, ash, flame = "#1d1a18", "#e8ddd0", "#a89c8f", "#f2994a"
 local verdigris, moss, straw, cinder, rose = "#86bdb0", "#a3c277", "#e8c26a", "#f4897a", "#e396b0"
 
 ---@type dtui.Theme
 return {
   extends = "default",
-  description = "Warm coals and a flame",
   tones = {
     background = { fg = smoke, bg = coal },
     muted = ash,

@@ -1,10 +1,11 @@
+-- Cold water and slate.
+
 local slate, snow, mist, ice = "#1f2630", "#dbe3ee", "#9aa8bc", "#85c3dd"
 local lagoon, lichen, sand, coral, heather = "#8fd0c4", "#a6c98f", "#e6c88a", "#f0939b", "#c0a8e0"
 
 ---@type dtui.Theme
 return {
   extends = "default",
-  description = "Cold water and slate",
   tones = {
     background = { fg = snow, bg = slate },
     muted = mist,

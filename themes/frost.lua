@@ -1,10 +1,11 @@
+-- A bright winter morning.
+
 local frost, navy, steel, cobalt = "#f4f7fb", "#222d40", "#556176", "#1f55c2"
 local glacier, pine, amber, holly, iris = "#086679", "#166a47", "#805600", "#b5243f", "#6b3fbf"
 
 ---@type dtui.Theme
 return {
   extends = "default",
-  description = "A bright winter morning",
   tones = {
     background = { fg = navy, bg = frost },
     muted = steel,

@@ -13,7 +13,6 @@ local inverse = { fg = black, bg = white, light = { fg = white, bg = black } }
 ---@type dtui.Theme
 return {
   extends = "default",
-  description = "The strongest contrast, dark or light",
   tones = {
     background = { fg = white, bg = black, light = { fg = black, bg = white } },
     muted = hue("#d7d7d7", "#303030"),

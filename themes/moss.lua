@@ -1,10 +1,11 @@
+-- A forest floor in shade.
+
 local loam, birch, stone, fern = "#19201c", "#d9e0cf", "#9aa996", "#a5cf7f"
 local stream, clover, pollen, berry, foxglove = "#83c2c0", "#7fcb9b", "#dfc477", "#ee9088", "#d3a2c6"
 
 ---@type dtui.Theme
 return {
   extends = "default",
-  description = "A forest floor in shade",
   tones = {
     background = { fg = birch, bg = loam },
     muted = stone,

@@ -1,6 +1,7 @@
+-- Bold, dim and reverse only.
+
 ---@type dtui.Theme
 return {
   extends = "default",
-  description = "Bold, dim and reverse only",
   color = false,
 }

@@ -1,10 +1,11 @@
+-- Ink on warm paper.
+
 local paper, ink, pencil, sienna = "#faf6ec", "#352f27", "#685f52", "#9c4314"
 local teal, olive, ochre, madder, plum = "#17656f", "#41661b", "#7d5700", "#b0262c", "#823a80"
 
 ---@type dtui.Theme
 return {
   extends = "default",
-  description = "Ink on warm paper",
   tones = {
     background = { fg = ink, bg = paper },
     muted = pencil,

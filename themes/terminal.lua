@@ -3,7 +3,6 @@
 ---@type dtui.Theme
 return {
   extends = "default",
-  description = "The terminal's own palette",
   tones = {
     muted = { dim = true },
     accent = { fg = "bright-blue", light = "blue" },

@@ -140,11 +140,11 @@ function kit.obstacle(ctx, source)
     return { kit.mark "warning", " ", ui.t "The agent is not running. /setup says why." }
   elseif source.needs and not kit.offers(ctx, source.needs) then
     return ui.t("%s does not offer this. /agent starts another agent.", ctx.agent.title)
+  elseif data.loading and (data.value == nil or data.error) then
+    return { kit.mark "running", " ", ui.t "Loading…" }
   elseif data.error then
     local retry = kit.hints(ctx, { { source.name .. ".refresh", ui.t "try again" } })
     return { kit.mark "failed", " ", { data.error, tone = "error" }, "\n", retry }
-  elseif data.loading and data.value == nil then
-    return { kit.mark "running", " ", ui.t "Loading…" }
   end
 end
 

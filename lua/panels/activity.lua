@@ -35,7 +35,10 @@ return {
     },
   },
   view = function(state, ctx)
-    local notices = {}
+    local notices, labels = {}, {}
+    for _, subagent in ipairs(ctx.subagents or {}) do
+      labels[subagent.id] = ('"%s"'):format(subagent.label)
+    end
     for _, notice in pairs(state.notices) do
       table.insert(notices, notice)
     end
@@ -53,7 +56,7 @@ return {
         return {
           kit.muted(ui.t(TOPICS[event.topic].name)),
           "\t",
-          event.text,
+          (event.text:gsub("[%w-]+", labels)),
           aside = kit.join(updates, format.ago(event.time, ctx.now)),
         }
       end,

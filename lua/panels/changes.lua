@@ -3,6 +3,9 @@ local format = require "kit.format"
 local kit = require "kit"
 local ui = require "dtui.ui"
 
+---The newest edits of a file that are compared and drawn.
+local SHOWN = 50
+
 ---@type dtui.Panel
 return {
   title = "Changes",
@@ -65,7 +68,7 @@ return {
       end,
       detail = function(file)
         local column = ui.column { gap = 1 }
-        for number = #file.edits, 1, -1 do
+        for number = #file.edits, math.max(1, #file.edits - SHOWN + 1), -1 do
           local edit = file.edits[number]
           local box = ui.box { title = { ui.t("Edit %s", number), "  ", format.changes(edit) } }
           for index, diff in ipairs(edit) do
@@ -73,6 +76,8 @@ return {
           end
           table.insert(column, box)
         end
+        local older = #file.edits - SHOWN
+        table.insert(column, older > 0 and kit.muted(ui.t("%s older edits are in the transcript.", older)))
         return column
       end,
     })

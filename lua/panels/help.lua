@@ -13,9 +13,14 @@ local CONTEXTS = {
   { "editor", "Editing text" },
 }
 
+---Keys that would make a row's first column wider than this go on another row.
+local WIDEST_KEYS = 20
+
 ---For commands that the palette leaves out, and whose names do not say enough.
 local TITLES = {
   ["app.escape"] = "Close, clear, interrupt, or quit on a second press",
+  ["composer.newline"] = "Start a new line",
+  ["tab.show"] = "Go to the tab of that number",
   ["panel.next_part"] = "Move between the list and its details",
 }
 
@@ -34,7 +39,7 @@ local function by_context(bindings)
   local function group(context, heading)
     if not named[context] then
       named[context] =
-        { heading = heading or context:gsub("^panels%.", ""):gsub("^.", string.upper), rows = {} }
+        { heading = heading or ui.t((context:gsub("^panels%.", ""):gsub("^.", string.upper))), rows = {} }
       table.insert(groups, named[context])
     end
     return named[context]
@@ -45,7 +50,7 @@ local function by_context(bindings)
   for _, binding in ipairs(bindings) do
     local into, title = group(binding.context), title_of(binding)
     local row = into.rows[title]
-    if row then
+    if row and #row.input + #binding.key < WIDEST_KEYS then
       row.input = ("%s, %s"):format(row.input, binding.key)
     else
       into.rows[title] = { input = binding.key, title = title, aside = binding.command }

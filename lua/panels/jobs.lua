@@ -52,7 +52,14 @@ return {
     },
   },
   view = function(_, ctx)
-    local jobs = ctx.jobs or {}
+    local jobs, session = ctx.jobs or {}, (ctx.session or {}).id
+    local owners = session and { [session] = ui.t "this session" } or {}
+    for _, subagent in ipairs(ctx.subagents or {}) do
+      owners[subagent.id] = subagent.label
+    end
+    local function owner(job)
+      return job.owner and ui.t("owned by %s", owners[job.owner] or job.owner)
+    end
     return kit.browser(ctx, {
       name = "jobs",
       needs = #jobs == 0 and "jobs.cancel" or nil,
@@ -63,16 +70,24 @@ return {
       empty = ui.t "No jobs. Commands that the agent runs in the background appear here.",
       hints = { (ctx.selection or {}).running == true and { "jobs.cancel", ui.t "cancel the job" } },
       row = function(job)
-        local owner = job.owner == (ctx.session or {}).id and ui.t "this session" or job.owner
         local mark = job.running and "running" or job.status == "completed" and "done" or "failed"
-        return { kit.mark(mark), " ", job.label, aside = kit.join(owner, job.status) }
+        return {
+          kit.mark(mark),
+          " ",
+          job.label,
+          aside = kit.join(job.owner ~= session and owner(job), job.status),
+        }
       end,
       detail = function(job)
         local data = ctx.data.output
         local text = data.value and data.value.id == job.id and data.value.text or ""
         local silent = text == "" and kit.muted(job.running and ui.t "No output yet." or ui.t "No output.")
         return ui.box {
-          title = kit.join(job.id, job.detail and kit.muted(job.detail)),
+          title = kit.join(
+            ui.t "Output",
+            job.owner and kit.muted(owner(job)),
+            job.detail and kit.muted(job.detail)
+          ),
           data.error and kit.obstacle(ctx, { name = "jobs", data = data })
             or silent
             or ui.output(text, { from_end = true }),

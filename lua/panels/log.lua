@@ -15,7 +15,8 @@ return {
     return kit.browser(ctx, {
       name = "log",
       items = kit.map(log, function(_, index)
-        return log[#log + 1 - index]
+        local line, earlier = log[#log + 1 - index], log[#log - index]
+        return not (earlier and earlier.text == line.text) and line
       end),
       empty = ui.t "Nothing is logged. The agent's stderr and Lua's errors appear here.",
       row = function(line)

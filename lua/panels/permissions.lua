@@ -5,6 +5,13 @@ local ui = require "dtui.ui"
 local UNCONFINED = "danger-full-access"
 local CONSENT = "enable " .. UNCONFINED
 
+local SANDBOXES = {
+  ["read-only"] = "The agent can read files, but not change them.",
+  ["workspace-write"] = "The agent can change files in this workspace.",
+  [UNCONFINED] = "The agent can change any file that you can.",
+}
+local APPROVALS = { ask = "For more, it asks you.", never = "It never asks." }
+
 ---@param preset table
 ---@return boolean
 local function dangerous(preset)
@@ -61,7 +68,9 @@ return {
       detail_rows = 2,
       detail = function(preset)
         local narrow = (ctx.width or 0) < 80 and preset.sandbox
-        return narrow and policy(preset) or preset.description or preset.title
+        local sandbox, approval = SANDBOXES[preset.sandbox], APPROVALS[preset.approval]
+        local meaning = sandbox and { ui.t(sandbox), approval and { " ", ui.t(approval) } }
+        return narrow and policy(preset) or preset.description or meaning or preset.title
       end,
     })
   end,

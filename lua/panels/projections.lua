@@ -28,7 +28,7 @@ local function sections(ctx)
     table.insert(plan, 1, { ui.t "Plan mode is on: the agent proposes before it acts.", tone = "info" })
   end
   local shares = kit.map(usage.breakdown, function(share)
-    return amount(ui.t(share.name), share.tokens)
+    return amount(ui.t((share.name:gsub("^%l", string.upper))), share.tokens)
   end)
   return {
     { name = ui.t "Goal", rows = { goal and { goal.objective, aside = goal.status } } },

@@ -9,11 +9,12 @@ local SHORTEST_SEARCH = 2
 local PREVIEWED = 30
 local COMPLETED = 200
 
----@param ctx dtui.View
+---@param sessions? table[]
+---@param cwd string
 ---@return table[]
-local function grouped(ctx)
-  local here, elsewhere, cwd = {}, {}, ctx.cwd
-  for _, session in ipairs(ctx.data.sessions.value or {}) do
+local function grouped(sessions, cwd)
+  local here, elsewhere = {}, {}
+  for _, session in ipairs(sessions or {}) do
     table.insert(session.cwd == cwd and here or elsewhere, session)
   end
   if #elsewhere > 0 then
@@ -166,15 +167,15 @@ return {
   },
 
   view = function(_, ctx)
-    local found = ctx.data.found.value or {}
+    local data, found = ctx.data.sessions, ctx.data.found.value or {}
     local open, now, cwd, home = (ctx.session or {}).id, ctx.now, ctx.cwd, ctx.home
     local failure, query = ctx.data.found.error, ctx.inputs.filter or ""
     local snippets = found.text == query:match "^%s*(.*%S)" and found.snippets or {}
     return kit.browser(ctx, {
       name = "sessions",
       needs = "sessions.list",
-      data = ctx.data.sessions,
-      items = grouped(ctx),
+      data = data,
+      items = grouped(data.value, cwd),
       placeholder = ui.t "Search titles and messages",
       note = failure and { kit.mark "warning", " ", ui.t("Only titles are searched: %s", failure) },
       empty = ui.t "No sessions yet. Send a message to start one.",

@@ -66,7 +66,6 @@
 
 ---@class dtui.Theme
 ---@field extends? string
----@field description? string
 ---@field color? boolean With false, nothing is drawn in colour.
 ---@field tones? table<string, string|dtui.Tone|false> A string is a foreground colour.
 ---@field glyphs? table<string, string>

@@ -23,6 +23,7 @@ mod key_reference;
 mod keymaps;
 mod pane_programs;
 mod pane_sandbox;
+mod panels;
 mod panes;
 mod rig_check;
 mod scripting;

@@ -11,8 +11,6 @@ use super::color;
 #[serde(default, deny_unknown_fields)]
 pub struct ThemeSpec {
     pub extends: Option<String>,
-    /// A few words for the theme picker.
-    pub description: Option<String>,
     /// `false` draws everything without colour, programs' output too.
     pub color: Option<bool>,
     pub tones: BTreeMap<String, ToneSpec>,

@@ -1,0 +1,125 @@
+//! What has happened: stored sessions, changed files, exports and forks.
+
+use super::{Stage, selected};
+use crate::rig::Rig;
+
+fn rename(app: &Stage, title: &str) {
+    app.press("ctrl-o").wait_until("this session", |screen| selected(screen, "Fake session title"));
+    app.press("f2").wait_for("Rename the session");
+    app.press("ctrl-u").submit(title).wait_gone("Rename the session");
+    app.wait_until("the new title", |screen| selected(screen, title));
+    app.close();
+}
+
+#[test]
+fn sessions_are_renamed_searched_inspected_and_switched() {
+    let app = Stage::dsh(Rig::new(80, 24), "");
+    app.press("ctrl-o").wait_for("No sessions yet.");
+    app.close();
+    app.turn("feed the aardvark", "");
+    rename(&app, "Zoo");
+    app.submit("/new").wait_for("What shall we work on?");
+    app.turn("water the roses", "");
+    rename(&app, "Garden");
+
+    app.submit("/threads").wait_for("Finished: water the roses.");
+    app.wait_for("Zoo");
+    app.snapshot("Sessions");
+    app.press("down").wait_for("Finished: feed the aardvark.");
+    app.press("space").wait_for("message.user");
+    app.press("space").wait_gone("message.user");
+    app.type_text("aardvark")
+        .wait_until("a match in the text", |screen| selected(screen, "Zoo") && screen.count("Garden") == 1);
+    app.press("enter").wait_until("the switch", |screen| screen.lines()[0].contains("Zoo"));
+    app.wait_for("Finished: feed the aardvark.");
+
+    app.submit("/resume nonesuch").wait_for("No session has the id or title");
+    app.wait_for("Finished: feed the aardvark.");
+    app.submit("/resume Garden").wait_for("Finished: water the roses.");
+}
+
+#[test]
+fn a_session_that_another_process_holds_is_read_only_until_it_is_left() {
+    let owner = Stage::dsh(Rig::new(80, 24), "");
+    owner.turn("hold this", "");
+    rename(&owner, "Held");
+    let elsewhere = owner.path("~/other/.keep");
+    owner.write("~/other/.keep", "");
+    let folder = elsewhere.parent().unwrap().to_str().unwrap();
+    let visitor = owner.spawn("sh", &["-c", "cd \"$0\" && exec dtui", folder]);
+    visitor.wait_for("Ready");
+    visitor.press("ctrl-o").wait_for("Other workspaces");
+    visitor.wait_for("Finished: hold this.");
+    visitor.press("enter").wait_for("Read-only");
+
+    owner.submit("/new").wait_for("What shall we work on?");
+    visitor.quit();
+    crate::rig::eventually("the session to be released", || {
+        owner.run(&["--resume", "Held", "--print", "say Mine now."]).stdout.contains("Mine now.")
+    });
+}
+
+#[test]
+fn changes_are_grouped_by_file_and_lead_to_the_editor_and_the_call() {
+    let rig = Rig::new(80, 24).file("notes.txt", "alpha\nbeta\n").program("edit", "echo \"$@\" > ~/edited");
+    let app = Stage::dsh(rig.env("EDITOR", "edit"), "");
+    let script = r#"tool read {"file_path": "notes.txt"}
+        tool edit {"file_path": "notes.txt", "old_string": "beta", "new_string": "gamma"}
+        tool edit {"file_path": "notes.txt", "old_string": "absent", "new_string": "never"}
+        tool write {"file_path": "new.txt", "content": "fresh\n"}"#;
+    app.turn("edit", &script.replace("        ", ""));
+    app.turn("go on", &format!("tool bash {}", r#"{"description": "Count", "command": "seq 40; exit 3"}"#));
+    assert!(app.screen().contains("✗ Run seq 40; exit 3  exit 3"));
+    app.turn("and on", "");
+
+    app.take_output();
+    let changes = app.command("Open changes").wait_for("+ gamma");
+    assert!(changes.line_with("› notes.txt").contains("1 edit"));
+    app.wait_for_output(&format!(";file://{}", app.path("new.txt").display()));
+    app.snapshot("Changes");
+    app.press("alt-o");
+    app.wait_for_file("~/edited", "notes.txt");
+    app.wait_for("─ Changes ");
+    app.press("enter").wait_for("Edit notes.txt  +1 -1");
+}
+
+#[test]
+fn recovery_saves_exports_without_overwriting_and_goes_back_in_a_fork() {
+    let app = Stage::dsh(Rig::new(80, 24).file("taken", "mine"), "");
+    app.turn("first step", "");
+    app.turn("wrong step", "");
+    app.command("Open recovery").wait_for("Files are not rewound");
+    app.snapshot("Recovery");
+    app.choose("Save now");
+    app.wait_for("The session is on disk.");
+
+    for (action, file) in [("Export Markdown", "talk.md"), ("Export the raw log", "talk.zip")] {
+        app.command("Open recovery").wait_for("Files are not rewound");
+        app.choose(action);
+        app.wait_for("never overwritten");
+        app.press("ctrl-u").submit("taken").wait_for("exists");
+        app.wait_for("› taken");
+        app.press("ctrl-u").submit(file).wait_for(&format!("/{file}"));
+    }
+    assert_eq!(app.read("taken"), "mine");
+    assert!(app.read("talk.md").contains("Finished: wrong step."));
+    assert!(std::fs::read(app.path("talk.zip")).unwrap().starts_with(b"PK"));
+
+    app.submit("/fork");
+    app.confirm("Fork this conversation?");
+    app.wait_for("Forked.");
+    app.wait_for("Finished: wrong step.");
+    app.submit("/rewind").wait_until("the newest prompt", |screen| selected(screen, "wrong step"));
+    app.wait_gone("Forked.");
+    app.snapshot("Go back to a prompt");
+    app.press("enter");
+    app.confirm("Go back to this prompt?");
+    app.wait_until("the prompt as a draft", |screen| {
+        screen.contains("Finished: first step.")
+            && !screen.contains("Finished: wrong")
+            && screen.contains("│ › wrong step")
+    });
+    app.submit(", put right");
+    let request = app.model().wait_for_request("wrong step, put right")["body"].to_string();
+    assert!(request.contains("Finished: first step.") && !request.contains("Finished: wrong step."));
+}
