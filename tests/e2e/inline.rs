@@ -116,3 +116,14 @@ fn inline_mode_never_clears_and_gives_the_terminal_back() {
     app.assert_restored();
     assert!(["\x1b[2J", "\x1b[3J", "\x1b[?1049h"].iter().all(|clear| !app.output().contains(clear)));
 }
+
+#[test]
+fn narrowing_under_a_question_adds_no_rows_to_the_scrollback() {
+    let tmux = Rig::new(80, 24).tmux("dtui --agent demo --inline");
+    tmux.wait_for(READY);
+    tmux.press("tour Enter").wait_for("How long may a retry wait?");
+    resize(&tmux, 50, 24);
+    assert_each_once(&tmux, ["Cap the delay", "How long may a retry wait?", "╭"].map(String::from));
+    let rows = tmux.run(&["capture-pane", "-p", "-S", "-"]);
+    assert!(rows.contains("2u32.pow(attempt)\n   14  }"), "{rows}");
+}

@@ -199,6 +199,12 @@ impl Screen {
 fn paint_row(pen: &mut Pen, row: u16, wanted: &[Cell], used: u16, shown: &mut Vec<Cell>) {
     let columns = wanted.len();
     shown.resize(columns, COVERED);
+    // tmux shortens a row only when all of it is erased, and a narrower window would wrap the blank rest.
+    if pen.relative && shown[usize::from(used)..].iter().any(|cell| *cell != Cell::EMPTY) {
+        pen.move_to(0, row);
+        pen.erase_rest_of_row();
+        shown.fill(Cell::EMPTY);
+    }
     let mut column = 0;
     while column < usize::from(used) {
         let cell = &wanted[column];
