@@ -23,8 +23,9 @@ return {
     ["diff.added.word"] = { fg = birch, bg = "#385342" },
     ["diff.removed"] = { bg = "#332d29" },
     ["diff.removed.word"] = { fg = birch, bg = "#5d443f" },
-    ["syntax.constant"] = berry,
+    ["syntax.constant"] = { link = "warning" },
     ["syntax.function"] = fern,
     ["syntax.keyword"] = foxglove,
+    ["syntax.type"] = { link = "info" },
   },
 }
