@@ -139,8 +139,12 @@ impl App {
         };
         let title = spec.title.as_ref().unwrap_or(name);
         let agent = json!({ "name": name, "title": title, "demo": spec.kind == AgentKind::Demo });
+        let mut status = json!(status);
+        if let Some(serde_json::Value::String(message)) = status.get_mut("message") {
+            *message = self.theme.message(message).into_owned();
+        }
         self.scripts.fact(Some(slot), "agent", agent);
-        self.scripts.fact(Some(slot), "agent_status", json!(status));
+        self.scripts.fact(Some(slot), "agent_status", status);
     }
 
     pub(super) fn agent_reported(&mut self, agent: AgentId, report: Report) {

@@ -105,7 +105,7 @@ impl App {
 
     /// Shows `text`, translated if it is one of dtui's own, above the composer.
     fn notify(&mut self, level: Level, text: &str) {
-        let text = self.theme.translate(text).to_owned();
+        let text = self.theme.message(text).into_owned();
         if level >= Level::Warning {
             self.scripts.log("dtui", level, text.clone());
         }

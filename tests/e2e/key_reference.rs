@@ -2,23 +2,26 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::Path;
 
 use dtui::base::paths::Paths;
 use dtui::script::{self, Binding, Document, Options};
 use serde_json::json;
 
-const MARKER: &str =
-    "<!-- The rest is generated: INSTA_UPDATE=always cargo test --test e2e key_reference -->\n";
+use crate::manual::assert_generated;
 
 /// A context, a key, and the command with its arguments.
 type Bindings = BTreeSet<(String, String, String)>;
 
-fn document(keymap: &str) -> Document {
+pub fn document(keymap: &str) -> Document {
     let home = tempfile::tempdir().unwrap();
     let (paths, cwd) = (Paths::under(home.path()), home.path().to_owned());
-    let options =
-        Options { paths, clean: true, cwd, flags: json!({ "keymap": keymap }), core: dtui::app::catalog() };
+    let options = Options {
+        paths,
+        clean: true,
+        cwd,
+        flags: json!({ "keymap": keymap, "language": "en" }),
+        core: dtui::app::catalog(),
+    };
     Document::clone(&script::load(options).unwrap().document)
 }
 
@@ -67,16 +70,7 @@ fn the_reference_lists_the_live_keymaps() {
         let changes = table(own.difference(&default).cloned().chain(unbound));
         reference += &format!("\n## {name}\n\nWhat differs from `default`:\n\n{changes}");
     }
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("docs/keys.md");
-    let page = fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
-    let current = format!("{}{MARKER}{reference}", page.split_once(MARKER).unwrap().0);
-    if std::env::var("INSTA_UPDATE").is_ok_and(|update| update == "always") {
-        fs::write(&path, &current).unwrap();
-    }
-    assert!(
-        fs::read_to_string(&path).unwrap().replace("\r\n", "\n") == current,
-        "docs/keys.md is out of date. {MARKER}"
-    );
+    assert_generated("docs/keys.md", &reference);
 }
 
 /// The engine drops a shipped key whose command is gone, as it must when a user removes a panel.

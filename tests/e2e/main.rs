@@ -21,6 +21,8 @@ mod harness;
 mod inline;
 mod key_reference;
 mod keymaps;
+mod language;
+mod manual;
 mod pane_programs;
 mod pane_sandbox;
 mod panels;

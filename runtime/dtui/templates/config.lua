@@ -9,7 +9,7 @@ return {
   -- keymap = "vim",
   keys = {
     global = {
-      -- ["alt-m"] = "models.toggle",
+      -- ["alt-l"] = "log.toggle",
     },
   },
   status = {

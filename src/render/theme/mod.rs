@@ -1,6 +1,7 @@
 //! Tones and glyphs, resolved for one terminal. Everything that draws names a tone, never a colour.
 
 mod color;
+mod message;
 mod names;
 mod spec;
 #[cfg(test)]

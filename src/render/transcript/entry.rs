@@ -158,6 +158,13 @@ impl Layout<'_> {
 
     fn text(&self, block: usize) -> Vec<Row> {
         let Some(words) = Words::of(self.body) else { return Vec::new() };
+        if matches!(self.body, Body::Notice { .. }) && self.outline.blocks().len() == 1 {
+            let english = words.slice(0..words.len());
+            let translated = self.scene.theme.message(&english);
+            if translated != english {
+                return wrap(&[Piece::plain(translated)], self.room());
+            }
+        }
         self.outline.rows(block, &|range| words.slice(range), self.room(), self.scene.theme)
     }
 

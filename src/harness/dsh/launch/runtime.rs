@@ -40,7 +40,9 @@ impl Runtime {
         let found = match executable_in(&install_folder(&launch.paths)) {
             Some(installed) => vec![installed],
             None => {
-                let beside = std::env::current_exe().map(|dtui| dtui.with_file_name("dsh"));
+                // pipx and uv link to dtui from outside its environment, and macOS reports the link.
+                let dtui = std::env::current_exe().and_then(|path| path.canonicalize());
+                let beside = dtui.map(|dtui| dtui.with_file_name("dsh"));
                 beside.into_iter().filter(|dsh| dsh.is_file()).chain(which::which("dsh")).collect()
             }
         };
@@ -89,5 +91,10 @@ mod tests {
     fn only_builds_of_the_pinned_release_are_supported() {
         assert!([PINNED, "0.2.1-rc.2", "0.2.1"].into_iter().all(is_supported));
         assert!(!["0.1.5-rc.1", "0.2.10", "0.3.0", ""].into_iter().any(is_supported));
+    }
+
+    #[test]
+    fn the_wheel_depends_on_the_pinned_version() {
+        assert!(include_str!("../../../../pyproject.toml").contains(&format!("-bin=={PINNED}\"")));
     }
 }
