@@ -34,18 +34,23 @@ pub fn serve() -> io::Result<()> {
 
 fn answer(load: &str, out: &mut impl Write) -> io::Result<()> {
     say(&format!("{NEEDLE}\n\n"), out)?;
-    let fill = |unit: &str| unit.repeat(MEGABYTE / unit.len() + 1);
+    // Numbered, or scrolling would change nothing on the screen.
+    let fill = |unit: &str| {
+        (0..=MEGABYTE / (unit.len() + 4))
+            .map(|number| unit.replace('#', &format!("{number:05}")))
+            .collect::<String>()
+    };
     let text = match load {
-        "paragraph" => fill(&format!("{SENTENCE}\n")),
+        "paragraph" => fill(&format!("# {SENTENCE}\n")),
         "code block" => format!(
             "```rust\n{}```",
-            fill("let total = items.iter().map(|item| item.size).sum(); // bytes\n")
+            fill("let total_# = items.iter().map(|item| item.size).sum(); // bytes\n")
         ),
         "table" => format!(
             "| File | Lines | Note |\n|---|--:|---|\n{}",
-            fill("| src/parser.rs | 412 | keeps **one** token |\n")
+            fill("| src/parser.rs | # | keeps **one** token |\n")
         ),
-        "line" => fill("0123456789abcdef"),
+        "line" => fill("#abcdefghijk"),
         _ => {
             // Half are answers and half are tool calls, of 500 bytes each: 50 MB.
             let (words, output) = (SENTENCE.repeat(6), "test parser::keeps_its_place ... ok\n".repeat(14));

@@ -63,6 +63,7 @@ impl TranscriptView {
     }
 
     pub fn scroll_to_start(&mut self, scene: Scene) {
+        self.focus = None;
         if let Some(first) = self.enter(scene, self.ids(scene.transcript).start, None, Toward::End) {
             self.put_on_top(&first);
         }
