@@ -13,6 +13,9 @@ use tokio::sync::{Notify, oneshot};
 use crate::base::Sink;
 use crate::harness::child::Outbox;
 
+pub const HELD: &str =
+    "Another process has this session open, so it is read-only here. Close it there, then resume it again.";
+
 #[derive(Clone, Debug, Deserialize)]
 pub struct Failure {
     pub code: String,
@@ -43,6 +46,7 @@ impl From<Failure> for String {
         match failure.details["reason"].as_str() {
             // "prompt rejected" keeps its cause apart.
             Some(reason) if failure.code == "session/agent-busy" => format!("{}: {reason}", failure.message),
+            _ if failure.code == "session/writer-held" => HELD.into(),
             _ => failure.message,
         }
     }

@@ -9,14 +9,11 @@ use super::Session;
 use super::follow::{Following, Role};
 use crate::harness::dsh::events::{Kind, Pairing};
 use crate::harness::dsh::facts::{self, items};
-use crate::harness::dsh::gateway::{Failure, Gateway};
+use crate::harness::dsh::gateway::{Failure, Gateway, HELD};
 use crate::harness::dsh::history::{Batch, History};
 use crate::harness::dsh::queries::{self, models};
 use crate::harness::{Report, Target, Update};
 use crate::log::{Fact, Level, Live};
-
-const HELD: &str =
-    "Another process has this session open, so it is read-only here. Close it there, then resume it again.";
 
 pub enum NoAttach {
     /// dsh went away meanwhile; the next one may do better.
