@@ -51,6 +51,7 @@ fn answer(load: &str, out: &mut impl Write) -> io::Result<()> {
             fill("| src/parser.rs | # | keeps **one** token |\n")
         ),
         "line" => fill("#abcdefghijk"),
+        "events" => super::lua::events().try_for_each(|event| update(&event, out)).map(|()| String::new())?,
         _ => {
             // Half are answers and half are tool calls, of 500 bytes each: 50 MB.
             let (words, output) = (SENTENCE.repeat(6), "test parser::keeps_its_place ... ok\n".repeat(14));

@@ -5,10 +5,12 @@
 
 mod agent;
 mod composer;
+mod lua;
 mod window;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -34,6 +36,15 @@ fn main() -> Result<()> {
     if is_chosen("completion") {
         composer::completion()?;
     }
+    if is_chosen("reload") {
+        lua::reload()?;
+    }
+    if is_chosen("panels") {
+        lua::panels()?;
+    }
+    if is_chosen("sessions") {
+        lua::sessions()?;
+    }
     if is_chosen("resume") { resume() } else { Ok(()) }
 }
 
@@ -52,10 +63,10 @@ fn milliseconds(count: usize, mut sample: impl FnMut(usize) -> Result<Option<Dur
     times.map(|time| Ok(time?.as_secs_f64() * 1000.0)).collect()
 }
 
-fn measure(load: &str) -> Result<()> {
-    let home = tempfile::tempdir()?;
+/// A session in which the agent has answered with `load`.
+fn with_load(home: &Path, load: &str) -> Result<Window> {
     let agent = shell_words::join([&std::env::current_exe()?.to_string_lossy(), "agent"]);
-    let mut window = Window::open(home.path(), &["--acp", &agent], &[])?;
+    let mut window = Window::open(home, &["--acp", &agent], &[])?;
     window.wait(|screen| screen.contains("Ready"))?;
     window.time_keys(&format!("\x1b[200~{load}\x1b[201~"))?;
     window.send("\r")?;
@@ -63,7 +74,12 @@ fn measure(load: &str) -> Result<()> {
     // Colours for code come later, and are not what is being timed.
     std::thread::sleep(Duration::from_secs(1));
     window.settle();
+    Ok(window)
+}
 
+fn measure(load: &str) -> Result<()> {
+    let home = tempfile::tempdir()?;
+    let mut window = with_load(home.path(), load)?;
     let name = if load == "entries" { format!("{} entries", agent::ENTRIES) } else { format!("1 MB {load}") };
     report(&name, "page up, ms", milliseconds(SAMPLES, |_| window.time_keys("\x1b[5~"))?, Some(FRAME))?;
     report(&name, "wheel, ms", milliseconds(SAMPLES, |_| window.time_keys("\x1b[<64;10;10M"))?, Some(FRAME))?;
@@ -100,12 +116,18 @@ fn measure(load: &str) -> Result<()> {
     report(&name, "paste 1 MB, ms", pastes, Some(20.0))
 }
 
+/// A dsh that never comes up.
+fn silent_harness(home: &Path) -> Result<PathBuf> {
+    let harness = home.join("dsh");
+    fs::write(&harness, "#!/bin/sh\nexec cat 3>&1 >/dev/null\n")?;
+    fs::set_permissions(&harness, fs::Permissions::from_mode(0o700))?;
+    Ok(harness)
+}
+
 /// From launch to the newest message of a stored session, with a harness that never comes up.
 fn resume() -> Result<()> {
     let home = tempfile::tempdir()?;
-    let harness = home.path().join("dsh");
-    fs::write(&harness, "#!/bin/sh\nexec cat >/dev/null\n")?;
-    fs::set_permissions(&harness, fs::Permissions::from_mode(0o700))?;
+    let harness = silent_harness(home.path())?;
 
     let header = json!({ "type": "session", "version": 4, "id": "session-bench", "cwd": home.path() });
     let mut log = zstd::encode_all(format!("{header}\n").as_bytes(), 1)?;
