@@ -75,7 +75,7 @@ return {
           kit.mark(mark),
           " ",
           job.label,
-          aside = kit.join(job.owner ~= session and owner(job), job.status),
+          aside = kit.join(job.owner ~= session and owner(job), ui.t(job.status)),
         }
       end,
       detail = function(job)

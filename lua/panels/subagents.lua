@@ -61,7 +61,7 @@ return {
           kit.mark(subagent.running and "running" or MARKS[subagent.status] or "pending"),
           " ",
           subagent.label,
-          aside = kit.join(depth > 1 and ui.t("depth %s", depth), subagent.status),
+          aside = kit.join(depth > 1 and ui.t("depth %s", depth), ui.t(subagent.status)),
         }
       end,
     })

@@ -95,9 +95,12 @@ fn every_interface_string_has_a_translation_with_the_same_placeholders() {
 
     let has_none = |text: &&String| !chinese.contains_key(*text) && !UNTRANSLATED.contains(&text.as_str());
     let missing: Vec<_> = wanted.iter().filter(has_none).collect();
-    let anywhere: BTreeSet<_> = ["lua", "src"].into_iter().flat_map(literals).map(|(text, _)| text).collect();
-    let unused: Vec<_> =
-        chinese.keys().filter(|text| !wanted.contains(*text) && !anywhere.contains(*text)).collect();
+    let anywhere: BTreeSet<_> =
+        ["lua", "src"].into_iter().flat_map(literals).map(|(text, _)| text.to_lowercase()).collect();
+    let unused: Vec<_> = chinese
+        .keys()
+        .filter(|text| !wanted.contains(*text) && !anywhere.contains(&text.to_lowercase()))
+        .collect();
     assert!(
         missing.is_empty() && unused.is_empty(),
         "zh.lua lacks {missing:#?}, and need not have {unused:#?}"

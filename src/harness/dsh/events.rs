@@ -208,10 +208,13 @@ fn small_event(kind: &str, data: impl Fn() -> Value) -> Option<Event> {
         "turn/end" => turn_end(&data()["reason"]),
         "llm/retry" => {
             let data = data();
-            let of = data["maxRetries"].as_u64().map(|most| format!(" of {most}")).unwrap_or_default();
             let (message, seconds) =
                 (data["failure"]["message"].as_str()?, data["delayMs"].as_f64()? / 1000.0);
-            notice(Level::Warning, &format!("{message} (retry {}{of} in {seconds:.1} s)", data["retry"]))
+            let text = match data["maxRetries"].as_u64() {
+                Some(most) => format!("{message} (retry {} of {most} in {seconds:.1} s)", data["retry"]),
+                None => format!("{message} (retry {} in {seconds:.1} s)", data["retry"]),
+            };
+            notice(Level::Warning, &text)
         }
         // A failure is the reply to whoever ran the command.
         "command/done" => {
