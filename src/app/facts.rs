@@ -6,7 +6,7 @@ use super::App;
 use super::tab::Tab;
 use crate::composer::images;
 use crate::log::Fact;
-use crate::script::When;
+use crate::script::{Shelf, When};
 use crate::session::Stage;
 
 /// Lua shows the start of a queued message, and has no use for megabytes of it.
@@ -17,6 +17,8 @@ pub struct Published {
     /// What the palette was last built from.
     palette: Option<PaletteBasis>,
     width: u16,
+    /// Where to keep the first generation that Lua makes of them, until it has come.
+    pub shelf: Option<Shelf>,
 }
 
 #[derive(PartialEq)]
@@ -27,6 +29,10 @@ struct PaletteBasis {
 }
 
 impl Published {
+    pub fn new(shelf: Option<Shelf>) -> Self {
+        Self { shelf, ..Self::default() }
+    }
+
     /// The document or the keys have changed.
     pub fn forget(&mut self) {
         self.palette = None;
@@ -85,6 +91,9 @@ impl App {
     }
 
     fn publish_palette(&mut self) {
+        if self.document.stand_in.is_some() {
+            return;
+        }
         let tab = self.current();
         let conditions = [When::Idle, When::Draft, When::Approval].map(|when| self.holds(when)).into();
         let agent_commands = tab.facts.iter().find(|fact| matches!(fact, Fact::AgentCommands(_)));

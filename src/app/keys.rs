@@ -52,13 +52,14 @@ impl App {
     fn is_waiting_for_lua(&self, now: Instant) -> bool {
         let opening =
             || self.current().panels.focused().is_some_and(|panel| panel.content == Content::Awaited);
-        self.keys.patience.is_some_and(|until| now < until) && (self.keys.unsettled > 0 || opening())
+        self.document.stand_in.is_some()
+            || self.keys.patience.is_some_and(|until| now < until) && (self.keys.unsettled > 0 || opening())
     }
 
     /// Keeps `input` back if it may belong to a panel that Lua is about to open.
     pub(super) fn hold_input(&mut self, input: Input) -> Option<Input> {
         let can_wait = match &input {
-            Input::Key(key) => !self.keys.held.is_empty() || !self.is_emergency(*key),
+            Input::Key(key) => !self.keys.held.is_empty() || !self.needs_no_lua(*key),
             Input::Paste(_) => true,
             _ => false,
         };
@@ -69,7 +70,10 @@ impl App {
         None
     }
 
-    fn is_emergency(&self, key: Key) -> bool {
+    fn needs_no_lua(&self, key: Key) -> bool {
+        if let Some(stand_in) = self.document.stand_in {
+            return stand_in.letters_are_text && key.text().is_some_and(char::is_alphanumeric);
+        }
         matches!(self.document.keymap.lookup("global", &[key]), Lookup::Matched(binding) if binding.command == "app.quit")
     }
 

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 
 use super::agents::Agents;
+use super::facts::Published;
 use super::tab::Tab;
 use super::{App, Damage, Message, Task};
 use crate::base::Sink;
@@ -53,6 +54,9 @@ impl App {
         let (mailbox, inbox) = mailbox(terminal.waker());
         let (paths, cwd) = (options.paths.clone(), options.cwd.clone());
         let slot = Slot(1);
+        let is_plain = matches!(target, Target::New { .. }) && prompt.is_none() && panes.is_empty();
+        let shelf = is_plain.then(|| script::Shelf::of(&options));
+        let likeness = shelf.as_ref().and_then(|shelf| shelf.recall(slot));
         let mut app = Self {
             terminal,
             scripts: Scripts::start(options, mailbox.adapt(Message::Script)),
@@ -76,12 +80,16 @@ impl App {
             areas: Default::default(),
             inline: Default::default(),
             presence: Default::default(),
-            published: Default::default(),
+            published: Published::new(shelf),
             ending: None,
         };
         app.introduce(slot);
-        highlight::on_ready(app.post().adapt(|()| -> Task { Box::new(|app| app.damage(Damage::All)) }));
-        // The first frame waits for the preference document, and for nothing else.
+        highlight::on_ready(app.post().adapt(|()| -> Task { Box::new(App::recolor) }));
+        if let Some(likeness) = likeness {
+            app.script_said(likeness);
+            return Ok(app);
+        }
+        // Without a likeness, the first frame waits for the preference document, and for nothing else.
         loop {
             let message = app.inbox.recv().context("the configuration never loaded")?;
             let loaded = matches!(message, Message::Script(script::Output::Generation { .. }));
@@ -133,9 +141,22 @@ impl App {
     fn receive(&mut self, message: Message) {
         match message {
             Message::Agent(agent, report) => self.agent_reported(agent, report),
-            Message::Script(output) => self.script_said(output),
+            Message::Script(output) => {
+                if let script::Output::Generation { document, trees } = &output
+                    && let Some(shelf) = self.published.shelf.take()
+                {
+                    shelf.keep(document.clone(), trees.clone());
+                }
+                self.script_said(output);
+            }
             Message::Task(task) => task(self),
         }
+    }
+
+    /// More syntax colours are ready. Outside the transcript, only what stands over it shows code.
+    fn recolor(&mut self) {
+        let only_transcript = self.areas.panels.is_empty() && self.areas.ask.is_empty();
+        self.damage(if only_transcript { Damage::Transcript } else { Damage::All });
     }
 
     /// When something is next due without anything having happened. With none, the loop sleeps.

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::NonZeroU16;
 
-use ratatui::buffer::{Buffer, CellDiffOption, CellWidth};
+use ratatui::buffer::{Buffer, Cell, CellDiffOption, CellWidth};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
@@ -33,10 +33,11 @@ pub fn clear(area: Rect, style: Style, buffer: &mut Buffer) {
             cell.set_symbol(" ").set_diff_option(CellDiffOption::None);
         }
     }
-    for position in area.positions() {
-        let cell = &mut buffer[position];
-        cell.reset();
-        cell.set_style(style);
+    let mut blank = Cell::EMPTY;
+    blank.set_style(style);
+    for row in area.rows().filter(|row| !row.is_empty()) {
+        let start = buffer.index_of(row.x, row.y);
+        buffer.content[start..start + usize::from(row.width)].fill(blank.clone());
     }
 }
 

@@ -35,6 +35,7 @@ pub struct Document {
     pub trusted: bool,
     /// The config is broken and nothing says which agent the user meant, so none may be started.
     pub agent_unknown: bool,
+    pub stand_in: Option<super::StandIn>,
 }
 
 impl Document {
@@ -218,7 +219,7 @@ pub struct Panel {
     pub(super) view: Function,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Place {
     Left,
@@ -248,7 +249,7 @@ pub struct Segment {
     pub(super) view: Function,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Line {
     Header,
@@ -256,7 +257,7 @@ pub enum Line {
     Status,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Side {
     #[default]

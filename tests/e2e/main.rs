@@ -22,6 +22,7 @@ mod inline;
 mod key_reference;
 mod keymaps;
 mod language;
+mod launch;
 mod manual;
 mod pane_programs;
 mod pane_sandbox;

@@ -16,7 +16,6 @@ use ratatui::layout::{Position, Rect};
 
 use super::input::Focus;
 use super::panes;
-use super::tab::Tab;
 use super::{App, Damage};
 use crate::render::transcript::Scene;
 use crate::render::{self, Canvas};
@@ -87,6 +86,13 @@ impl App {
         };
         let (screen, transcript, composer) = (frame.buffer.area, areas.transcript, areas.composer);
         self.panes.frame_asked &= matches!(damage, Damage::Composer | Damage::Transcript);
+        let scene = Scene { transcript: &tab.session.transcript, cards: &tab.cards, theme };
+        if damage == Damage::Transcript
+            && !transcript.is_empty()
+            && let Some(painted) = tab.transcript.update(scene, frame.buffer, &mut frame.canvas)
+        {
+            return (painted, frame.canvas.spinning);
+        }
         let painted = match damage {
             Damage::Panes => return (tab.panes.draw(false, colors, &mut frame), false),
             Damage::Composer => composer,
@@ -95,7 +101,7 @@ impl App {
         };
         frame.clear(painted, "background");
         if damage != Damage::Composer {
-            caret_of(Focus::Search, draw_transcript(tab, transcript, &mut frame));
+            caret_of(Focus::Search, tab.transcript.draw(scene, transcript, frame.buffer, &mut frame.canvas));
         }
         if damage != Damage::Transcript {
             let focused = focus == Focus::Composer;
@@ -155,9 +161,4 @@ impl App {
         };
         text.unwrap_or_else(|| self.theme.translate("Ask anything, or / for commands").to_owned())
     }
-}
-
-fn draw_transcript(tab: &mut Tab, area: Rect, frame: &mut Frame) -> Option<Position> {
-    let scene = Scene { transcript: &tab.session.transcript, cards: &tab.cards, theme: frame.theme };
-    tab.transcript.draw(scene, area, frame.buffer, &mut frame.canvas)
 }

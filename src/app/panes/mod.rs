@@ -51,6 +51,12 @@ pub struct FirstPanes {
     pub programs: Vec<String>,
 }
 
+impl FirstPanes {
+    pub(super) fn is_empty(&self) -> bool {
+        self.layout.is_none() && self.programs.is_empty()
+    }
+}
+
 impl App {
     pub(super) fn open_first_panes(&mut self, FirstPanes { layout, programs }: FirstPanes) {
         let screen = Rect::from((Position::ORIGIN, self.terminal.size()));

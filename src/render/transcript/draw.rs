@@ -7,7 +7,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 
 use super::scroll::Progress;
-use super::{Scene, TranscriptView};
+use super::{Scene, Spot, TranscriptView};
 use crate::render::{Canvas, Piece, Row, clear, paint, truncate};
 
 /// The columns left free at each side of an area `width` wide. The left one holds the focus bar.
@@ -28,7 +28,7 @@ impl TranscriptView {
         if area.is_empty() {
             return None;
         }
-        self.area = area;
+        (self.area, self.was_plain) = (area, self.is_plain());
         self.set_width(area.width);
         self.resume_hold(scene);
         let current_match = self.advance_search(scene);
@@ -41,10 +41,7 @@ impl TranscriptView {
         let theme = scene.theme;
         clear(area, theme.tone("background"), buffer);
         for (number, (spot, line)) in self.shown.iter().zip(area.rows()).enumerate() {
-            if spot.row().fill != Style::new() {
-                buffer.set_style(line, spot.row().fill);
-            }
-            paint(spot.row(), self.inside(number), buffer, canvas);
+            self.paint_row(number, line, buffer, canvas);
             if spot.is_gap() && spot.place.entry == self.seen.end {
                 paint(&self.divider(scene), self.inside(number), buffer, canvas);
             }
@@ -66,6 +63,46 @@ impl TranscriptView {
             paint(&self.below(scene, footer.width.into()), footer, buffer, canvas);
         }
         None
+    }
+
+    /// Paints only the rows that differ from the last frame's, which must still be in `buffer`, and gives
+    /// the area that covers them. `None` if marks on the rows call for a whole [`Self::draw`].
+    pub fn update(&mut self, scene: Scene, buffer: &mut Buffer, canvas: &mut Canvas) -> Option<Rect> {
+        if !(self.was_plain && self.is_plain()) {
+            return None;
+        }
+        let now = self.compose(scene);
+        let before = std::mem::replace(&mut self.shown, now);
+        self.seen = Progress::of(scene.transcript);
+        let mut painted: Option<Rect> = None;
+        for (number, line) in self.area.rows().enumerate() {
+            let (old, new) = (before.get(number).map(Spot::row), self.shown.get(number).map(Spot::row));
+            if old.map(std::ptr::from_ref) == new.map(std::ptr::from_ref) || old == new {
+                continue;
+            }
+            clear(line, scene.theme.tone("background"), buffer);
+            if new.is_some() {
+                self.paint_row(number, line, buffer, canvas);
+            }
+            painted = Some(painted.map_or(line, |above| above.union(line)));
+        }
+        self.sheets.trim();
+        Some(painted.unwrap_or_default())
+    }
+
+    /// Whether it follows the end, with nothing marked.
+    fn is_plain(&self) -> bool {
+        let marked =
+            self.focus.is_some() || self.search.is_some() || self.found.is_some() || self.selection.is_some();
+        !marked && self.anchor.is_none() && self.awaited.is_none()
+    }
+
+    fn paint_row(&self, number: usize, line: Rect, buffer: &mut Buffer, canvas: &mut Canvas) {
+        let row = self.shown[number].row();
+        if row.fill != Style::new() {
+            buffer.set_style(line, row.fill);
+        }
+        paint(row, self.inside(number), buffer, canvas);
     }
 
     /// Row `number` of the view, between the margins.

@@ -61,6 +61,8 @@ pub struct TranscriptView {
     /// Where the last frame was drawn, and its rows.
     area: Rect,
     shown: Vec<Spot>,
+    /// Whether that frame had nothing but its rows.
+    was_plain: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -322,3 +322,23 @@ fn any_use_at_any_size_draws_what_a_fresh_layout_would() {
         assert_eq!(cached, screen.draw());
     }
 }
+
+#[test]
+fn painting_only_what_changed_gives_the_same_cells_as_painting_everything() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let words = ["word ", "宽字 ", "**bold** ", "\n", "\n\n", "- ", "> ", "| a | b |\n", "|---|---|\n", "```\n"];
+    let mut screen = Screen::new(30, 12, &[user("go")]);
+    for step in 0..500 {
+        match step % 97 {
+            96 => screen.transcript.stream(Live::Discard),
+            _ => screen.transcript.stream(Live::Answer(words[random.usize(..words.len())].into())),
+        }
+        let before = screen.buffer.clone();
+        let scene = Scene { transcript: &screen.transcript, cards: &screen.cards, theme: &screen.theme };
+        let painted = screen.view.update(scene, &mut screen.buffer, &mut Canvas::default()).unwrap();
+        let updated = screen.buffer.clone();
+        screen.draw();
+        assert_eq!(updated, screen.buffer);
+        assert!(before.area.positions().all(|at| painted.contains(at) || before[at] == updated[at]));
+    }
+}

@@ -25,8 +25,8 @@ const SHOW_CURSOR: &str = "\x1b[?25h";
 pub struct Screen {
     pub wanted: Buffer,
     pub cursor: Option<Position>,
-    /// Empty for a row whose content is not known.
-    shown: Vec<Vec<Cell>>,
+    /// Each row up to where it is blank; `None` if its content is not known.
+    shown: Vec<Option<Vec<Cell>>>,
     summaries: Vec<Summary>,
     dirty: Range<u16>,
     cursor_is_shown: bool,
@@ -45,7 +45,7 @@ impl Screen {
         }
         self.wanted.resize(Rect::from((Position::ORIGIN, size)));
         self.wanted.reset();
-        self.shown.resize(size.height.into(), Vec::new());
+        self.shown.resize(size.height.into(), None);
         self.summaries.resize(size.height.into(), Summary::default());
         self.dirty = 0..size.height;
     }
@@ -60,7 +60,7 @@ impl Screen {
 
     /// The next frame writes every cell.
     pub fn forget(&mut self) {
-        self.shown.iter_mut().for_each(Vec::clear);
+        self.shown.fill(None);
         self.summaries.fill(Summary::default());
         self.dirty = 0..self.wanted.area.height;
         self.pen.column = None;
@@ -102,7 +102,7 @@ impl Screen {
         // A terminal that has just become narrower must wrap these rather than cut them.
         self.pen.text("\x1b[?7h");
         for cells in rows.content.chunks(rows.area.width.max(1).into()) {
-            paint_row(&mut self.pen, 0, cells, Summary::of(cells).used, &mut Vec::new());
+            paint_row(&mut self.pen, 0, cells, Summary::of(cells).used, &mut None);
             self.pen.move_to(0, 1);
             self.pen.row = Some(0);
         }
@@ -189,16 +189,24 @@ impl Screen {
         self.summaries[top..bottom].rotate_left(turn);
         let count = distance.unsigned_abs();
         for row in if distance > 0 { bottom - count..bottom } else { top..top + count } {
-            self.shown[row].fill(Cell::EMPTY);
+            self.shown[row].get_or_insert_default().clear();
             self.summaries[row] = Summary::of(&[]);
         }
     }
 }
 
 /// Writes the cells of `wanted`, which is blank after `used`, that differ from `shown`.
-fn paint_row(pen: &mut Pen, row: u16, wanted: &[Cell], used: u16, shown: &mut Vec<Cell>) {
+fn paint_row(pen: &mut Pen, row: u16, wanted: &[Cell], used: u16, shown: &mut Option<Vec<Cell>>) {
     let columns = wanted.len();
-    shown.resize(columns, COVERED);
+    let beyond = if shown.is_some() { Cell::EMPTY } else { COVERED };
+    let shown = shown.get_or_insert_default();
+    // One cell more than is used tells whether the rest needs erasing.
+    let reach = |shown: &mut Vec<Cell>, end: usize| {
+        if shown.len() < (end + 1).min(columns) {
+            shown.resize((end + 1).min(columns), beyond.clone());
+        }
+    };
+    reach(shown, used.into());
     // tmux shortens a row only when all of it is erased, and a narrower window would wrap the blank rest.
     if pen.relative && shown[usize::from(used)..].iter().any(|cell| *cell != Cell::EMPTY) {
         pen.move_to(0, row);
@@ -211,6 +219,7 @@ fn paint_row(pen: &mut Pen, row: u16, wanted: &[Cell], used: u16, shown: &mut Ve
         let is_skipped = cell.diff_option == CellDiffOption::Skip;
         let width = if is_skipped { 1 } else { usize::from(cell.cell_width().max(1)) };
         let end = (column + width).min(columns);
+        reach(shown, end);
         if is_skipped {
             shown[column] = COVERED;
         } else if *cell != shown[column] {
@@ -232,6 +241,6 @@ fn paint_row(pen: &mut Pen, row: u16, wanted: &[Cell], used: u16, shown: &mut Ve
     if let Some(first) = shown[column..].iter().position(|cell| *cell != Cell::EMPTY) {
         pen.move_to((column + first) as u16, row);
         pen.erase_rest_of_row();
-        shown[column + first..].fill(Cell::EMPTY);
     }
+    shown.truncate(column);
 }
