@@ -6,6 +6,7 @@
 mod agent;
 mod composer;
 mod lua;
+mod parallel;
 mod window;
 
 use std::fs;
@@ -27,9 +28,18 @@ fn main() -> Result<()> {
     if words == ["agent"] {
         return Ok(agent::serve()?);
     }
+    if words == [parallel::AGENT] {
+        return Ok(parallel::serve()?);
+    }
     let is_chosen = |name: &str| words.is_empty() || words.iter().any(|word| word == name);
     println!("{:<18} {:<16} {:>9} {:>9} {:>7}", "Load", "Measure", "Median", "Worst", "Target");
     LOADS.into_iter().filter(|load| is_chosen(load)).try_for_each(measure)?;
+    if is_chosen("tabs") {
+        parallel::tabs()?;
+    }
+    if is_chosen("print") {
+        parallel::print()?;
+    }
     if is_chosen("draft") {
         composer::draft()?;
     }
