@@ -326,7 +326,8 @@ fn any_use_at_any_size_draws_what_a_fresh_layout_would() {
 #[test]
 fn painting_only_what_changed_gives_the_same_cells_as_painting_everything() {
     let mut random = fastrand::Rng::with_seed(7);
-    let words = ["word ", "宽字 ", "**bold** ", "\n", "\n\n", "- ", "> ", "| a | b |\n", "|---|---|\n", "```\n"];
+    let words =
+        ["word ", "宽字 ", "**bold** ", "\n", "\n\n", "- ", "> ", "| a | b |\n", "|---|---|\n", "```\n"];
     let mut screen = Screen::new(30, 12, &[user("go")]);
     for step in 0..500 {
         match step % 97 {
