@@ -8,8 +8,8 @@ use crate::render::sanitize;
 
 /// A diagnostic, on stderr.
 pub fn warn(text: &str) {
-    // There is nowhere left to say that it failed.
-    drop(writeln!(io::stderr(), "dtui: {}", sanitize(text.trim_end())));
+    // One write, so that under `2>&1` no output lands inside it. There is nowhere left to say that it failed.
+    drop(io::stderr().write_all(format!("dtui: {}\n", sanitize(text.trim_end())).as_bytes()));
 }
 
 pub fn is_closed_pipe(error: &io::Error) -> bool {

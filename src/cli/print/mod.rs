@@ -110,11 +110,14 @@ impl Run {
             Event::Notice { level: Level::Info | Level::Success, text } if !self.envelopes.saw_turn => {
                 self.answer = text.clone();
             }
-            Event::Notice { text, .. } => warn(&text.read()),
+            Event::Notice { text, .. } => {
+                let text = text.clone();
+                self.headless.output.then(move || warn(&text.read()));
+            }
             _ => {}
         }
         let session = self.headless.session.id.as_deref().unwrap_or_default();
-        if let Some(envelope) = self.envelopes.of_record(session, record) {
+        for envelope in self.envelopes.of_record(session, record) {
             self.emit(envelope);
         }
     }
@@ -146,9 +149,11 @@ impl Run {
             }
             Format::Text | Format::StreamJson => {}
         }
-        match &self.outcome {
-            Outcome::Failed(reason) => warn(&format!("Error: {reason}")),
-            Outcome::NeedsPerson(reason) => warn(&format!("this run needed a person: {reason}")),
+        match self.outcome.clone() {
+            Outcome::Failed(reason) => output.then(move || warn(&format!("Error: {reason}"))),
+            Outcome::NeedsPerson(reason) => {
+                output.then(move || warn(&format!("this run needed a person: {reason}")))
+            }
             Outcome::Completed | Outcome::Cancelled => {}
         }
         self.headless.flush(self.outcome).status()

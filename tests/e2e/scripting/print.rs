@@ -163,3 +163,13 @@ fn a_slow_reader_gets_everything_in_order_and_a_closed_pipe_ends_it_quietly() {
         "{full:?}"
     );
 }
+
+#[test]
+fn on_one_stream_the_diagnostic_follows_the_output_on_a_line_of_its_own() {
+    let rig = Rig::new(80, 24);
+    let merged = rig.command("sh", &["-c", "\"$0\" --agent demo --json fail 2>&1", DTUI]).output().unwrap();
+    let merged = String::from_utf8(merged.stdout).unwrap();
+    let lines: Vec<_> = merged.lines().rev().collect();
+    assert!(lines[0].starts_with("dtui: Error: "), "{merged}");
+    assert_eq!(serde_json::from_str::<Value>(lines[1]).unwrap()["reason"], "failed");
+}
