@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 use std::path::Path;
 use std::{fs, io};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::facts::{items, text};
 use super::gateway::Gateway;
@@ -15,7 +15,7 @@ use super::queries::models::{self, Credential};
 use super::queries::{self, plugins};
 use super::{Shared, launch};
 use crate::base::Sink;
-use crate::harness::{Finding, Launch, Report};
+use crate::harness::{AgentSpec, Finding, Launch, Report};
 
 /// Seconds. Someone is watching, so it is shorter than a launch allows.
 const TIMEOUT: Option<NonZeroU32> = NonZeroU32::new(30);
@@ -124,6 +124,7 @@ async fn ask(shared: &Shared, gateway: &Gateway) -> Vec<Finding> {
         failed.map(|text| Finding::warning("dsh plugins", text, "correct its overlay, or disable it")),
     );
     let tools = plugins::tools(gateway, None).await.unwrap_or_default();
+    findings.extend(unknown_names(&shared.launch.spec, &tools));
     for server in items(&tools["servers"]).filter(|server| server["enabled"] == true) {
         let name = text(&server["name"]).unwrap_or_default();
         findings.push(match items(&tools["tools"]).filter(|tool| tool["server"] == name).count() {
@@ -136,6 +137,26 @@ async fn ask(shared: &Shared, gateway: &Gateway) -> Vec<Finding> {
         });
     }
     findings
+}
+
+/// dsh starts with these, and then fails every turn. They are warnings, since a plugin may add the name to a session.
+fn unknown_names(spec: &AgentSpec, tools: &Value) -> Vec<Finding> {
+    let is_tool =
+        |name: &str| name == launch::OTHER_TOOLS || items(&tools["tools"]).any(|tool| tool["name"] == name);
+    let tools = spec.tool_order.iter().filter(|name| !is_tool(name)).map(|name| {
+        Finding::warning(
+            "tool_order",
+            format!("there is no tool \"{name}\""),
+            "remove it, or every turn may fail",
+        )
+    });
+    let variables = spec.persona.iter().flat_map(|persona| persona.split("{{").skip(1));
+    let variables = variables.filter_map(|rest| Some(rest.split_once("}}")?.0));
+    let variables = variables.filter(|name| !["model", "provider", "cwd"].contains(name)).map(|name| {
+        let remedy = "use {{model}}, {{provider}} or {{cwd}}, or every turn may fail";
+        Finding::warning("persona", format!("there is no variable \"{name}\""), remedy)
+    });
+    tools.chain(variables).collect()
 }
 
 async fn model(shared: &Shared, gateway: &Gateway) -> Vec<Finding> {

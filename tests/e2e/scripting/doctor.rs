@@ -66,3 +66,14 @@ fn each_failure_has_a_remedy_and_exits_with_1() {
         rig.assert_no_process_left();
     }
 }
+
+#[test]
+fn settings_that_let_dsh_start_but_fail_every_turn_are_named() {
+    let settings = "tool_order = { 'bash', 'bsah', '<unlisted-tools>' }, persona = 'In {{cwd}} as {{name}}'";
+    let rig = Rig::new(80, 24).config(&format!("return {{ agents = {{ dsh = {{ {settings} }} }} }}"));
+    let output = rig.env("DEEPSEEK_BASE_URL", "not a URL").run(&["--doctor"]);
+    let unknown: Vec<_> =
+        output.stdout.lines().filter_map(|line| Some(line.split_once("there is no ")?.1)).collect();
+    assert_eq!(unknown, ["tool \"bsah\"", "variable \"name\""], "{output:?}");
+    assert!(output.stdout.contains("no provider has loaded"), "{output:?}");
+}

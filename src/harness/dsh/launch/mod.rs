@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 pub use install::install;
+pub use overlay::OTHER_TOOLS;
 pub use runtime::{Runtime, is_supported};
 use tempfile::NamedTempFile;
 use tokio::process::Command;

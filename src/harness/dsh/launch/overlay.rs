@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{resolve, sessions_folder};
 use crate::harness::{Launch, McpServer};
 
-const OTHER_TOOLS: &str = "<unlisted-tools>";
+pub const OTHER_TOOLS: &str = "<unlisted-tools>";
 
 /// `key_name` is the variable to take DeepSeek's key from, if not the usual one.
 pub fn patches(launch: &Launch, key_name: Option<&str>) -> anyhow::Result<Value> {

@@ -66,6 +66,11 @@ pub async fn resolve(shared: &Shared, gateway: &Gateway, wanted: &str) -> Result
         shared.set_status(Status::NeedsKey { name: name.clone() });
         return Err(format!("Cannot use the model {wanted}: {name} is not set"));
     }
+    if names.is_empty() {
+        return Err(format!(
+            "No model {wanted}: no provider has loaded. Check its settings, such as the base URL"
+        ));
+    }
     let mut offered = fuzzy::nearest(wanted, names.iter().map(String::as_str));
     if offered.is_empty() {
         offered = names.iter().take(8).map(String::as_str).collect();
