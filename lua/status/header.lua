@@ -6,6 +6,13 @@ local ui = require "dtui.ui"
 ---A folder longer than this is shown by its last part.
 local LONGEST_FOLDER = 36
 
+---@param path string
+---@param home string?
+local function folder(path, home)
+  local shown = format.folder(path, home)
+  return #shown > LONGEST_FOLDER and { ui.glyph "ellipsis", shown:match "/[^/]*$" } or shown
+end
+
 ---@type table<string, dtui.Segment>
 return {
   agent = {
@@ -45,17 +52,24 @@ return {
     end,
   },
 
+  root = {
+    line = "header",
+    side = "right",
+    order = 15,
+    priority = 45,
+    view = function(ctx)
+      local root = ctx.inventory and ctx.inventory.root
+      return root and root ~= ctx.cwd and kit.muted { ui.t "root", " ", folder(root, ctx.home) }
+    end,
+  },
+
   workspace = {
     line = "header",
     side = "right",
     order = 20,
     priority = 40,
     view = function(ctx)
-      local folder = ctx.cwd and format.folder(ctx.cwd, ctx.home)
-      if folder and #folder > LONGEST_FOLDER then
-        return kit.muted { ui.glyph "ellipsis", folder:match "/[^/]*$" }
-      end
-      return folder and kit.muted(folder)
+      return ctx.cwd and kit.muted(folder(ctx.cwd, ctx.home))
     end,
   },
 }

@@ -4,6 +4,7 @@
 return {
   -- The header and the status line
   ["demo"] = "演示",
+  ["root"] = "根目录",
   ["%s skill"] = "%s 项技能",
   ["%s skills"] = "%s 项技能",
   ["The agent stopped"] = "智能体已停止",
@@ -621,6 +622,7 @@ return {
   ["This session has no subagent %s"] = "本会话没有子智能体 %s",
   ["This subagent takes no follow-ups."] = "该子智能体不接受追问。",
   ["Cannot use the model %s: %s is not set"] = "无法使用模型 %s：未设置 %s",
+  ["No model %s: no provider has loaded. Check its settings, such as the base URL"] = "没有模型 %s：没有已加载的提供方。请检查其设置，例如基础 URL",
   ["No model %s; try %s"] = "没有模型 %s；可以试试 %s",
   ["The change is saved, and applies when dsh restarts"] = "更改已保存，dsh 重启后生效",
   ["This session is stored in another format; resume it to read it"] = "该会话以其他格式存储，恢复后才能查看",

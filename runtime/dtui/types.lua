@@ -192,7 +192,7 @@
 ---@field planning? boolean
 ---@field read_only? string
 ---@field usage? dtui.Usage
----@field inventory? { skills: integer, tools: integer }
+---@field inventory? { skills: integer, tools: integer, root?: string }
 ---@field todos? { text: string, status: "pending"|"in_progress"|"completed" }[]
 ---@field goal? { objective: string, status: string }
 ---@field jobs? { id: string, label: string, owner?: string, running: boolean, status: string, detail?: string }[]

@@ -101,6 +101,8 @@ impl Plan {
         let loaded = script::load(self.options.clone()).map_err(super::config::rejection)?;
         loaded.notes.iter().for_each(|note| warn(note));
         let mut launch = self.launch(&loaded.document)?;
+        // The flags' layer cannot know which entry the config chooses.
+        launch.spec.recursion_limit = self.flags.recursion_limit.or(launch.spec.recursion_limit);
         if self.flags.message().is_some() || self.flags.print || self.flags.json {
             launch.spec.recursion_limit.get_or_insert(deerflow::HEADLESS_RECURSION_LIMIT);
         }

@@ -32,6 +32,8 @@ pub enum Fact {
     Inventory {
         skills: u32,
         tools: u32,
+        /// The agent's own project, where that is not the working directory.
+        root: Option<String>,
     },
     /// The name of a `ctx.request` method whose last reply is out of date.
     Stale(String),

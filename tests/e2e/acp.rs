@@ -98,6 +98,12 @@ fn opencode_runs_from_its_stock_entry_and_replays_its_own_history() {
     let app = rig.start(&["--agent", "opencode", "--continue"]);
     assert!(app.wait_for("Counted.").contains("Written."));
     app.quit();
+
+    // OpenCode names a call before it has the arguments.
+    let streamed = rig.run(&["--agent", "opencode", "--json", "count"]);
+    let lines = streamed.stdout.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let lines: Value = lines.map(|line| json!([line["type"], line["arguments"]["command"]])).collect();
+    assert_eq!(lines, json!([["tool-call", "echo $((6 * 7))0"], ["tool-result", null], ["result", null]]));
     rig.assert_no_process_left();
 }
 
@@ -150,6 +156,7 @@ fn recorded_deerflow() -> Rig {
 fn a_recorded_deerflow_fills_the_header_and_the_panels() {
     let app = recorded_deerflow().start(&["--agent", "deerflow"]);
     assert!(app.wait_for("1 skill").contains("DeerFlow"));
+    app.wait_for("root ~/deer-flow");
     app.submit("clarification");
     app.wait_for_ask("Which one?");
     app.submit("reasoning").wait_for_answer("Thought it over.");
@@ -181,4 +188,22 @@ fn headless_deerflow_fails_when_its_provider_does() {
         missing.code == 1
             && missing.stdout.starts_with(r#"{"type":"error","data":{"message":"Cannot find DeerFlow."#)
     );
+}
+
+#[test]
+fn the_recursion_limit_reaches_a_deerflow_entry_of_any_name() {
+    let rig = Rig::new(80, 24).file("~/deer-flow/config.yaml", "").program("sidecar", "echo \"$2\" >&2");
+    let python = tools::succeed(&mut rig.command("sh", &["-c", "command -v sidecar"]));
+    let entry = format!("{{ kind = 'deerflow', root = '~/deer-flow', python = '{}' }}", python.trim());
+    let rig = rig.config(&format!("return {{ agent = 'mine', agents = {{ mine = {entry} }} }}"));
+    let output = rig.run(&["--recursion-limit", "250", "--print", "hello"]);
+    assert!(output.stderr.contains(r#""recursion_limit":250"#), "{output:?}");
+}
+
+#[test]
+fn deerflows_variables_force_the_full_screen_and_keep_the_terminals_background() {
+    let rig = Rig::new(100, 30).env("TERM", "dumb").env("DEER_FLOW_TUI", "1");
+    let app = rig.env("DEER_FLOW_TUI_TRANSPARENT", "1").demo();
+    app.submit("/config");
+    assert!(app.wait_for("transparent").line_with("transparent").contains("true"));
 }

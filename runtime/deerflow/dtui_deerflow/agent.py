@@ -118,9 +118,8 @@ class Agent:
         """Listing tools starts the MCP servers, so the session does not wait for this."""
         skills = await asyncio.to_thread(self._catalog.skills)
         tools = await asyncio.to_thread(self._catalog.tools, thread.options)
-        thread.send(
-            [facts(inventory={"skills": len(skills), "tools": len(tools["tools"])}, stale=["tools.list"])]
-        )
+        inventory = {"skills": len(skills), "tools": len(tools["tools"]), "root": self._settings.root}
+        thread.send([facts(inventory=inventory, stale=["tools.list"])])
 
     async def _set_option(self, params: Json) -> Json:
         thread = self._thread(params)

@@ -24,6 +24,8 @@ class Settings:
     """The agent entry in dtui's configuration."""
 
     project: str
+    # DeerFlow's own project root.
+    root: str
     headless: bool
     recursion_limit: int
     mount_project: bool

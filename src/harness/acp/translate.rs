@@ -71,7 +71,7 @@ impl Translator {
         }
         let count = |name: &str| u32::deserialize(&facts["inventory"][name]).ok();
         if let Some((skills, tools)) = count("skills").zip(count("tools")) {
-            self.fact(Fact::Inventory { skills, tools });
+            self.fact(Fact::Inventory { skills, tools, root: text(&facts["inventory"]["root"]) });
         }
         if let Ok(subagents) = Vec::<Subagent>::deserialize(&facts["subagents"]) {
             self.fact(Fact::Subagents(subagents));

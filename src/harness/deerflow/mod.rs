@@ -62,7 +62,7 @@ fn sidecar(launch: &Launch, report: &Sink<Report>, headless: bool) -> Result<Com
         unpack(&launch.paths.data).map_err(|error| format!("Cannot write DeerFlow's sidecar: {error}"))?;
     let mut command = Command::new(python);
     // Run as a folder, Python puts that folder on the import path and not the working directory.
-    command.arg(folder).arg(settings(launch, headless).to_string()).envs(&launch.spec.env);
+    command.arg(folder).arg(settings(launch, &root, headless).to_string()).envs(&launch.spec.env);
     command.env("DEER_FLOW_PROJECT_ROOT", &root).env("DEER_FLOW_CONFIG_PATH", config).current_dir(&root);
     // `make dev` starts the Gateway in `backend`, and the database's path is relative to that.
     let backend = root.join("backend");
@@ -81,10 +81,11 @@ fn sidecar(launch: &Launch, report: &Sink<Report>, headless: bool) -> Result<Com
     Ok(command)
 }
 
-fn settings(launch: &Launch, headless: bool) -> Value {
+fn settings(launch: &Launch, root: &Path, headless: bool) -> Value {
     let spec = &launch.spec;
     json!({
         "project": launch.cwd.to_string_lossy(),
+        "root": root.to_string_lossy(),
         "headless": headless,
         "recursion_limit": spec.recursion_limit.unwrap_or(if headless { HEADLESS_RECURSION_LIMIT } else { RECURSION_LIMIT }),
         "mount_project": spec.mount_project,

@@ -72,7 +72,8 @@ fn recorded_runs_become_the_transcript_and_the_facts() {
         ["sub", "completed"]
     );
     assert_eq!((agent.fact("title"), agent.fact("goal")), (json!("fail 401"), Value::Null));
-    assert_eq!(agent.fact("inventory"), json!({ "skills": 1, "tools": 1 }));
+    let inventory = agent.fact("inventory");
+    assert_eq!([&inventory["skills"], &inventory["tools"]], [1, 1]);
     let goals = |report: &&Report| {
         matches!(report, Report::Session(_, Update::Fact(crate::log::Fact::Goal(Some(_)))))
     };
