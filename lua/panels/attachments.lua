@@ -3,6 +3,9 @@ local format = require "kit.format"
 local kit = require "kit"
 local ui = require "dtui.ui"
 
+---The tallest picture, and its name.
+local PREVIEW_ROWS = 13
+
 ---@param limits? table
 ---@return dtui.Child
 local function describe(limits)
@@ -73,7 +76,7 @@ return {
       row = function(item)
         return { item.name, aside = format.bytes(item.bytes) }
       end,
-      detail_rows = ctx.data.image.value and 9 or 0,
+      detail_rows = ctx.data.image.value and PREVIEW_ROWS or 0,
       detail = function()
         return ctx.data.image.value and ui.image(ctx.data.image.value)
       end,

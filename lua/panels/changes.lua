@@ -14,20 +14,18 @@ return {
   state = { files = {}, by_path = {} },
   fold = {
     ["tool.ended"] = function(state, call)
-      local diffs = call.diffs
-      for _, diff in ipairs(#diffs > 0 and call.status == "done" and diffs or {}) do
-        local file = state.by_path[diff.path]
+      local paths = call.paths
+      for index = 1, #paths > 0 and call.status == "done" and #paths or 0 do
+        local path = paths[index]
+        local file = state.by_path[path]
         if not file then
-          file = { key = diff.path, edits = {} }
-          state.by_path[diff.path] = file
+          file = { key = path, edits = {} }
+          state.by_path[path] = file
           table.insert(state.files, file)
         end
-        local last = file.edits[#file.edits]
-        if not last or last.call ~= call.id then
-          last = { call = call.id, time = call.time }
-          table.insert(file.edits, last)
+        if file.edits[#file.edits] ~= call then
+          file.edits[#file.edits + 1] = call
         end
-        table.insert(last, diff)
       end
     end,
   },
@@ -40,7 +38,7 @@ return {
         local choices = kit.map(edits, function(_, index)
           local number = #edits + 1 - index
           local edit = edits[number]
-          return { label = ui.t("Edit %s", number), detail = format.ago(edit.time, ctx.now), call = edit.call }
+          return { label = ui.t("Edit %s", number), detail = format.ago(edit.time, ctx.now), call = edit.id }
         end)
         local choice = #edits == 1 and choices[1]
           or ctx.pick { title = ui.t "Go to which edit?", items = choices }
@@ -69,7 +67,9 @@ return {
       detail = function(file)
         local column = ui.column { gap = 1 }
         for number = #file.edits, math.max(1, #file.edits - SHOWN + 1), -1 do
-          local edit = file.edits[number]
+          local edit = kit.filter(file.edits[number].diffs, function(diff)
+            return diff.path == file.key
+          end)
           local box = ui.box { title = { ui.t("Edit %s", number), "  ", format.changes(edit) } }
           for index, diff in ipairs(edit) do
             table.insert(box, ui.column { index > 1 and ui.glyph("gap", "muted"), ui.diff(diff) })

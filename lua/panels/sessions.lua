@@ -30,7 +30,8 @@ local function said(record)
   if record.type == "message.user" then
     return ui.text { ui.glyph("user", "user.marker"), " ", text, wrap = false }
   elseif record.type == "tool.ended" then
-    return ui.text { kit.mark(record.status), " ", kit.muted { record.name, " ", record.title }, wrap = false }
+    local status = (record.exit_code or 0) ~= 0 and "failed" or record.status
+    return ui.text { kit.mark(status), " ", kit.muted { record.name, " ", record.title }, wrap = false }
   end
   return record.type == "message.assistant" and text ~= "" and ui.box { text, indent = 2 }
 end

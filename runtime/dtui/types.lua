@@ -220,7 +220,7 @@
 ---@class dtui.Usage
 ---@field tokens? { input: integer, output: integer, cached: integer }
 ---@field used? integer
----@field limit? integer
+---@field limit? integer Known only along with `used`.
 ---@field breakdown { name: string, tokens: integer }[]
 ---@field cost? { amount: number, currency: string }
 
@@ -301,8 +301,9 @@
 ---@field status "running"|"done"|"failed"
 ---@field input dtui.Text The arguments, as JSON.
 ---@field output dtui.Text
----@field exit_code? integer
+---@field exit_code? integer A command that ran and exited with an error may still be "done".
 ---@field diffs dtui.Diff[]
+---@field paths string[] The path of each diff, which is quicker to read in a fold.
 ---@field read? { path: string, first_line: integer, line_count: integer, total_lines?: integer, text: dtui.Text }
 ---@field search? { hits: { path: string, line?: integer, text?: string }[], total: integer, truncated: boolean }
 ---@field web? { sources: { url: string, title?: string }[], answer?: dtui.Text, status_code?: integer }

@@ -207,3 +207,10 @@ fn deerflows_variables_force_the_full_screen_and_keep_the_terminals_background()
     app.submit("/config");
     assert!(app.wait_for("transparent").line_with("transparent").contains("true"));
 }
+
+#[test]
+fn a_key_that_an_agent_prints_is_masked() {
+    let rig = Rig::new(80, 24).env("OTHER_API_KEY", "sk-from-the-environment");
+    let app = rig.start(&["--acp", &format!("python3 {FIXTURES}/acp/scripted.py")]);
+    app.submit("found sk-from-the-environment").wait_for("Echo: found [redacted]");
+}

@@ -73,3 +73,11 @@ fn images_attached_by_path_or_by_a_drop_reach_the_model() {
         "{request}"
     );
 }
+
+#[test]
+fn the_popup_does_not_cover_why_a_command_is_unknown() {
+    let app = Rig::new(80, 24).start(&[]);
+    app.submit("hello").wait_for("Echo: hello");
+    app.type_text("/hlep").wait_for("Copy the visible transcript");
+    app.press("enter").wait_for("No command /hlep; try /help");
+}

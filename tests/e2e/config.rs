@@ -209,3 +209,12 @@ fn a_command_runs_a_program_asks_and_sends_and_its_programs_end_with_dtui() {
     app.quit();
     app.assert_no_process_left();
 }
+
+#[test]
+fn what_lua_prints_or_raises_shows_no_credential() {
+    let init = "return { agents = { dsh = { env = { HUB_TOKEN = 'from-the-config' } } },
+      commands = { leak = { title = 'Leak', slash = 'leak', run = function()
+        print 'printed from-the-config' error('raised ' .. os.getenv 'MY_API_KEY') end } } }";
+    let app = Rig::new(80, 24).env("MY_API_KEY", "from-the-environment").config(init).demo();
+    app.submit("/leak").wait_for("raised [redacted]");
+}

@@ -51,6 +51,8 @@ fn submit(app: &mut App, call: &Call, send: fn(&mut Session, Prompt)) -> Outcome
         if slash::route(&text, tab.session.commands.as_deref()) == Route::Unknown {
             let ours = document.commands.values().flat_map(|command| command.slash.iter());
             let agents = tab.session.commands.iter().flatten().map(|command| &command.name);
+            // The popup would cover the reason.
+            tab.composer.completion.dismiss();
             bail!(slash::unknown(&text, ours.chain(agents).map(String::as_str)));
         }
     }

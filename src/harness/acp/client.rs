@@ -34,6 +34,8 @@ pub struct Client {
     pub program: Program,
     pub report: Sink<Report>,
     pub secrets: Secrets,
+    /// Those that are masked in the conversation too.
+    keys: Secrets,
     pub later: UnboundedSender<Job>,
     pub link: Link,
     /// Set to end this life of the process.
@@ -51,9 +53,10 @@ pub struct Client {
 impl Client {
     pub fn new(launch: Launch, program: Program, report: Sink<Report>, later: UnboundedSender<Job>) -> Self {
         let secrets = Secrets::from_environment();
-        launch.spec.env.iter().for_each(|(name, value)| secrets.add_named(name, value));
+        secrets.add_settings(&launch.spec);
         Self {
             store: Store::of(&launch),
+            keys: Secrets::keys_of(&launch.spec),
             launch,
             program,
             report,
@@ -221,7 +224,8 @@ impl Client {
         }
     }
 
-    pub fn updated(&mut self, params: Value) {
+    pub fn updated(&mut self, mut params: Value) {
+        params.get_mut("update").into_iter().for_each(|update| self.keys.scrub_value(update));
         if let Some(slot) = self.slot_of(&params["sessionId"]) {
             return self.session(slot).update(&params["update"]);
         }

@@ -5,8 +5,12 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 use serde_json::Value;
 
+use crate::harness::AgentSpec;
+
 /// A shorter value would match ordinary text, and protects nothing.
 const SHORTEST: usize = 8;
+/// From this length on, a value with a digit in it is taken to be no word or phrase.
+const SHORTEST_TOKEN: usize = 16;
 const MASK: &str = "[redacted]";
 
 /// Clones share one list.
@@ -21,6 +25,34 @@ impl Secrets {
             secrets.add_named(&name.to_string_lossy(), &value.to_string_lossy());
         }
         secrets
+    }
+
+    /// Knows those in dtui's environment and an agent's settings that can be masked in the conversation itself.
+    pub fn keys_of(spec: &AgentSpec) -> Self {
+        let keys = Self::default();
+        for (name, value) in std::env::vars_os() {
+            keys.add_if_key(&name.to_string_lossy(), &value.to_string_lossy());
+        }
+        variables(spec).for_each(|(name, value)| keys.add_if_key(name, value));
+        keys
+    }
+
+    /// Adds the credentials among an agent's settings.
+    pub fn add_settings(&self, spec: &AgentSpec) {
+        variables(spec).for_each(|(name, value)| self.add_named(name, value));
+    }
+
+    /// Adds an API key or a token. It passes over a password like `postgres`, which is also a word, and
+    /// over what only tells where a credential is, such as `TOKEN_URL` or a path.
+    pub fn add_if_key(&self, name: &str, value: &str) {
+        let value = value.split_whitespace().last().unwrap_or_default();
+        let is_token = name.rsplit(['_', '-']).next().is_some_and(Self::is_secret_name)
+            && value.len() >= SHORTEST_TOKEN
+            && value.contains(|letter: char| letter.is_ascii_digit())
+            && !value.starts_with(['/', '~', '.']);
+        if is_token || name.ends_with("API_KEY") {
+            self.add(value);
+        }
     }
 
     /// Whether a variable or header of this name holds a credential.
@@ -69,6 +101,11 @@ impl Secrets {
     }
 }
 
+/// The variables and headers that an agent and its MCP servers are given.
+fn variables(spec: &AgentSpec) -> impl Iterator<Item = (&String, &String)> {
+    spec.env.iter().chain(spec.mcp.values().flat_map(|server| server.env.iter().chain(&server.headers)))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -81,5 +118,21 @@ mod tests {
         secrets.add_named("KEYMAP", "us-international");
         let scrubbed = secrets.scrub("sk-12345678, sk-12345678-more, us-international".into());
         assert_eq!(scrubbed, "[redacted], [redacted], us-international");
+    }
+
+    #[test]
+    fn tokens_are_masked_in_a_conversation_but_words_and_paths_are_not() {
+        for (name, value, is_key) in [
+            ("GH_TOKEN", "ghp_0123456789abcdef", true),
+            ("Authorization", "Bearer 0123456789abcdef", true),
+            ("MY_API_KEY", "only-letters", true),
+            ("DB_PASSWORD", "postgres", false),
+            ("SSH_KEY", "/home/ada/.ssh/id_ed25519", false),
+            ("TOKEN_URL", "https://example.org/oauth2/token", false),
+        ] {
+            let keys = Secrets::default();
+            keys.add_if_key(name, value);
+            assert_eq!(keys.found_in(value), is_key, "{name}");
+        }
     }
 }

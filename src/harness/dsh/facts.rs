@@ -45,7 +45,8 @@ impl Projections {
             }
             "contextPressure" => {
                 usage.used = value["projectedTokens"].as_u64().or(value["pressureTokens"].as_u64());
-                usage.limit = value["contextWindow"].as_u64();
+                // Views divide one by the other, and dsh knows the window before it has measured anything.
+                usage.limit = usage.used.and(value["contextWindow"].as_u64());
             }
             "contextBreakdown" => {
                 let shares =

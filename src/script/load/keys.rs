@@ -77,12 +77,14 @@ impl Checker<'_> {
         merged: &Data,
         document: &mut Document,
     ) -> Data {
+        // A keymap that could not be loaded has been reported, and its missing keys are no further mistake.
+        let is_missing = keys.fields().is_empty() && !self.problems.is_empty();
         layers.into_iter().for_each(|layer| overlay(&mut keys, layer));
         suggested.into_iter().for_each(|layer| self.suggest(&mut keys, layer));
         document.keymap.contexts = self.contexts(&keys, &["keys"], merged, document).into_iter().collect();
 
-        for group in ESSENTIAL.into_iter().filter(|group| !group.iter().any(|name| reachable(document, name)))
-        {
+        let lacks = |group: &&[&str]| !is_missing && !group.iter().any(|name| reachable(document, name));
+        for group in ESSENTIAL.into_iter().filter(lacks) {
             let message = format!("{:?} needs a key that every terminal can send", group[0]);
             self.report(&keys.origin, &["keys"], message);
         }

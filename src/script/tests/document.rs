@@ -61,6 +61,7 @@ fn lua_errors_name_the_file_and_the_line() {
             &[("init.lua", "return\u{a0}{}")],
             "init.lua:1: unexpected symbol near '<\\194>'; is there a no-break space",
         ),
+        (&[("init.lua", "return { keymap = 'vimm' }")], "init.lua: keymap: no keymap \"vimm\"; try \"vim\""),
         (&[("init.lua", "local x = 1")], "init.lua: must return a table, not nil"),
         (
             &[("init.lua", "\nrequire 'panels.jbos'")],
@@ -96,6 +97,7 @@ fn no_config_runs_or_grows_without_end() {
         ("local function f() return string.gsub('x', 'x', f) end f()", "stack overflow"),
         ("local s = 'x' while true do s = s .. s end", "more than the 64 MiB"),
         ("local t = {} for _ = 1, 40 do t = { a = t, b = t } end return t", "more than 500000 values"),
+        ("return { ('a'):rep(48):find(('a*'):rep(6) .. 'b') }", "could not be interrupted"),
         ("os.execute 'sleep 8'", "init.lua: it did not return, and could not be interrupted"),
     ] {
         let found = problems(&[("init.lua", source)]);

@@ -1,24 +1,29 @@
 //! How long Lua may run, and the sign of life by which the supervisor notices Lua that cannot be stopped.
 
 use std::cell::{Cell, RefCell};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use mlua::debug::Debug;
 use parking_lot::Mutex;
 
+use super::clock::ThreadClock;
+
 /// Processor time, so that a busy machine or a suspended process fails no innocent view.
 const PROCESSOR_TIME: Duration = Duration::from_millis(500);
 /// For a loop that spends its time waiting.
 const WALL_TIME: Duration = Duration::from_secs(20);
-/// A worker whose pulse has not moved in this many checks is given up for lost.
-pub const SILENT_CHECKS: u32 = 12;
-pub const CHECK_EVERY: Duration = Duration::from_millis(250);
+/// A worker is given up for lost when it has computed for this long without a beat,
+const SILENT_WORK: Duration = Duration::from_millis(600);
+/// or has given none in this many checks, as when it waits for a program.
+const SILENT_CHECKS: u32 = 30;
+pub const CHECK_EVERY: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
 pub struct Pulse {
     beats: AtomicU64,
+    clock: OnceLock<ThreadClock>,
     /// What the worker last began to run: a key of the document, or a file.
     pub doing: Mutex<String>,
 }
@@ -28,8 +33,30 @@ impl Pulse {
         self.beats.fetch_add(1, Ordering::Relaxed);
     }
 
-    pub fn beats(&self) -> u64 {
-        self.beats.load(Ordering::Relaxed)
+    /// How long the worker's thread has run.
+    fn processor_time(&self) -> Duration {
+        self.clock.get().and_then(ThreadClock::read).unwrap_or_default()
+    }
+}
+
+/// Goes by processor time and by checks, so that a busy or suspended machine condemns nobody.
+#[derive(Default)]
+pub struct Vigil {
+    beats: u64,
+    /// The worker's processor time when a beat was last seen.
+    since: Duration,
+    silent: u32,
+}
+
+impl Vigil {
+    pub fn is_lost(&mut self, pulse: &Pulse) -> bool {
+        let (now, beats) = (pulse.processor_time(), pulse.beats.load(Ordering::Relaxed));
+        if beats == self.beats {
+            self.silent += 1;
+        } else {
+            *self = Self { beats, since: now, silent: 0 };
+        }
+        self.silent >= SILENT_CHECKS || now.saturating_sub(self.since) >= SILENT_WORK
     }
 }
 
@@ -51,6 +78,7 @@ pub(super) struct Budget {
 
 impl Budget {
     pub fn new(pulse: Arc<Pulse>) -> Self {
+        pulse.clock.get_or_init(ThreadClock::own);
         OWN.set(pulse.clone());
         Self { pulse, started: Cell::new(None), overrun: RefCell::new(None) }
     }
@@ -69,7 +97,7 @@ impl Budget {
 
     pub fn check(&self, at: &Debug) -> mlua::Result<mlua::VmState> {
         self.pulse.beat();
-        let now = processor_time();
+        let now = self.pulse.processor_time();
         let (processor, wall) = self.started.get().unwrap_or_else(|| (now, Instant::now()));
         self.started.set(Some((processor, wall)));
         if now.saturating_sub(processor) < PROCESSOR_TIME && wall.elapsed() < WALL_TIME {
@@ -87,10 +115,22 @@ impl Budget {
     }
 }
 
-/// How long this thread has run.
-fn processor_time() -> Duration {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-    // SAFETY: the pointer is to a live `timespec`, which is all that the call writes to.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_silent_worker_is_lost_by_what_it_computed_and_only_much_later_by_waiting() {
+        let (budget, mut vigil) = (Budget::new(Arc::default()), Vigil::default());
+        let pulse = &budget.pulse;
+        pulse.beat();
+        assert_eq!((0..).position(|_| vigil.is_lost(pulse)), Some(SILENT_CHECKS as usize));
+
+        pulse.beat();
+        assert!(!vigil.is_lost(pulse));
+        let start = pulse.processor_time();
+        while pulse.processor_time() < start + SILENT_WORK {}
+        assert!(std::thread::scope(|scope| scope.spawn(|| vigil.is_lost(pulse)).join().unwrap()));
+        assert!(SILENT_WORK + 2 * CHECK_EVERY < Duration::from_secs(1));
+    }
 }

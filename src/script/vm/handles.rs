@@ -75,6 +75,9 @@ impl UserData for CallHandle {
                 b"input" => TextHandle(call.input.clone()).into_lua(lua),
                 b"output" => TextHandle(call.output.clone()).into_lua(lua),
                 b"search" => from_json(lua, &json!(call.search)),
+                b"paths" => {
+                    lua.create_sequence_from(call.diffs.iter().map(|diff| &*diff.path)).map(Value::Table)
+                }
                 b"diffs" => call
                     .diffs
                     .iter()

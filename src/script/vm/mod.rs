@@ -1,6 +1,7 @@
 //! One Lua state, with its limits, and the conversions between its values and plain data.
 
 mod budget;
+mod clock;
 pub mod convert;
 pub mod handles;
 mod modules;
@@ -11,7 +12,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use budget::Budget;
-pub use budget::{CHECK_EVERY, Pulse, SILENT_CHECKS};
+pub use budget::{CHECK_EVERY, Pulse, Vigil};
 use mlua::{HookTriggers, IntoLuaMulti, Lua, LuaOptions, StdLib, Table, Value};
 use modules::Modules;
 pub use modules::{Folders, Place};
@@ -19,6 +20,7 @@ pub use modules::{Folders, Place};
 use super::data::{Data, Function, Origin};
 use super::sources::Sources;
 use super::{Problem, embedded, world};
+use crate::harness::child::Secrets;
 use crate::log::Level;
 
 const MEMORY: usize = 64 << 20;
@@ -161,7 +163,8 @@ impl Vm {
             other => other.to_string(),
         };
         let (text, traceback) = text.split_once("\nstack traceback:").unwrap_or((&text, traceback));
-        let message = locate(text).map_or(text, |(_, _, rest)| rest);
+        let message =
+            Secrets::from_environment().scrub(locate(text).map_or(text, |(_, _, rest)| rest).into());
         let mut places = std::iter::once(text).chain(traceback.lines()).filter_map(locate);
         let info = function.map(mlua::Function::info);
         let defined =

@@ -20,7 +20,7 @@ use super::load::trust::Project;
 use super::load::{self, Assembled, Attempt};
 use super::plugins::Plugin;
 use super::supervisor::Message;
-use super::vm::{CHECK_EVERY, Folders, Pulse, SILENT_CHECKS, Vm};
+use super::vm::{CHECK_EVERY, Folders, Pulse, Vigil, Vm};
 use super::{Options, Problem, View, world};
 use crate::harness::Slot;
 
@@ -115,21 +115,6 @@ fn await_plugin(
             Err(_) if vigil.is_lost(&handle.pulse) => return Err(Problem::new(&plugin.origin(), &[], STUCK)),
             Err(_) => {}
         }
-    }
-}
-
-/// Counts checks rather than time, so that suspending dtui or the machine condemns nobody.
-#[derive(Default)]
-pub struct Vigil {
-    beats: u64,
-    silent: u32,
-}
-
-impl Vigil {
-    pub fn is_lost(&mut self, pulse: &Pulse) -> bool {
-        self.silent = if pulse.beats() == self.beats { self.silent + 1 } else { 0 };
-        self.beats = pulse.beats();
-        self.silent >= SILENT_CHECKS
     }
 }
 

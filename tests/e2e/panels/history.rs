@@ -123,3 +123,30 @@ fn recovery_saves_exports_without_overwriting_and_goes_back_in_a_fork() {
     let request = app.model().wait_for_request("wrong step, put right")["body"].to_string();
     assert!(request.contains("Finished: first step.") && !request.contains("Finished: wrong step."));
 }
+
+#[test]
+fn a_token_of_an_mcp_server_is_in_no_card_or_export() {
+    const TOKEN: &str = "ghp_0123456789abcdef";
+    let settings = format!(
+        "agents = {{ dsh = {{ mcp = {{ hub = {{ command = {{ 'true' }}, env = {{ GH_TOKEN = '{TOKEN}' }} }} }} }} }}"
+    );
+    let app = Stage::dsh(Rig::new(80, 24).file("token.txt", format!("found {TOKEN}")), &settings);
+    app.turn("look", r#"tool bash {"description": "Look", "command": "cat token.txt"}"#);
+    app.wait_for("found [redacted]");
+    for (action, file, outcome) in
+        [("Export Markdown", "talk.md", "/talk.md"), ("Export the raw log", "talk.zip", "cannot mask")]
+    {
+        app.command("Open recovery").wait_for("Files are not rewound");
+        app.choose(action);
+        app.wait_for("never overwritten");
+        app.press("ctrl-u").submit(file).wait_for(outcome);
+    }
+    assert!(app.read("talk.md").contains("found [redacted]") && !app.path("talk.zip").exists());
+}
+
+#[test]
+fn the_preview_of_a_session_marks_a_command_that_failed() {
+    let app = Stage::dsh(Rig::new(120, 24), "");
+    app.turn("try", r#"tool bash {"description": "Try", "command": "exit 3"}"#);
+    app.press("ctrl-o").wait_for("✗ bash exit 3");
+}

@@ -96,6 +96,12 @@ fn an_image_is_staged_by_path_previewed_and_removed() {
         .wait_until("the preview", |screen| screen.styled().contains("c80a0a"));
     app.snapshot("Attachments");
     app.press("delete").wait_for("No images are staged.");
+
+    image::RgbImage::from_pixel(90, 200, image::Rgb([9, 9, 9])).save(app.path("tall.png")).unwrap();
+    app.resize(100, 40).press("alt-n").wait_for("Attach an image");
+    app.submit("tall.png").wait_until("the whole preview", |screen| {
+        screen.styled().contains("090909") && screen.contains("[image: tall.png]")
+    });
 }
 
 #[test]

@@ -94,3 +94,14 @@ fn projections_fit_any_screen() {
     app.command("Open projections").wait_for("Usage");
     app.snapshot("Projections");
 }
+
+#[test]
+fn a_segment_never_learns_the_size_of_the_context_without_what_is_used() {
+    let share = "local usage = ctx.usage return usage and usage.limit and usage.used * 100 // usage.limit .. '% full'";
+    let app = Stage::dsh(
+        Rig::new(140, 24),
+        &format!("status = {{ share = {{ view = function(ctx) {share} end }} }}"),
+    );
+    app.turn("hello", "");
+    assert!(!app.wait_for("% full").contains("arithmetic"));
+}

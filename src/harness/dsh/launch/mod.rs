@@ -115,27 +115,18 @@ pub fn sessions_folder(launch: &Launch) -> PathBuf {
     chosen.map_or_else(|| home(launch).join("sessions"), |root| resolve(launch, root))
 }
 
-/// Every credential that dsh can reach, and among them the keys of model providers.
-///
-/// Only the keys are masked in the conversation itself: a password like `postgres` is also a word.
+/// Every credential that dsh can reach, and among them the keys and tokens, which are masked in the
+/// conversation itself.
 pub fn credentials(launch: &Launch) -> (Secrets, Secrets) {
-    let (all, keys) = (Secrets::from_environment(), Secrets::default());
-    let learn = |name: &str, value: &str| {
-        all.add_named(name, value);
-        if name.ends_with("API_KEY") {
-            keys.add(value);
-        }
-    };
-    for (name, value) in std::env::vars_os() {
-        learn(&name.to_string_lossy(), &value.to_string_lossy());
-    }
-    let servers = launch.spec.mcp.values().flat_map(|server| server.env.iter().chain(&server.headers));
-    launch.spec.env.iter().chain(servers).for_each(|(name, value)| learn(name, value));
+    let (all, keys) = (Secrets::from_environment(), Secrets::keys_of(&launch.spec));
+    all.add_settings(&launch.spec);
     // History is painted before dsh can be asked. Both files hold a credential to a line.
     for (file, separator) in [(".credentials.yaml", ':'), (".env", '=')] {
         let text = std::fs::read_to_string(home(launch).join(file)).unwrap_or_default();
         for (name, value) in text.lines().filter_map(|line| line.split_once(separator)) {
-            learn(name.trim(), value.trim().trim_matches(['"', '\'']));
+            let (name, value) = (name.trim(), value.trim().trim_matches(['"', '\'']));
+            all.add_named(name, value);
+            keys.add_if_key(name, value);
         }
     }
     (all, keys)
