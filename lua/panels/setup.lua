@@ -64,7 +64,7 @@ return {
         if state == "ready" then
           ctx.run "setup.close"
         elseif REMEDIES[state] and ctx.composer.text() == "" then
-          ctx.open "setup"
+          ctx.run("panel.open", { name = "setup", yields = true })
         elseif REMEDIES[state] then
           -- A panel would take the keys of someone who is typing, and their Enter.
           local headline, message = describe(ctx)

@@ -179,7 +179,14 @@ impl App {
         let Some(running) = self.agents.running.iter_mut().find(|running| running.id == agent) else {
             return;
         };
-        running.status = status.clone();
+        let was = std::mem::replace(&mut running.status, status.clone());
+        // What they said of the trouble no longer holds.
+        if matches!(was, Status::Failed { .. } | Status::NeedsInstall { .. })
+            && was != status
+            && self.notices.dismiss()
+        {
+            self.damage(Damage::All);
+        }
         let slots: Vec<_> =
             self.tabs.iter().filter(|tab| tab.agent == Some(agent)).map(|tab| tab.slot).collect();
         for &slot in &slots {

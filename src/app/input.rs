@@ -25,6 +25,9 @@ pub enum Focus {
 impl App {
     pub(super) fn input(&mut self, input: Input) {
         let Some(input) = self.hold_input(input) else { return };
+        if matches!(input, Input::Mouse(MouseEvent { kind: MouseEventKind::Down(_), .. })) {
+            self.release_held_answer();
+        }
         match input {
             Input::Key(key) => self.key(key),
             Input::Paste(text) => self.paste(&text),
@@ -87,6 +90,9 @@ impl App {
     }
 
     pub(super) fn type_text(&mut self, text: &str) {
+        if !text.trim().is_empty() && self.current().panels.focused().is_some_and(|panel| panel.yields) {
+            self.run(&Binding::new("panel.close"));
+        }
         match self.focus() {
             Focus::Composer => self.current_mut().composer.type_text(text),
             _ => drop(self.edit(|editor| editor.insert(text))),
@@ -152,6 +158,7 @@ impl App {
         let Some(form) = &mut asking.form else { return };
         let Some(&(_, option)) = form.drawn.iter().find(|(y, _)| *y == at.y) else { return };
         let again = form.cursor() == option;
+        asking.entered = true;
         form.point_at(option);
         if form.question().multiple {
             form.toggle();

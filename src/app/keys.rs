@@ -84,14 +84,6 @@ impl App {
         }
     }
 
-    /// The ask in view, once it takes keys.
-    pub(super) fn listening_ask(&self) -> Option<&Asking> {
-        let tab = self.current();
-        tab.asking
-            .as_ref()
-            .filter(|asking| asking.guard.takes_keys(Instant::now()) && tab.panes.focused().is_none())
-    }
-
     /// Where a key is looked up, innermost first.
     pub(super) fn contexts(&self) -> Vec<String> {
         let tab = self.current();
@@ -113,7 +105,7 @@ impl App {
     }
 
     pub(super) fn key(&mut self, key: Key) {
-        if self.pane_key(key) || self.confirms_held_answer(key) {
+        if self.pane_key(key) || self.confirms_held_answer(key) || self.enters_question(key) {
             return;
         }
         let now = Instant::now();
@@ -131,12 +123,15 @@ impl App {
                     return self.damage(Damage::All);
                 }
                 Lookup::Matched(binding) if context == "approval" && key.text().is_some() => {
-                    return self.hold_answer(key, binding, now);
+                    if self.listening_ask().is_some_and(|asking| asking.offers(&binding.command)) {
+                        return self.hold_answer(key, binding, now);
+                    }
                 }
                 Lookup::Matched(binding) => {
                     if self.run(binding) {
                         if !for_question && WRITING.contains(&context.as_str()) {
-                            self.note_typing(now);
+                            // Even if it emptied the draft, which would give a question the focus.
+                            self.keep_keys_from_ask(now);
                         }
                         return;
                     }
@@ -166,9 +161,12 @@ impl App {
     }
 
     pub(super) fn note_typing(&mut self, now: Instant) {
-        if self.focus() == Focus::Question {
-            return;
+        if self.focus() != Focus::Question {
+            self.keep_keys_from_ask(now);
         }
+    }
+
+    fn keep_keys_from_ask(&mut self, now: Instant) {
         self.typed_at = Some(now);
         if let Some(asking) = &mut self.current_mut().asking {
             asking.guard.typed(now);

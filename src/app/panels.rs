@@ -23,6 +23,8 @@ pub struct OpenPanel {
     pub place: Place,
     /// Whether the document opened it, and not the user.
     pub standing: bool,
+    /// Whether typing closes it, since it may have opened just as the user began to write.
+    pub yields: bool,
     pub view: ViewState,
     pub content: Content,
     /// What Lua was last told.
@@ -45,6 +47,7 @@ impl OpenPanel {
             name: name.to_owned(),
             place,
             standing: false,
+            yields: false,
             view: ViewState::default(),
             content: Content::Awaited,
             told: PanelProps { props: Arc::new(props), ..PanelProps::default() },

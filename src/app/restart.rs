@@ -66,6 +66,7 @@ impl App {
         ensure!(!self.is_working(agent), "A turn, job or subagent is still running; stop it first");
         if self.agents.stop_for_restart(agent) {
             self.tabs.iter_mut().filter(|tab| tab.agent == Some(agent)).for_each(Tab::open_again);
+            self.notices.dismiss();
             self.notify(Level::Info, "Restarting the agent");
         }
         Ok(())

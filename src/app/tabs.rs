@@ -119,13 +119,17 @@ impl App {
                 self.scripts.emit(slot, hook, json!({}));
                 self.alert(slot, super::tab::State::NeedsYou);
             }
+            // The message stays held in its place, and the agent's status has the reason.
+            Change::Refused { .. } if self.has_failed(slot) => {
+                self.notify(Level::Warning, "The agent is not running. /setup says why.")
+            }
             Change::Refused { prompt, reason } => {
                 let tab = self.tab(slot)?;
                 if tab.composer.is_empty()
                     && let Some(prompt) = tab.session.unqueue(&prompt)
                 {
                     tab.composer.editor.set_text(&prompt.text);
-                    tab.composer.images = prompt.images;
+                    (tab.composer.images, tab.changed) = (prompt.images, true);
                 }
                 self.notify(Level::Error, &reason);
             }
@@ -143,6 +147,11 @@ impl App {
         Ok(())
     }
 
+    fn has_failed(&self, slot: Slot) -> bool {
+        let agent = self.position(slot).and_then(|at| self.agents.get(self.tabs[at].agent));
+        agent.is_some_and(|agent| matches!(agent.status, Status::Failed { .. }))
+    }
+
     fn opened(&mut self, slot: Slot) -> anyhow::Result<()> {
         let tab = self.tab(slot)?;
         let (id, left) = (tab.session.id.clone(), tab.replaces.take());
@@ -157,8 +166,7 @@ impl App {
 
     fn open_failed(&mut self, slot: Slot, reason: String) -> anyhow::Result<()> {
         let (alone, agent) = (self.tabs.len() == 1, self.tab(slot)?.agent);
-        let agent_is_down =
-            self.agents.get(agent).is_none_or(|agent| matches!(agent.status, Status::Failed { .. }));
+        let agent_is_down = self.agents.get(agent).is_none() || self.has_failed(slot);
         let tab = self.tab(slot)?;
         let fresh = Target::New { cwd: tab.folder.clone(), model: None };
         if agent_is_down || (tab.target == fresh && tab.holds_work()) {
@@ -187,12 +195,14 @@ impl App {
 
     /// Puts the oldest ask of the session in view in front of the user.
     fn follow_asks(&mut self) {
-        let tab = &mut self.tabs[self.current];
-        let oldest = tab.session.asks().first();
-        if oldest.map(|ask| &ask.id) == tab.asking.as_ref().map(|asking| &asking.ask.id) {
+        let tab = self.current();
+        if tab.session.asks().first().map(|ask| &ask.id) == tab.asking.as_ref().map(|asking| &asking.ask.id) {
             return;
         }
-        tab.asking = oldest.map(|ask| Asking::new(ask, &self.theme, Instant::now()));
+        // It may be the first letter of a word, and is no answer to the next ask.
+        self.release_held_answer();
+        let tab = &mut self.tabs[self.current];
+        tab.asking = tab.session.asks().first().map(|ask| Asking::new(ask, &self.theme, Instant::now()));
         if let Some((asking, at)) = tab.asking.as_mut().zip(self.typed_at) {
             asking.guard.typed(at);
         }

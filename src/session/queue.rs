@@ -118,7 +118,9 @@ impl Session {
             Route::Message => {
                 let steer = stage == Stage::Steering;
                 self.agent.send(Request::Prompt { prompt: prompt.clone(), steer });
-                self.unsent.push(Unsent { prompt, stage });
+                // Ahead of what still waits, which is its place if the agent hands it back.
+                let at = self.unsent.iter().rposition(Unsent::is_with_agent).map_or(0, |last| last + 1);
+                self.unsent.insert(at, Unsent { prompt, stage });
                 self.show_sending();
             }
             Route::Command => {
@@ -152,16 +154,20 @@ impl Session {
         // An agent may remember the id, and would take a second try for a duplicate.
         prompt.id = Prompt::new("").id;
         match reason {
-            Some(reason) => self.refuse(prompt, reason),
-            None => self.unsent.insert(0, Unsent { prompt, stage: Stage::Held }),
+            Some(reason) => self.refuse_at(at, prompt, reason),
+            None => self.unsent.insert(at, Unsent { prompt, stage: Stage::Held }),
         }
     }
 
     pub(super) fn refuse(&mut self, prompt: Prompt, reason: String) {
+        self.refuse_at(0, prompt, reason);
+    }
+
+    fn refuse_at(&mut self, at: usize, prompt: Prompt, reason: String) {
         if !self.in_turn {
             self.hold_queue();
         }
         self.changes.push(Change::Refused { prompt: prompt.id.clone(), reason });
-        self.unsent.insert(0, Unsent { prompt, stage: Stage::Held });
+        self.unsent.insert(at, Unsent { prompt, stage: Stage::Held });
     }
 }

@@ -129,6 +129,21 @@ fn a_returned_prompt_leaves_the_transcript_and_is_kept() {
 }
 
 #[test]
+fn steers_that_an_interrupt_returns_keep_their_order_ahead_of_the_queue() {
+    for order in [[0, 1], [1, 0]] {
+        let mut conversation = Conversation::in_turn();
+        conversation.session.submit(Prompt::new("queued"));
+        let steers = [Prompt::new("one"), Prompt::new("two")];
+        steers.iter().for_each(|steer| conversation.session.steer(steer.clone()));
+        conversation.session.interrupt();
+        for at in order {
+            conversation.session.apply(Update::Returned { prompt: steers[at].id.clone(), reason: None });
+        }
+        assert_eq!(conversation.held(), ["one", "two", "queued"]);
+    }
+}
+
+#[test]
 fn a_path_is_a_message_and_a_slip_names_the_nearest_command() {
     assert_eq!(slash::route("/usr/bin/env is missing", Some(&[])), slash::Route::Message);
     assert_eq!(slash::route("/tmp is full", Some(&[])), slash::Route::Message);

@@ -86,6 +86,90 @@ fn an_interrupt_withdraws_an_approval() {
 }
 
 #[test]
+fn an_approval_says_when_its_keys_go_elsewhere_and_leaves_alone_those_it_has_no_use_for() {
+    let app = Rig::new(80, 16).demo();
+    app.submit(&"word ".repeat(100)).wait_for_answer("word word");
+    app.submit("approve").wait_for_ask("rm -r build");
+    app.press("ctrl-p").wait_for("once you leave the panel");
+    app.press("y esc ctrl-f").wait_for("once you close the search");
+    app.resize(34, 16).wait_until("only the reason shows", |screen| {
+        screen.contains("once you close the search") && !screen.contains("y allow")
+    });
+    app.resize(80, 16).press("y esc ctrl-end").wait_for_ask("rm -r build");
+
+    app.wait_for("› approve");
+    app.press("pageup").wait_gone("› approve");
+    app.press("a").wait_for_ask("› a ");
+    app.press("backspace").wait_for_ask("Queue a message");
+
+    app.resize(80, 2).wait_for("once the window is larger");
+    app.press("y").resize(80, 16).wait_for_ask("› y ");
+    app.press("backspace ctrl-end").wait_for_ask("Queue a message");
+    app.press("n").wait_for("You rejected it.");
+}
+
+#[test]
+fn a_letter_that_a_click_a_tab_switch_or_an_interrupt_follows_is_text() {
+    let app = Rig::new(80, 24).demo();
+    app.submit("approve").wait_for_ask("rm -r build");
+    app.send("y\x1b[<0;5;3M\x1b[<0;5;3m").wait_for_ask("› y ");
+    app.send("y\x1bt").wait_gone("rm -r build");
+    app.press("alt-j").wait_for_ask("› yy ");
+    let screen = app.send("y\x1b[27u").wait_for_answer("› yyy ");
+    assert!(!screen.contains("removed 'build'"), "{screen:?}");
+}
+
+#[test]
+fn a_question_leaves_the_keys_with_a_draft_until_the_user_turns_to_it() {
+    let app = Rig::new(80, 24).start(&[]);
+    let plan = json!({ "plan": "# Tidy up\n\nDelete the copy" });
+    app.model().on("plan", &format!("tool exit_plan_mode {plan}\nsay Going ahead."));
+    app.submit("/plan").wait_for("Plan mode on");
+    app.submit("plan").type_text("but not").wait_for("once you press down");
+    app.type_text(" the tests").wait_for_ask("› but not the tests");
+    assert!(app.press("enter").wait_for("1 queued").contains("Review the plan"));
+    app.type_text("a draft").wait_for_ask("› a draft");
+    app.press("down").wait_gone("once you");
+    assert!(app.press("enter").wait_for_answer("Echo: but not the tests").contains("› a draft"));
+}
+
+/// Asks three things at once, which dsh does not.
+const ASKS_AT_ONCE: &str = r#"
+import json, sys
+def send(**message): print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+answers = []
+for message in map(json.loads, sys.stdin):
+    method = message.get("method")
+    if method == "initialize":
+        send(id=message["id"], result={"protocolVersion": 1})
+    elif method == "session/new":
+        send(id=message["id"], result={"sessionId": "s"})
+    elif method == "session/prompt":
+        turn = message["id"]
+        options = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("allow_once", "allow_always", "reject_once")]
+        for name in "abc":
+            diffs = [{"type": "diff", "path": f"/{name}/{file}", "newText": "new"} for file in ("one", "t\u202ewo")]
+            call = {"toolCallId": name, "title": "Edit files", "kind": "edit", "content": diffs}
+            send(id=name, method="session/request_permission", params={"sessionId": "s", "toolCall": call, "options": options})
+    elif method is None:
+        answers.append(f"{message['id']}={message['result']['outcome']['optionId']}")
+        if len(answers) == 3:
+            chunk = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": " ".join(answers)}}
+            send(method="session/update", params={"sessionId": "s", "update": chunk})
+            send(id=turn, result={"stopReason": "end_turn"})
+"#;
+
+#[test]
+fn several_approvals_wait_in_turn_and_each_names_every_file_that_it_changes() {
+    let app = Rig::new(80, 30).file("agent.py", ASKS_AT_ONCE).start(&["--acp", "python3 agent.py"]);
+    let first = app.submit("go").wait_for_ask("2 more waiting");
+    assert!(first.contains("▎ /a/one") && first.contains("▎ /a/t<U+202E>wo"), "{first:?}");
+    assert!(app.press("y").wait_for_ask("1 more waiting").contains("▎ /b/one"));
+    app.press("n").wait_for_ask("▎ /c/one");
+    app.press("a").wait_for_answer("a=allow_once b=reject_once c=allow_always");
+}
+
+#[test]
 fn questions_take_a_choice_several_choices_and_free_words() {
     let app = Rig::new(80, 24).start(&[]);
     let options =
@@ -97,6 +181,8 @@ fn questions_take_a_choice_several_choices_and_free_words() {
     ]});
     app.model().on("ask", &format!("tool ask_user_question {questions}\nsay Thanks."));
     app.submit("ask").wait_for_ask("Which for the core?");
+    app.resize(17, 6).wait_for("› Rust");
+    app.resize(80, 24).wait_for_ask("Which for the core?");
     app.press("tab").wait_for("Which else?");
     app.press("space down down space");
     assert_snapshot!(app.wait_for("◉ Zig").region((0, 12), (80, 8)));

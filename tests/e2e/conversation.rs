@@ -69,6 +69,32 @@ say All done."#;
 }
 
 #[test]
+fn a_web_search_lists_its_sources() {
+    let rig = Rig::new(80, 24);
+    let app = rig.clone().env("DEEPSEEK_SEARCH_BASE_URL", rig.model().url()).start(&[]);
+    app.model().on("look", "tool web_search {\"queries\": [\"backoff\"]}\nsay Found it.");
+    let screen = app.submit("look").wait_for_answer("Found it.");
+    assert!(screen.line_with("✓ Web search backoff").ends_with("1 source"), "{screen:?}");
+    assert!(screen.contains("A fake page  example.com"), "{screen:?}");
+}
+
+#[test]
+fn messages_sent_while_a_session_is_being_resumed_go_to_it_in_order() {
+    let first = Rig::new(80, 30).start(&[]);
+    first.submit("earlier").wait_for_answer("Echo: earlier");
+    let id = resume_id(&first.quit());
+    for (arguments, word) in [(&["--resume", &id][..], "resumed"), (&["--continue"], "continued")] {
+        let app = Rig::clone(&first).start(arguments);
+        app.submit(&format!("{word} one")).submit(&format!("{word} two"));
+        let screen = app.wait_for_answer(&format!("Echo: {word} two"));
+        assert_eq!(screen.count(&format!("› {word} one")), 1, "{screen:?}");
+        assert_eq!(resume_id(&app.quit()), id);
+    }
+    let prompts = ["earlier", "resumed one", "resumed two", "continued one", "continued two"];
+    assert_eq!(first.model().prompts(), prompts);
+}
+
+#[test]
 fn enter_queues_during_a_turn_and_ctrl_s_steers_it() {
     let app = Rig::new(80, 30).start(&[]);
     app.model()
@@ -173,7 +199,9 @@ fn a_provider_error_shows_its_own_words_and_leaves_dtui_ready() {
 #[test]
 fn the_palette_runs_dtuis_commands_and_the_harnesss_and_a_slip_keeps_the_draft() {
     let app = Rig::new(80, 24).start(&[]);
-    app.wait_for("workspace-write");
+    app.submit("/hlep").wait_for("No command /hlep");
+    app.wait_until("it is a draft again", |screen| screen.contains("› /hlep") && !screen.contains("queued"));
+    app.press("ctrl-u").wait_for("workspace-write");
     app.submit("/permision read-only").wait_for("try /permission");
     assert!(app.screen().contains("› /permision read-only"));
     app.press("ctrl-c ctrl-p").type_text("/plan").wait_for("lan mode");

@@ -71,3 +71,23 @@ fn a_worktree_session_works_on_its_own_branch_and_closing_it_deletes_nothing() {
     assert_eq!(app.read("~/project.worktrees/fix-typo/new.txt"), "work");
     assert!(!app.path("new.txt").exists() && rig.git(&["branch"]).contains("fix/typo"));
 }
+
+#[test]
+fn closing_a_tab_keeps_its_draft_and_quitting_warns_of_work_in_another() {
+    let app = Rig::new(100, 24).demo();
+    app.submit("wait").wait_for("Working");
+    app.press("alt-t").type_text("half a thought").press("ctrl-p").type_text("close this tab");
+    app.press("enter").wait_for("comes back in the next new session");
+    app.press("alt-t").wait_for("half a thought");
+    app.press("ctrl-c ctrl-c").wait_for("stops the work in other tabs");
+}
+
+#[test]
+fn a_tab_is_not_closed_over_a_running_job() {
+    let app = Rig::new(100, 24).start(&[]);
+    let job = r#"{"description": "Serve", "command": "sleep 731", "run_in_background": true}"#;
+    app.model().on("serve", &format!("tool bash {job}\nsay Serving."));
+    app.submit("serve").wait_for_answer("Serving.");
+    app.press("alt-t alt-1").submit("/close").wait_for("A job or subagent is running in that tab");
+    app.wait_for_process("sleep 731");
+}

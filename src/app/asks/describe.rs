@@ -23,11 +23,14 @@ pub fn approval(approval: &Approval, theme: &Theme) -> Node {
         nodes.push(text([(reveal(&call.title), "strong")]));
     }
     let shown = |text: &Text| Text::transient(reveal(&text.read()));
-    nodes.extend(call.diffs.iter().map(|diff| {
+    for diff in &call.diffs {
+        if call.diffs.len() > 1 || !call.title.contains(&diff.path) {
+            nodes.push(text([(reveal(&diff.path), "strong")]));
+        }
         let (old, new) = (diff.old.as_ref().map(shown), shown(&diff.new));
         let diff = FileDiff { path: diff.path.clone(), old, new, first_line: diff.first_line };
-        Node::Diff { diff, window: Window::default() }
-    }));
+        nodes.push(Node::Diff { diff, window: Window::default() });
+    }
     let is_quoted =
         |value: &str| approval.reason.as_ref().is_some_and(|it| it.ends_with(&format!(": {value}")));
     let reason = approval.reason.iter().map(|reason| (theme.translate("why").to_owned(), reason.clone()));

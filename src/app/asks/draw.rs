@@ -4,7 +4,7 @@ use ratatui::layout::{Position, Rect};
 
 use super::{Asking, Form, describe};
 use crate::app::draw::{Frame, stack};
-use crate::log::{AskKind, ChoiceKind};
+use crate::log::AskKind;
 use crate::render::{self, Piece, Row, Theme, reveal};
 
 /// Columns for the bar at the left and the space after it.
@@ -43,7 +43,8 @@ impl Asking {
         let for_options = middle.height.saturating_sub(needed.min(middle.height / 2));
         let [details, choices] = stack(middle, [None, Some(options.len().min(for_options.into()) as u16)]);
         self.details.draw(details, theme, frame.buffer, &mut frame.canvas, false);
-        frame.paint(&self.keys(takes_keys, needed > details.height, frame), keys);
+        self.scrolls = needed > details.height;
+        frame.paint(&self.keys(takes_keys, keys.width, frame), keys);
         let caret = self.form.as_mut().and_then(|form| draw_options(form, &options, choices, frame));
         caret.filter(|_| takes_keys.is_ok())
     }
@@ -68,30 +69,26 @@ impl Asking {
         vec![Piece::new(text, theme.tone("muted"))]
     }
 
-    fn keys(&self, takes_keys: Result<(), &str>, scrolls: bool, frame: &Frame) -> Row {
+    fn keys(&self, takes_keys: Result<(), &str>, width: u16, frame: &Frame) -> Row {
         let theme = frame.theme;
-        let mut hints: Vec<(&str, &str)> = match (&self.ask.kind, &self.form) {
-            (AskKind::Approval(approval), _) => {
-                let offered = |kind| approval.choices.iter().any(|choice| choice.kind == kind);
-                let always = offered(ChoiceKind::AllowAlways).then_some(("approval.always", "always allow"));
-                let never = offered(ChoiceKind::RejectAlways).then_some(("approval.never", "never allow"));
-                [Some(("approval.allow", "allow")), Some(("approval.reject", "reject")), always, never]
-                    .into_iter()
-                    .flatten()
-                    .collect()
-            }
-            (_, form) => {
-                let multiple = form.as_ref().is_some_and(|form| form.question().multiple);
-                let pages = form.as_ref().is_some_and(|form| form.progress().1 > 1);
-                let toggle = multiple.then_some(("question.toggle", "select"));
-                let forward = pages.then_some(("question.forward", "next"));
+        let mut hints: Vec<(&str, &str)> = match &self.form {
+            None => vec![
+                ("approval.allow", "allow"),
+                ("approval.reject", "reject"),
+                ("approval.always", "always allow"),
+                ("approval.never", "never allow"),
+            ],
+            Some(form) => {
+                let toggle = form.question().multiple.then_some(("question.toggle", "select"));
+                let forward = (form.progress().1 > 1).then_some(("question.forward", "next"));
                 [toggle, Some(("question.accept", "answer")), forward, Some(("question.dismiss", "dismiss"))]
                     .into_iter()
                     .flatten()
                     .collect()
             }
         };
-        hints.extend(scrolls.then_some(("ask.scroll_down", "read on")));
+        hints.retain(|(command, _)| self.offers(command));
+        hints.extend(self.scrolls.then_some(("ask.scroll_down", "read on")));
         let held = self.guard.held().map(|held| held.binding.command.as_str());
         let mut pieces = Vec::new();
         for (command, label) in hints {
@@ -106,7 +103,12 @@ impl Asking {
             pieces.push(Piece::gap(3));
         }
         if let Err(when) = takes_keys {
-            pieces.push(Piece::new(theme.translate(when), theme.tone("muted")));
+            let when = Piece::new(when, theme.tone("muted"));
+            // Keys that do nothing yet must not show without it.
+            if pieces.iter().chain([&when]).map(Piece::width).sum::<usize>() > usize::from(width) {
+                pieces.clear();
+            }
+            pieces.push(when);
         }
         Row::new(pieces)
     }
@@ -146,7 +148,8 @@ fn option_rows(form: &Form, width: u16, theme: &Theme) -> Vec<(usize, Row)> {
 
 fn draw_options(form: &mut Form, rows: &[(usize, Row)], area: Rect, frame: &mut Frame) -> Option<Position> {
     let last_of_cursor = rows.iter().rposition(|&(option, _)| option == form.cursor()).unwrap_or_default();
-    let first = (last_of_cursor + 1).saturating_sub(area.height.into());
+    let label_of_cursor = rows.iter().position(|&(option, _)| option == form.cursor()).unwrap_or_default();
+    let first = (last_of_cursor + 1).saturating_sub(area.height.into()).min(label_of_cursor);
     let mut caret = None;
     form.drawn.clear();
     for ((option, row), line) in rows.iter().skip(first).zip(area.rows()) {

@@ -5,13 +5,14 @@ mod describe;
 mod draw;
 mod form;
 mod guard;
+mod listening;
 
 use std::time::Instant;
 
 pub use form::Form;
 pub use guard::Guard;
 
-use crate::log::{Ask, AskKind};
+use crate::log::{Ask, AskKind, ChoiceKind};
 use crate::render::Theme;
 use crate::render::view::ViewState;
 
@@ -23,6 +24,10 @@ pub struct Asking {
     pub form: Option<Form>,
     /// What is asked, which may be longer than the screen.
     pub details: ViewState,
+    /// Whether it was, when last drawn.
+    pub scrolls: bool,
+    /// Whether the user has turned to it, so that it keeps the keys even while there is a draft.
+    pub entered: bool,
 }
 
 impl Asking {
@@ -31,8 +36,14 @@ impl Asking {
             AskKind::Approval(_) => None,
             AskKind::Questions(questions) => Some(Form::new(questions.clone())),
         };
-        let mut asking =
-            Self { ask: ask.clone(), guard: Guard::new(now), form, details: ViewState::default() };
+        let mut asking = Self {
+            ask: ask.clone(),
+            guard: Guard::new(now),
+            form,
+            details: ViewState::default(),
+            scrolls: false,
+            entered: false,
+        };
         asking.describe(theme);
         asking
     }
@@ -45,6 +56,16 @@ impl Asking {
         };
         self.details = ViewState::default();
         self.details.update(node.into());
+    }
+
+    /// False if `command` makes a lasting choice that the agent does not offer.
+    pub fn offers(&self, command: &str) -> bool {
+        let kind = match command {
+            "approval.always" => ChoiceKind::AllowAlways,
+            "approval.never" => ChoiceKind::RejectAlways,
+            _ => return true,
+        };
+        matches!(&self.ask.kind, AskKind::Approval(approval) if approval.choices.iter().any(|choice| choice.kind == kind))
     }
 
     /// The key context that answers it.

@@ -50,9 +50,11 @@ fn escape(app: &mut App, call: &Call) -> Outcome {
     } else if app.keys.escaped_at.replace(Instant::now()).is_some_and(|at| at.elapsed() < SECOND_PRESS) {
         app.run(&Binding::new("app.quit"));
     } else {
-        let text = app
-            .theme
-            .format("Press %s again to quit", &[&app.hints.get("app.escape").map_or("it", |key| key)]);
+        let words = match app.tabs.iter().any(|tab| tab.slot != call.slot && tab.session.run() != Run::Idle) {
+            true => "Press %s again to quit, which stops the work in other tabs",
+            false => "Press %s again to quit",
+        };
+        let text = app.theme.format(words, &[&app.hints.get("app.escape").map_or("it", |key| key)]);
         app.notices.dismiss();
         app.notify(Level::Info, &text);
     }

@@ -87,6 +87,11 @@ fn accept(app: &mut App, call: &Call) -> Outcome {
 }
 
 fn scroll(app: &mut App, call: &Call, pages: i32) -> Outcome {
-    app.tab(call.slot)?.asking.as_mut().context("Nothing waits for an answer")?.details.page(pages);
+    let asking = app.tab(call.slot)?.asking.as_mut().context("Nothing waits for an answer")?;
+    // The keys are then the transcript's, which may hold what the user needs to decide.
+    if !asking.scrolls {
+        return Ok(super::Reply::Declined);
+    }
+    asking.details.page(pages);
     DONE
 }

@@ -36,14 +36,16 @@ struct Args {
     /// Whether the caller waits until the panel closes, for its `result`.
     wait: bool,
     result: Value,
+    /// Whether typing closes it and goes on to the composer.
+    yields: bool,
 }
 
 fn open(app: &mut App, call: &Call) -> Outcome {
-    let Args { name, props, wait, .. } = call.args()?;
+    let Args { name, props, wait, yields, .. } = call.args()?;
     let name = name.context("Which panel? Give its name")?;
     let spec = app.document.panels.get(&name).with_context(|| format!("No panel {name}"))?;
     let mut panel = OpenPanel::new(&name, spec.place, props);
-    (panel.standing, panel.waiter) = (spec.open, call.ticket.filter(|_| wait));
+    (panel.standing, panel.waiter, panel.yields) = (spec.open, call.ticket.filter(|_| wait), yields);
     let panels = &mut app.tab(call.slot)?.panels;
     if let Some(open) = panels.get(&name).filter(|open| open.standing && !wait) {
         if open.content == Content::Tree {

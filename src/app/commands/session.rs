@@ -123,9 +123,23 @@ fn close(app: &mut App, call: &Call) -> Outcome {
         tab.is_subagent() || tab.session.run() == Run::Idle,
         "A turn is running in that tab; interrupt it first"
     );
+    ensure!(
+        tab.is_subagent() || !tab.works_behind(),
+        "A job or subagent is running in that tab; stop it first"
+    );
     let (slot, running) = (tab.slot, tab.panes.live());
+    let unsent =
+        !tab.composer.is_empty() || tab.composer.aside_count() > 0 || !tab.session.unsent().is_empty();
+    let kept = match tab.session.has_messages && !app.is_demo(tab) {
+        true => "What you had not sent comes back when you resume that session",
+        false => "What you had not sent comes back in the next new session in that folder",
+    };
     if !super::pane::asks_first(app, call, "tab.close", "Close this tab?", running) {
+        app.keep_drafts();
         app.close_tab(slot);
+        if unsent {
+            app.notify(Level::Info, kept);
+        }
     }
     DONE
 }

@@ -69,8 +69,8 @@ impl App {
     /// Returns the area that was painted, and whether it has a spinner.
     fn paint(&mut self, damage: Damage, now: Instant) -> (Rect, bool) {
         let focus = self.focus();
-        let when = if focus == Focus::Pane { "once you leave the pane" } else { "once you stop typing" };
-        let takes_keys = self.listening_ask().map(drop).ok_or(when);
+        let when = self.ask_listens_when();
+        let takes_keys = when.as_deref().map_or(Ok(()), Err);
         let placeholder = self.placeholder();
         let following = self.following_keys();
         let colors = panes::colors(&self.theme, self.terminal.capabilities().light == Some(true));

@@ -33,3 +33,31 @@ fn a_harness_that_dies_shows_its_stderr_and_offers_the_demo() {
     app.submit("/setup").wait_for("Start it again");
     app.press("down enter").wait_for("This is the demo");
 }
+
+#[test]
+fn an_offer_that_opens_by_itself_gives_way_to_typing() {
+    let app = Rig::new(80, 24).without_env("DTUI_DSH").only_programs(&[]).start(&[]);
+    app.wait_for("Install it now");
+    let screen = app.type_text("hello there").wait_for("› hello there");
+    assert!(!screen.contains("Install it now") && screen.contains("/setup"), "{screen:?}");
+}
+
+#[test]
+fn messages_sent_to_a_harness_that_then_dies_wait_in_order_for_its_restart() {
+    let real = shell_words::quote(crate::rig::tools::dsh().to_str().unwrap()).into_owned();
+    let script = format!(
+        r#"[ "$1" = --version -o -e ~/mended ] && exec {real} "$@"
+        until [ -e ~/die ]; do sleep .05; done; echo out of luck >&2; exit 1"#
+    );
+    let rig = Rig::new(80, 30).program("dying", &script);
+    let app = rig.clone().env("DTUI_DSH", rig.root().join("bin/dying")).start(&[]);
+    app.submit("one").submit("two").wait_for("1 queued");
+    app.write("~/die", "");
+    app.wait_until("the offer", |screen| screen.contains("Start it again") && screen.contains("out of luck"));
+    app.write("~/mended", "");
+    app.press("enter").wait_for_answer("sends what is held");
+    app.wait_gone("Set up the agent");
+    assert!(!app.screen().contains("not running"));
+    app.press("enter").wait_for_answer("Echo: two");
+    assert_eq!(app.model().prompts(), ["one", "two"]);
+}
