@@ -532,6 +532,7 @@ return {
   ["Nothing is set."] = "没有任何设置。",
   ["Changes to %s apply when you save it."] = "保存 %s 后，改动立即生效。",
   ["The config has a mistake and was not applied."] = "配置有误，未能应用。",
+  ["This text could not be saved:"] = "以下文本未能保存：",
   ["A part of the config was left out."] = "部分配置未被加载。",
   ["This project's config is off until you trust it."] = "信任此项目后，它的配置才会生效。",
   ["%s more: dtui config check lists them all"] = "还有 %s 个：运行 dtui config check 查看全部",

@@ -1,12 +1,13 @@
 //! Reading files as people save them, and writing dtui's own privately and whole.
 
-use std::fs::{self, DirBuilder};
+use std::fs::{self, DirBuilder, File};
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 /// Bytes as text: UTF-8, or the encoding that a byte order mark names.
 pub fn decode(bytes: &[u8]) -> String {
@@ -29,6 +30,21 @@ pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     file.write_all(bytes)?;
     file.persist(path)?;
     Ok(())
+}
+
+/// Writes embedded `sources`, each a name and its text, to a folder under `parent`, and mends any that differ.
+/// The folder is named for its contents, so that two versions of dtui can run side by side.
+pub fn unpack(parent: &Path, sources: &[(&str, &str)]) -> anyhow::Result<PathBuf> {
+    let digest = sources.iter().fold(Sha256::new(), |digest, (_, text)| digest.chain_update(text)).finalize();
+    let folder = parent.join(&format!("{digest:x}")[..12]);
+    for (name, text) in sources {
+        let path = folder.join(name);
+        if !fs::read(&path).is_ok_and(|stored| stored == text.as_bytes()) {
+            write_private(&path, text.as_bytes())
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
+    }
+    Ok(folder)
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,4 +72,54 @@ pub fn load<T: DeserializeOwned>(path: &Path, version: u32) -> anyhow::Result<Op
         bail!("{} has format {}, and this dtui reads format {version}", path.display(), stored.version);
     }
     serde_json::from_str(stored.data.get()).with_context(damaged)
+}
+
+/// Edits what [`save`] stored, in turn with other dtuis. A damaged file is set aside as `NAME.damaged`, so that
+/// it cannot stop every later edit. One of another format is left alone.
+pub fn update<T: Default + Serialize + DeserializeOwned, R>(
+    path: &Path,
+    version: u32,
+    edit: impl FnOnce(&mut T) -> R,
+) -> anyhow::Result<R> {
+    let failed = || format!("cannot write {}", path.display());
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let turn = create_private_folder(folder).and_then(|()| File::open(folder)).with_context(failed)?;
+    // Some network file systems cannot lock a folder, and an edit out of turn is better than none.
+    drop(turn.lock());
+    let mut data = match load(path, version) {
+        Err(error) if error.is::<serde_json::Error>() => {
+            fs::rename(path, path.with_extension("damaged")).with_context(failed)?;
+            T::default()
+        }
+        loaded => loaded?.unwrap_or_default(),
+    };
+    let result = edit(&mut data);
+    save(path, version, &data).map(|()| result)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn edits_at_the_same_time_all_count_and_a_newer_format_is_left_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("count.json");
+        let add = |version| update(&path, version, |count: &mut u32| *count += 1);
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| (0..25).for_each(|_| add(2).unwrap()));
+            }
+        });
+        assert!(add(1).unwrap_err().to_string().contains("has format 2"));
+        assert_eq!(load(&path, 2).unwrap(), Some(100));
+    }
+
+    #[test]
+    fn unpacking_again_mends_a_damaged_file() {
+        let parent = tempfile::tempdir().unwrap();
+        let unpacked = || unpack(parent.path(), &[("inner/a.py", "whole")]).unwrap().join("inner/a.py");
+        fs::write(unpacked(), "wh").unwrap();
+        assert_eq!(fs::read_to_string(unpacked()).unwrap(), "whole");
+    }
 }

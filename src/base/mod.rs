@@ -1,6 +1,9 @@
 //! The little that every other module shares. Imports none of them.
 
+pub mod clock;
 pub mod files;
+#[cfg(test)]
+pub mod fuzz;
 pub mod fuzzy;
 pub mod paths;
 pub mod process;

@@ -106,7 +106,8 @@ impl DraftFolder {
             let load = || files::load(&folder.join(TEXTS), VERSION).ok().flatten().filter(wanted);
             let lock = load().and_then(|_| lock_file(&folder).ok()).filter(|lock| lock.try_lock().is_ok());
             let Some((mut saved, _lock)) = load().zip(lock) else { continue };
-            saved.images = files::load(&folder.join(IMAGES), VERSION)?.unwrap_or_default();
+            // Damaged images must not cost the text as well.
+            saved.images = files::load(&folder.join(IMAGES), VERSION).ok().flatten().unwrap_or_default();
             let mine = Saved { session: session.map(String::from), closed: false, ..saved.clone() };
             self.write(&mine)?;
             saved.closed = true;

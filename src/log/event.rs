@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{Text, ToolCall};
+use crate::base::clock;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
@@ -20,8 +21,7 @@ pub struct Record {
 
 impl Record {
     pub fn now(event: Event) -> Self {
-        let elapsed = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
-        Self { seq: None, time: elapsed.as_millis() as u64, event }
+        Self { seq: None, time: clock::now(), event }
     }
 }
 

@@ -4,6 +4,8 @@ mod cells;
 mod paint;
 mod row;
 mod sanitize;
+#[cfg(test)]
+mod tests;
 mod wrap;
 pub use cells::{graphemes, width};
 pub use paint::{Canvas, clear, paint, paint_rows};

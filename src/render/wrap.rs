@@ -55,7 +55,10 @@ fn break_rows(pieces: &[Piece], width: usize, by_words: bool) -> Vec<Row> {
     let mut used = 0;
     // How many units of `row` stay on it if it breaks at the last opportunity.
     let mut opportunity = None;
-    for unit in source.units() {
+    for mut unit in source.units() {
+        if unit.kind == Kind::Tab {
+            unit.cells = unit.cells.min(width.max(1));
+        }
         if unit.kind == Kind::LineEnd {
             rows.push(source.last_row(&row, width, joint.take()));
             row.clear();
@@ -226,5 +229,11 @@ mod tests {
                 assert_eq!(unwrap_rows(&rows), source);
             }
         }
+    }
+
+    #[test]
+    fn a_tab_is_never_wider_than_the_row() {
+        let rows = wrap_anywhere(&[Piece::plain("\te")], 2);
+        assert_eq!(rows.iter().map(Row::text).collect::<Vec<_>>(), ["  ", "e"]);
     }
 }

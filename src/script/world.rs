@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::View;
-use crate::base::files;
+use crate::base::{clock, files};
 use crate::harness::Slot;
 use crate::log::{Journal, Level};
 
@@ -134,7 +134,7 @@ impl World {
         if self.log.len() == LOG_LINES {
             self.log.pop_front();
         }
-        self.log.push_back(json!({ "time": now(), "source": source, "level": level, "text": text }));
+        self.log.push_back(json!({ "time": clock::now(), "source": source, "level": level, "text": text }));
         self.touch(Cell::Log);
     }
 
@@ -170,23 +170,17 @@ impl World {
         let unsaved = std::mem::take(&mut self.unsaved);
         for owner in unsaved.iter().map(|(owner, _)| owner).collect::<BTreeSet<_>>() {
             let Some(path) = self.store_file(owner) else { continue };
-            let mut stored: BTreeMap<String, Arc<Value>> =
-                files::load(&path, STORE_VERSION)?.unwrap_or_default();
-            for (_, key) in unsaved.iter().filter(|(of, _)| of == owner) {
-                match self.get(&Cell::Store(owner.clone(), key.clone())) {
-                    Some(value) => stored.insert(key.clone(), value),
-                    None => stored.remove(key),
-                };
-            }
-            files::save(&path, STORE_VERSION, &stored)?;
+            files::update(&path, STORE_VERSION, |stored: &mut BTreeMap<String, Arc<Value>>| {
+                for (_, key) in unsaved.iter().filter(|(of, _)| of == owner) {
+                    match self.get(&Cell::Store(owner.clone(), key.clone())) {
+                        Some(value) => stored.insert(key.clone(), value),
+                        None => stored.remove(key),
+                    };
+                }
+            })?;
         }
         Ok(())
     }
-}
-
-/// Milliseconds since the Unix epoch.
-pub fn now() -> u64 {
-    std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64
 }
 
 /// Roughly the bytes that keeping `value` takes.

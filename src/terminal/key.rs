@@ -183,4 +183,16 @@ mod tests {
             assert!(!key(spelling).needs_modern_keyboard(), "{spelling}");
         }
     }
+
+    #[test]
+    fn a_mutated_spelling_is_refused_or_reads_back_as_it_is_shown() {
+        crate::base::fuzz::text(
+            &["Ctrl+P", "shift-", "alt--", "ctrl-shift-", "f12", "super-BackTab", ""],
+            |text, _| {
+                if let Ok(key) = text.parse::<Key>() {
+                    assert_eq!(key.to_string().parse(), Ok(key));
+                }
+            },
+        );
+    }
 }

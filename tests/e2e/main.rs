@@ -31,6 +31,7 @@ mod panes;
 mod rig_check;
 mod scripting;
 mod size;
+mod state;
 mod tabs;
 mod terminal;
 mod transcript;

@@ -97,13 +97,18 @@ fn choose(app: &mut App, call: &Call) -> Outcome {
     DONE
 }
 
-fn write_file(app: &mut App, call: &Call) -> Outcome {
+/// The call's `path`, which may start with `~` or be relative to its session's workspace.
+pub(super) fn path_argument(app: &mut App, call: &Call) -> anyhow::Result<PathBuf> {
     #[derive(Deserialize)]
     struct Args {
         path: PathBuf,
     }
     let path = app.paths.expand(&call.args::<Args>()?.path);
-    let path = app.tab(call.slot)?.cwd().join(path);
+    Ok(app.tab(call.slot)?.cwd().join(path))
+}
+
+fn write_file(app: &mut App, call: &Call) -> Outcome {
+    let path = path_argument(app, call)?;
     let written =
         std::fs::File::create_new(&path).and_then(|mut file| file.write_all(call.text().as_bytes()));
     written.with_context(|| format!("Cannot write {}", path.display()))?;

@@ -1,7 +1,6 @@
 //! Commands for reading the transcript: moving, folding, searching and copying.
 
 use std::io::{BufWriter, Write};
-use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use serde::Deserialize;
@@ -142,13 +141,8 @@ fn copy(
 
 /// Writes the whole conversation as Markdown, in the background.
 fn export(app: &mut App, call: &Call) -> Outcome {
-    #[derive(Deserialize)]
-    struct Args {
-        path: PathBuf,
-    }
-    let path = app.paths.expand(&call.args::<Args>()?.path);
-    let tab = app.tab(call.slot)?;
-    let (path, transcript) = (tab.cwd().join(path), &tab.session.transcript);
+    let path = super::app::path_argument(app, call)?;
+    let transcript = &app.tab(call.slot)?.session.transcript;
     let bodies: Vec<Body> =
         transcript.ids().filter_map(|id| Some(transcript.get(id)?.body.clone())).collect();
     if bodies.is_empty() {

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
@@ -13,6 +14,7 @@ use crate::base::Sink;
 use crate::composer::drafts::{DraftFolder, Saved};
 use crate::harness::{Prompt, Slot, Target};
 use crate::log::Level;
+use crate::render::sanitize;
 
 /// The least time between two writes, which is the most typing that a crash can lose.
 const REST: Duration = Duration::from_millis(100);
@@ -42,7 +44,8 @@ enum Job {
 
 pub struct Keeper {
     jobs: Sender<Job>,
-    thread: JoinHandle<()>,
+    /// Ends with the texts that could not be written.
+    thread: JoinHandle<Vec<String>>,
     slots: HashSet<Slot>,
 }
 
@@ -66,7 +69,7 @@ impl App {
             let disk = Disk { state: state.clone(), post, folders: HashMap::new(), complained: false };
             let thread = std::thread::spawn(move || {
                 history.preload();
-                disk.serve(&inbox);
+                disk.serve(&inbox)
             });
             Keeper { jobs, thread, slots: HashSet::new() }
         })
@@ -90,12 +93,17 @@ impl App {
     }
 
     /// Waits until all is written. Unless the user `chose` to quit, the drafts are left as by a crash.
+    /// What the disk would not take is printed, so the terminal must have been given back.
     pub(in crate::app) fn close_drafts(&mut self, chose: bool) {
         self.keep_drafts();
         let Some(Keeper { jobs, thread, slots }) = self.composers.keeper.take() else { return };
         slots.into_iter().filter(|_| chose).for_each(|slot| drop(jobs.send(Job::Close(slot))));
         drop(jobs);
-        drop(thread.join());
+        for text in thread.join().unwrap_or_default() {
+            let heading = self.document.translate("This text could not be saved:");
+            // The terminal may be gone.
+            drop(writeln!(io::stderr(), "{heading}\n{}", sanitize(&text)));
+        }
     }
 
     fn restore_draft(&mut self, slot: Slot, saved: Option<Saved>) {
@@ -159,10 +167,12 @@ struct Folder {
     folder: DraftFolder,
     saved: Saved,
     written: bool,
+    /// Whether the last write failed.
+    failed: bool,
 }
 
 impl Disk {
-    fn serve(mut self, jobs: &Receiver<Job>) {
+    fn serve(mut self, jobs: &Receiver<Job>) -> Vec<String> {
         let mut rested = Instant::now();
         loop {
             let waiting = self.folders.values().any(|folder| !folder.written);
@@ -177,9 +187,19 @@ impl Disk {
                     self.write();
                     rested = Instant::now() + REST;
                 }
-                Err(RecvTimeoutError::Disconnected) => return self.write(),
+                Err(RecvTimeoutError::Disconnected) => return self.finish(),
             }
         }
+    }
+
+    /// Tries once more what failed before, and returns the texts that are still not written.
+    fn finish(mut self) -> Vec<String> {
+        self.folders.values_mut().for_each(|folder| folder.written &= !folder.failed);
+        self.write();
+        let unsaved = self.folders.into_values().filter(|folder| folder.failed).map(|folder| folder.saved);
+        let texts =
+            unsaved.flat_map(|Saved { draft, queue, .. }| [queue, draft.aside, vec![draft.text]].concat());
+        texts.filter(|text| !text.is_empty()).collect()
     }
 
     fn take(&mut self, job: Job) {
@@ -201,23 +221,28 @@ impl Disk {
                 let folder = self.folder(slot);
                 (folder.saved.closed, folder.written) = (true, false);
                 self.write();
-                self.folders.remove(&slot);
+                self.folders.retain(|other, folder| *other != slot || folder.failed);
             }
             Job::Run(work) => _ = self.report(work()),
         }
     }
 
     fn folder(&mut self, slot: Slot) -> &mut Folder {
-        let fresh =
-            || Folder { folder: DraftFolder::new(&self.state), saved: Saved::default(), written: true };
+        let fresh = || Folder {
+            folder: DraftFolder::new(&self.state),
+            saved: Saved::default(),
+            written: true,
+            failed: false,
+        };
         self.folders.entry(slot).or_insert_with(fresh)
     }
 
     fn write(&mut self) {
         let mut result = Ok(());
         for folder in self.folders.values_mut().filter(|folder| !folder.written) {
-            folder.written = true;
-            result = result.and(folder.folder.write(&folder.saved));
+            let wrote = folder.folder.write(&folder.saved);
+            (folder.written, folder.failed) = (true, wrote.is_err());
+            result = result.and(wrote);
         }
         self.report(result);
     }

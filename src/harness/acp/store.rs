@@ -13,7 +13,7 @@ use memchr::memmem;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::base::files;
+use crate::base::{clock, files};
 use crate::harness::Launch;
 use crate::log::{Event, Record, Todo, Tokens, ToolStatus};
 
@@ -71,10 +71,7 @@ impl Store {
             let summary = files::load(&path, VERSION).ok()??;
             let changed =
                 fs::metadata(records_of(&path)).or_else(|_| fs::metadata(&path)).ok()?.modified().ok()?;
-            Some(Stored {
-                summary,
-                updated: changed.duration_since(std::time::UNIX_EPOCH).ok()?.as_millis() as u64,
-            })
+            Some(Stored { summary, updated: clock::milliseconds(changed) })
         };
         let paths = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path());
         let mut sessions: Vec<_> =
@@ -205,5 +202,27 @@ impl Iterator for Pages {
             length *= 2;
         }
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::fuzz;
+    use crate::log::Transcript;
+
+    #[test]
+    fn a_mutated_log_loses_only_its_damaged_lines() {
+        fuzz::bytes(&[include_str!("../../../runtime/dtui/templates/session.jsonl")], |damaged, _| {
+            let path = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+            fs::write(&path, damaged).unwrap();
+            let last = Record::now(Event::TurnStarted);
+            serde_json::to_writer(open_locked(&path).unwrap(), &last).unwrap();
+            let file = File::open(&path).unwrap();
+            let records: Vec<_> = Pages { end: file.metadata().unwrap().len(), file }.flatten().collect();
+            let mut transcript = Transcript::default();
+            records.iter().for_each(|record| transcript.apply(&record.event));
+            assert_eq!(records.last(), Some(&last));
+        });
     }
 }

@@ -8,7 +8,6 @@ mod tests;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 use tokio::process::Command;
 
 use self::install::{Install, variable};
@@ -27,7 +26,6 @@ macro_rules! embed {
     };
 }
 
-/// `__main__.py` is written last, and so marks a copy as whole.
 const SOURCES: &[(&str, &str)] = embed!(
     "dtui_deerflow/__init__.py",
     "dtui_deerflow/agent.py",
@@ -58,8 +56,8 @@ pub fn is_installed(launch: &Launch) -> bool {
 
 fn sidecar(launch: &Launch, report: &Sink<Report>, headless: bool) -> Result<Command, String> {
     let Install { python, root, config } = Install::find(launch, report)?;
-    let folder =
-        unpack(&launch.paths.data).map_err(|error| format!("Cannot write DeerFlow's sidecar: {error}"))?;
+    let folder = files::unpack(&launch.paths.data.join("deerflow"), SOURCES)
+        .map_err(|error| format!("DeerFlow's sidecar: {error:#}"))?;
     let mut command = Command::new(python);
     // Run as a folder, Python puts that folder on the import path and not the working directory.
     command.arg(folder).arg(settings(launch, &root, headless).to_string()).envs(&launch.spec.env);
@@ -96,17 +94,4 @@ fn settings(launch: &Launch, root: &Path, headless: bool) -> Value {
             "subagent_enabled": spec.subagents.unwrap_or(true),
         },
     })
-}
-
-/// The folder is named for its contents, so that two versions of dtui can run side by side.
-fn unpack(data: &Path) -> std::io::Result<PathBuf> {
-    let digest =
-        SOURCES.iter().fold(Sha256::new(), |digest, (_, source)| digest.chain_update(source)).finalize();
-    let folder = data.join("deerflow").join(&format!("{digest:x}")[..16]);
-    if !folder.join("__main__.py").exists() {
-        SOURCES
-            .iter()
-            .try_for_each(|(name, source)| files::write_private(&folder.join(name), source.as_bytes()))?;
-    }
-    Ok(folder)
 }

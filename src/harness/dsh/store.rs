@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -188,7 +188,7 @@ fn from_log(log: &Path, written: SystemTime) -> Option<Summary> {
             _ => {}
         }
     }
-    let updated = written.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64;
+    let updated = crate::base::clock::milliseconds(written);
     used.then_some(Summary { id: header.id, title, cwd: header.cwd, updated })
 }
 

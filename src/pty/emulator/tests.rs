@@ -100,3 +100,26 @@ fn a_selection_that_ends_where_a_wide_character_wrapped_adds_nothing() {
     screen.select_to(Position::new(11, 1));
     assert_eq!(screen.selection().unwrap(), "a一二三四五");
 }
+
+#[test]
+fn mutated_output_is_drawn_at_any_size_without_a_control() {
+    let samples = [
+        "a line that wraps 宽e\u{301}\r\n\t\x08\x1b[38;5;9m\x1b[48;2;1;2;3mx\x1b[3b\x1b[2;3H\x1b[K\x1b[4h\x1b[2@\x1b[2P",
+        "\x1b[?7l\x1b(0q\x1b[2;3r\x1bM\x1b7\x1b8\x1b[2L\x1b[?1049h\x1b[?2026hwhole\x1b[?2026l\x1b[>1u\x1b[<1u\x1b[2X",
+        "\x1b]0;title\x07\x1b]8;id=1;file:///a\x1b\\\x1b]4;1;?\x07\x1b]11;?\x07\x1bPq\x18\x1b[6n\x1b[14t\x1b[>4;2m",
+    ];
+    let theme = Theme::default();
+    crate::base::fuzz::bytes(&samples, |output, random| {
+        let mut screen = emulator("");
+        for chunk in output.chunks(random.usize(1..60) + output.len() / 4) {
+            screen.feed(chunk);
+            let mut buffer = Buffer::empty(Rect::new(0, 0, random.u16(..14), random.u16(..4)));
+            screen.draw(buffer.area, &theme, &mut buffer);
+            let mut symbols = buffer.content.iter().map(|cell| cell.symbol());
+            assert!(
+                symbols.all(|symbol| symbol.starts_with("\x1b]8;") || !symbol.contains(char::is_control))
+            );
+            screen.resize(buffer.area.as_size());
+        }
+    });
+}

@@ -93,10 +93,6 @@ impl ViewState {
         self.editors.iter().map(|(id, editor)| (id.clone(), editor.text().to_owned())).collect()
     }
 
-    pub fn list_id(&self) -> Option<&str> {
-        self.list.as_deref()
-    }
-
     pub fn selection(&self) -> Option<&Item> {
         let id = self.list.as_ref()?;
         self.lists.get(id)?.selection(find_list(self.tree.as_ref()?, id)?)

@@ -60,9 +60,7 @@ fn stored(options: &Options) -> anyhow::Result<Choices> {
 
 /// Edits the saved choices as they are now, since another dtui may have added to them.
 pub fn edit_choices(options: &Options, edit: impl FnOnce(&mut Choices)) -> anyhow::Result<()> {
-    let mut choices = stored(options).unwrap_or_default();
-    edit(&mut choices);
-    files::save(&file(options, "choices", None), VERSION, &choices)
+    files::update(&file(options, "choices", None), VERSION, edit)
 }
 
 /// A choice holds until the user next changes its key in Lua.

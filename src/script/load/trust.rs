@@ -18,6 +18,8 @@ const AGENT_FILES: [&str; 4] = [".env", "config.yaml", "extensions_config.json",
 
 /// The digests of `.dtui`, and of the agents' files. They are apart so that editing one leaves the other trusted.
 type Grant = [String; 2];
+/// By each project's folder.
+type Grants = BTreeMap<String, Grant>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Project {
@@ -115,25 +117,23 @@ impl Project {
         let Some(grant) = self.grant.clone().filter(|grant| grant.is_err() || !self.files.is_empty()) else {
             bail!("{} has nothing to trust: no .dtui, {}", self.root.display(), AGENT_FILES.join(", "));
         };
-        let mut granted = granted(paths)?;
-        granted.insert(key(&self.root), grant.map_err(|why| anyhow!(why))?);
-        files::save(&store(paths), VERSION, &granted)
+        let grant = grant.map_err(|why| anyhow!(why))?;
+        files::update(&store(paths), VERSION, |granted: &mut Grants| {
+            _ = granted.insert(key(&self.root), grant)
+        })
     }
 }
 
 /// Whether the project had been trusted.
 pub fn revoke(paths: &Paths, root: &Path) -> anyhow::Result<bool> {
-    let mut granted = granted(paths)?;
-    let known = granted.remove(&key(root)).is_some();
-    known.then(|| files::save(&store(paths), VERSION, &granted)).transpose()?;
-    Ok(known)
+    files::update(&store(paths), VERSION, |granted: &mut Grants| granted.remove(&key(root)).is_some())
 }
 
 fn store(paths: &Paths) -> PathBuf {
     paths.state.join("trust").join("projects.json")
 }
 
-fn granted(paths: &Paths) -> anyhow::Result<BTreeMap<String, Grant>> {
+fn granted(paths: &Paths) -> anyhow::Result<Grants> {
     Ok(files::load(&store(paths), VERSION)?.unwrap_or_default())
 }
 

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use mlua::{Error, FromLuaMulti, IntoLua, IntoLuaMulti, Lua, Result, Table, Value};
 use serde_json::{Value as Json, json};
 
+use crate::base::clock;
 use crate::harness::child::Secrets;
 use crate::harness::{AgentKind, Slot};
 use crate::script::load::Assembled;
@@ -241,7 +242,7 @@ impl Host {
             "args" => table_from_json(lua, &scope.args)?.into_lua(lua),
             "event" => Ok(scope.event.clone()),
             "keys" => self.keys(lua, scope),
-            "now" => world::now().into_lua(lua),
+            "now" => clock::now().into_lua(lua),
             _ => {
                 self.confinement(scope)
                     .map_or(Ok(()), |plugin| plugin.may_read(name))

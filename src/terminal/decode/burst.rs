@@ -60,5 +60,5 @@ impl Burst {
 }
 
 fn type_keys(text: &str, inputs: &mut Vec<Input>) {
-    inputs.extend(text.chars().map(|character| Input::Key(keys::plain(character))));
+    inputs.extend(text.chars().map(keys::plain).filter(keys::is_real).map(Input::Key));
 }

@@ -24,6 +24,11 @@ pub fn plain(character: char) -> Key {
     }
 }
 
+/// No key types a C1 control: it is part of some sequence that dtui does not know.
+pub fn is_real(key: &Key) -> bool {
+    !matches!(key.code, KeyCode::Char(character) if character.is_control())
+}
+
 pub fn with_alt(key: Key) -> Key {
     Key::new(key.code, key.modifiers | KeyModifiers::ALT)
 }

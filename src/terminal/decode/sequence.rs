@@ -31,7 +31,7 @@ pub enum Parsed {
 
 impl From<Option<Key>> for Parsed {
     fn from(key: Option<Key>) -> Self {
-        key.map_or(Self::Unknown, |key| Self::Input(Input::Key(key)))
+        key.filter(keys::is_real).map_or(Self::Unknown, |key| Self::Input(Input::Key(key)))
     }
 }
 

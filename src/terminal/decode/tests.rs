@@ -54,6 +54,7 @@ const CASES: &[(&str, &str)] = &[
     ("\x1b[", "alt-["),
     ("\x1b]x\x1bPx", "alt-] x alt-shift-p x"),
     ("\x1b[1;\x03", "ctrl-c"),
+    ("a\u{9b}\x1b\u{85}\x1b[155ub", "a b"),
 ];
 
 #[test]
@@ -118,4 +119,16 @@ fn noise_never_panics_or_jams_the_decoder() {
         let (typed, _) = decode_timed(&[(0, before), (random.u64(..50), after), (5000, b"\x04")]);
         assert!(typed.ends_with("ctrl-d"), "{noise:?}");
     }
+}
+
+#[test]
+fn mutated_input_never_types_a_control_or_jams_the_decoder() {
+    let samples: Vec<_> = CASES.iter().map(|(sent, _)| sent).collect();
+    crate::base::fuzz::bytes(&samples, |input, random| {
+        let reads = input.chunks(random.usize(1..40) + input.len() / 20);
+        let mut chunks: Vec<_> = reads.map(|read| ([0, 1, 30][random.usize(..3)], read)).collect();
+        chunks.push((5000, b"\x04"));
+        let (typed, _) = decode_timed(&chunks);
+        assert!(typed.ends_with("ctrl-d") && !typed.contains(char::is_control), "{typed:?}");
+    });
 }

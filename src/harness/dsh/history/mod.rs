@@ -215,4 +215,43 @@ mod tests {
             assert!(backwards == forwards, "{lines_in_a_frame} lines in a frame");
         }
     }
+
+    const EVENTS: &str = r#"{"type":"turn/start","seq":1,"time":1,"data":{}}
+{"type":"user/message","seq":2,"time":1,"data":{"content":[{"type":"text","text":"hi"}],"source":{"kind":"user"}}}
+{"type":"tool/call","seq":3,"time":1,"data":{"callId":"a","name":"bash","arguments":"{\"command\":\"ls\"}"}}
+{"type":"tool/result","seq":4,"time":1,"data":{"message":{"toolCallId":"a","content":[{"type":"text","text":"hi\n[exit code: 3]"}]},"meta":{"cwd":"/"}}}
+{"type":"tool/result","seq":5,"time":1,"data":{"message":{"toolCallId":"b"},"meta":{"offset":1,"lines":[{"number":1,"text":"x"}],"diffs":[{"path":"p","newText":"y"}]}}}
+{"type":"llm/retry","seq":6,"time":1,"data":{"retry":1,"delayMs":5,"failure":{"message":"no"}}}
+{"type":"assistant/message","seq":7,"time":1,"data":{"message":{"content":[]},"usage":{"inputTokens":1,"outputTokens":1,"cacheReadTokens":1,"cacheWriteTokens":1}}}
+{"type":"turn/end","seq":8,"time":1,"data":{"reason":{"kind":"completed"}}}
+"#;
+
+    /// The records of a stored log that holds `bytes`.
+    fn read(bytes: &[u8]) -> Result<Vec<Record>, String> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(file.path(), bytes).unwrap();
+        let mut history = History::stored(file.path(), Secrets::default())?;
+        history.read_frames().map_err(|error| error.to_string())?;
+        let (mut pairing, mut records) = (Pairing::default(), Vec::new());
+        history.held.into_iter().for_each(|event| pairing.feed(event, |record| records.push(record)));
+        Ok(records)
+    }
+
+    #[test]
+    fn mutated_events_do_not_hide_the_ones_after_them() {
+        let last = "\n{\"type\":\"turn/start\",\"seq\":99,\"time\":1,\"data\":{}}\n";
+        crate::base::fuzz::text(&EVENTS.lines().chain([EVENTS]).collect::<Vec<_>>(), |events, _| {
+            let records = read(&zstd::encode_all([events, last].concat().as_bytes(), 1).unwrap()).unwrap();
+            assert_eq!(records.last().unwrap().seq, Some(99));
+        });
+    }
+
+    #[test]
+    fn mutated_frames_are_read_or_refused_with_a_reason() {
+        let frames =
+            EVENTS.split_inclusive('\n').flat_map(|line| zstd::encode_all(line.as_bytes(), 1).unwrap());
+        let whole: Vec<_> = frames.collect();
+        assert_eq!(read(&whole).unwrap().len(), EVENTS.lines().count());
+        crate::base::fuzz::bytes(&[whole], |bytes, _| assert_ne!(read(bytes).err(), Some(String::new())));
+    }
 }

@@ -120,4 +120,22 @@ mod tests {
         let parsed = Project::parse("DEEPSEEK_API_KEY=sk-1\nDEEPSEEK_BASE_URL: http://127.0.0.1:1");
         assert_eq!(parsed, Err("line 2 is not of the form DEEPSEEK_BASE_URL=value".into()));
     }
+
+    #[test]
+    fn a_mutated_file_gives_clean_values_or_an_error_that_quotes_none() {
+        let samples = [
+            "# mine\r\nexport DEEPSEEK_API_KEY = \"sk-1\\n\"  # paid\r\n",
+            "A='it'\\''s'\nB=${A}$A\ndeepseek_api_key=sk-1${B}\nDEEPSEEK_BASE_URL='http://127.0.0.1:1'\n",
+        ];
+        crate::base::fuzz::bytes(&samples, |bytes, _| match Project::parse(&files::decode(bytes)) {
+            Ok(project) => {
+                assert!(
+                    project
+                        .environment()
+                        .all(|(_, value)| !value.is_empty() && !value.contains(char::is_control))
+                );
+            }
+            Err(reason) => assert!(!reason.contains("sk-1"), "{reason}"),
+        });
+    }
 }

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use crate::base::files;
 
@@ -28,16 +27,7 @@ pub fn prepare(profile: &Path, bundles: &[String]) -> anyhow::Result<PathBuf> {
         write(&workspace, PNPM_WORKSPACE)?;
     }
     select_bundles(&manifest, bundles)?;
-    // Named by its contents, so that two versions of dtui can run side by side.
-    let digest = BRIDGE.iter().fold(Sha256::new(), |digest, (_, text)| digest.chain_update(text)).finalize();
-    let folder = profile.join(".dtui").join(&format!("{digest:x}")[..12]);
-    for (name, text) in BRIDGE {
-        let path = folder.join(name);
-        if !fs::read(&path).is_ok_and(|stored| stored == text.as_bytes()) {
-            write(&path, text)?;
-        }
-    }
-    Ok(folder)
+    files::unpack(&profile.join(".dtui"), &BRIDGE)
 }
 
 /// Makes the manifest list `wanted`. Those that dtui adds are noted in it, so that they can be taken
