@@ -217,4 +217,5 @@ fn what_lua_prints_or_raises_shows_no_credential() {
         print 'printed from-the-config' error('raised ' .. os.getenv 'MY_API_KEY') end } } }";
     let app = Rig::new(80, 24).env("MY_API_KEY", "from-the-environment").config(init).demo();
     app.submit("/leak").wait_for("raised [redacted]");
+    app.submit("/log").wait_for("printed [redacted]");
 }

@@ -278,7 +278,9 @@ impl Host {
                 "settings" => json!(self.assembled.settings()),
                 "log" => {
                     let mut lines = Arc::unwrap_or_clone(scope.get(&self.world, Cell::Log).unwrap_or_default());
-                    Secrets::from_environment().scrub_value(&mut lines);
+                    let secrets = Secrets::from_environment();
+                    document.settings.agents.values().for_each(|spec| secrets.add_settings(spec));
+                    secrets.scrub_value(&mut lines);
                     lines
                 }
                 "bindings" => Json::from_iter(document.keymap.bindings().map(|(context, bound)| {
