@@ -64,6 +64,10 @@ impl Terminal {
         self.frame_owed = true;
     }
 
+    pub fn wants_mouse(&self) -> bool {
+        self.mouse
+    }
+
     /// Inline, the mouse stays with the terminal, for its selection and scrollback.
     pub fn set_mouse(&mut self, on: bool) {
         self.mouse = on;

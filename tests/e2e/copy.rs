@@ -81,3 +81,14 @@ fn an_export_is_markdown_and_never_overwrites() {
     app.press("f9").wait_for("Cannot write");
     assert_eq!(app.read("talk.md"), "mine");
 }
+
+#[test]
+fn the_palette_hands_the_mouse_to_the_terminal_and_takes_it_back() {
+    let app = Rig::new(80, 24).demo();
+    for (notice, reporting) in [("The terminal has the mouse", false), ("dtui has the mouse again", true)] {
+        app.press("ctrl-p").type_text("mouse rep").wait_for("Toggle mouse reporting");
+        app.press("enter").wait_for(notice);
+        let mode = app.inspect(vt100::Screen::mouse_protocol_mode);
+        assert_eq!(mode != vt100::MouseProtocolMode::None, reporting);
+    }
+}
