@@ -20,8 +20,10 @@ pub fn draft() -> Result<()> {
     for (name, end) in [("1 MB draft", '\n'), ("1 MB draft line", ' ')] {
         let text = format!("a pasted line of forty bytes, like this{end}").repeat(MEGABYTE / 40);
         let pastes = milliseconds(5, |_| {
-            window.time_keys("\x15")?;
-            window.time_keys("x")?;
+            // With no draft to clear, Ctrl-U would open a panel.
+            for keys in ["x", "\x15", "x"] {
+                window.time_keys(keys)?;
+            }
             let sent = window.send(&format!("\x1b[200~{text}PASTE-END\x1b[201~"))?;
             let drawn = window.wait(|screen| screen.contains("PASTE-END"))?;
             window.settle();

@@ -3,6 +3,9 @@
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
 
+/// Bytes of a query that count. A stray paste into a filter must not cost every later key its size.
+const LONGEST_QUERY: usize = 1024;
+
 pub struct Query {
     pattern: Pattern,
     matcher: Matcher,
@@ -22,6 +25,7 @@ impl Query {
     }
 
     fn with(text: &str, config: Config) -> Self {
+        let text = &text[..text.floor_char_boundary(LONGEST_QUERY)];
         let pattern = Pattern::new(text, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
         Self { pattern, matcher: Matcher::new(config), scratch: Vec::new() }
     }
