@@ -126,11 +126,18 @@ impl Pty {
         self.shared.stale.load(Acquire)
     }
 
-    pub fn draw(&self, area: Rect, theme: &Theme, colors: Colors, buffer: &mut Buffer) -> Option<Cursor> {
+    pub fn draw(
+        &self,
+        all: bool,
+        area: Rect,
+        theme: &Theme,
+        colors: Colors,
+        buffer: &mut Buffer,
+    ) -> (Rect, Option<Cursor>) {
         self.shared.stale.swap(false, AcqRel);
         let mut emulator = self.shared.emulator.lock();
         emulator.colors = colors;
-        emulator.draw(area, theme, buffer)
+        emulator.draw(all, area, theme, buffer)
     }
 
     /// A size with no room leaves the screen as it is, to be shown again when there is some.

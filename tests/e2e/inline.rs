@@ -124,6 +124,7 @@ fn narrowing_under_a_question_adds_no_rows_to_the_scrollback() {
     tmux.press("tour Enter").wait_for("How long may a retry wait?");
     resize(&tmux, 50, 24);
     assert_each_once(&tmux, ["Cap the delay", "How long may a retry wait?", "╭"].map(String::from));
-    let rows = tmux.run(&["capture-pane", "-p", "-S", "-"]);
-    assert!(rows.contains("2u32.pow(attempt)\n   14  }"), "{rows}");
+    // Code is printed once its colours are ready, which may be after the question shows.
+    let rows = || tmux.run(&["capture-pane", "-p", "-S", "-"]);
+    crate::rig::eventually("the card is printed whole", || rows().contains("2u32.pow(attempt)\n   14  }"));
 }

@@ -22,9 +22,10 @@ impl Deck {
             if !all && !pane.as_deref().and_then(Pane::pty).is_some_and(|pty| pty.is_stale()) {
                 continue;
             }
+            let mut changed = area;
             let (title, mut badges) = match pane {
                 Some(pane) => {
-                    draw_pane(pane, inside(area), colors, frame);
+                    changed = draw_pane(pane, all, inside(area), colors, frame);
                     label(pane, frame.theme)
                 }
                 None => (frame.theme.translate("Conversation").to_owned(), Vec::new()),
@@ -32,8 +33,16 @@ impl Deck {
             if self.zoomed {
                 badges.push(Piece::new(frame.theme.translate("zoomed"), frame.theme.tone("info")));
             }
+            let bar = Rect { height: 1, ..area };
+            let cells = |frame: &Frame| -> Vec<_> {
+                bar.positions().map(|at| frame.buffer.cell(at).cloned()).collect()
+            };
+            let before = cells(frame);
             draw_bar(&title, badges, tile == self.focus, area, frame);
-            painted = Some(painted.map_or(area, |painted: Rect| painted.union(area)));
+            if cells(frame) != before {
+                changed = changed.union(bar);
+            }
+            painted = Some(painted.map_or(changed, |painted: Rect| painted.union(changed)));
         }
         let line = Row::new(vec![Piece::decoration(
             frame.theme.glyph("border.vertical"),
@@ -61,21 +70,24 @@ pub fn colors(theme: &Theme, light: bool) -> Colors {
     }
 }
 
-fn draw_pane(pane: &mut Pane, area: Rect, colors: Colors, frame: &mut Frame) {
+/// Returns the area painted.
+fn draw_pane(pane: &mut Pane, all: bool, whole: Rect, colors: Colors, frame: &mut Frame) -> Rect {
     let theme = frame.theme;
-    pane.cursor = pane.pty().and_then(|pty| pty.draw(area, theme, colors, frame.buffer));
+    let (painted, cursor) =
+        pane.pty().map_or((whole, None), |pty| pty.draw(all, whole, theme, colors, frame.buffer));
+    pane.cursor = cursor;
     let mut message = match pane.program.as_ref().map(|program| &program.seen) {
         None => Vec::new(),
         Some(Status::Failed(reason)) => {
             vec![Piece::new(theme.format("Not started: %s", &[reason]) + "\n\n", theme.tone("error"))]
         }
-        Some(_) => return,
+        Some(_) => return painted,
     };
     if let Some(key) = frame.hints.get("terminal.choose") {
         message.push(Piece::new(key, theme.tone("key")));
         message.push(Piece::new(format!(" {}", theme.translate("choose a program")), theme.tone("muted")));
     }
-    let area = area.inner(Margin::new(1, 0));
+    let area = whole.inner(Margin::new(1, 0));
     let rows = render::wrap(&message, area.width.into());
     let above = area.height.saturating_sub(rows.len() as u16) / 2;
     let margin = usize::from(area.width).saturating_sub(rows.iter().map(Row::width).max().unwrap_or(0)) / 2;
@@ -83,6 +95,7 @@ fn draw_pane(pane: &mut Pane, area: Rect, colors: Colors, frame: &mut Frame) {
         frame.paint(&row.indent(margin), line);
     }
     pane.cursor = None;
+    whole
 }
 
 /// The pane's title, and its badges from the most important to the least.

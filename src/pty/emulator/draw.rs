@@ -3,7 +3,7 @@
 use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::index::{Column, Line, Point};
 use alacritty_terminal::term::cell::{Cell, Flags};
-use alacritty_terminal::term::{TermMode, point_to_viewport};
+use alacritty_terminal::term::{TermDamage, TermMode, point_to_viewport};
 use alacritty_terminal::vte::ansi::{self, CursorShape};
 use ratatui::buffer::{self, Buffer};
 use ratatui::layout::{Position, Rect};
@@ -31,15 +31,26 @@ pub struct Cursor {
 }
 
 impl Emulator {
-    pub fn draw(&mut self, area: Rect, theme: &Theme, buffer: &mut Buffer) -> Option<Cursor> {
+    /// Unless it is to paint `all`, the last drawing must still be in `buffer`. Gives what it painted.
+    pub fn draw(
+        &mut self,
+        all: bool,
+        area: Rect,
+        theme: &Theme,
+        buffer: &mut Buffer,
+    ) -> (Rect, Option<Cursor>) {
         let area = area.intersection(buffer.area);
-        render::clear(area, theme.tone("background"), buffer);
+        let painted = self.take_damage(area).filter(|_| !all).unwrap_or(area);
+        render::clear(painted, theme.tone("background"), buffer);
         let matches = self.visible_matches();
         let selection = self.term.selection.as_ref().and_then(|selection| selection.to_range(&self.term));
         let (selected, matched) = (theme.tone("selection.text"), theme.tone("match"));
         let grid = self.term.grid();
         let width = usize::from(area.width).min(grid.columns());
-        for (row, y) in (0..grid.screen_lines()).zip(area.top()..area.bottom()).filter(|_| width > 0) {
+        for (row, y) in (0..grid.screen_lines()).zip(area.top()..painted.bottom()) {
+            if y < painted.y || width == 0 {
+                continue;
+            }
             let line = Line(row as i32) - grid.display_offset();
             let start = buffer.index_of(area.x, y);
             for (column, target) in buffer.content[start..start + width].iter_mut().enumerate() {
@@ -52,7 +63,22 @@ impl Emulator {
                 }
             }
         }
-        self.cursor(area)
+        (painted, self.cursor(area))
+    }
+
+    /// The rows of `area` that output has changed since the last call; `None` if it may be any.
+    fn take_damage(&mut self, area: Rect) -> Option<Rect> {
+        // The emulator does not count a selection or a match that has moved.
+        let is_marked = self.term.selection.is_some() || self.search.is_some();
+        let was_marked = std::mem::replace(&mut self.drawn_marked, is_marked);
+        let rows = match self.term.damage() {
+            TermDamage::Partial(lines) if !is_marked && !was_marked => lines
+                .map(|damaged| Rect { y: area.y + damaged.line as u16, height: 1, ..area })
+                .reduce(Rect::union),
+            _ => None,
+        };
+        self.term.reset_damage();
+        rows.filter(|rows| rows.intersects(area)).map(|rows| rows.intersection(area))
     }
 
     /// `room` is how many cells are left in the row.

@@ -32,6 +32,8 @@ pub struct Emulator {
     parser: Parser,
     events: Receiver<Event>,
     search: Option<RegexSearch>,
+    /// Whether the last drawing had a selection or matches.
+    drawn_marked: bool,
     /// What to answer when the program asks for its default colours.
     pub colors: Colors,
 }
@@ -83,7 +85,14 @@ impl Emulator {
         let (sender, events) = channel();
         let listener = Listener(sender);
         let term = Term::new(config, &Cells(size), listener.clone());
-        Self { term, parser: Parser::new(listener), events, search: None, colors: Colors::default() }
+        Self {
+            term,
+            parser: Parser::new(listener),
+            events,
+            search: None,
+            drawn_marked: false,
+            colors: Colors::default(),
+        }
     }
 
     pub(super) fn feed(&mut self, bytes: &[u8]) -> Effects {

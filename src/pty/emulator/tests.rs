@@ -14,7 +14,7 @@ fn emulator(output: &str) -> Emulator {
 
 fn rows(emulator: &mut Emulator) -> Vec<String> {
     let mut buffer = Buffer::empty(Rect::new(0, 0, 12, 3));
-    emulator.draw(buffer.area, &Theme::default(), &mut buffer);
+    emulator.draw(true, buffer.area, &Theme::default(), &mut buffer);
     let text = |row: &[ratatui::buffer::Cell]| row.iter().map(|cell| cell.symbol()).collect::<String>();
     buffer.content.chunks(12).map(|row| text(row).trim_end().to_owned()).collect()
 }
@@ -114,7 +114,7 @@ fn mutated_output_is_drawn_at_any_size_without_a_control() {
         for chunk in output.chunks(random.usize(1..60) + output.len() / 4) {
             screen.feed(chunk);
             let mut buffer = Buffer::empty(Rect::new(0, 0, random.u16(..14), random.u16(..4)));
-            screen.draw(buffer.area, &theme, &mut buffer);
+            screen.draw(true, buffer.area, &theme, &mut buffer);
             let mut symbols = buffer.content.iter().map(|cell| cell.symbol());
             assert!(
                 symbols.all(|symbol| symbol.starts_with("\x1b]8;") || !symbol.contains(char::is_control))
@@ -122,4 +122,22 @@ fn mutated_output_is_drawn_at_any_size_without_a_control() {
             screen.resize(buffer.area.as_size());
         }
     });
+}
+
+#[test]
+fn drawing_only_what_changed_gives_the_same_cells_as_drawing_everything() {
+    let parts = "word |a run that is long enough to wrap|宽|\u{301}|\r|\n|\t|\x08|\x1b[H|\x1b[3;4H|\x1b[A|\x1b[K|\x1b[J|\x1b[1J|\x1b[31m|\
+                 \x1b[L|\x1b[M|\x1b[P|\x1b[@|\x1b[2b|\x1bM|\x1b7|\x1b8|\x1b[?1049h|\x1b[?1049l|\x1b]4;1;#123456\x07|\x1b#8|\x1b[4h|\x1b[4l";
+    let (parts, mut random): (Vec<_>, _) = (parts.split('|').collect(), fastrand::Rng::with_seed(3));
+    let (mut screen, theme) = (emulator(""), Theme::default());
+    let area = Rect::from((Position::ORIGIN, screen.size()));
+    let mut retained = Buffer::empty(area);
+    for _ in 0..5000 {
+        let output: String = (0..random.usize(1..4)).map(|_| parts[random.usize(..parts.len())]).collect();
+        screen.feed(output.as_bytes());
+        screen.draw(false, area, &theme, &mut retained);
+        let mut whole = Buffer::empty(area);
+        screen.draw(true, area, &theme, &mut whole);
+        assert_eq!(retained, whole, "after {output:?}");
+    }
 }
