@@ -3,8 +3,10 @@
 
 use std::time::{Duration, Instant};
 
-/// The least time between two frames that output caused.
+/// The least time between two frames that output caused, on average.
 const STREAM_INTERVAL: Duration = Duration::from_millis(2);
+/// How much unused time may be made up, so that a token just after a spinner's frame does not wait.
+const STREAM_BURST: Duration = Duration::from_millis(6);
 /// The same, while more arrives between two frames than anyone can read.
 const FLOOD_INTERVAL: Duration = Duration::from_millis(16);
 const FLOOD_CHANGES: u32 = 12;
@@ -85,8 +87,11 @@ impl Pacing {
     /// `spinning` is whether what was drawn has a spinner that moves.
     pub fn drawn(&mut self, now: Instant, damage: Damage, spinning: bool) {
         if damage != Damage::Composer {
-            let flood = self.changes >= FLOOD_CHANGES;
-            self.next_output_frame = now + if flood { FLOOD_INTERVAL } else { STREAM_INTERVAL };
+            let earliest = now.checked_sub(STREAM_BURST).unwrap_or(now);
+            self.next_output_frame = match self.changes >= FLOOD_CHANGES {
+                true => now + FLOOD_INTERVAL,
+                false => self.next_output_frame.clamp(earliest, now) + STREAM_INTERVAL,
+            };
         }
         if spinning {
             self.next_spin = Some(self.started + SPINNER_INTERVAL * (self.spins(now) + 1));
