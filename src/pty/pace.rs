@@ -7,6 +7,8 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use parking_lot::{Mutex, MutexGuard};
+
 const FRAME_MILLISECONDS: u64 = 16;
 /// For how many frames after a key the user counts as typing.
 const TYPING_FRAMES: u64 = 40;
@@ -14,7 +16,14 @@ const TYPING_FRAMES: u64 = 40;
 const YIELDING_BYTES: usize = 8192;
 /// How many separate writes may each be shown at once after a key: an echo often comes in parts.
 const ECHOES: u8 = 4;
+/// A read this large is part of a flood, and no echo.
+const FLOOD_BYTES: usize = 1024;
 
+/// Floods take turns on all cores but one, which leaves that one free for the first key.
+static LANES: LazyLock<Vec<Mutex<()>>> = LazyLock::new(|| {
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    (0..(cores - 1).max(1)).map(|_| Mutex::new(())).collect()
+});
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 static TYPING_UNTIL: AtomicU64 = AtomicU64::new(0);
 
@@ -25,6 +34,13 @@ fn current_frame() -> u64 {
 /// Says that the user pressed a key, wherever it went.
 pub fn note_typing() {
     TYPING_UNTIL.store(current_frame() + TYPING_FRAMES, Relaxed);
+}
+
+/// Waits for the turn to parse `bytes` of output, if that is a flood's worth.
+pub fn lane_for(bytes: usize) -> Option<MutexGuard<'static, ()>> {
+    static WAITS: AtomicU64 = AtomicU64::new(0);
+    let wait = || LANES[WAITS.fetch_add(1, Relaxed) as usize % LANES.len()].lock();
+    (bytes >= FLOOD_BYTES).then(|| LANES.iter().find_map(Mutex::try_lock).unwrap_or_else(wait))
 }
 
 #[derive(Default)]

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::ioctl_fionbio;
 
-use super::pace::Pace;
+use super::pace::{self, Pace};
 use super::{Emulator, Status};
 use crate::base::Sink;
 
@@ -104,6 +104,7 @@ impl Shared {
                 pace.typed_into();
             }
             if count > 0 || update_due.is_some_and(|due| due <= Instant::now()) {
+                let _lane = pace::lane_for(count);
                 update_due = self.feed(&chunk[..count]);
                 pace.took(count);
             }
