@@ -20,7 +20,8 @@ fn above_status(app: &App) -> Screen {
 fn the_first_screen_takes_typing_before_the_harness_is_up() {
     let app = Rig::new(80, 24).program("slow-dsh", "exec sleep 600");
     let app = app.clone().env("DTUI_DSH", app.root().join("bin/slow-dsh")).start(&[]);
-    app.type_text("half a thought");
+    // The hint names this key only once the terminal has said that it can send it.
+    app.type_text("half a thought").wait_for("shift-enter");
     assert_snapshot!(app.wait_for("half a thought"));
 }
 
