@@ -1,6 +1,6 @@
 //! The agents that are running, and which tab talks to which.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
@@ -8,7 +8,7 @@ use super::restart::Outdated;
 use super::tab::Tab;
 use super::{App, Damage, Message};
 use crate::base::Sink;
-use crate::harness::{Agent, AgentKind, Launch, Report, Slot, Status, Update};
+use crate::harness::{Agent, AgentKind, AgentSpec, Launch, Report, Slot, Status, Update};
 use crate::log::Level;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,14 +117,18 @@ impl App {
             Some(name) => (name, self.document.settings.agents.get(name)?),
             None => (&self.document.settings.agent, self.document.agent()?),
         };
-        Some(Launch {
-            name: name.clone(),
+        Some(self.launch(name, spec, &tab.folder))
+    }
+
+    pub(super) fn launch(&self, name: &str, spec: &AgentSpec, folder: &Path) -> Launch {
+        Launch {
+            name: name.to_owned(),
             spec: spec.clone(),
             paths: self.paths.clone(),
-            cwd: tab.folder.clone(),
-            trusted: self.document.trusted && tab.folder == self.cwd,
+            cwd: folder.to_owned(),
+            trusted: self.document.trusted && folder == self.cwd,
             patches: self.agents.patches.clone(),
-        })
+        }
     }
 
     pub(super) fn is_demo(&self, tab: &Tab) -> bool {

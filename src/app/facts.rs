@@ -5,35 +5,24 @@ use serde_json::{Value, json};
 use super::App;
 use super::tab::Tab;
 use crate::composer::images;
-use crate::log::Fact;
-use crate::script::{Shelf, When};
+use crate::harness::Slot;
+use crate::script::When;
 use crate::session::Stage;
 
 /// Lua shows the start of a queued message, and has no use for megabytes of it.
 const QUEUE_PREVIEW: usize = 2_000;
+/// All that decides which of the palette's rows are enabled.
+const PALETTE_CONDITIONS: [When; 3] = [When::Idle, When::Draft, When::Approval];
 
 #[derive(Default)]
 pub struct Published {
-    /// What the palette was last built from.
-    palette: Option<PaletteBasis>,
+    /// The tab that the palette was last built for, and which of `PALETTE_CONDITIONS` held.
+    palette: Option<(Slot, [bool; 3])>,
     width: u16,
-    /// Where to keep the first generation that Lua makes of them, until it has come.
-    pub shelf: Option<Shelf>,
-}
-
-#[derive(PartialEq)]
-struct PaletteBasis {
-    slot: crate::harness::Slot,
-    conditions: Vec<bool>,
-    agent_commands: Option<Fact>,
 }
 
 impl Published {
-    pub fn new(shelf: Option<Shelf>) -> Self {
-        Self { shelf, ..Self::default() }
-    }
-
-    /// The document or the keys have changed.
+    /// The document, the keys or an agent's commands have changed.
     pub fn forget(&mut self) {
         self.palette = None;
     }
@@ -55,7 +44,6 @@ impl App {
         let width = self.terminal.size().width;
         if std::mem::replace(&mut self.published.width, width) != width {
             self.scripts.fact(None, "width", width.into());
-            self.scripts.fact(None, "home", json!(self.paths.home.to_string_lossy()));
         }
         let mut any = false;
         for tab in self.tabs.iter_mut().filter(|tab| tab.changed) {
@@ -94,22 +82,13 @@ impl App {
         if self.document.stand_in.is_some() {
             return;
         }
-        let tab = self.current();
-        let conditions = [When::Idle, When::Draft, When::Approval].map(|when| self.holds(when)).into();
-        let agent_commands = tab.facts.iter().find(|fact| matches!(fact, Fact::AgentCommands(_)));
-        let known = self.published.palette.as_ref();
-        if known.is_some_and(|known| {
-            (known.slot, &known.conditions, known.agent_commands.as_ref())
-                == (tab.slot, &conditions, agent_commands)
-        }) {
-            return;
+        let basis = (self.current().slot, PALETTE_CONDITIONS.map(|when| self.holds(when)));
+        match self.published.palette.replace(basis) {
+            Some(known) if known == basis => return,
+            Some(_) => {}
+            None => self.scripts.fact(None, "keys", json!(self.hints)),
         }
-        if known.is_none() {
-            self.scripts.fact(None, "keys", json!(self.hints));
-        }
-        self.scripts.fact(Some(tab.slot), "palette", self.palette());
-        self.published.palette =
-            Some(PaletteBasis { slot: tab.slot, conditions, agent_commands: agent_commands.cloned() });
+        self.scripts.fact(Some(basis.0), "palette", self.palette());
     }
 
     /// dtui's commands, then those of the agent that they do not hide. The agent's are named `/name`.

@@ -36,7 +36,8 @@ impl App {
                 panel.waiter.into_iter().for_each(|waiter| self.scripts.resolve(waiter, Ok(Value::Null)));
             }
         }
-        if self.document.settings.mouse != document.settings.mouse || self.document.commands.is_empty() {
+        // Otherwise a reload would undo `app.mouse`.
+        if self.document.settings.mouse != document.settings.mouse {
             self.terminal.set_mouse(document.settings.mouse);
         }
         self.document = document;
@@ -57,7 +58,7 @@ impl App {
             reduced_motion: settings.motion == Motion::Reduced,
         };
         let spec = if capabilities.light == Some(true) { &self.document.light } else { &self.document.dark };
-        let mut theme = Theme::resolve(spec, appearance, Arc::new(self.document.strings.clone()));
+        let mut theme = Theme::resolve(spec, appearance, self.document.strings.clone());
         theme.graphics = capabilities.graphics();
         let hints = self.document.keymap.hints(capabilities.modern_keyboard);
         let hints = hints.into_iter().map(|(command, key)| (command.to_owned(), key)).collect();

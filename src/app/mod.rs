@@ -4,6 +4,7 @@
 
 mod agents;
 mod asks;
+mod background;
 mod commands;
 mod composer;
 mod draw;
@@ -74,6 +75,8 @@ struct App {
     inline: draw::Inline,
     presence: presence::Presence,
     published: facts::Published,
+    /// Where to keep the likeness of the first generation, until that has come.
+    shelf: Option<script::Shelf>,
     ending: Option<Ending>,
 }
 

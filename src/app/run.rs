@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 
 use super::agents::Agents;
-use super::facts::Published;
 use super::tab::Tab;
 use super::{App, Damage, Message, Task};
 use crate::base::Sink;
@@ -80,13 +79,17 @@ impl App {
             areas: Default::default(),
             inline: Default::default(),
             presence: Default::default(),
-            published: Published::new(shelf),
+            published: Default::default(),
+            shelf,
             ending: None,
         };
+        app.terminal.set_mouse(app.document.settings.mouse);
         app.introduce(slot);
         highlight::on_ready(app.post().adapt(|()| -> Task { Box::new(App::recolor) }));
         if let Some(likeness) = likeness {
             app.script_said(likeness);
+            // What was typed ahead is then in the first frame.
+            app.take_input(Some(Instant::now()))?;
             return Ok(app);
         }
         // Without a likeness, the first frame waits for the preference document, and for nothing else.
@@ -117,12 +120,16 @@ impl App {
                 break;
             }
             let deadline = if backlog { Some(Instant::now()) } else { self.deadline() };
-            for input in self.terminal.wait(deadline).context("cannot read the terminal")? {
-                self.input(input);
-            }
+            self.take_input(deadline)?;
             self.tick(Instant::now());
             self.settle();
         }
+        Ok(())
+    }
+
+    fn take_input(&mut self, deadline: Option<Instant>) -> anyhow::Result<()> {
+        let inputs = self.terminal.wait(deadline).context("cannot read the terminal")?;
+        inputs.into_iter().for_each(|input| self.input(input));
         Ok(())
     }
 
@@ -143,9 +150,13 @@ impl App {
             Message::Agent(agent, report) => self.agent_reported(agent, report),
             Message::Script(output) => {
                 if let script::Output::Generation { document, trees } = &output
-                    && let Some(shelf) = self.published.shelf.take()
+                    && let Some(shelf) = self.shelf.take()
                 {
-                    shelf.keep(document.clone(), trees.clone());
+                    let (document, trees) = (document.clone(), trees.clone());
+                    self.keeper().run(move || {
+                        shelf.keep(&document, &trees);
+                        Ok(())
+                    });
                 }
                 self.script_said(output);
             }

@@ -9,7 +9,7 @@ use super::asks::Asking;
 use super::tab::Tab;
 use super::{App, Damage, Ending};
 use crate::harness::{Slot, Status, Target};
-use crate::log::{AskKind, Event, Level};
+use crate::log::{AskKind, Event, Fact, Level};
 use crate::session::Change;
 
 const MOST_TABS: usize = 64;
@@ -108,6 +108,9 @@ impl App {
             }
             Change::Fact(fact) => {
                 self.scripts.agent_fact(slot, &fact);
+                if matches!(fact, Fact::AgentCommands(_)) {
+                    self.published.forget();
+                }
                 self.tab(slot)?.learn(fact);
             }
             Change::Asked => {

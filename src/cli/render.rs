@@ -105,7 +105,7 @@ pub fn draw(arguments: Arguments, mut options: Options) -> anyhow::Result<String
     loaded.notes.iter().for_each(|note| super::warn(note));
     let appearance =
         Appearance { screen_reader: loaded.document.settings.screen_reader, ..Appearance::default() };
-    let theme = Theme::resolve(&loaded.document.dark, appearance, Arc::new(loaded.document.strings.clone()));
+    let theme = Theme::resolve(&loaded.document.dark, appearance, loaded.document.strings.clone());
     let rows = |node: &Node| {
         view::rows(node, size.width.into(), &theme).iter().map(|row| row.text()).collect::<Vec<_>>()
     };

@@ -1,6 +1,7 @@
 //! The preference document once it is merged and checked: plain data, with a handle for each function.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -30,7 +31,7 @@ pub struct Document {
     pub cards: Vec<(String, Card)>,
     pub on: BTreeMap<String, BTreeMap<String, Binding>>,
     /// The translations of the language in use.
-    pub strings: HashMap<String, String>,
+    pub strings: Arc<HashMap<String, String>>,
     /// Whether the user has trusted the project in the working directory.
     pub trusted: bool,
     /// The config is broken and nothing says which agent the user meant, so none may be started.

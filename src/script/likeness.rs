@@ -31,7 +31,7 @@ pub struct Shelf {
     launch: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 struct Likeness {
     launch: u64,
     layout: Layout,
@@ -43,12 +43,12 @@ struct Likeness {
     dark: ThemeSpec,
     /// `None` if it is the same.
     light: Option<ThemeSpec>,
-    strings: BTreeMap<String, String>,
+    strings: Arc<HashMap<String, String>>,
     segments: Vec<ShownSegment>,
     panels: Vec<ShownPanel>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 struct ShownSegment {
     name: String,
     line: Line,
@@ -58,7 +58,7 @@ struct ShownSegment {
     node: Arc<Node>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(PartialEq, Serialize, Deserialize)]
 struct ShownPanel {
     name: String,
     title: String,
@@ -80,17 +80,20 @@ impl Shelf {
 
     /// A generation that stands in for the first real one.
     pub fn recall(&self, slot: Slot) -> Option<Output> {
-        let kept: Likeness = files::load(&self.path, FORMAT).ok()??;
-        (kept.launch == self.launch).then(|| kept.into_generation(slot))
+        self.load().filter(|kept| kept.launch == self.launch).map(|kept| kept.into_generation(slot))
     }
 
     /// Keeps a real first generation for the next launch. That is a convenience, so a failure is no error.
-    pub fn keep(self, document: Arc<Document>, trees: Vec<Tree>) {
-        let keep = move || match Likeness::of(self.launch, &document, &trees) {
+    pub fn keep(&self, document: &Document, trees: &[Tree]) {
+        match Likeness::of(self.launch, document, trees) {
+            likeness if likeness == self.load() => {}
             Some(likeness) => drop(files::save(&self.path, FORMAT, &likeness)),
             None => drop(std::fs::remove_file(&self.path)),
-        };
-        drop(std::thread::Builder::new().spawn(keep));
+        }
+    }
+
+    fn load(&self) -> Option<Likeness> {
+        files::load(&self.path, FORMAT).ok()?
     }
 }
 
@@ -125,7 +128,7 @@ impl Likeness {
                 .any(|(_, bound)| bound.keys[0].text().is_some_and(char::is_alphanumeric)),
             dark: document.dark.clone(),
             light: (document.light != document.dark).then(|| document.light.clone()),
-            strings: document.strings.clone().into_iter().collect(),
+            strings: document.strings.clone(),
             segments,
             panels,
         })
@@ -137,7 +140,7 @@ impl Likeness {
             settings: Settings { layout, motion, screen_reader, transparent, mouse, ..Settings::default() },
             light: self.light.unwrap_or_else(|| self.dark.clone()),
             dark: self.dark,
-            strings: HashMap::from_iter(self.strings),
+            strings: self.strings,
             agent_unknown: true,
             stand_in: Some(StandIn { letters_are_text }),
             ..Document::default()

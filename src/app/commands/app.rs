@@ -1,14 +1,11 @@
 //! Commands about dtui as a whole.
 
-use std::io::Write;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use serde::Deserialize;
-use serde_json::json;
 
-use super::{Call, Command, DONE, Outcome, Reply};
+use super::{Call, Command, DONE, Outcome};
 use crate::app::App;
 use crate::log::Level;
 use crate::script::Binding;
@@ -39,7 +36,6 @@ pub const COMMANDS: &[Command] = &[
     .title("Suspend"),
     Command::new("notify", notify),
     Command::new("command.choose", choose),
-    Command::new("file.write", write_file),
 ];
 
 /// The last steps of Ctrl-C: interrupt, or else quit on a second press.
@@ -95,22 +91,4 @@ fn choose(app: &mut App, call: &Call) -> Outcome {
         _ => bail!("That command does not apply right now"),
     }
     DONE
-}
-
-/// The call's `path`, which may start with `~` or be relative to its session's workspace.
-pub(super) fn path_argument(app: &mut App, call: &Call) -> anyhow::Result<PathBuf> {
-    #[derive(Deserialize)]
-    struct Args {
-        path: PathBuf,
-    }
-    let path = app.paths.expand(&call.args::<Args>()?.path);
-    Ok(app.tab(call.slot)?.cwd().join(path))
-}
-
-fn write_file(app: &mut App, call: &Call) -> Outcome {
-    let path = path_argument(app, call)?;
-    let written =
-        std::fs::File::create_new(&path).and_then(|mut file| file.write_all(call.text().as_bytes()));
-    written.with_context(|| format!("Cannot write {}", path.display()))?;
-    Ok(Reply::Now(json!({ "path": path.to_string_lossy() })))
 }

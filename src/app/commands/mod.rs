@@ -6,7 +6,7 @@ mod ask;
 mod attachments;
 mod composer;
 mod edit;
-mod installed;
+mod file;
 mod pane;
 mod panel;
 mod queue;
@@ -35,7 +35,7 @@ const TABLES: &[&[Command]] = &[
     edit::COMMANDS,
     queue::COMMANDS,
     vim::COMMANDS,
-    installed::COMMANDS,
+    file::COMMANDS,
     pane::COMMANDS,
     panel::COMMANDS,
     session::COMMANDS,
@@ -166,14 +166,10 @@ impl App {
             Ok(Reply::Later) => return,
             Ok(Reply::Now(value)) => Ok(value),
             Ok(Reply::Edited | Reply::Declined) => Ok(Value::Null),
-            Err(error) => Err(format!("{error:#}")),
+            Err(error) => Err(error),
         };
-        // What Lua reads next should already show what it has just done.
         self.settle();
-        self.publish_facts();
-        if let Some(ticket) = call.ticket {
-            self.scripts.resolve(ticket, result);
-        }
+        self.answer(call.ticket, result);
     }
 
     fn call(&mut self, name: &str, call: &Call) -> Outcome {

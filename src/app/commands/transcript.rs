@@ -1,15 +1,12 @@
 //! Commands for reading the transcript: moving, folding, searching and copying.
 
-use std::io::{BufWriter, Write};
-
-use anyhow::{Context, bail};
+use anyhow::Context;
 use serde::Deserialize;
-use serde_json::json;
 
 use super::{Call, Command, DONE, Outcome, Reply};
-use crate::app::{App, Task};
-use crate::log::{Body, Level};
-use crate::render::transcript::{Scene, TranscriptView, source};
+use crate::app::App;
+use crate::log::Level;
+use crate::render::transcript::{Scene, TranscriptView};
 use crate::script::When;
 
 pub const COMMANDS: &[Command] = &[
@@ -84,7 +81,6 @@ pub const COMMANDS: &[Command] = &[
     .title("Copy a code block"),
     Command::new("transcript.print", |app, call| app.print_transcript(call.slot).and(DONE))
         .title("Write the transcript to the terminal's scrollback"),
-    Command::new("transcript.export", export),
 ];
 
 fn act(app: &mut App, call: &Call, action: impl FnOnce(&mut TranscriptView, Scene)) -> Outcome {
@@ -137,33 +133,4 @@ fn copy(
 ) -> Outcome {
     let copied = app.read(call.slot, text)?.map(|text| app.terminal.copy(text));
     done_or_say(app, copied.is_some(), otherwise)
-}
-
-/// Writes the whole conversation as Markdown, in the background.
-fn export(app: &mut App, call: &Call) -> Outcome {
-    let path = super::app::path_argument(app, call)?;
-    let transcript = &app.tab(call.slot)?.session.transcript;
-    let bodies: Vec<Body> =
-        transcript.ids().filter_map(|id| Some(transcript.get(id)?.body.clone())).collect();
-    if bodies.is_empty() {
-        bail!("There is nothing to export yet");
-    }
-    let (theme, post, ticket) = (app.theme.clone(), app.post(), call.ticket);
-    std::thread::Builder::new().name("export".into()).spawn(move || {
-        let write = || {
-            let mut file = BufWriter::new(std::fs::File::create_new(&path)?);
-            let mut sections = bodies.iter().filter_map(|body| source::section(body, &theme));
-            sections.try_for_each(|section| file.write_all(section.as_bytes()))?;
-            file.flush()
-        };
-        let shown = path.to_string_lossy().into_owned();
-        let result = write().map_err(|error| format!("Cannot write {shown}: {error}"));
-        let report: Task = Box::new(move |app| match (ticket, result) {
-            (Some(ticket), result) => app.scripts.resolve(ticket, result.map(|()| json!({ "path": shown }))),
-            (None, Ok(())) => app.notify(Level::Success, &theme.format("Saved %s", &[&shown])),
-            (None, Err(reason)) => app.notify(Level::Error, &reason),
-        });
-        post.send(report);
-    })?;
-    Ok(Reply::Later)
 }

@@ -61,7 +61,7 @@ impl Keeper {
 }
 
 impl App {
-    pub(super) fn keeper(&mut self) -> &mut Keeper {
+    pub(in crate::app) fn keeper(&mut self) -> &mut Keeper {
         let (post, state) = (self.post(), &self.paths.state);
         let history = &self.composers.history;
         self.composers.keeper.get_or_insert_with(|| {

@@ -58,6 +58,8 @@ impl App {
         let Some(Editing { slot, file }) = self.composers.external.take() else {
             return result.unwrap_or_else(|reason| self.notify(Level::Error, &reason));
         };
+        // If the terminal went away under the editor, what had been saved is all there is.
+        let result = result.or_else(|reason| if self.terminal.is_attached() { Err(reason) } else { Ok(()) });
         match (result.and_then(|()| std::fs::read(&file).map_err(|error| error.to_string())), self.tab(slot))
         {
             (Ok(bytes), Ok(tab)) => {

@@ -2,13 +2,11 @@
 
 use std::path::PathBuf;
 
-use serde_json::Value;
-
 use crate::app::App;
 use crate::app::tab::Tab;
 use crate::composer::images::{self, Clipboard};
 use crate::harness::Slot;
-use crate::log::{Fact, Image, ImageLimits, Level};
+use crate::log::{Fact, Image, ImageLimits};
 
 impl App {
     /// Attaches all of `paths` or none. If they were `pasted`, a failure leaves that text in the draft.
@@ -36,7 +34,7 @@ impl App {
             if let Some(text) = pasted.filter(|_| staged.is_err()) {
                 app.paste_text(slot, &text);
             }
-            app.answer(ticket, staged);
+            app.answer(ticket, staged.map(|()| true.into()));
         });
     }
 
@@ -54,7 +52,7 @@ impl App {
                 }
                 Err(error) => Err(error),
             };
-            app.answer(ticket, result);
+            app.answer(ticket, result.map(|()| true.into()));
         });
     }
 
@@ -68,16 +66,6 @@ impl App {
         read?.into_iter().try_for_each(|image| images::stage(&mut staged, image, &limits))?;
         (tab.composer.images, tab.changed) = (staged, true);
         Ok(())
-    }
-
-    /// Tells the Lua that waits, or else the user if it failed.
-    fn answer(&mut self, ticket: Option<u64>, result: anyhow::Result<()>) {
-        self.publish_facts();
-        match (ticket, result.map_err(|error| format!("{error:#}"))) {
-            (Some(ticket), result) => self.scripts.resolve(ticket, result.map(|()| Value::Bool(true))),
-            (None, Err(reason)) => self.notify(Level::Error, &reason),
-            (None, Ok(())) => {}
-        }
     }
 }
 

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::{App, Damage};
+use super::App;
 use crate::base::paths::Paths;
 use crate::composer::History;
 use crate::composer::vim::Mode;
@@ -105,21 +105,5 @@ impl App {
             true => tab.composer.recall_older(|| self.composers.history.of(&workspace)),
             false => tab.composer.recall_newer(),
         }
-    }
-
-    /// Runs `work` on a thread of its own, and then `finish` on this one.
-    fn in_background<T: Send + 'static>(
-        &self,
-        work: impl FnOnce() -> T + Send + 'static,
-        finish: impl FnOnce(&mut App, T) + Send + 'static,
-    ) {
-        let post = self.post();
-        std::thread::spawn(move || {
-            let result = work();
-            post.send(Box::new(|app| {
-                finish(app, result);
-                app.damage(Damage::All);
-            }));
-        });
     }
 }

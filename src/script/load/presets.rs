@@ -2,6 +2,7 @@
 //! The user's own are all checked, so that a mistake in one does not wait to be chosen.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -172,7 +173,7 @@ impl Checker<'_> {
     }
 
     /// The language in use, and its translations.
-    pub(super) fn strings(&mut self, merged: &Data) -> (String, HashMap<String, String>) {
+    pub(super) fn strings(&mut self, merged: &Data) -> (String, Arc<HashMap<String, String>>) {
         let mut written = self.entries::<HashMap<String, String>>(merged, "strings");
         let choice =
             section::<Option<String>>(merged, "language", &mut self.problems).filter(|name| name != "auto");
@@ -200,6 +201,6 @@ impl Checker<'_> {
         let mut strings: HashMap<_, _> =
             file.and_then(|file| decode(&file, &[], &mut self.problems)).unwrap_or_default();
         strings.extend(written.remove(language).unwrap_or_default());
-        (language.to_owned(), strings)
+        (language.to_owned(), Arc::new(strings))
     }
 }
