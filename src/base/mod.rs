@@ -5,6 +5,7 @@ pub mod files;
 #[cfg(test)]
 pub mod fuzz;
 pub mod fuzzy;
+pub mod memory;
 pub mod paths;
 pub mod process;
 mod sink;

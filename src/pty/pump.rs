@@ -14,6 +14,7 @@ use rustix::io::ioctl_fionbio;
 use super::pace::{self, Pace};
 use super::{Emulator, Status};
 use crate::base::Sink;
+use crate::base::memory::Reclaim;
 
 /// Input is refused while this much is waiting for the program to read it.
 const MOST_WAITING: usize = 16 << 20;
@@ -30,6 +31,8 @@ pub struct Shared {
     waiting: Mutex<VecDeque<u8>>,
     closed: AtomicBool,
     doorbell: (PipeReader, PipeWriter),
+    /// Last, so that it follows the scrollback.
+    _reclaim: Reclaim,
 }
 
 #[derive(Default)]
@@ -55,6 +58,7 @@ impl Shared {
             waiting: Mutex::default(),
             closed: AtomicBool::new(false),
             doorbell,
+            _reclaim: Reclaim,
         })
     }
 

@@ -22,6 +22,7 @@ use super::plugins::Plugin;
 use super::supervisor::Message;
 use super::vm::{CHECK_EVERY, Folders, Pulse, Vigil, Vm};
 use super::{Options, Problem, View, world};
+use crate::base::memory::Reclaim;
 use crate::harness::Slot;
 
 /// Lua allows 200 nested calls through C, and each may pass through Rust. Untouched pages cost nothing.
@@ -122,8 +123,12 @@ fn spawn(body: impl FnOnce(Arc<Pulse>, Receiver<Order>) + Send + 'static) -> Han
     let (orders, inbox) = mpsc::channel();
     let pulse = Arc::new(Pulse::default());
     let own = pulse.clone();
+    let work = move || {
+        let _reclaim = Reclaim;
+        body(own, inbox);
+    };
     // A thread that cannot start has no pulse, and is reported as any silent one is.
-    drop(std::thread::Builder::new().name("lua".into()).stack_size(STACK).spawn(move || body(own, inbox)));
+    drop(std::thread::Builder::new().name("lua".into()).stack_size(STACK).spawn(work));
     Handle::new(orders, pulse)
 }
 
