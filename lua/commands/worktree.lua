@@ -1,5 +1,6 @@
 -- A session in a Git worktree and branch of its own. Nothing here, or in closing its tab, ever removes one.
 local kit = require "kit"
+local trim = require "kit.trim"
 local ui = require "dtui.ui"
 
 ---@param ctx dtui.Context
@@ -8,7 +9,7 @@ local ui = require "dtui.ui"
 local function git(ctx, ...)
   local result = ctx.exec { "git", ... }
   if result.code ~= 0 then
-    return nil, result.stderr:match "^%s*(.-)%s*$"
+    return nil, trim(result.stderr) or ""
   end
   return result.stdout
 end

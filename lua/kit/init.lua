@@ -1,5 +1,6 @@
 -- What the stock panels share: a filtered list with details beside it, key hints, and the words for
 -- empty, loading, failed and unavailable.
+local trim = require "kit.trim"
 local ui = require "dtui.ui"
 
 local kit = {}
@@ -69,7 +70,7 @@ end
 ---@param ctx dtui.Context
 ---@return string?
 function kit.argument(ctx)
-  return (ctx.args.text or ""):match "^%s*(.*%S)"
+  return trim(ctx.args.text)
 end
 
 ---What a slash command returns when it fails: the reason, with its line back in the composer to try again.
@@ -220,7 +221,7 @@ end
 ---@return any result What `act` gave, or nil if the user gave up.
 function kit.attempt(ctx, prompt, act)
   while true do
-    local text = (ctx.prompt(prompt) or ""):match "^%s*(.*%S)"
+    local text = trim(ctx.prompt(prompt))
     if not text then
       return nil
     end

@@ -1,6 +1,7 @@
 -- Stored sessions: find one by its title or by anything said in it, look inside, and go on with it.
 local format = require "kit.format"
 local kit = require "kit"
+local trim = require "kit.trim"
 local ui = require "dtui.ui"
 
 ---Seconds that typing, or the selection, must rest before the agent is asked.
@@ -90,7 +91,7 @@ return {
   load = {
     sessions = kit.request "sessions.list",
     found = function(ctx)
-      local text, snippets = (ctx.inputs.filter or ""):match "^%s*(.*%S)" or "", {}
+      local text, snippets = trim(ctx.inputs.filter) or "", {}
       if #text >= SHORTEST_SEARCH and kit.offers(ctx, "sessions.search") then
         ctx.sleep(SETTLE)
         local hits, problem = ctx.request("sessions.search", { text = text })
@@ -171,7 +172,7 @@ return {
     local data, found = ctx.data.sessions, ctx.data.found.value or {}
     local open, now, cwd, home = (ctx.session or {}).id, ctx.now, ctx.cwd, ctx.home
     local failure, query = ctx.data.found.error, ctx.inputs.filter or ""
-    local snippets = found.text == query:match "^%s*(.*%S)" and found.snippets or {}
+    local snippets = found.text == trim(query) and found.snippets or {}
     return kit.browser(ctx, {
       name = "sessions",
       needs = "sessions.list",

@@ -1,4 +1,5 @@
 -- The commands of terminal panes that ask the user something.
+local kit = require "kit"
 local ui = require "dtui.ui"
 
 ---@param ctx dtui.Context
@@ -14,18 +15,11 @@ local function choose(ctx, title, command)
   return chosen and chosen.detail
 end
 
----What follows a slash command, unless that is nothing.
----@param ctx dtui.Context
----@return string?
-local function typed(ctx)
-  return (ctx.args.text or ""):match "%S.*"
-end
-
 ---@param replace boolean Whether a pane whose program has ended is used again.
 ---@return fun(ctx: dtui.Context): any, string?
 local function launch(replace)
   return function(ctx)
-    local run = typed(ctx) or choose(ctx, ui.t "Open a terminal", "pane.launchers")
+    local run = kit.argument(ctx) or choose(ctx, ui.t "Open a terminal", "pane.launchers")
     if run then
       return ctx.run("pane.open", { run = run, replace = replace })
     end
@@ -48,7 +42,7 @@ return {
     slash = "layout",
     hint = "[name]",
     run = function(ctx)
-      local name = typed(ctx) or choose(ctx, ui.t "Lay out panes", "pane.layouts")
+      local name = kit.argument(ctx) or choose(ctx, ui.t "Lay out panes", "pane.layouts")
       if name then
         return ctx.run("pane.layout", { name = name })
       end

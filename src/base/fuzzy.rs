@@ -53,8 +53,11 @@ impl Query {
 /// Up to three of `names` that `typo` could be a slip for, nearest first.
 pub fn nearest<'a>(typo: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     let typo = typo.to_lowercase();
+    let length = typo.chars().count();
     let mut near: Vec<_> = names
         .into_iter()
+        // Comparing costs the product of the lengths, and no name is like one of twice its length.
+        .filter(|name| length <= 2 * name.len() && name.len() <= LONGEST_QUERY)
         .map(|name| (strsim::normalized_damerau_levenshtein(&typo, &name.to_lowercase()), name))
         .filter(|&(likeness, _)| likeness >= 0.5)
         .collect();

@@ -9,18 +9,18 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::data::{Data, Function, ITEMS, Kind, OneOrMany};
-use super::problem::{Problem, key_path, unknown};
+use super::problem::{MOST_PROBLEMS, Problem, key_path, unknown};
 use super::{Action, Binding};
 
-/// More than anyone will read, and a bound on the retries.
-const MOST_PROBLEMS: usize = 100;
+/// Each entry that is taken out means decoding the rest again.
+const MOST_REMOVALS: usize = 1000;
 
 /// Decodes `data`, which is at `path` in the document. Whatever is wrong is reported and left out, and so,
 /// silently, is a `false` where no boolean belongs: that is how an entry is removed.
 pub fn decode<T: DeserializeOwned>(data: &Data, path: &[&str], problems: &mut Vec<Problem>) -> Option<T> {
     let mut pruned: Option<Data> = None;
     let mut reported: Vec<Vec<String>> = Vec::new();
-    loop {
+    for _ in 0..=MOST_REMOVALS {
         let mut error = match T::deserialize(pruned.as_ref().unwrap_or(data)) {
             Ok(value) => return Some(value),
             Err(error) => error,
@@ -42,6 +42,8 @@ pub fn decode<T: DeserializeOwned>(data: &Data, path: &[&str], problems: &mut Ve
             return None;
         }
     }
+    problems.push(Problem::new(&data.origin, path, format!("more than {MOST_REMOVALS} entries are false")));
+    None
 }
 
 /// Decodes one top-level key of `document`; one that is absent has its default.

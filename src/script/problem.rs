@@ -5,6 +5,11 @@ use std::fmt;
 use super::data::Origin;
 use crate::base::fuzzy;
 
+/// More than anyone will read of one config. Looking for more would only delay these.
+pub(super) const MOST_PROBLEMS: usize = 100;
+/// Bytes of an unknown name that are repeated to the user.
+const LONGEST_NAME: usize = 200;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Problem {
     pub(super) origin: Origin,
@@ -52,7 +57,7 @@ pub(super) fn key_path(parts: &[impl AsRef<str>]) -> String {
 
 /// `no command "turn.stear"; try "turn.steer"`. With nothing near, a short list is given whole.
 pub fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let known: Vec<_> = known.into_iter().collect();
+    let (name, known) = (&name[..name.floor_char_boundary(LONGEST_NAME)], Vec::from_iter(known));
     match fuzzy::nearest(name, known.iter().copied()).first() {
         Some(nearest) => format!("no {what} {name:?}; try {nearest:?}"),
         None if (1..=12).contains(&known.len()) => format!("no {what} {name:?}; try {}", known.join(", ")),

@@ -51,6 +51,8 @@ pub struct World {
     store_folder: Option<PathBuf>,
     stores_read: BTreeSet<Owner>,
     unsaved: BTreeSet<(Owner, String)>,
+    /// Whether a store has changed since saving was last tried.
+    store_changed: bool,
     kept: HashMap<Owner, usize>,
 }
 
@@ -92,12 +94,14 @@ impl World {
         let before = self.get(&cell).map_or(0, |old| weight(&cell, &old));
         let total = self.kept.entry(owner.clone()).or_default();
         let after = total.saturating_sub(before) + weight(&cell, &value);
-        if after > MEMORY_SHARE {
+        // Two dtuis can fill one store past its share, and it must still be possible to empty it.
+        if after > MEMORY_SHARE.max(*total) {
             return Err(format!("ctx.state and ctx.store hold at most {} MiB", MEMORY_SHARE >> 20));
         }
         *total = after;
         if let Cell::Store(_, key) = &cell {
             self.unsaved.insert((owner.clone(), key.clone()));
+            self.store_changed = true;
         }
         if value.is_null() {
             self.cells.remove(&cell);
@@ -166,8 +170,12 @@ impl World {
     }
 
     /// Writes the keys that changed, and leaves those that another dtui may have set.
+    /// What cannot be written is tried again with the next change.
     pub fn save_stores(&mut self) -> anyhow::Result<()> {
-        let unsaved = std::mem::take(&mut self.unsaved);
+        if !std::mem::take(&mut self.store_changed) {
+            return Ok(());
+        }
+        let unsaved = self.unsaved.clone();
         for owner in unsaved.iter().map(|(owner, _)| owner).collect::<BTreeSet<_>>() {
             let Some(path) = self.store_file(owner) else { continue };
             files::update(&path, STORE_VERSION, |stored: &mut BTreeMap<String, Arc<Value>>| {
@@ -179,6 +187,7 @@ impl World {
                 }
             })?;
         }
+        self.unsaved.clear();
         Ok(())
     }
 }
@@ -197,5 +206,40 @@ fn weight(cell: &Cell, value: &Value) -> usize {
     match cell {
         Cell::State(.., key) | Cell::Store(_, key) if !value.is_null() => key.len() + of(value),
         _ => 0,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn store(world: &mut World, key: &str, value: Value) -> Result<(), String> {
+        world.keep(&None, Cell::Store(None, key.into()), value)
+    }
+
+    #[test]
+    fn what_could_not_be_saved_is_saved_with_the_next_change() {
+        let state = tempfile::tempdir().unwrap();
+        let folder = state.path().join("store");
+        let mut world = World::new(Some(folder.clone()));
+        std::fs::write(&folder, "in the way").unwrap();
+        store(&mut world, "first", json!(1)).unwrap();
+        assert!(world.save_stores().is_err() && world.save_stores().is_ok());
+
+        std::fs::remove_file(&folder).unwrap();
+        store(&mut world, "second", json!(2)).unwrap();
+        world.save_stores().unwrap();
+        let saved = files::load(&folder.join("user.json"), STORE_VERSION).unwrap();
+        assert_eq!(saved, Some(json!({ "first": 1, "second": 2 })));
+    }
+
+    #[test]
+    fn a_store_that_is_over_its_share_can_shrink_and_cannot_grow() {
+        let folder = tempfile::tempdir().unwrap();
+        let stored = json!({ "large": "x".repeat(MEMORY_SHARE), "small": 1 });
+        files::save(&folder.path().join("user.json"), STORE_VERSION, &stored).unwrap();
+        let mut world = World::new(Some(folder.path().into()));
+        assert!(store(&mut world, "new", json!(1)).is_err());
+        assert_eq!(store(&mut world, "small", Value::Null), Ok(()));
     }
 }

@@ -9,7 +9,7 @@ use super::Layers;
 use crate::log::Event;
 use crate::script::data::{Data, Function, Layer, Origin};
 use crate::script::decode::{decode, section};
-use crate::script::problem::unknown;
+use crate::script::problem::{MOST_PROBLEMS, unknown};
 use crate::script::vm::Vm;
 use crate::script::{Binding, Card, CoreCommand, Document, HOOKS, Problem, Region, Settings, plugins};
 
@@ -237,6 +237,7 @@ impl Checker<'_> {
         match origin.shipped() {
             // An ejected module may lack a command that a newer stock keymap names.
             true => self.warnings.push(Problem::new(origin, path, unknown("command", command, []))),
+            false if self.problems.len() >= MOST_PROBLEMS => {}
             false => {
                 self.report(origin, path, unknown("command", command, commands.keys().map(String::as_str)))
             }

@@ -6,11 +6,14 @@ use serde_json::json;
 
 use super::check::Checker;
 use crate::script::data::Data;
-use crate::script::problem::unknown;
-use crate::script::{Action, Binding, Command, Document};
+use crate::script::problem::{MOST_PROBLEMS, unknown};
+use crate::script::{Action, Binding, Command, Document, Problem};
 
 /// The built-in commands that the supervisor carries out, since they concern only the Lua side.
 pub const ENGINE_COMMANDS: [&str; 4] = ["config.reload", "panel.refresh", "preference.set", "project.trust"];
+
+/// How deep commands may run each other.
+pub const DEEPEST_CALL: usize = 32;
 
 impl Checker<'_> {
     pub(super) fn commands(&mut self, merged: &Data, document: &mut Document) {
@@ -40,7 +43,7 @@ impl Checker<'_> {
             }
         }
         let empty = commands.extract_if(.., |name, command| command.run == Action::Core && !is_core(name));
-        for (name, _) in empty.collect::<Vec<_>>() {
+        for (name, _) in empty.collect::<Vec<_>>().into_iter().take(MOST_PROBLEMS) {
             self.report_runless(merged, &name, &commands);
         }
 
@@ -63,11 +66,8 @@ impl Checker<'_> {
             return;
         };
         let nearest = unknown("built-in command", name, commands.keys().map(String::as_str));
-        let problem = crate::script::Problem::new(
-            &entry.origin,
-            &["commands", name],
-            format!("needs \"run\": there is {nearest}"),
-        );
+        let problem =
+            Problem::new(&entry.origin, &["commands", name], format!("needs \"run\": there is {nearest}"));
         if entry.origin.shipped() { &mut self.warnings } else { &mut self.problems }.push(problem);
     }
 
@@ -83,8 +83,16 @@ impl Checker<'_> {
         {
             let path = ["commands", name, "run"];
             let chain = std::iter::successors(target(name), |step| target(&step.command));
-            if chain.take(commands.len()).any(|step| step.command == *name) {
+            let chain: Vec<_> = chain.take(DEEPEST_CALL + 1).map(|step| &step.command).collect();
+            if chain.contains(&name) {
                 self.report(&written.origin, &path, "it leads back to itself");
+                broken.push(name);
+            } else if chain.len() > DEEPEST_CALL {
+                self.report(
+                    &written.origin,
+                    &path,
+                    format!("it leads through more than {DEEPEST_CALL} commands"),
+                );
                 broken.push(name);
             } else if target(name)
                 .is_some_and(|first| !self.binds(merged, Some(written), &path, first, commands))
@@ -92,7 +100,7 @@ impl Checker<'_> {
                 broken.push(name);
             }
         }
-        commands.retain(|name, _| !broken.contains(&name));
+        broken.into_iter().for_each(|name| drop(commands.remove(name)));
     }
 
     fn slashes(&mut self, merged: &Data, commands: &mut BTreeMap<String, Command>) {

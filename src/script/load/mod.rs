@@ -10,7 +10,7 @@ pub mod trust;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub use commands::ENGINE_COMMANDS;
+pub use commands::{DEEPEST_CALL, ENGINE_COMMANDS};
 use saved::Choices;
 use serde::Serialize;
 use serde_json::{Value, json};

@@ -73,9 +73,6 @@ impl Project {
         while let Some(name) = pending.pop() {
             let path = self.root.join(&name);
             visited += 1;
-            if visited > MOST_FILES || bytes > MOST_BYTES {
-                return Err(format!(".dtui holds more than {MOST_FILES} files or {} MiB", MOST_BYTES >> 20));
-            }
             if path.is_dir() {
                 pending.extend(sources.list(&path).iter().rev().map(|child| name.join(child)));
             } else if let Some(content) =
@@ -84,6 +81,9 @@ impl Project {
                 bytes += content.len();
                 parts.extend([name.as_os_str().as_encoded_bytes().into(), content]);
                 self.files.push(name);
+            }
+            if visited > MOST_FILES || bytes > MOST_BYTES {
+                return Err(format!(".dtui holds more than {MOST_FILES} files or {} MiB", MOST_BYTES >> 20));
             }
         }
         Ok(digest(parts.iter().map(|part| &**part)))

@@ -7,7 +7,7 @@ use super::{Plugin, describe, is_named_after};
 use crate::script::data::{Data, Kind};
 use crate::script::decode::{decode, section};
 use crate::script::load::ENGINE_COMMANDS;
-use crate::script::problem::unknown;
+use crate::script::problem::{MOST_PROBLEMS, unknown};
 use crate::script::{Binding, CoreCommand, Problem};
 use crate::terminal::{Key, KeyCode, KeyModifiers};
 
@@ -204,7 +204,8 @@ impl Rules<'_> {
         };
         let navigates =
             NAVIGATION.contains(&command.as_str()) && args.as_object().is_some_and(|args| args.is_empty());
-        if !(self.own.contains(&command) || may_navigate && navigates) {
+        if !(self.own.contains(&command) || may_navigate && navigates) && self.problems.len() < MOST_PROBLEMS
+        {
             let nearest = unknown("command of its own called", &command, self.own.iter().map(String::as_str));
             self.report(path, format!("the plugin has {nearest}"));
         }

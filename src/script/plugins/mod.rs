@@ -89,13 +89,23 @@ pub(super) fn enabled(
             .map(|(name, _)| name.clone()),
     );
 
+    declared.retain(|name, _| !absent.contains(name));
+    if declared.len() > MOST_PLUGINS {
+        let message = format!("there can be at most {MOST_PLUGINS} plugins");
+        problems.push(Problem::new(
+            written.map_or(&lockfile, |written| &written.origin),
+            &["plugins"],
+            message,
+        ));
+        return Vec::new();
+    }
+
     let mut plugins = Vec::new();
-    for (name, declared) in declared.into_iter().filter(|(name, _)| !absent.contains(name)) {
+    for (name, declared) in declared {
         let written_in =
             written.and_then(|written| written.get(&name)).map_or(&lockfile, |entry| &entry.origin);
         let pin = Pin::combine(&declared, lock.plugins.get(&name));
         let sound = check_name(&name).and_then(|()| match (&pin.git, &pin.path) {
-            _ if plugins.len() == MOST_PLUGINS => Err(format!("there can be at most {MOST_PLUGINS} plugins")),
             (Some(_), None) | (None, Some(_)) => {
                 pin.allow.iter().try_for_each(|grant| describe(grant).map(drop))
             }

@@ -6,12 +6,11 @@ use super::Supervisor;
 use crate::harness::Slot;
 use crate::log::Level;
 use crate::script::data::Function;
+use crate::script::load::DEEPEST_CALL;
 use crate::script::problem::unknown;
 use crate::script::worker::{Context, Order, Outcome, Payload, Reply, Run};
 use crate::script::world::Cell;
 use crate::script::{Action, Binding, Invocation, Output};
-
-const DEEPEST_CALL: usize = 32;
 
 impl Supervisor {
     pub(super) fn invoke(&mut self, Invocation { slot, binding, panel }: Invocation) {

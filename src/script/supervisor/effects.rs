@@ -8,13 +8,22 @@ use serde_json::Value;
 use super::{Message, Supervisor, Timer, exec};
 use crate::base::files;
 use crate::script::problem::unknown;
-use crate::script::worker::{Context, Effect, Exec, Outcome, Reply, Run, Waiter};
-use crate::script::{Binding, sources};
+use crate::script::worker::{Context, Effect, Exec, Outcome, Reply, Run, Waiter, WorkerId};
+use crate::script::{Action, Binding, sources};
 
 const MOST_PROGRAMS: usize = 32;
 const SHORTEST_SLEEP: f64 = 0.01;
 const SHORTEST_PERIOD: f64 = 0.1;
 const YEAR: f64 = 365.0 * 24.0 * 3600.0;
+
+/// What `ctx.every` has set.
+pub struct Repeating {
+    command: String,
+    period: Duration,
+    pub context: Context,
+    /// The worker that has the last run, and how many orders it had been sent by then.
+    last_run: Option<(WorkerId, u64)>,
+}
 
 fn duration(seconds: f64, shortest: f64) -> Duration {
     Duration::try_from_secs_f64(seconds.clamp(shortest, YEAR)).unwrap_or_default()
@@ -78,35 +87,44 @@ impl Supervisor {
         let owner =
             |context: &Context| (context.slot, context.plugin.as_ref().map(|plugin| plugin.name.clone()));
         self.timers.retain(|(_, timer)| match timer {
-            Timer::Every { command: set, context: by, .. } => *set != command || owner(by) != owner(&context),
+            Timer::Every(set) => set.command != command || owner(&set.context) != owner(&context),
             _ => true,
         });
         if let Some(period) = seconds.map(|seconds| duration(seconds, SHORTEST_PERIOD)) {
             let context = Context { plugin: context.plugin, ..Context::new(context.slot) };
-            self.timers.push((Instant::now() + period, Timer::Every { command, period, context }));
+            let repeating = Repeating { command, period, context, last_run: None };
+            self.timers.push((Instant::now() + period, Timer::Every(repeating)));
         }
         Ok(Value::Bool(true))
     }
 
-    /// The timer ends with its command, or with the plugin that set it, whose grants may have changed.
-    pub(super) fn repeat(&mut self, command: String, period: Duration, mut context: Context) {
-        let Some(assembled) = self.current.as_ref().and_then(|current| current.assembled.clone()) else {
-            return;
-        };
-        if let Some(setter) = &mut context.plugin {
+    /// The timer ends with its session, its command, or the plugin that set it, whose grants may have changed.
+    pub(super) fn repeat(&mut self, mut timer: Repeating) {
+        let Some(current) = &self.current else { return };
+        let (generation, Some(assembled)) = (current.id, current.assembled.clone()) else { return };
+        if let Some(setter) = &mut timer.context.plugin {
             let Some(plugin) = assembled.plugins.iter().find(|plugin| plugin.name == setter.name) else {
                 return;
             };
             *setter = plugin.clone();
         }
-        if assembled.document.commands.contains_key(&command) {
-            self.dispatch(Run {
-                binding: Binding::new(&command),
-                event: None,
-                context: context.clone(),
-                reply: Reply::User,
-            });
-            self.timers.push((Instant::now() + period, Timer::Every { command, period, context }));
+        let (document, binding) = (&assembled.document, Binding::new(&timer.command));
+        let is_open = self.world.lock().journals.contains_key(&timer.context.slot);
+        if !is_open || !document.commands.contains_key(&timer.command) {
+            return;
         }
+        // Runs that take longer than their period would pile up ahead of every view and key.
+        let is_behind = timer.last_run.is_some_and(|(id, sent)| {
+            self.worker(id).is_some_and(|worker| worker.busy() && worker.handled < sent)
+        });
+        if !is_behind {
+            let action = document.commands.get(&document.resolve(&binding).command).map(|found| &found.run);
+            self.dispatch(Run { binding, event: None, context: timer.context.clone(), reply: Reply::User });
+            if let Some(Action::Lua(function)) = action {
+                let id = WorkerId { generation, index: function.worker };
+                timer.last_run = self.worker(id).map(|worker| (id, worker.sent));
+            }
+        }
+        self.timers.push((Instant::now() + timer.period, Timer::Every(timer)));
     }
 }

@@ -4,6 +4,7 @@
 mod commands;
 mod effects;
 mod exec;
+mod faults;
 mod reload;
 mod views;
 mod watch;
@@ -19,7 +20,7 @@ use serde_json::{Value, json};
 
 use super::load::Assembled;
 use super::vm::CHECK_EVERY;
-use super::worker::{Context, Handle, Order, Outcome, Payload, Report, Waiter, WorkerId};
+use super::worker::{Handle, Order, Outcome, Payload, Report, Waiter, WorkerId};
 use super::world::{self, Cell, World};
 use super::{Invocation, Options, Output, Problem, Props, View};
 use crate::base::Sink;
@@ -61,11 +62,7 @@ pub enum Mode {
 
 enum Timer {
     Sleep(Waiter),
-    Every {
-        command: String,
-        period: std::time::Duration,
-        context: Context,
-    },
+    Every(effects::Repeating),
     /// A running call's card has waited long enough.
     Card(Slot, View),
     /// The config's files have been quiet for long enough.
@@ -162,6 +159,7 @@ impl Supervisor {
             };
             for message in first.into_iter().chain(messages.try_iter().take(1000)) {
                 if matches!(message, Message::Stop) {
+                    self.save_stores();
                     return exec::end_all(self.programs.drain().map(|(_, program)| program));
                 }
                 self.handle(message);
@@ -229,10 +227,7 @@ impl Supervisor {
                 let Some(worker) = self.worker(id) else { return };
                 (worker.handled, worker.tasks, worker.vigil) = (handled, tasks, Default::default());
                 self.changed |= wrote;
-                let saved = self.world.lock().save_stores();
-                if let Err(error) = saved {
-                    self.notify(Level::Warning, format!("ctx.store is not saved: {error:#}"));
-                }
+                self.save_stores();
                 self.idle(id, overruns);
             }
         }
@@ -241,7 +236,7 @@ impl Supervisor {
     fn ring(&mut self, timer: Timer) {
         match timer {
             Timer::Sleep(waiter) => self.resume(waiter, Ok(Value::Null)),
-            Timer::Every { command, period, context } => self.repeat(command, period, context),
+            Timer::Every(repeating) => self.repeat(repeating),
             Timer::Card(slot, view) => self.pass_on(slot, &view),
             Timer::Settle => self.settled(),
             Timer::Check => self.check_pulses(),
@@ -267,6 +262,13 @@ impl Supervisor {
     fn change(&mut self, change: impl FnOnce(&mut World)) {
         change(&mut self.world.lock());
         self.changed = true;
+    }
+
+    fn save_stores(&mut self) {
+        let saved = self.world.lock().save_stores();
+        if let Err(error) = saved {
+            self.notify(Level::Warning, format!("ctx.store is not saved: {error:#}"));
+        }
     }
 
     fn next_serial(&mut self) -> u64 {

@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 use super::{Mode, Supervisor};
 use crate::harness::Slot;
 use crate::log::Level;
-use crate::script::data::{Layer, Source};
+use crate::script::data::Layer;
 use crate::script::load::saved::{self, CHOOSABLE, Choice};
 use crate::script::load::{Assembled, Attempt};
-use crate::script::problem::unknown;
-use crate::script::worker::{self, Context, Handle, Order, Payload, Reply, STUCK, Setup, WorkerId};
+use crate::script::problem::{MOST_PROBLEMS, unknown};
+use crate::script::worker::{self, Context, Handle, Order, Payload, Reply, Setup, WorkerId};
 use crate::script::world::Cell;
 use crate::script::{Document, Output, Problem, Tree, View};
 
@@ -66,8 +66,8 @@ pub struct Wanted {
     disk: bool,
     picks: BTreeMap<String, Value>,
     preview: Option<Option<(String, Value)>>,
-    excluded: BTreeMap<String, Vec<Problem>>,
-    banned: BTreeMap<String, Problem>,
+    pub excluded: BTreeMap<String, Vec<Problem>>,
+    pub banned: BTreeMap<String, Problem>,
     waiting: Vec<(Context, Reply)>,
     any: bool,
 }
@@ -104,7 +104,7 @@ impl Supervisor {
             .trust(&self.options.paths)
     }
 
-    fn want(&mut self) {
+    pub(super) fn want(&mut self) {
         self.wanted.any = true;
         self.start_wanted();
     }
@@ -227,15 +227,14 @@ impl Supervisor {
         self.ask_about_project();
     }
 
-    fn discard(&mut self, candidate: Candidate, mut problems: Vec<Problem>) {
+    pub(super) fn discard(&mut self, candidate: Candidate, found: Vec<Problem>) {
         let Candidate { generation: Generation { mut attempt, .. }, wanted, .. } = candidate;
-        let mut seen = Vec::new();
-        problems.retain(|problem| {
-            !seen.contains(problem) && {
-                seen.push(problem.clone());
-                true
+        let mut problems = Vec::new();
+        for problem in found {
+            if problems.len() < MOST_PROBLEMS && !problems.contains(&problem) {
+                problems.push(problem);
             }
-        });
+        }
         if self.set_aside(&mut attempt, &wanted, &problems) {
             return self.attempt(attempt, wanted);
         }
@@ -359,82 +358,6 @@ impl Supervisor {
                 "project.untrusted",
                 Payload::Plain(json!({ "folder": folder.to_string_lossy() })),
             );
-        }
-    }
-
-    /// A function failed. Each is reported once for its generation, however often it runs.
-    pub(super) fn fault(&mut self, id: WorkerId, problem: Problem) {
-        let on_screen =
-            self.candidate.as_ref().is_none_or(|candidate| candidate.generation.id != id.generation);
-        let Some(generation) = self.generations_mut().find(|generation| generation.id == id.generation)
-        else {
-            return;
-        };
-        if !generation.faults.contains_key(&problem.path) {
-            generation.faults.insert(problem.path.clone(), problem.clone());
-            if on_screen {
-                self.announce(&problem);
-            }
-        }
-    }
-
-    fn announce(&mut self, problem: &Problem) {
-        self.change(|world| world.log("lua", Level::Error, &problem.to_string()));
-        // A panel shows its own failure, and a command's goes to whoever ran it.
-        if !problem.path.starts_with("panels") && !problem.path.starts_with("commands") {
-            self.notify(Level::Error, problem.to_string());
-        }
-    }
-
-    pub(super) fn check_pulses(&mut self) {
-        let mut lost = Vec::new();
-        for generation in self.generations_mut() {
-            for (worker, index) in generation.workers.iter_mut().zip(0..).filter(|(worker, _)| worker.busy())
-            {
-                if worker.vigil.is_lost(&worker.pulse) {
-                    lost.push(WorkerId { generation: generation.id, index });
-                }
-            }
-        }
-        lost.into_iter().for_each(|id| self.suspend(id, STUCK));
-    }
-
-    /// Gives a worker up. The document is built again without its plugin, or the function that hung.
-    fn suspend(&mut self, id: WorkerId, why: &str) {
-        let generation = self.generations().find(|generation| generation.id == id.generation);
-        let plugins = generation
-            .and_then(|generation| generation.assembled.as_ref())
-            .map(|assembled| &assembled.plugins);
-        let plugin = plugins
-            .zip(id.index.checked_sub(1))
-            .and_then(|(plugins, at)| plugins.get(usize::from(at)))
-            .cloned();
-        let Some(worker) = self.worker(id).filter(|worker| !worker.lost) else { return };
-        worker.lost = true;
-        let doing = worker.pulse.doing.lock().clone();
-        let problem = match &plugin {
-            Some(plugin) => Problem::new(&plugin.origin(), &[], format!("suspended in {doing}: {why}")),
-            None if doing.ends_with(".lua") => Problem::new(&Source::of(Layer::User, &doing), &[], why),
-            None => {
-                Problem { path: doing.clone(), ..Problem::new(&Source::of(Layer::User, "Lua"), &[], why) }
-            }
-        };
-        for root in self.unsettled.clone() {
-            self.settle(Some(root));
-        }
-        if let Some(candidate) = self.candidate.take_if(|candidate| candidate.generation.id == id.generation)
-        {
-            return self.discard(candidate, vec![problem]);
-        }
-        self.change(|world| world.log("lua", Level::Error, &problem.to_string()));
-        self.notify(Level::Error, problem.to_string());
-        if let Some(current) = self.current.as_mut().filter(|current| current.id == id.generation) {
-            current.faults.insert(doing.clone(), problem.clone());
-            match plugin {
-                Some(plugin) => drop(self.wanted.excluded.insert(plugin.name.clone(), vec![problem])),
-                None => drop(self.wanted.banned.insert(doing, problem)),
-            }
-            self.want();
         }
     }
 }

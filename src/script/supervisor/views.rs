@@ -122,7 +122,7 @@ impl Supervisor {
         self.dismissed.retain(|(at, _)| *at != slot);
         self.card_times.retain(|(at, _), _| *at != slot);
         self.timers
-            .retain(|(_, timer)| !matches!(timer, Timer::Every { context, .. } if context.slot == slot));
+            .retain(|(_, timer)| !matches!(timer, Timer::Every(repeating) if repeating.context.slot == slot));
         for generation in self.drawing() {
             generation.offers.retain(|(at, _), _| *at != slot);
             generation.broadcast(|| Order::Close(slot));

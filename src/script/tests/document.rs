@@ -142,7 +142,7 @@ fn a_keymap_must_leave_a_way_to_quit_and_to_reach_the_palette() {
 #[test]
 fn a_users_file_takes_the_place_of_the_stock_one_and_a_file_of_comments_changes_nothing() {
     let document = loaded(&[
-        ("init.lua", "-- Later.\n"),
+        ("init.lua", "-- Later.\n--[[\nreturn { mouse = false }\n]] -- Much later."),
         ("lua/panels/jobs.lua", "return { title = 'Mine', view = print }"),
     ])
     .document;

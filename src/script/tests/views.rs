@@ -167,3 +167,11 @@ fn no_view_hands_the_screen_more_text_to_wrap_than_it_can_at_once() {
     app.sees(&panel, "y…");
     assert!(app.trees[&panel].len() < 600_000 && app.trees[&segment("s")].len() < 9000);
 }
+
+#[test]
+fn a_long_run_of_spaces_does_not_stall_a_stock_command() {
+    let home = Home::with(&[]);
+    let mut app = home.start();
+    app.run("themes.pick", json!({ "text": " ".repeat(1_000_000) }));
+    assert_eq!(app.called("panel.open").1["name"], "themes");
+}

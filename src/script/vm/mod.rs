@@ -98,7 +98,7 @@ impl Vm {
         let origin = origin.sibling(&place.name);
         let evaluated = self.modules.run(&self.lua, place).and_then(|value| match value {
             Value::Table(_) => convert::to_data(self, value, &origin),
-            Value::Nil if self.modules.is_blank(place) => Ok(Data::empty(&origin)),
+            Value::Nil if self.modules.is_blank(&self.lua, place) => Ok(Data::empty(&origin)),
             other => Err(mlua::Error::runtime(format!("must return a table, not {}", other.type_name()))),
         });
         evaluated.map_err(|error| self.explain(&error, &origin, None, ""))

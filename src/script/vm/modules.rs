@@ -195,9 +195,9 @@ impl Modules {
     }
 
     /// Whether the file has nothing but comments, which is a config that changes nothing.
-    pub(super) fn is_blank(&self, place: &Place) -> bool {
-        let blank =
-            |text: String| text.lines().map(str::trim).all(|line| line.is_empty() || line.starts_with("--"));
+    pub(super) fn is_blank(&self, lua: &Lua, place: &Place) -> bool {
+        // No statement can stand inside parentheses.
+        let blank = |text: String| lua.load(format!("return ({text}\n0)")).into_function().is_ok();
         matches!(&place.code, Code::File(path) if self.text(path).is_ok_and(blank))
     }
 
