@@ -1,7 +1,7 @@
 //! Reading files as people save them, and writing dtui's own privately and whole.
 
 use std::fs::{self, DirBuilder, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
@@ -45,6 +45,17 @@ pub fn unpack(parent: &Path, sources: &[(&str, &str)]) -> anyhow::Result<PathBuf
         }
     }
     Ok(folder)
+}
+
+/// The text of a file, or of a pipe, unless it has more than `limit` bytes, which is a whole number of MiB.
+pub fn read_at_most(path: &Path, limit: usize) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limit {
+        let reason = format!("it is larger than {} MiB", limit >> 20);
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, reason));
+    }
+    Ok(decode(&bytes))
 }
 
 #[derive(Serialize, Deserialize)]

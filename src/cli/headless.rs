@@ -13,8 +13,6 @@ use crate::harness::{Agent, Launch, Login, Prompt, Report, Request, Slot, Status
 use crate::log::{AskKind, Fact, Live, TurnEnd};
 use crate::session::{Change, Run, Session};
 
-/// The most that is read as one message.
-pub const MESSAGE_LIMIT: usize = 16 << 20;
 /// A subagent that has ended starts a turn in its parent, which may come this much later.
 const HAND_BACK: Duration = Duration::from_secs(1);
 

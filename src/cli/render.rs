@@ -19,6 +19,7 @@ use crate::script::{self, Loaded, Options, PanelProps, Stage, View, unknown};
 
 pub const SAMPLE: &str = include_str!("../../runtime/dtui/templates/session.jsonl");
 const LARGEST: u16 = 1000;
+const LARGEST_LOG: usize = 64 << 20;
 
 #[derive(Debug, Default, clap::Args)]
 #[command(group = clap::ArgGroup::new("view").required(true))]
@@ -79,7 +80,7 @@ pub fn run(arguments: Arguments, options: Options) -> anyhow::Result<()> {
 
 pub fn draw(arguments: Arguments, mut options: Options) -> anyhow::Result<String> {
     let Arguments { panel, segment, log, size, props, plugin, name, allow, .. } = arguments;
-    let read = |path: &PathBuf| read_log(&files::decode(&std::fs::read(path)?));
+    let read = |path: &PathBuf| read_log(&files::read_at_most(path, LARGEST_LOG)?);
     let mut stage = match &log {
         Some(path) => read(path).with_context(|| format!("cannot read {}", path.display()))?,
         None => read_log(SAMPLE)?,

@@ -25,6 +25,8 @@ use crate::log::Image;
 /// A paste with more lines or bytes than this is worth folding.
 const FOLD_LINES: usize = 20;
 const FOLD_BYTES: usize = 2_000;
+/// Above the largest message, so that one which is too large can be cut down in place.
+pub const LARGEST_DRAFT: usize = 64 << 20;
 
 /// One session's unsent message.
 #[derive(Debug, Default)]
@@ -57,6 +59,13 @@ impl Composer {
 
     pub fn is_empty(&self) -> bool {
         self.editor.is_empty() && self.images.is_empty()
+    }
+
+    /// Refuses `text` if adding it would make the draft too large.
+    pub fn admit(&self, text: &str) -> anyhow::Result<()> {
+        let size = self.text().len() + text.len();
+        anyhow::ensure!(size <= LARGEST_DRAFT, "A draft holds at most {} MiB", LARGEST_DRAFT >> 20);
+        Ok(())
     }
 
     /// The key contexts that come before `composer`.

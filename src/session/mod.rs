@@ -16,7 +16,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::Value;
 
-pub use self::queue::{Stage, Unsent};
+pub use self::queue::{MESSAGE_LIMIT, Stage, Unsent};
 use crate::base::Sink;
 use crate::harness::{Login, Prompt, Query, Request, Target, Update};
 use crate::log::{AgentCommand, Answer, Ask, Body, Event, Fact, Journal, Level, Record, Transcript, TurnEnd};

@@ -3,11 +3,17 @@
 //! The queue is dtui's, not the agent's: it then works the same on every agent, and a prompt cannot be
 //! left behind in an agent's inbox to run after an interrupt, a quit or a crash.
 
+use anyhow::ensure;
 use serde::Serialize;
 
 use super::slash::{self, Route};
 use super::{Change, Session};
 use crate::harness::{Prompt, Query, Request};
+
+/// The most text that one message may have.
+pub const MESSAGE_LIMIT: usize = 16 << 20;
+const MOST_UNSENT: usize = 1000;
+const MOST_UNSENT_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Unsent {
@@ -37,6 +43,18 @@ impl Unsent {
 impl Session {
     pub fn unsent(&self) -> &[Unsent] {
         &self.unsent
+    }
+
+    /// Refuses a message that is too large, or for which the queue has no room.
+    pub fn admit(&self, text: &str) -> anyhow::Result<()> {
+        ensure!(text.len() <= MESSAGE_LIMIT, "A message holds at most {} MiB", MESSAGE_LIMIT >> 20);
+        let waiting: usize = self.unsent.iter().map(|unsent| unsent.prompt.text.len()).sum();
+        ensure!(
+            self.unsent.len() < MOST_UNSENT && waiting + text.len() <= MOST_UNSENT_BYTES,
+            "The queue holds at most {MOST_UNSENT} messages and {} MiB",
+            MOST_UNSENT_BYTES >> 20
+        );
+        Ok(())
     }
 
     /// Sends `prompt`, or queues it during a turn. The agent's own commands do not wait for the turn.

@@ -23,6 +23,7 @@ mod key_reference;
 mod keymaps;
 mod language;
 mod launch;
+mod limits;
 mod manual;
 mod pane_programs;
 mod pane_sandbox;

@@ -20,6 +20,7 @@ const LISTED_BYTES: usize = 1_000;
 pub const COMMANDS: &[Command] = &[
     Command::new("composer.text", |app, call| Ok(Reply::Now(json!(app.tab(call.slot)?.composer.text())))),
     Command::new("composer.insert", |app, call| {
+        app.tab(call.slot)?.composer.admit(call.text())?;
         change(app, call, |composer| composer.editor.insert(call.text()))
     }),
     Command::new("composer.set", |app, call| change(app, call, |composer| composer.set_text(call.text()))),

@@ -18,7 +18,9 @@ pub const COMMANDS: &[Command] = &[
     Command::new("turn.interrupt", interrupt).title("Interrupt the turn"),
     Command::new("turn.send", |app, call| {
         ensure!(!call.text().trim().is_empty(), "There is no text to send");
-        app.tab(call.slot)?.session.submit(Prompt::new(call.text()));
+        let session = &mut app.tab(call.slot)?.session;
+        session.admit(call.text())?;
+        session.submit(Prompt::new(call.text()));
         DONE
     }),
     Command::new("agent.request", request),
@@ -56,6 +58,7 @@ fn submit(app: &mut App, call: &Call, send: fn(&mut Session, Prompt)) -> Outcome
             bail!(slash::unknown(&text, ours.chain(agents).map(String::as_str)));
         }
     }
+    tab.session.admit(&text)?;
     let images = std::mem::take(&mut tab.composer.images);
     let prompt = Prompt { images, ..Prompt::new(tab.composer.take()) };
     let id = prompt.id.clone();

@@ -4,9 +4,12 @@ use std::collections::{HashMap, HashSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
 
 use crate::app::tab::Tab;
 use crate::app::{App, Damage, Task};
@@ -24,7 +27,11 @@ pub struct Kept {
     stage: Stage,
     /// A hash of what was last handed to the keeper.
     version: Option<u64>,
+    newest: Newest,
 }
+
+/// What the keeper has yet to take. Each change replaces it, so copies cannot pile up behind a slow disk.
+type Newest = Arc<Mutex<Option<Saved>>>;
 
 /// How far a tab is with taking over what an earlier run left for it.
 #[derive(Default, PartialEq)]
@@ -36,7 +43,7 @@ enum Stage {
 }
 
 enum Job {
-    Save(Slot, Box<Saved>),
+    Save(Slot, Newest),
     Adopt { slot: Slot, workspace: String, session: Option<String> },
     Close(Slot),
     Run(Box<dyn FnOnce() -> anyhow::Result<()> + Send>),
@@ -108,7 +115,7 @@ impl App {
 
     fn restore_draft(&mut self, slot: Slot, saved: Option<Saved>) {
         let Ok(tab) = self.tab(slot) else { return };
-        tab.composing.kept = Kept { stage: Stage::Restored, version: None };
+        tab.composing.kept = Kept { stage: Stage::Restored, ..Kept::default() };
         let Some(Saved { draft, queue, images, .. }) = saved else { return };
         let mut images = images.into_iter();
         tab.composer.restore(draft);
@@ -152,7 +159,9 @@ fn next_job(tab: &mut Tab, resumable: bool) -> Option<Job> {
         queue: unsent.iter().map(|unsent| unsent.prompt.text.clone()).collect(),
         images: [&composer.images].into_iter().chain(queued_images).cloned().collect(),
     };
-    Some(Job::Save(tab.slot, Box::new(saved)))
+    let newest = &tab.composing.kept.newest;
+    let waiting = newest.lock().replace(saved);
+    waiting.is_none().then(|| Job::Save(tab.slot, newest.clone()))
 }
 
 /// The keeper's own side.
@@ -204,9 +213,10 @@ impl Disk {
 
     fn take(&mut self, job: Job) {
         match job {
-            Job::Save(slot, saved) => {
+            Job::Save(slot, newest) => {
+                let Some(saved) = newest.lock().take() else { return };
                 let folder = self.folder(slot);
-                (folder.saved, folder.written) = (*saved, false);
+                (folder.saved, folder.written) = (saved, false);
             }
             Job::Adopt { slot, workspace, session } => {
                 let folder = self.folder(slot);

@@ -8,6 +8,7 @@ use tempfile::TempPath;
 
 use crate::app::{App, Damage};
 use crate::base::files;
+use crate::composer::LARGEST_DRAFT;
 use crate::harness::Slot;
 use crate::log::Level;
 
@@ -55,15 +56,20 @@ impl App {
 
     /// The editor has ended. What it saved becomes the draft, undoably, unless it failed.
     pub(in crate::app) fn editor_returned(&mut self, result: Result<(), String>) {
-        let Some(Editing { slot, file }) = self.composers.external.take() else {
+        let Some(Editing { slot, mut file }) = self.composers.external.take() else {
             return result.unwrap_or_else(|reason| self.notify(Level::Error, &reason));
         };
         // If the terminal went away under the editor, what had been saved is all there is.
         let result = result.or_else(|reason| if self.terminal.is_attached() { Err(reason) } else { Ok(()) });
-        match (result.and_then(|()| std::fs::read(&file).map_err(|error| error.to_string())), self.tab(slot))
-        {
-            (Ok(bytes), Ok(tab)) => {
-                let text = files::decode(&bytes);
+        let read = result.and_then(|()| {
+            files::read_at_most(&file, LARGEST_DRAFT).map_err(|error| {
+                // It holds the only copy of what was written.
+                file.disable_cleanup(true);
+                format!("{}: {error}", file.display())
+            })
+        });
+        match (read, self.tab(slot)) {
+            (Ok(text), Ok(tab)) => {
                 let text = text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(&text);
                 if text != tab.composer.text() {
                     tab.composer.editor.set_text(text);

@@ -16,6 +16,7 @@ use crate::base::paths::Paths;
 use crate::composer::History;
 use crate::composer::vim::Mode;
 use crate::harness::Slot;
+use crate::log::Level;
 
 pub struct Composers {
     pub history: History,
@@ -83,8 +84,10 @@ impl App {
             1 => theme.format("[Pasted %s characters]", &[&characters]),
             _ => theme.format("[Pasted %s lines]", &[&lines]),
         };
-        if let Ok(tab) = self.tab(slot) {
-            tab.composer.paste(text, fold.then_some(label));
+        let Ok(tab) = self.tab(slot) else { return };
+        match tab.composer.admit(text) {
+            Ok(()) => tab.composer.paste(text, fold.then_some(label)),
+            Err(reason) => self.notify(Level::Error, &reason.to_string()),
         }
     }
 

@@ -10,7 +10,7 @@ use rustyline::history::{History, MemHistory};
 use rustyline::{Config, Editor};
 
 use crate::base::Sink;
-use crate::cli::headless::MESSAGE_LIMIT;
+use crate::session::MESSAGE_LIMIT;
 
 pub enum Input {
     Line(String),

@@ -10,14 +10,14 @@ use serde_json::{Value, json};
 
 use self::envelope::Envelopes;
 use super::args::{Format, usage};
-use super::headless::{self, Happening, Headless, MESSAGE_LIMIT, Outcome};
+use super::headless::{self, Happening, Headless, Outcome};
 use super::output::warn;
 use super::plan::Plan;
 use crate::base::{Sink, files};
 use crate::harness::{AgentKind, Report, deerflow};
 use crate::log::{Answer, Event, Level, Record, Text};
 use crate::render::sanitize;
-use crate::session::Change;
+use crate::session::{Change, MESSAGE_LIMIT};
 
 const NOBODY: &str = "nobody can answer, because this run is not interactive";
 

@@ -58,6 +58,16 @@ fn typing_is_undone_a_word_at_a_time() {
 }
 
 #[test]
+fn undo_forgets_its_oldest_steps_once_they_are_too_large() {
+    let mut editor = Editor::new();
+    for letter in ["a", "b", "c", "d"] {
+        editor.restore(&letter.repeat(30 << 20));
+    }
+    while editor.apply(Edit::Undo) {}
+    assert!(editor.text().starts_with('b'));
+}
+
+#[test]
 fn every_kind_of_line_end_becomes_one() {
     let (mut editor, mut field) = (Editor::new(), Editor::field(true));
     editor.insert("a\r\n\tb\rc");

@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 
 const STEPS: usize = 2_000;
+/// The newest step is kept whatever its size.
+const BYTES: usize = 128 << 20;
 
 #[derive(Clone, Debug)]
 pub struct Change {
@@ -18,22 +20,37 @@ pub struct Step {
     pub caret: usize,
 }
 
+impl Change {
+    fn bytes(&self) -> usize {
+        self.removed.len() + self.inserted.len()
+    }
+}
+
+impl Step {
+    fn bytes(&self) -> usize {
+        self.changes.iter().map(Change::bytes).sum()
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Undo {
     done: VecDeque<Step>,
     undone: Vec<Step>,
+    /// Of the texts in both.
+    bytes: usize,
 }
 
 impl Undo {
     /// Records `change` as a step of its own, or as part of the last one.
     pub fn record(&mut self, change: Change, caret: usize, join: bool) {
-        self.undone.clear();
+        self.bytes -= self.undone.drain(..).map(|step| step.bytes()).sum::<usize>();
+        self.bytes += change.bytes();
         match self.done.back_mut() {
             Some(step) if join => step.changes.push(change),
             _ => self.done.push_back(Step { changes: vec![change], caret }),
         }
-        if self.done.len() > STEPS {
-            self.done.pop_front();
+        while self.done.len() > if self.bytes > BYTES { 1 } else { STEPS } {
+            self.bytes -= self.done.pop_front().as_ref().map_or(0, Step::bytes);
         }
     }
 

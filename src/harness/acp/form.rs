@@ -34,7 +34,8 @@ impl Form {
             required: items(&schema["required"]).iter().any(|required| required == name),
             problem: None,
         };
-        let fields: Vec<_> = schema["properties"].as_object().into_iter().flatten().map(field).collect();
+        let properties = schema["properties"].as_object().into_iter().flatten();
+        let fields: Vec<_> = properties.take(MOST_FIELDS + 1).map(field).collect();
         if fields.len() > MOST_FIELDS {
             return Err(Failure::new(
                 INVALID_PARAMS,

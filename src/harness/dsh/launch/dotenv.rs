@@ -12,7 +12,10 @@ const KEY: &str = "DEEPSEEK_API_KEY";
 const BASE_URL: &str = "DEEPSEEK_BASE_URL";
 /// A stored key outranks the environment, so the key for a project's own URL goes by another name.
 const PROJECT_KEY: &str = "DTUI_PROJECT_API_KEY";
-const SIZE_LIMIT: u64 = 1 << 20;
+const SIZE_LIMIT: usize = 1 << 20;
+/// Values that name each other can double with every line. Together, these bound what one line makes.
+const MOST_REFERENCES: usize = 1000;
+const LARGEST_VALUE: usize = 64 << 10;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Project {
@@ -57,16 +60,16 @@ impl Project {
 
     fn load(path: &Path) -> Result<Self, String> {
         // Python users often have a folder of this name.
-        let Some(file) = path.metadata().ok().filter(|file| file.is_file()) else {
+        if !path.is_file() {
             return Ok(Self::default());
-        };
-        if file.len() > SIZE_LIMIT {
-            return Err(format!("it is larger than {} MiB", SIZE_LIMIT >> 20));
         }
-        Self::parse(&files::decode(&std::fs::read(path).map_err(|error| error.to_string())?))
+        Self::parse(&files::read_at_most(path, SIZE_LIMIT).map_err(|error| error.to_string())?)
     }
 
     fn parse(text: &str) -> Result<Self, String> {
+        if text.matches('$').count() > MOST_REFERENCES {
+            return Err(format!("it has more than {MOST_REFERENCES} `$` signs"));
+        }
         // The file is written for other programs too, and a line of theirs must not hide one of ours.
         let mut readable = String::new();
         for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).map(str::trim).enumerate() {
@@ -80,6 +83,9 @@ impl Project {
         }
         let mut project = Self::default();
         for (name, value) in dotenvy::from_read_iter(readable.as_bytes()).flatten() {
+            if value.len() > LARGEST_VALUE {
+                return Err(format!("a value in it is larger than {} KiB", LARGEST_VALUE >> 10));
+            }
             let setting = match name.to_uppercase().as_str() {
                 KEY => &mut project.key,
                 BASE_URL => &mut project.base_url,
