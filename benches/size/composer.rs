@@ -1,61 +1,52 @@
-//! Typing in a draft of 1 MB that is not folded, and completing paths among 200,000 files.
+//! Completing paths among many files, and typing in a large draft that is not folded.
 
 use std::fs;
 
 use anyhow::Result;
 
-use super::agent::MEGABYTE;
-use super::window::Window;
-use super::{FRAME, SAMPLES, milliseconds, report};
+use super::content::Writer;
+use super::home::Home;
+use super::table::{Run, Size};
+use super::transcript::SAMPLES;
 
-const FOLDERS: usize = 2_000;
-const FILES_EACH: usize = 100;
-
-pub fn draft() -> Result<()> {
-    let home = tempfile::tempdir()?;
-    fs::create_dir_all(home.path().join(".config/dtui"))?;
-    fs::write(home.path().join(".config/dtui/init.lua"), "return { fold_pastes = false }")?;
-    let mut window = Window::open(home.path(), &["--agent", "demo"], &[])?;
-    window.wait(|screen| screen.contains("Ready"))?;
-    for (name, end) in [("1 MB draft", '\n'), ("1 MB draft line", ' ')] {
-        let text = format!("a pasted line of forty bytes, like this{end}").repeat(MEGABYTE / 40);
-        let pastes = milliseconds(5, |_| {
-            // With no draft to clear, Ctrl-U would open a panel.
-            for keys in ["x", "\x15", "x"] {
-                window.time_keys(keys)?;
-            }
-            let sent = window.send(&format!("\x1b[200~{text}PASTE-END\x1b[201~"))?;
-            let drawn = window.wait(|screen| screen.contains("PASTE-END"))?;
-            window.settle();
-            Ok(Some(drawn - sent))
-        })?;
-        report(name, "paste 1 MB, ms", pastes, Some(20.0))?;
-        report(name, "typing, ms", milliseconds(SAMPLES, |_| window.time_keys("a"))?, Some(FRAME))?;
-        report(name, "row up, ms", milliseconds(SAMPLES, |_| window.time_keys("\x1b[A"))?, Some(FRAME))?;
+pub fn completion(run: &mut Run) -> Result<()> {
+    let (home, mut writer) = (Home::new()?, Writer::new(3));
+    let mut left = run.size(Size::Count(2_000, "files"));
+    while left > 0 {
+        let folder =
+            home.workspace().join(format!("packages/{}/src/{}_{left}", writer.word(), writer.word()));
+        let count = left.min(writer.random.usize(1..120));
+        fs::create_dir_all(&folder)?;
+        (0..count)
+            .try_for_each(|number| fs::write(folder.join(format!("{}{number}.rs", writer.name())), ""))?;
+        left -= count;
     }
-    Ok(())
+    let mut window = home.open()?;
+    let sent = window.send("@")?;
+    let listed = window.wait_for("packages/")?;
+    window.rest(500);
+    run.record("List paths for the first time", listed - sent, window.mebibytes());
+    // Most paths fit most of this, which is the slowest case.
+    let query = "pksrcetae4.rs";
+    run.median("Type a key of the path", &mut window, query.len(), |window, at| {
+        window.time_keys(&query[at..=at])
+    })
 }
 
-pub fn completion() -> Result<()> {
-    let home = tempfile::tempdir()?;
-    for folder in 0..FOLDERS {
-        let folder = home.path().join(format!("packages/service_{}/src/module_{folder}", folder % 40));
-        fs::create_dir_all(&folder)?;
-        (0..FILES_EACH).try_for_each(|file| fs::write(folder.join(format!("handler_{file}.rs")), ""))?;
-    }
-    let mut window = Window::open(home.path(), &["--agent", "demo"], &[])?;
-    window.wait(|screen| screen.contains("Ready"))?;
-    let name = format!("{} files", FOLDERS * FILES_EACH);
-    let sent = window.send("@")?;
-    let listed = window.wait(|screen| screen.contains("packages/"))?;
-    window.settle();
-    report(&name, "first list, ms", milliseconds(1, |_| Ok(Some(listed - sent)))?, None)?;
-    // Nearly every path fits most of this, which is the slowest case.
-    let query = "pksrcmodhandler42.rs";
-    let keys = milliseconds(query.len(), |at| {
-        let sent = window.send(&query[at..=at])?;
-        let drawn = window.wait(|screen| screen.contains(&format!("@{}", &query[..=at])))?;
-        Ok(Some(window.settle().unwrap_or(drawn) - sent))
-    })?;
-    report(&name, "completion, ms", keys, Some(30.0))
+pub fn draft(run: &mut Run) -> Result<()> {
+    let (home, mut writer) = (Home::new()?, Writer::new(4));
+    let bytes = run.size(Size::Bytes(100_000, ""));
+    let text = writer.fill(bytes, Writer::block);
+    home.configure("fold_pastes = false")?;
+    let mut window = home.open()?;
+    let sent = window.paste(&format!("{text}PASTE-END"))?;
+    let drawn = window.wait_for("PASTE-END")?;
+    window.rest(300);
+    run.record("Paste, unfolded", drawn - sent, window.mebibytes());
+    // A key that comes close behind another also waits for what that one left to do.
+    run.median("Type two keys, one after the other", &mut window, SAMPLES, |window, _| {
+        let sent = window.send("a")?;
+        window.wait(|_| true)?;
+        Ok(sent.elapsed() + window.time_keys("b")?)
+    })
 }

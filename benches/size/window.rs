@@ -2,23 +2,33 @@
 
 use std::io::{Read, Write};
 use std::num::NonZeroU16;
-use std::path::Path;
-use std::sync::mpsc::{self, Receiver};
+use std::process::Command;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use parking_lot::Mutex;
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize};
 
 pub const SIZE: (u16, u16) = (120, 40);
-/// A frame is over when nothing has been written for this long.
-const QUIET: Duration = Duration::from_millis(30);
-const PATIENCE: Duration = Duration::from_secs(300);
+/// Drawing is over when nothing has been written for this long.
+const QUIET: Duration = Duration::from_millis(40);
+const PATIENCE: Duration = Duration::from_secs(30);
+/// What a slow link carries at a time.
+const PACKET: usize = 1000;
+/// Every terminal answers a request for its attributes, which tells dtui how far it has read.
+const ATTRIBUTES: [&[u8]; 2] = [b"\x1b[c", b"\x1b[?62;22c"];
+
+type Input = Arc<Mutex<Box<dyn Write + Send>>>;
+/// Output, and when it arrived.
+type Chunk = (Instant, Vec<u8>);
 
 pub struct Window {
     child: Box<dyn Child + Send + Sync>,
     master: Box<dyn MasterPty + Send>,
-    input: Box<dyn Write + Send>,
-    output: Receiver<(Instant, Vec<u8>)>,
+    input: Input,
+    output: Receiver<Chunk>,
     screen: vt100::Parser,
     pub started: Instant,
 }
@@ -28,54 +38,76 @@ fn pty_size((cols, rows): (u16, u16)) -> PtySize {
 }
 
 impl Window {
-    /// Runs dtui with `home` as its home and workspace, and nothing else of the user's.
-    pub fn open(home: &Path, args: &[&str], variables: &[(&str, &Path)]) -> Result<Self> {
-        let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_dtui"));
-        command.args(args);
-        command.cwd(home);
-        command.env_clear();
-        command.env("PATH", std::env::var_os("PATH").unwrap_or_default());
-        command.env("HOME", home);
-        command.env("TERM", "xterm-256color");
-        variables.iter().for_each(|(name, value)| command.env(name, value));
+    pub fn open(command: &Command) -> Result<Self> {
+        Self::behind_link(command, None)
+    }
+
+    /// Like ssh, the link takes all output at once, and delivers it at `bytes_a_second`.
+    pub fn behind_link(command: &Command, bytes_a_second: Option<u32>) -> Result<Self> {
+        // Forking this process takes longer the more input it has made, so a shell waits to become dtui.
+        let mut builder = CommandBuilder::new("sh");
+        builder.args(["-c", r#"echo waiting; read go; exec "$0" "$@""#]);
+        builder.arg(command.get_program());
+        builder.args(command.get_args());
+        builder.cwd(command.get_current_dir().context("no folder to start in")?);
+        builder.env_clear();
+        command.get_envs().for_each(|(name, value)| builder.env(name, value.unwrap_or_default()));
         let pair = portable_pty::native_pty_system().openpty(pty_size(SIZE))?;
-        let (mut reader, input) = (pair.master.try_clone_reader()?, pair.master.take_writer()?);
-        let (sender, output) = mpsc::channel();
+        let (mut reader, input) =
+            (pair.master.try_clone_reader()?, Input::new(pair.master.take_writer()?.into()));
+        let ((sent, link), (delivered, output)) = (mpsc::channel(), mpsc::channel());
         std::thread::spawn(move || {
-            let mut bytes = vec![0; 1 << 16];
+            let mut bytes = vec![0; if bytes_a_second.is_some() { PACKET } else { 1 << 16 }];
             while let Ok(count @ 1..) = reader.read(&mut bytes)
-                && sender.send((Instant::now(), bytes[..count].to_vec())).is_ok()
+                && sent.send((Instant::now(), bytes[..count].to_vec())).is_ok()
             {}
         });
+        let replies = input.clone();
+        std::thread::spawn(move || deliver(link, bytes_a_second, &replies, &delivered));
         let [columns, rows] = [SIZE.0, SIZE.1].map(|cells| NonZeroU16::new(cells).unwrap_or(NonZeroU16::MIN));
         let (screen, started) = (vt100::Parser::new(rows, columns, 0), Instant::now());
-        Ok(Self {
-            child: pair.slave.spawn_command(command)?,
-            master: pair.master,
-            input,
-            output,
-            screen,
-            started,
-        })
+        let child = pair.slave.spawn_command(builder)?;
+        let mut window = Self { child, master: pair.master, input, output, screen, started };
+        window.wait_for("waiting")?;
+        window.started = window.send("\r")?;
+        Ok(window)
     }
 
     pub fn send(&mut self, bytes: &str) -> Result<Instant> {
         let sent = Instant::now();
-        self.input.write_all(bytes.as_bytes())?;
+        self.input.lock().write_all(bytes.as_bytes())?;
         Ok(sent)
     }
 
-    /// When the output came that made `holds` true of the screen.
-    pub fn wait(&mut self, holds: impl Fn(&str) -> bool) -> Result<Instant> {
+    pub fn paste(&mut self, text: &str) -> Result<Instant> {
+        self.send(&format!("\x1b[200~{text}\x1b[201~"))
+    }
+
+    pub fn submit(&mut self, text: &str) -> Result<Instant> {
+        self.send(&format!("\x1b[200~{text}\x1b[201~\r"))
+    }
+
+    pub fn contents(&self) -> String {
+        self.screen.screen().contents()
+    }
+
+    /// When the next output came that left `holds` true of the screen.
+    pub fn wait(&mut self, mut holds: impl FnMut(&str) -> bool) -> Result<Instant> {
+        let deadline = Instant::now() + PATIENCE;
         loop {
-            let received = self.output.recv_timeout(PATIENCE);
-            let (at, bytes) =
-                received.with_context(|| format!("stuck at:\n{}", self.screen.screen().contents()))?;
+            let received = self.output.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok();
+            let (at, bytes) = received
+                .filter(|(at, _)| *at < deadline)
+                .with_context(|| format!("stuck at:\n{}", self.contents()))?;
             self.screen.process(&bytes);
-            if holds(&self.screen.screen().contents()) {
+            if holds(&self.contents()) {
                 return Ok(at);
             }
         }
+    }
+
+    pub fn wait_for(&mut self, text: &str) -> Result<Instant> {
+        self.wait(|screen| screen.contains(text)).with_context(|| format!("{text:?} never showed"))
     }
 
     /// When the last output came, once there is no more.
@@ -85,34 +117,66 @@ impl Window {
         chunks.last().map(|(at, _)| *at)
     }
 
-    /// How long all the drawing took that `keys` caused. `None` if they changed nothing.
-    pub fn time_keys(&mut self, keys: &str) -> Result<Option<Duration>> {
+    /// Lets work in the background end, as it does between a person's actions.
+    pub fn rest(&mut self, milliseconds: u64) {
+        std::thread::sleep(Duration::from_millis(milliseconds));
+        self.settle();
+    }
+
+    /// How long all the drawing took that `keys` caused. They must cause some.
+    pub fn time_keys(&mut self, keys: &str) -> Result<Duration> {
         let sent = self.send(keys)?;
-        Ok(self.settle().map(|drawn| drawn - sent))
+        self.time_drawing(sent)
     }
 
     /// `size` is no larger than [`SIZE`].
-    pub fn time_resize(&mut self, size: (u16, u16)) -> Result<Option<Duration>> {
+    pub fn time_resize(&mut self, size: (u16, u16)) -> Result<Duration> {
         let sent = Instant::now();
         self.master.resize(pty_size(size))?;
-        Ok(self.settle().map(|drawn| drawn - sent))
+        self.time_drawing(sent)
     }
 
-    /// The proportional set size of dtui's own processes. Only Linux tells.
-    pub fn mebibytes(&self) -> Option<f64> {
-        let id = self.child.process_id()?;
-        let read = |id: &str, file: &str| std::fs::read_to_string(format!("/proc/{id}/{file}")).ok();
-        let family = format!("{id} {}", read(&id.to_string(), &format!("task/{id}/children"))?);
-        let own =
-            family.split_whitespace().filter(|id| read(id, "comm").is_some_and(|name| name.trim() == "dtui"));
-        let kibibytes = own.map(|id| {
-            let sizes = read(id, "smaps_rollup")?;
-            sizes
-                .lines()
-                .find_map(|line| line.strip_prefix("Pss:")?.split_whitespace().next()?.parse::<f64>().ok())
-        });
-        Some(kibibytes.sum::<Option<f64>>()? / 1024.0)
+    fn time_drawing(&mut self, sent: Instant) -> Result<Duration> {
+        let first = self.wait(|_| true)?;
+        Ok(self.settle().unwrap_or(first) - sent)
     }
+
+    /// The most memory that the engine has had resident.
+    pub fn mebibytes(&self) -> Option<usize> {
+        let id = self.child.process_id()?;
+        let children = std::fs::read_to_string(format!("/proc/{id}/task/{id}/children")).ok()?;
+        peak_mebibytes(children.split_whitespace().next()?.parse().ok()?)
+    }
+}
+
+/// Only Linux tells.
+pub fn peak_mebibytes(process: u32) -> Option<usize> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kibibytes: usize = status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()?;
+    Some(kibibytes.div_ceil(1024))
+}
+
+fn deliver(
+    link: Receiver<Chunk>,
+    bytes_a_second: Option<u32>,
+    replies: &Input,
+    screen: &Sender<Chunk>,
+) -> Option<()> {
+    let (mut free, mut unscanned) = (Instant::now(), Vec::new());
+    for (mut at, bytes) in link {
+        if let Some(rate) = bytes_a_second {
+            free = free.max(at) + Duration::from_secs(bytes.len() as u64) / rate;
+            std::thread::sleep(free.saturating_duration_since(Instant::now()));
+            at = free;
+        }
+        unscanned.extend(&bytes);
+        for _ in memchr::memmem::find_iter(&unscanned, ATTRIBUTES[0]) {
+            replies.lock().write_all(ATTRIBUTES[1]).ok()?;
+        }
+        unscanned.drain(..unscanned.len().saturating_sub(ATTRIBUTES[0].len() - 1));
+        screen.send((at, bytes)).ok()?;
+    }
+    None
 }
 
 impl Drop for Window {
