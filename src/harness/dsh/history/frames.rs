@@ -2,14 +2,17 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::ops::Range;
 use std::path::Path;
 
-use zstd::zstd_safe::{DCtx, find_frame_compressed_size};
+use zstd::zstd_safe::{DCtx, ResetDirective, find_frame_compressed_size, get_error_name};
 
 use crate::harness::child::LINE_LIMIT;
 
 const MAGIC: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
 const FIRST_READ: u64 = 128 << 10;
+/// dsh writes all that a fork starts with as one frame. Of such a frame, at least this much of the end comes first.
+const TAIL: usize = 1 << 20;
 
 pub struct Frames {
     file: File,
@@ -18,6 +21,8 @@ pub struct Frames {
     start: u64,
     /// Until a frame is found, the window may end in a torn one.
     aligned: bool,
+    /// The frame of which only the end has been given, and how many bytes come before that.
+    begun: Option<(Range<usize>, u64)>,
     context: DCtx<'static>,
 }
 
@@ -25,11 +30,40 @@ impl Frames {
     pub fn open(path: &Path) -> io::Result<Self> {
         let file = File::open(path)?;
         let start = file.metadata()?.len();
-        Ok(Self { file, window: Vec::new(), start, aligned: false, context: DCtx::create() })
+        Ok(Self { file, window: Vec::new(), start, aligned: false, begun: None, context: DCtx::create() })
     }
 
-    /// Gives `visit` the lines of the frame before the last one read, in order. False when there is none.
+    /// Gives `visit` some of the lines before the last ones given, in order. False when there are none.
     pub fn previous(&mut self, visit: impl FnMut(&str)) -> io::Result<bool> {
+        let (frame, unread) = match self.begun.take() {
+            Some((frame, unread)) => (frame, Some(unread)),
+            None => match self.last_frame()? {
+                Some(frame) => (frame, None),
+                None => return Ok(false),
+            },
+        };
+        // The last read may have stopped inside its frame.
+        self.context
+            .reset(ResetDirective::SessionOnly)
+            .map_err(|code| io::Error::other(get_error_name(code)))?;
+        let decoder = zstd::Decoder::with_context(&self.window[frame.clone()], &mut self.context);
+        match unread {
+            Some(unread) => lines(BufReader::new(decoder.take(unread)), visit)?,
+            None => {
+                let (skipped, tail) = tail(decoder)?;
+                lines(&tail[..], visit)?;
+                self.begun = (skipped > 0).then_some((frame.clone(), skipped));
+            }
+        }
+        if self.begun.is_none() {
+            self.window.truncate(frame.start);
+        }
+        self.aligned = true;
+        Ok(true)
+    }
+
+    /// Where in the window the last frame is that has not been read.
+    fn last_frame(&mut self) -> io::Result<Option<Range<usize>>> {
         loop {
             // The magic number can occur inside a frame, but then no frame ends where the next one starts.
             let frame = memchr::memmem::rfind_iter(&self.window, &MAGIC).find_map(|at| {
@@ -37,15 +71,9 @@ impl Frames {
                 (!self.aligned || end == self.window.len()).then_some(at..end)
             });
             match frame {
-                Some(frame) => {
-                    let decoder = zstd::Decoder::with_context(&self.window[frame.clone()], &mut self.context);
-                    lines(decoder, visit)?;
-                    self.window.truncate(frame.start);
-                    self.aligned = true;
-                    return Ok(true);
-                }
+                Some(_) => return Ok(frame),
                 None if self.start > 0 => self.widen()?,
-                None if self.window.is_empty() => return Ok(false),
+                None if self.window.is_empty() => return Ok(None),
                 None => return Err(io::Error::new(io::ErrorKind::InvalidData, "it is damaged")),
             }
         }
@@ -72,8 +100,21 @@ pub fn forwards(path: &Path) -> io::Result<impl Iterator<Item = String> + use<>>
     }))
 }
 
-fn lines(decoder: impl Read, mut visit: impl FnMut(&str)) -> io::Result<()> {
-    let (mut reader, mut line) = (BufReader::new(decoder), String::new());
+/// The last lines of a frame, and the length of those before them, which are decompressed and not kept.
+fn tail(mut decoder: impl Read) -> io::Result<(u64, Vec<u8>)> {
+    let (mut skipped, mut kept) = (0, Vec::new());
+    while decoder.by_ref().take(TAIL as u64).read_to_end(&mut kept)? == TAIL {
+        skipped += kept.drain(..kept.len() - TAIL).len() as u64;
+    }
+    if skipped > 0 {
+        let cut_line = memchr::memchr(b'\n', &kept).map_or(kept.len(), |at| at + 1);
+        skipped += kept.drain(..cut_line).len() as u64;
+    }
+    Ok((skipped, kept))
+}
+
+fn lines(mut reader: impl BufRead, mut visit: impl FnMut(&str)) -> io::Result<()> {
+    let mut line = String::new();
     while read_line(&mut reader, &mut line)? {
         visit(&line);
     }
@@ -111,6 +152,27 @@ mod tests {
             let (mut frames, mut read) = (Frames::open(file.path()).unwrap(), Vec::new());
             while frames.previous(|line| read.insert(0, line.to_owned())).unwrap() {}
             assert!(read == written);
+        }
+    }
+
+    #[test]
+    fn the_end_of_a_huge_frame_comes_first_and_nothing_is_lost() {
+        for length in [1000, 1024, 3 * TAIL] {
+            let line = |number: usize| format!("{number:09}{}\n", " ".repeat(length - 10));
+            let written: Vec<_> = (0..7 * TAIL / length).map(line).collect();
+            let frames = [&written[..1], &written[1..]]
+                .map(|lines| zstd::encode_all(lines.concat().as_bytes(), 1).unwrap());
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(file.path(), frames.concat()).unwrap();
+
+            let (mut frames, mut parts, mut part) =
+                (Frames::open(file.path()).unwrap(), Vec::new(), String::new());
+            while frames.previous(|line| part.push_str(line)).unwrap() {
+                parts.insert(0, std::mem::take(&mut part));
+            }
+            let lengths: Vec<_> = parts.iter().map(String::len).collect();
+            assert!(matches!(lengths[..], [.., newest] if newest < 2 * TAIL), "{lengths:?}");
+            assert!(parts.concat() == written.concat(), "{lengths:?}");
         }
     }
 }
