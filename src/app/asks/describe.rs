@@ -1,5 +1,7 @@
 //! What is asked, as a view tree that leaves nothing out and hides nothing.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 use crate::log::{Approval, FileDiff, Question, Text, ToolCall, ToolKind};
@@ -58,7 +60,34 @@ fn other_arguments(call: &ToolCall) -> Vec<(String, String)> {
         Value::String(text) => (name, text),
         other => (name, other.to_string()),
     });
-    written.filter(|(_, value)| *value != call.title && !in_diff(value)).collect()
+    written
+        .filter(|(_, value)| *value != call.title && !in_diff(value) && !is_patch_of(&call.diffs, value))
+        .collect()
+}
+
+/// Whether `value` is a unified patch that adds and removes just the lines that `diffs` do. OpenCode sends
+/// one with each edit, without the indentation that its lines share.
+fn is_patch_of(diffs: &[FileDiff], value: &str) -> bool {
+    if diffs.is_empty() || !value.contains("\n@@ ") {
+        return false;
+    }
+    let mut surplus = HashMap::<String, i64>::new();
+    let mut count = |line: &str, by: i64| *surplus.entry(line.trim().to_owned()).or_default() += by;
+    for diff in diffs {
+        diff.old.iter().for_each(|old| old.read().lines().for_each(|line| count(line, 1)));
+        diff.new.read().lines().for_each(|line| count(line, -1));
+    }
+    for line in value.lines() {
+        match line.split_once(' ') {
+            Some(("Index:" | "---" | "+++", path)) if diffs.iter().any(|diff| diff.path == path) => {}
+            Some(("" | "@@" | "\\", _)) => {}
+            _ if line.starts_with('+') => count(&line[1..], 1),
+            _ if line.starts_with('-') => count(&line[1..], -1),
+            _ if line.trim_matches('=').is_empty() => {}
+            _ => return false,
+        }
+    }
+    surplus.values().all(|&lines| lines == 0)
 }
 
 pub fn question(question: Option<&Question>) -> Node {
@@ -78,4 +107,23 @@ fn text<const N: usize>(spans: [(String, &str); N]) -> Node {
 
 fn column(nodes: impl IntoIterator<Item = Node>) -> Node {
     Node::Column { children: nodes.into_iter().map(|node| Child { node, size: Size::Fit }).collect(), gap: 0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_patch_is_left_out_only_if_the_diff_shows_all_that_it_does() {
+        let is_listed = |patch: &str| {
+            let (old, new) = (Some("if a:\n    b\n    c\n".into()), "if a:\n    b\n    d\n".into());
+            let diffs = vec![FileDiff { path: "/a.py".into(), old, new, first_line: None }];
+            let input = serde_json::json!({ "diff": patch }).to_string().into();
+            !other_arguments(&ToolCall { input, diffs, ..ToolCall::default() }).is_empty()
+        };
+        let patch = "Index: /a.py\n=====\n--- /a.py\n+++ /a.py\n@@ -2,2 +2,2 @@\n b\n-c\n+d\n";
+        assert!(!is_listed(patch));
+        assert!(is_listed(&patch.replace("+++ /a.py", "+++ /b.py")));
+        assert!(["+b\n", "-b\n", "rm -r .\n"].iter().all(|more| is_listed(&format!("{patch}{more}"))));
+    }
 }
