@@ -25,7 +25,7 @@ const MOUSE_MOTION: Switch = ["\x1b[?1003l\x1b[?1002h", "\x1b[?1003h"];
 /// A terminal answers this once it has read everything before it.
 const FENCE: &str = "\x1b[c";
 /// ssh takes megabytes without blocking, so only answered fences show how far behind a terminal is.
-const FENCE_SPACING: usize = 8 << 10;
+const FENCE_SPACING: usize = 4 << 10;
 const MOST_FENCES_OWED: usize = 3;
 /// How long a terminal may ignore a fence, or refuse the last bytes, before it is given up on.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -242,6 +242,9 @@ impl Device {
         if self.out.is_empty() {
             return Ok(());
         }
+        if !self.clogged {
+            self.since_fence += self.out.len();
+        }
         if self.since_fence > FENCE_SPACING && self.answers && self.saved.is_some() {
             // Fences that were given up on are not owed any more.
             self.fences_owed *= usize::from(self.reply_deadline().is_some());
@@ -249,7 +252,6 @@ impl Device {
         }
         let written = unless_waiting(rustix::io::write(&self.descriptor, &self.out))?;
         self.out.drain(..written);
-        self.since_fence += written;
         self.clogged = !self.out.is_empty();
         if !self.clogged {
             self.out.shrink_to(64 << 10);

@@ -194,3 +194,38 @@ fn typing_goes_on_through_a_long_answer_and_afterwards_nothing_is_written() {
     std::thread::sleep(Duration::from_secs(10));
     assert_eq!(app.output(), "");
 }
+
+/// Follows numbered lines for longer than a backlog would take to build up, and checks that none does.
+fn keep_up(app: &App) {
+    app.take_output();
+    app.wait_until("the link has carried 400 kB", |screen| {
+        assert!(app.backlog() < 100_000, "{} bytes wait on the link", app.backlog());
+        app.output().len() > 400_000 && screen.contains("flood")
+    });
+}
+
+#[test]
+fn a_slow_link_gets_only_the_frames_that_it_can_carry_and_ctrl_c_still_stops_a_flood() {
+    let flood = r#"
+import json, random, select, sys
+def line():
+    return "flood " + random.randbytes(36).hex()
+def send(message):
+    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+while "pane" in sys.argv:
+    print(line())
+for request in map(json.loads, sys.stdin):
+    while request.get("method") == "session/prompt" and not select.select([sys.stdin], [], [], 0.001)[0]:
+        update = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": line() + "\n"}}
+        send({"method": "session/update", "params": {"sessionId": "s", "update": update}})
+    if "id" in request:
+        send({"id": request["id"], "result": {"protocolVersion": 1, "sessionId": "s", "stopReason": "cancelled"}})
+"#;
+    let app = Rig::new(200, 50).file("flood.py", flood).start(&["--acp", "python3 flood.py"]);
+    app.wait_for("Ready");
+    keep_up(app.slow_down().submit("go"));
+    app.press("ctrl-c").wait_for("Interrupted");
+
+    keep_up(app.submit("/terminal trap : INT; python3 flood.py pane; exec cat"));
+    app.press("ctrl-c").wait_for("KeyboardInterrupt");
+}

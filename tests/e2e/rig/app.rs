@@ -22,6 +22,8 @@ use super::run::exit_code;
 use super::{Rig, Screen, keys, patience, poll};
 
 const GLANCE: Duration = Duration::from_millis(20);
+/// The bytes that a slow link delivers in a glance.
+const SLOW_GLANCE: usize = 2000;
 
 /// Derefs to its [`Rig`], so `app.save(…)` edits the config and `app.start(…)` launches in the same home.
 pub struct App {
@@ -44,6 +46,8 @@ struct State {
     emulator: Emulator,
     output: Vec<u8>,
     stalled: bool,
+    /// Output that was taken and has yet to be shown, while there is a slow link.
+    link: Option<Vec<u8>>,
     /// Nothing more will be read.
     ended: bool,
 }
@@ -71,7 +75,7 @@ impl App {
         let settings = settings(&master);
         let child: Box<dyn portable_pty::Child> = pair.slave.spawn_command(command).unwrap();
         let emulator = Emulator::new(rig.columns, rig.rows, rig.profile);
-        let state = State { emulator, output: Vec::new(), stalled: false, ended: false };
+        let state = State { emulator, output: Vec::new(), stalled: false, link: None, ended: false };
         let shared = Arc::new(Shared { state: Mutex::new(state), changed: Condvar::new() });
         let reader = thread::spawn({
             let (shared, master) = (shared.clone(), master.clone());
@@ -176,6 +180,17 @@ impl App {
     pub fn stall(&self, stalled: bool) -> &Self {
         self.shared.state.lock().stalled = stalled;
         self
+    }
+
+    /// From now on output is taken at once and shown at up to 100 kB/s, as over ssh on a slow link.
+    pub fn slow_down(&self) -> &Self {
+        self.shared.state.lock().link.get_or_insert_default();
+        self
+    }
+
+    /// The bytes that are on their way over the slow link.
+    pub fn backlog(&self) -> usize {
+        self.shared.state.lock().link.as_ref().map_or(0, Vec::len)
     }
 
     /// Closes the terminal, as closing its window does.
@@ -370,14 +385,23 @@ impl Shared {
     fn read(&self, mut master: &File) {
         let mut chunk = vec![0; 65536];
         while !self.state.lock().ended {
+            let has_backlog = self.state.lock().link.as_ref().is_some_and(|link| !link.is_empty());
             if self.state.lock().stalled {
                 thread::sleep(GLANCE);
-            } else if readable(master, GLANCE * 5) {
+            } else if has_backlog || readable(master, GLANCE * 5) {
+                thread::sleep(if has_backlog { GLANCE } else { Duration::ZERO });
                 let mut state = self.state.lock();
-                let count = master.read(&mut chunk).unwrap_or(0);
-                state.ended |= count == 0;
-                state.output.extend(&chunk[..count]);
-                state.emulator.feed(&chunk[..count]);
+                let mut arrived = Vec::new();
+                if readable(master, Duration::ZERO) {
+                    arrived.extend(master.read(&mut chunk).map_or(&[][..], |count| &chunk[..count]));
+                    state.ended |= arrived.is_empty();
+                }
+                if let Some(link) = &mut state.link {
+                    link.append(&mut arrived);
+                    arrived.extend(link.drain(..link.len().min(SLOW_GLANCE)));
+                }
+                state.output.extend(&arrived);
+                state.emulator.feed(&arrived);
                 let replies = std::mem::take(&mut state.emulator.parser.callbacks_mut().replies);
                 drop(state);
                 self.changed.notify_all();
