@@ -1,5 +1,6 @@
 //! The append-only log of one session, shared between the UI thread and the Lua threads that fold it.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use parking_lot::RwLock;
@@ -11,7 +12,7 @@ pub struct Journal(Arc<RwLock<Pages>>);
 
 #[derive(Default)]
 struct Pages {
-    records: Vec<Arc<Record>>,
+    records: VecDeque<Arc<Record>>,
     /// Counts the times that positions changed meaning: history was replaced or extended backwards.
     epoch: u64,
 }
@@ -25,12 +26,12 @@ pub struct Cursor {
 
 impl Journal {
     pub fn append(&self, record: Arc<Record>) {
-        self.0.write().records.push(record);
+        self.0.write().records.push_back(record);
     }
 
     pub fn prepend(&self, records: &[Arc<Record>]) {
         let mut pages = self.0.write();
-        pages.records.splice(0..0, records.iter().cloned());
+        records.iter().rev().for_each(|record| pages.records.push_front(record.clone()));
         pages.epoch += 1;
     }
 
@@ -45,8 +46,8 @@ impl Journal {
     pub fn read(&self, cursor: &mut Cursor, wanted: impl Fn(&str) -> bool) -> (Vec<Arc<Record>>, bool) {
         let pages = self.0.read();
         let restarted = cursor.epoch != pages.epoch;
-        let unread = &pages.records[if restarted { 0 } else { cursor.position }..];
+        let unread = pages.records.range(if restarted { 0 } else { cursor.position }..);
         *cursor = Cursor { epoch: pages.epoch, position: pages.records.len() };
-        (unread.iter().filter(|record| wanted(record.event.kind())).cloned().collect(), restarted)
+        (unread.filter(|record| wanted(record.event.kind())).cloned().collect(), restarted)
     }
 }

@@ -86,8 +86,7 @@ impl Transcript {
         for (call, id) in earlier.calls {
             self.calls.entry(call).or_insert(self.first + id);
         }
-        earlier.entries.append(&mut self.entries);
-        self.entries = earlier.entries;
+        earlier.entries.into_iter().rev().for_each(|entry| self.entries.push_front(entry));
     }
 
     pub fn apply(&mut self, event: &Event) {
