@@ -29,6 +29,8 @@ pub struct Scan {
     /// A match is never longer. Another case of a letter can take three times its bytes.
     longest: usize,
     pub hits: Vec<Hit>,
+    /// Where the transcript ended when the search began.
+    end: EntryId,
     /// What is still to search: the entries before this one, and in it the fields before this one, and
     /// in that the bytes before this one.
     rest: (EntryId, usize, usize),
@@ -41,8 +43,14 @@ impl Scan {
             return None;
         }
         let pattern = RegexBuilder::new(&regex::escape(query)).case_insensitive(true).build().ok()?;
-        let rest = (transcript.ids().end - 1, usize::MAX, usize::MAX);
-        Some(Self { pattern, longest: query.len() * 3, hits: Vec::new(), rest })
+        let end = transcript.ids().end;
+        let rest = (end - 1, usize::MAX, usize::MAX);
+        Some(Self { pattern, longest: query.len() * 3, hits: Vec::new(), end, rest })
+    }
+
+    /// Whether the history has been loaded anew, so that the entries that it knows are gone.
+    pub fn is_stale(&self, transcript: &Transcript) -> bool {
+        self.end < transcript.ids().start
     }
 
     /// History that is loaded later goes before `first`, and makes this false again.

@@ -220,7 +220,8 @@ impl TranscriptView {
 
 impl Search {
     fn follow_query(&mut self, transcript: &Transcript) {
-        if self.revision.replace(self.editor.revision()) != Some(self.editor.revision()) {
+        let is_edited = self.revision.replace(self.editor.revision()) != Some(self.editor.revision());
+        if is_edited || self.scan.as_ref().is_some_and(|scan| scan.is_stale(transcript)) {
             (self.scan, self.current, self.holds_view) = (Scan::new(self.editor.text(), transcript), 0, true);
         }
     }

@@ -245,6 +245,15 @@ fn search_goes_back_through_answers_folded_context_and_tool_output() {
 }
 
 #[test]
+fn a_search_starts_over_when_the_history_is_loaded_anew() {
+    let mut screen = Screen::new(40, 10, &[answer("the newest page")]);
+    assert!(screen.search("needle").contains("No matches"));
+    screen.transcript.clear();
+    screen.transcript.prepend(&["a needle", "the newest page"].map(|text| Record::now(answer(text)).into()));
+    assert!(screen.draw().contains("1 of 1"));
+}
+
+#[test]
 fn every_match_is_found_once_wherever_windows_and_rows_end() {
     let mut screen = Screen::new(30, 6, &[answer(&"漢字 a match ".repeat(9000))]);
     assert!(screen.search("字 A M").contains("1 of 9000"));
