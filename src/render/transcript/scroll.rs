@@ -74,6 +74,9 @@ impl TranscriptView {
         if let Some(top) = self.compose(scene).into_iter().next() {
             let top = self.walk(scene, top, rows);
             self.put_on_top(&top);
+            // The next page is laid out now, so that its code has its colours by the time it is shown.
+            let height = i32::from(self.area.height);
+            self.walk(scene, top, if rows < 0 { -height } else { 2 * height });
         }
     }
 
