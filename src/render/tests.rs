@@ -14,7 +14,7 @@ use crate::log::FileDiff;
 const MARKDOWN: &[&str] = &[
     "# Title #\nA **bold** _claim_, `code`, ~~no~~ [link](https://example.org \"t\") <https://a.b> ![i](x)\n===\n",
     "1. First\n   - nested words\n  - [x] done\n\n   ```sh\n   make\ttest\n   ```\n> Quoted\n>\n> - in a list\n",
-    "| a | 漢字 |\n|:-|-:|\n| `x\\|y` | b<br>c |\n| 1 |\n\n***\n\tindented\n~~~\nopen &amp; &#27; \\*\n[a]: http://b\n",
+    "| a | 漢字 |\n|:-|-:|\n| `x\\|y` | b<br>c |\n| 1 |\n\n***\n\tindented\n~~~\nopen &amp; &#27; \\* [a]\n\n[a]: http://b\n",
 ];
 
 const OUTPUT: &[&str] = &[
@@ -69,7 +69,7 @@ fn mutated_markdown_streams_as_it_is_drawn_whole() {
             let fresh = laid.len()..outline.blocks().len();
             laid.extend(fresh.map(|block| outline.rows(block, &read, width, &theme)));
         }
-        let whole = markdown::rows(text, width, &theme);
+        let whole: Vec<_> = markdown::rows(text, width, &theme).collect();
         assert_eq!(texts(&laid.concat()), texts(&whole));
         assert_fits(&whole, width);
     });

@@ -2,26 +2,36 @@
 
 use std::sync::Arc;
 
-use pulldown_cmark::{Event, LinkType, Options, Parser, Tag, TagEnd, TextMergeStream};
+use pulldown_cmark::{BrokenLink, Event, LinkType, Options, Parser, Tag, TagEnd, TextMergeStream};
 use ratatui::style::Style;
 
+use super::references::References;
 use crate::render::{Piece, Theme};
 
 /// The parser has no mode for inline text. After this, nothing can look like the start of a block.
 const LEAD: &str = "a ";
+/// Nor can anything after this.
+const LINE_BREAK: &str = "\n    ";
 /// `file:` is left out: a terminal may run what it points to, and the model chose it.
 const SCHEMES: [&str; 3] = ["https://", "http://", "mailto:"];
 
 /// `text` is sanitized, and has no blank lines.
-pub fn pieces(text: &str, base: Style, theme: &Theme) -> Vec<Piece> {
+pub fn pieces(text: &str, base: Style, references: &References, theme: &Theme) -> Vec<Piece> {
     let mut writer = Writer { theme, pieces: Vec::new(), spans: Vec::new(), current: Piece::new("", base) };
     if !text.bytes().any(|byte| matches!(byte, b'*' | b'_' | b'`' | b'[' | b'<' | b'~' | b'\\' | b'&')) {
         writer.text(text);
         return writer.pieces;
     }
-    let source = format!("{LEAD}{}", text.replace('\n', "\n    "));
+    let source = format!("{LEAD}{}", text.replace('\n', LINE_BREAK));
+    let resolve = |BrokenLink { span, reference, .. }: BrokenLink| {
+        let starts_line = span.start == LEAD.len() || source.get(..span.start)?.ends_with(LINE_BREAK);
+        let is_definition = starts_line && source.get(span.end..)?.starts_with(':');
+        let address = references.address(&reference).filter(|_| !is_definition)?;
+        Some((address.into(), "".into()))
+    };
+    let parser = Parser::new_with_broken_link_callback(&source, Options::ENABLE_STRIKETHROUGH, Some(resolve));
     let mut lead = LEAD;
-    for event in TextMergeStream::new(Parser::new_ext(&source, Options::ENABLE_STRIKETHROUGH)) {
+    for event in TextMergeStream::new(parser) {
         match event {
             Event::Start(Tag::Paragraph) | Event::End(TagEnd::Paragraph) => {}
             Event::Text(text) => {

@@ -3,6 +3,7 @@
 use ratatui::style::Style;
 
 use super::line::{Level, Line};
+use super::references::References;
 use super::table::Table;
 use super::{Block, Kind, Outline, Reader, inline};
 use crate::render::highlight::Highlighter;
@@ -30,9 +31,10 @@ impl Outline {
         let room = width.saturating_sub(margins[hidden..].iter().map(Margin::width).sum());
         let base =
             if block.levels.contains(&Level::Quote) { theme.tone("markdown.quote") } else { Style::new() };
+        let references = &self.references;
         let mut rows = match block.kind {
             Kind::Literal => wrap(&[Piece::plain(text)], room),
-            Kind::Paragraph => prose(&text, base, room, theme),
+            Kind::Paragraph => prose(&text, base, room, references, theme),
             Kind::Heading(rank) => {
                 let style = match rank {
                     1 => theme.tone("markdown.heading").underlined(),
@@ -40,7 +42,13 @@ impl Outline {
                     _ => theme.tone("strong"),
                 };
                 let title = text.trim_end().trim_end_matches('#');
-                prose(if title.ends_with(' ') { title } else { &text }, base.patch(style), room, theme)
+                prose(
+                    if title.ends_with(' ') { title } else { &text },
+                    base.patch(style),
+                    room,
+                    references,
+                    theme,
+                )
             }
             Kind::Rule => {
                 let rule = theme.glyph("border.horizontal").repeat(room);
@@ -48,10 +56,11 @@ impl Outline {
             }
             Kind::Code { .. } => code(&lines, &self.language(index, read), block.head == index, room, theme),
             Kind::Table if block.head == index => {
-                Table::new(&lines, self.whole(index).len() > 1, base, room, theme).top()
+                Table::new(&lines, self.whole(index).len() > 1, base, room, references, theme).top()
             }
             Kind::Table => {
-                Table::new(&self.blocks()[block.head].lines(read), true, base, room, theme).more(&lines)
+                Table::new(&self.blocks()[block.head].lines(read), true, base, room, references, theme)
+                    .more(&lines)
             }
         };
         if let Some(first) = rows.first_mut().filter(|_| block.mid_line) {
@@ -112,9 +121,9 @@ impl Block {
     }
 }
 
-fn prose(text: &str, base: Style, width: usize, theme: &Theme) -> Vec<Row> {
+fn prose(text: &str, base: Style, width: usize, references: &References, theme: &Theme) -> Vec<Row> {
     let lines: Vec<&str> = text.lines().map(str::trim_ascii).filter(|line| !line.is_empty()).collect();
-    wrap(&inline::pieces(&lines.join("\n"), base, theme), width)
+    wrap(&inline::pieces(&lines.join("\n"), base, references, theme), width)
 }
 
 fn code(lines: &[String], language: &str, is_top: bool, width: usize, theme: &Theme) -> Vec<Row> {

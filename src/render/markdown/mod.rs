@@ -5,11 +5,13 @@
 //!
 //! The dialect is GitHub's, read as people write it in a chat: a line break stays a line break, two spaces
 //! nest a list, a line must repeat its quote's mark, and HTML and link definitions are shown as they are.
+//! A definition also applies to the links before it, which is the one way that later text changes earlier rows.
 
 mod inline;
 mod layout;
 mod line;
 mod outline;
+mod references;
 mod table;
 #[cfg(test)]
 mod tests;
@@ -18,11 +20,11 @@ pub use outline::{Block, Kind, Outline};
 
 use super::{Row, Theme};
 
-/// All of `text`. For one that may be long, keep an [`Outline`] and ask it for the blocks in view.
-pub fn rows(text: &str, width: usize, theme: &Theme) -> Vec<Row> {
+/// The rows of `text`, laid out as they are taken. For a text that grows or is scrolled, keep an [`Outline`].
+pub fn rows(text: &str, width: usize, theme: &Theme) -> impl Iterator<Item = Row> {
     let outline = Outline::of(text);
     let read = |range: std::ops::Range<usize>| text[range].into();
-    (0..outline.blocks().len()).flat_map(|block| outline.rows(block, &read, width, theme)).collect()
+    (0..outline.blocks().len()).flat_map(move |block| outline.rows(block, &read, width, theme))
 }
 
 /// Gives a range of the text that an [`Outline`] was made from, which need not be in memory.

@@ -5,6 +5,7 @@ use std::ops::Range;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::line::{CODE_INDENT, Level, Line, is_rule, run_of, underlines_table};
+use super::references::References;
 
 /// A paragraph, code block, table or line that is larger than this goes on in another block.
 const MOST_BYTES: usize = 4096;
@@ -49,6 +50,7 @@ pub struct Block {
 pub struct Outline {
     literal: bool,
     blocks: Vec<Block>,
+    pub(super) references: References,
     state: State,
     /// How things stood before the unfinished last line, which is read again when the text grows.
     settled: Option<(State, usize, Option<Block>)>,
@@ -139,7 +141,8 @@ impl Outline {
             self.blocks.truncate(count.saturating_sub(1));
             self.blocks.extend(last);
         }
-        let unchanged = self.blocks.len().saturating_sub(1);
+        let (unchanged, offset) = (self.blocks.len().saturating_sub(1), self.state.offset);
+        let lost_link = self.references.forget_from(offset);
         while let Some(rest) = text.get(self.state.offset..).filter(|rest| !rest.is_empty()) {
             let start = self.state.offset;
             let line_end = memchr::memchr(b'\n', &rest.as_bytes()[..rest.len().min(MOST_BYTES)]);
@@ -154,7 +157,7 @@ impl Outline {
             self.state.offset += line.len() + usize::from(line_end.is_some());
             self.state.mid_line = line_end.is_none();
         }
-        unchanged
+        if lost_link || self.references.any_from(offset) { 0 } else { unchanged }
     }
 
     fn read(&mut self, text: &str, span: Span) {
@@ -226,6 +229,9 @@ impl Outline {
         let open = std::mem::take(&mut self.state.open);
         let indent = line.unindent(CODE_INDENT);
         let (rest, span) = (line.rest, span.reached(line));
+        if indent < CODE_INDENT {
+            self.references.read(rest, span.start);
+        }
         let first = rest.as_bytes()[0];
         let marks = run_of(first, rest);
         let after_marks = rest.get(marks..).unwrap_or(rest);

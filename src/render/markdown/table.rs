@@ -3,6 +3,7 @@
 use ratatui::layout::Alignment;
 use ratatui::style::Style;
 
+use super::references::References;
 use super::{inline, line};
 use crate::render::{Piece, Row, Theme, truncate, wrap};
 
@@ -24,12 +25,20 @@ pub struct Table<'a> {
     spaced: bool,
     base: Style,
     width: usize,
+    references: &'a References,
     theme: &'a Theme,
 }
 
 impl<'a> Table<'a> {
     /// Measures the table by the `lines` of its first block alone, so that later blocks line up with it.
-    pub fn new(lines: &[String], goes_on: bool, base: Style, width: usize, theme: &'a Theme) -> Self {
+    pub fn new(
+        lines: &[String],
+        goes_on: bool,
+        base: Style,
+        width: usize,
+        references: &'a References,
+        theme: &'a Theme,
+    ) -> Self {
         let line = |number: usize| lines.get(number).map_or("", String::as_str);
         let alignment = |dashes: &str| match (dashes.starts_with(':'), dashes.ends_with(':')) {
             (true, true) => Alignment::Center,
@@ -37,9 +46,9 @@ impl<'a> Table<'a> {
             _ => Alignment::Left,
         };
         let alignments: Vec<_> = line::cells(line(1)).map(alignment).collect();
-        let header = parse(line(0), alignments.len(), base.patch(theme.tone("strong")), theme);
+        let header = parse(line(0), alignments.len(), base.patch(theme.tone("strong")), references, theme);
         let records: Vec<_> =
-            lines.iter().skip(2).map(|line| parse(line, header.len(), base, theme)).collect();
+            lines.iter().skip(2).map(|line| parse(line, header.len(), base, references, theme)).collect();
         let widest =
             |column: usize| records.iter().chain([&header]).map(|cells| natural_width(&cells[column])).max();
         let natural: Vec<usize> =
@@ -49,7 +58,7 @@ impl<'a> Table<'a> {
         let spaced = columns
             .as_ref()
             .is_none_or(|columns| columns.iter().zip(&natural).any(|(has, wants)| has < wants));
-        Self { header, records, alignments, columns, spaced, base, width, theme }
+        Self { header, records, alignments, columns, spaced, base, width, references, theme }
     }
 
     /// The rows of the first block.
@@ -77,7 +86,11 @@ impl<'a> Table<'a> {
     pub fn more(&self, lines: &[String]) -> Vec<Row> {
         let mut rows = Vec::new();
         for line in lines {
-            self.add(&parse(line, self.header.len(), self.base, self.theme), true, &mut rows);
+            self.add(
+                &parse(line, self.header.len(), self.base, self.references, self.theme),
+                true,
+                &mut rows,
+            );
         }
         rows
     }
@@ -122,7 +135,7 @@ impl<'a> Table<'a> {
 }
 
 /// Exactly `count` cells. Where there are more, a bar inside code does not divide, and the rest stay in the last.
-fn parse(row: &str, count: usize, style: Style, theme: &Theme) -> Vec<Cell> {
+fn parse(row: &str, count: usize, style: Style, references: &References, theme: &Theme) -> Vec<Cell> {
     let mut texts: Vec<String> = line::cells(row).map(|cell| cell.replace("\\|", "|")).collect();
     while texts.len() > count
         && let Some(open) =
@@ -136,7 +149,7 @@ fn parse(row: &str, count: usize, style: Style, theme: &Theme) -> Vec<Cell> {
         texts.push(last);
     }
     texts.resize(count, String::new());
-    texts.iter().map(|text| inline::pieces(text, style, theme)).collect()
+    texts.iter().map(|text| inline::pieces(text, style, references, theme)).collect()
 }
 
 fn natural_width(cell: &Cell) -> usize {

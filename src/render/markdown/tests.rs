@@ -2,8 +2,7 @@ use super::*;
 use crate::render::{Appearance, highlight, unwrap_rows};
 
 fn drawn(text: &str, width: usize) -> String {
-    let rows = rows(text, width, &Theme::default());
-    rows.iter().map(|row| row.text().trim_end().to_owned() + "\n").collect()
+    rows(text, width, &Theme::default()).map(|row| row.text().trim_end().to_owned() + "\n").collect()
 }
 
 const SAMPLE: &str = "\
@@ -54,17 +53,34 @@ fn a_table_wraps_its_cells_and_then_stacks_them() {
 fn only_web_and_mail_addresses_are_links() {
     let text =
         "[a](https://a.test) [b](javascript:x) [c](file:///bin/sh) <d@e.test> (see http://f.test/g_(h)).";
-    let rows = rows(text, 200, &Theme::default());
+    let rows: Vec<_> = rows(text, 200, &Theme::default()).collect();
     let mut links: Vec<&str> = rows[0].pieces.iter().filter_map(|piece| piece.link.as_deref()).collect();
     links.dedup();
     assert_eq!(links, ["https://a.test", "mailto:d@e.test", "http://f.test/g_(h)"]);
 }
 
 #[test]
+fn a_link_by_reference_takes_the_first_definition_of_its_label_outside_code() {
+    let text = "See [the docs][Docs], [docs] and a[0][^1].\n\n```\n[0]: code\n```\n\n\
+        [docs]: https://a.test \"Title\"\n[DOCS]: https://b.test\n[^1]: Note";
+    let drawn = drawn(text, 80);
+    assert!(
+        drawn.starts_with("See the docs (https://a.test), docs (https://a.test) and a[0][^1].\n"),
+        "{drawn}"
+    );
+    assert!(
+        drawn.ends_with("[docs]: https://a.test \"Title\"\n[DOCS]: https://b.test\n[^1]: Note\n"),
+        "{drawn}"
+    );
+    let first = rows(text, 80, &Theme::default()).next().unwrap();
+    assert_eq!(first.pieces[1].link.as_deref(), Some("https://a.test"));
+}
+
+#[test]
 fn code_is_highlighted_and_unwraps_to_its_source() {
     let theme = Theme::shipped("default", Appearance::default());
     let code = format!("fn main() {{\n\tcall({});\n\n}}", "argument, ".repeat(12));
-    let rows = highlight::settled(|| rows(&format!("```rust\n{code}\n```"), 40, &theme));
+    let rows: Vec<_> = highlight::settled(|| rows(&format!("```rust\n{code}\n```"), 40, &theme).collect());
     assert_eq!(rows[1].pieces[1].style, theme.tone("syntax.keyword"));
     assert_eq!(unwrap_rows(&rows[1..]), code);
 }
@@ -111,6 +127,7 @@ fn streamed_text_gives_the_rows_of_whole_text_and_only_its_tail_changes() {
         "[x] ",
         "[a](http://b)",
         "text ",
+        "[x]: y",
         "漢字",
         "\x1b[1m",
         "\r",
@@ -139,7 +156,7 @@ fn streamed_text_gives_the_rows_of_whole_text_and_only_its_tail_changes() {
         }
         assert_eq!(outline.blocks(), Outline::of(&text).blocks(), "{text:?}");
         let drawing = |rows: &[Row]| rows.iter().map(Row::text).collect::<Vec<_>>();
-        let whole = rows(&text, width, &theme);
+        let whole: Vec<_> = rows(&text, width, &theme).collect();
         assert_eq!(drawing(&laid.concat()), drawing(&whole), "{text:?}");
         assert!(whole.iter().all(|row| row.width() <= width), "{text:?} at {width}");
         assert!(!drawing(&whole).concat().contains(char::is_control), "{text:?}");

@@ -103,8 +103,10 @@ impl Layout<'_> {
                 vec![self.title("Thought", Vec::new())]
             }
             Body::Reasoning(_) | Body::StreamingReasoning(_) => {
-                let rows = markdown::rows(&self.preview(), self.width * 2, theme);
-                let words = rows.into_iter().take(LIVE_ROWS).filter(|row| row.width() > 0);
+                let preview = self.preview();
+                let words = markdown::rows(&preview, self.width * 2, theme)
+                    .take(LIVE_ROWS)
+                    .filter(|row| row.width() > 0);
                 let words = words.flat_map(|row| row.pieces.into_iter().chain([Piece::plain(" ")]));
                 let mut words: Vec<_> =
                     words.map(|piece| Piece::new(piece.text, theme.tone("reasoning"))).collect();

@@ -54,7 +54,7 @@ pub(super) fn page(node: &Node, room: Room) -> Page {
                 if input.value.is_empty() || input.masked { shown } else { Piece::plain(&input.value) };
             wrap(&[pieces(&input.prompt, Style::new(), theme), vec![shown]].concat(), width)
         }
-        Node::Markdown(text) => markdown::rows(&text.read(), width, theme),
+        Node::Markdown(text) => markdown::rows(&text.read(), width, theme).take(room.rows).collect(),
         Node::Image(image) => crate::render::image::rows(image, width, theme),
         Node::Gauge { value, width: wanted, tone: filled } => {
             vec![gauge(*value, wanted.map_or(width, usize::from).min(width), tone(filled, "accent"), theme)]

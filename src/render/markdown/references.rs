@@ -1,0 +1,47 @@
+//! The addresses that links such as `[text][label]` stand for, from lines such as `[label]: address`.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use pulldown_cmark::Parser;
+
+use crate::render::sanitize;
+
+#[derive(Clone, Debug, Default)]
+pub struct References {
+    addresses: HashMap<String, Box<str>>,
+    /// The label that was defined last, and where its line starts.
+    newest: Option<(String, usize)>,
+}
+
+impl References {
+    pub fn address(&self, label: &str) -> Option<&str> {
+        self.addresses.get(&label.to_lowercase()).map(|address| &**address)
+    }
+
+    /// Takes in the line at `start`, if it is the first to define its label. `[^1]:` starts a footnote.
+    pub fn read(&mut self, line: &str, start: usize) {
+        if !line.starts_with('[') || line.starts_with("[^") || !line.contains("]:") {
+            return;
+        }
+        for (label, definition) in
+            Parser::new(&sanitize(line).replace('\n', " ")).reference_definitions().iter()
+        {
+            if let Entry::Vacant(entry) = self.addresses.entry(label.to_lowercase()) {
+                self.newest = Some((entry.key().clone(), start));
+                entry.insert((*definition.dest).into());
+            }
+        }
+    }
+
+    /// Whether a line from `offset` on has defined a label.
+    pub fn any_from(&self, offset: usize) -> bool {
+        self.newest.as_ref().is_some_and(|&(_, start)| start >= offset)
+    }
+
+    /// Forgets what the last line defined, which starts at `offset`. Says whether there was anything.
+    pub fn forget_from(&mut self, offset: usize) -> bool {
+        let unfinished = self.newest.take_if(|(_, start)| *start >= offset);
+        unfinished.and_then(|(label, _)| self.addresses.remove(&label)).is_some()
+    }
+}
