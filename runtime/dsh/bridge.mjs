@@ -11,6 +11,15 @@ export const inject = ['appExit', 'appReady', 'connection', 'typertGateway']
 
 /** dtui skips a longer line, and would then wait for it forever. */
 const LINE_LIMIT = 64 << 20
+/** How many characters of frames may wait for others to join them. */
+const BATCH_LENGTH = 32 << 10
+
+// dtui tunes Node through the environment. What dsh starts must get the user's own values.
+for (const [name, value] of Object.entries(JSON.parse(process.env.DTUI_UNTUNED ?? '{}'))) {
+  if (value === null) delete process.env[name]
+  else process.env[name] = value
+}
+delete process.env.DTUI_UNTUNED
 
 /** @param {Context} ctx */
 export function apply(ctx) {
@@ -28,15 +37,24 @@ export function apply(ctx) {
   const streams = new Map()
 
   // What other plugins print goes to stderr. Their child processes can still reach stdout, so each
-  // frame also starts a new line: one that they left unfinished cannot swallow it.
+  // write also starts a new line: one that they left unfinished cannot swallow a frame.
   const write = process.stdout.write.bind(process.stdout)
   process.stdout.write = process.stderr.write.bind(process.stderr)
   process.stdout.setMaxListeners(0)
+  // A write costs more than a token does, so frames that are ready together go together.
+  let batch = ''
+  function flush() {
+    if (batch) write(`\n${batch}`)
+    batch = ''
+  }
   /** @param {unknown} frame */
   async function send(frame) {
-    const line = Buffer.from(`\n${JSON.stringify(frame)}\n`)
-    if (line.length > LINE_LIMIT) throw new Error(`a message is larger than ${LINE_LIMIT >> 20} MiB`)
-    if (!write(line)) await once(process.stdout, 'drain')
+    const line = JSON.stringify(frame)
+    if (Buffer.byteLength(line) >= LINE_LIMIT) throw new Error(`a message is larger than ${LINE_LIMIT >> 20} MiB`)
+    if (!batch) process.nextTick(flush)
+    batch += `${line}\n`
+    if (batch.length >= BATCH_LENGTH) flush()
+    if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain')
   }
 
   /** @param {Frame & { type: 'client-request' }} frame */
@@ -106,6 +124,7 @@ export function apply(ctx) {
     cancelReady()
     process.stdin.off('data', onData).off('end', quit).pause()
     for (const control of streams.values()) control.abort()
+    flush()
     process.stdout.write = write
   })
 }

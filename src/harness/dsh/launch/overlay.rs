@@ -42,6 +42,10 @@ pub fn patches(launch: &Launch, key_name: Option<&str>) -> anyhow::Result<Value>
     configure("llm-deepseek", json!({ "apiKeyEnv": key_name }));
     configure("session-log-deepseek", json!({ "enabled": spec.share.session_log }));
     patches.push(json!({ "id": "plugin-package-inventory-deepseek", "disabled": !spec.share.plugin_list }));
+    if !spec.share.telemetry {
+        // It only sends telemetry, and loading it is a tenth of dsh's start.
+        patches.push(json!({ "id": "otel", "disabled": true }));
+    }
     for (name, server) in &spec.mcp {
         let config = mcp_config(launch, name, server)?;
         let entry =
