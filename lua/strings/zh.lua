@@ -607,6 +607,8 @@ return {
   ["Installing dsh needs uv or pip. Install either one, then run `dtui setup`."] = "安装 dsh 需要 uv 或 pip。请先安装其中之一，再运行 `dtui setup`。",
   ["Cannot install dsh %s. Run `dtui setup` to try again.\n%s"] = "无法安装 dsh %s。运行 `dtui setup` 重试。\n%s",
   ["%s is dsh %s, and this dtui needs dsh %s."] = "%s 是 dsh %s，而此版本的 dtui 需要 dsh %s。",
+  ["A saved draft is damaged. It is kept as %s"] = "一份已保存的草稿已损坏，现保留为 %s",
+  ["This turn is not saved, and is lost if you quit before it can be: %s"] = "本轮尚未保存，若在保存前退出将会丢失：%s",
   ["Cannot start dsh: %s"] = "无法启动 dsh：%s",
   ["Cannot run %s: %s."] = "无法运行 %s：%s。",
   ["dsh stopped as it started, with %s"] = "dsh 刚启动就退出了：%s",

@@ -60,8 +60,8 @@ fn run(Args { flags, command }: Args) -> anyhow::Result<u8> {
         }
         Some(Command::Chat { .. }) | None => match mode {
             Mode::Screen => screen::run(&plan()?),
-            Mode::Line => line::run(&plan()?),
-            Mode::Print(format) => print::run(&plan()?, format),
+            Mode::Line => without_screen(&plan()?, line::run),
+            Mode::Print(format) => without_screen(&plan()?, |plan| print::run(plan, format)),
             Mode::Doctor => doctor::run(&plan()?),
             Mode::Guidance => {
                 warn(NO_TERMINAL);
@@ -69,6 +69,11 @@ fn run(Args { flags, command }: Args) -> anyhow::Result<u8> {
             }
         },
     }
+}
+
+/// A panic's own message could put a prompt or a key in a script's log.
+fn without_screen(plan: &Plan, run: impl FnOnce(&Plan) -> anyhow::Result<u8>) -> anyhow::Result<u8> {
+    Ok(crate::terminal::reporting_panics(|| run(plan).unwrap_or_else(report)))
 }
 
 /// Tells the user of `error`, and returns the exit status.

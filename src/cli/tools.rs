@@ -1,5 +1,6 @@
 //! The subcommands for those who write configs and plugins. None of them starts an agent.
 
+use super::output::is_closed_pipe;
 use super::{config, plugin, render, trust};
 use crate::script::Options;
 
@@ -26,7 +27,8 @@ impl Tool {
             Self::Render(arguments) => render::run(arguments, options),
         };
         // `dtui config explain | head` has done what was asked.
-        let unread = |error: &std::io::Error| error.kind() == std::io::ErrorKind::BrokenPipe;
-        result.or_else(|error| if error.downcast_ref().is_some_and(unread) { Ok(()) } else { Err(error) })
+        result.or_else(
+            |error| if error.downcast_ref().is_some_and(is_closed_pipe) { Ok(()) } else { Err(error) },
+        )
     }
 }

@@ -18,6 +18,8 @@ const VERSION: u32 = 1;
 const TEXTS: &str = "draft.json";
 /// Images have their own file, so that a key press does not write them again.
 const IMAGES: &str = "images.json";
+/// The extension of what could not be read. It is left for the user, under a name that nothing else is given.
+const DAMAGED: &str = "damaged";
 
 /// A composer's texts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -44,7 +46,7 @@ pub struct Saved {
 
 impl Saved {
     /// What was cleared on purpose is kept only against a crash.
-    fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         let Draft { text, aside, edits, cleared } = &self.draft;
         let texts = text.is_empty() && aside.is_empty() && edits.is_empty() && self.queue.is_empty();
         texts && (self.closed || cleared.is_empty()) && self.images.iter().all(Vec::is_empty)
@@ -88,10 +90,17 @@ impl DraftFolder {
     }
 
     /// Takes over what was left for `session`. For a new one, that is the newest draft in `workspace` that
-    /// has no session or was cut off by a crash; a session keeps its own copy.
-    pub fn adopt(&mut self, workspace: &str, session: Option<&str>) -> anyhow::Result<Option<Saved>> {
+    /// has no session or was cut off by a crash; a session keeps its own copy. `kept_aside` is told where
+    /// anything damaged has been moved to.
+    pub fn adopt(
+        &mut self,
+        workspace: &str,
+        session: Option<&str>,
+        mut kept_aside: impl FnMut(PathBuf),
+    ) -> anyhow::Result<Option<Saved>> {
         let folders = fs::read_dir(self.path.parent().unwrap_or(&self.path)).into_iter().flatten().flatten();
         let mut folders: Vec<_> = folders
+            .filter(|entry| entry.path().extension() != Some(DAMAGED.as_ref()))
             .filter_map(|entry| {
                 Some((entry.path().join(TEXTS).metadata().ok()?.modified().ok()?, entry.path()))
             })
@@ -102,12 +111,35 @@ impl DraftFolder {
                 Some(_) => saved.session.as_deref() == session,
                 None => saved.workspace == workspace && (saved.session.is_none() || !saved.closed),
             };
-            // One that cannot be read may be another version's, and stays where it is.
-            let load = || files::load(&folder.join(TEXTS), VERSION).ok().flatten().filter(wanted);
-            let lock = load().and_then(|_| lock_file(&folder).ok()).filter(|lock| lock.try_lock().is_ok());
-            let Some((mut saved, _lock)) = load().zip(lock) else { continue };
-            // Damaged images must not cost the text as well.
-            saved.images = files::load(&folder.join(IMAGES), VERSION).ok().flatten().unwrap_or_default();
+            let load = || files::load::<Saved>(&folder.join(TEXTS), VERSION);
+            // One that cannot be read for another reason may be another version's, and stays where it is.
+            let concerns_us = match load() {
+                Ok(saved) => saved.as_ref().is_some_and(wanted),
+                Err(error) => error.is::<serde_json::Error>(),
+            };
+            let lock = concerns_us.then(|| lock_file(&folder).ok()).flatten();
+            let Some(lock) = lock.filter(|lock| lock.try_lock().is_ok()) else { continue };
+            // Its composer may have written again before it went.
+            let mut saved = match load() {
+                Ok(Some(saved)) if wanted(&saved) => saved,
+                Err(error) if error.is::<serde_json::Error>() => {
+                    // Windows does not move a folder that has a file open.
+                    drop(lock);
+                    let aside = folder.with_extension(DAMAGED);
+                    fs::rename(&folder, &aside).into_iter().for_each(|()| kept_aside(aside.join(TEXTS)));
+                    continue;
+                }
+                _ => continue,
+            };
+            match files::load(&folder.join(IMAGES), VERSION) {
+                Ok(images) => saved.images = images.unwrap_or_default(),
+                // They must not cost the text as well.
+                Err(error) => {
+                    let aside = folder.with_extension(format!("images.{DAMAGED}"));
+                    fs::rename(folder.join(IMAGES), &aside).map_err(|_| error)?;
+                    kept_aside(aside);
+                }
+            }
             let mine = Saved { session: session.map(String::from), closed: false, ..saved.clone() };
             self.write(&mine)?;
             saved.closed = true;
@@ -147,7 +179,7 @@ mod tests {
 
     fn adopt(state: &Path, workspace: &str, session: Option<&str>) -> Option<String> {
         let mut folder = DraftFolder::new(state);
-        let saved = folder.adopt(workspace, session).unwrap();
+        let saved = folder.adopt(workspace, session, |path| panic!("{path:?} is whole")).unwrap();
         folder.write(&Saved::default()).unwrap();
         saved.map(|saved| saved.draft.text)
     }

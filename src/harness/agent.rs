@@ -31,9 +31,7 @@ impl Launch {
             AgentKind::Deerflow => super::deerflow::is_installed(self),
         }
     }
-}
 
-impl Launch {
     /// Whether an agent that was started with this launch is the one that `wanted` would start.
     pub fn can_serve(&self, wanted: &Self) -> bool {
         let settings = |launch: &Self| AgentSpec { title: None, welcome: None, ..launch.spec.clone() };

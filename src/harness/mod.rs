@@ -9,6 +9,7 @@ mod demo;
 mod driver;
 mod dsh;
 mod finding;
+mod mask;
 mod protocol;
 mod query;
 mod spec;

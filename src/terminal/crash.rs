@@ -1,6 +1,8 @@
 //! What a panic leaves behind: a report that is safe to share.
 
 use std::backtrace::Backtrace;
+use std::io::Write;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::SystemTime;
@@ -8,11 +10,23 @@ use std::time::SystemTime;
 use crate::base::files::write_private;
 use crate::base::paths::Paths;
 
+const PANIC_STATUS: u8 = 101;
+
 static NOTICE: OnceLock<String> = OnceLock::new();
+
+/// Gives the exit status of `run`. If any thread has panicked by its end, tells the user where the report is.
+pub fn reporting_panics(run: impl FnOnce() -> u8) -> u8 {
+    watch();
+    let status = catch_unwind(AssertUnwindSafe(run)).unwrap_or(PANIC_STATUS);
+    let Some(notice) = NOTICE.get() else { return status };
+    // The terminal may be gone.
+    drop(writeln!(std::io::stderr(), "{notice}"));
+    PANIC_STATUS
+}
 
 /// A panic prints nothing over the screen. On the main thread it unwinds, which gives the terminal back; on any
 /// other it asks the app to end as a signal would.
-pub fn watch() {
+fn watch() {
     std::panic::set_hook(Box::new(|panic| {
         let thread = std::thread::current();
         let thread = thread.name().unwrap_or("unnamed");
@@ -37,11 +51,6 @@ pub fn watch() {
             let _ = rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::TERM);
         }
     }));
-}
-
-/// What to tell the user, if there was a panic.
-pub fn notice() -> Option<&'static str> {
-    NOTICE.get().map(String::as_str)
 }
 
 fn save(report: &str) -> anyhow::Result<PathBuf> {

@@ -8,7 +8,7 @@ use ratatui::layout::Size;
 use rustix::event::PollFlags;
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
-use rustix::termios::{self, InputModes, LocalModes, OptionalActions, Termios};
+use rustix::termios::{self, InputModes, LocalModes, OptionalActions, QueueSelector, Termios};
 
 use super::os;
 
@@ -46,12 +46,16 @@ pub fn open() -> io::Result<OwnedFd> {
         .map_err(|error| io::Error::other(format!("cannot open the terminal: {error}")))
 }
 
-/// Undoes whatever an engine that was killed may have left on.
+/// Undoes whatever may have been left on, by an engine that was killed or in a terminal that has stopped reading.
 pub fn rescue(device: &OwnedFd, modes: &Termios) {
     if is_raw(device) {
         let all = ["\x18\x1b[?2026l\x1b[m\x1b[0 q\x1b[?1003l", MOUSE[0], KEYBOARD[0], "\x1b[?1049l", LEAVE]
             .concat();
-        let _ = rustix::io::write(device, all.as_bytes());
+        if rustix::io::write(device, all.as_bytes()) != Ok(all.len()) {
+            // Dropping the frames that it has yet to read makes room.
+            let _ = termios::tcflush(device, QueueSelector::OFlush);
+            let _ = rustix::io::write(device, all.as_bytes());
+        }
         let _ = termios::tcsetattr(device, OptionalActions::Now, modes);
     }
 }
@@ -166,7 +170,9 @@ impl Device {
             let Ok(length) = (if reply.is_some() { self.read(&mut bytes) } else { Ok(0) }) else { break };
             (0..heard(&bytes[..length])).for_each(|_| self.fence_answered());
         }
-        self.out.clear();
+        if !std::mem::take(&mut self.out).is_empty() {
+            rescue(&self.descriptor, &saved);
+        }
         (self.fences_owed, self.clogged) = (0, false);
         // A shell that has already taken the terminal back has set modes of its own.
         if self.is_raw() {

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Receiver;
 use std::time::Instant;
 
-use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR2, SIGWINCH};
+use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
 use rustix::event::PollFlags;
 
 use super::capabilities::BACKGROUND_QUERY;
@@ -19,8 +19,7 @@ use super::link::ToEngine;
 use super::{Input, Terminal, os};
 use crate::base::Sink;
 
-/// SIGUSR2 forces a crash, whose report shows that the terminal survives one.
-pub const SIGNALS: &[i32] = &[SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR2];
+pub const SIGNALS: &[i32] = &[SIGTERM, SIGINT, SIGQUIT, SIGHUP];
 /// A terminal hands over 4 KiB at a time. A read that is this full probably has more behind it.
 const FULL_READ: usize = 1000;
 const READS_PER_POLL: usize = 64;
@@ -149,7 +148,6 @@ impl Terminal {
             SIGWINCH => {}
             SIGTSTP => self.suspend(),
             SIGHUP => self.hang_up(),
-            SIGUSR2 => panic!("SIGUSR2 asked for a crash report"),
             _ => self.emit(Input::Signal(signal)),
         }
     }

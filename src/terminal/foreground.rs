@@ -8,7 +8,6 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
@@ -22,7 +21,6 @@ use super::capabilities::Environment;
 use super::link::{Link, ToEngine, ToForeground};
 use super::{attach, crash, device, os};
 
-const PANIC_STATUS: u8 = 101;
 /// Only a job with no shell to stop it ever waits this long.
 const BACKGROUND_RETRY: Duration = Duration::from_millis(200);
 
@@ -61,12 +59,7 @@ pub fn split(engine: impl FnOnce(Seat) -> u8) -> io::Result<u8> {
 }
 
 fn run_engine(engine: impl FnOnce() -> u8) -> u8 {
-    crash::watch();
-    let mut status = catch_unwind(AssertUnwindSafe(engine)).unwrap_or(PANIC_STATUS);
-    if let Some(notice) = crash::notice() {
-        say(notice);
-        status = PANIC_STATUS;
-    }
+    let status = crash::reporting_panics(engine);
     if let Some(link) = LAST_LINK.lock().take() {
         link.send(&ToForeground::Exit { status });
     }

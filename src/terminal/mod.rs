@@ -25,6 +25,7 @@ use std::io;
 use std::sync::mpsc::Receiver;
 
 pub use capabilities::{Capabilities, Environment};
+pub use crash::reporting_panics;
 pub use crossterm::event::{KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 pub use foreground::{Seat, split};
 pub use input::{Copied, Input};

@@ -14,6 +14,7 @@ mod composer;
 mod config;
 mod conversation;
 mod copy;
+mod crash;
 mod detach;
 mod drafts;
 mod dsh_protocol;

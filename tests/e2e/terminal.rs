@@ -54,22 +54,6 @@ fn an_error_at_start_is_printed_on_a_restored_terminal() {
 }
 
 #[test]
-fn a_panic_restores_the_terminal_and_leaves_a_private_report_without_secrets() {
-    let app = ready(&Rig::new(120, 24).env("DEEPSEEK_API_KEY", "sk-secret"));
-    app.type_text("my secret draft").wait_for("secret draft");
-    job_and_engine(&app).1.signal(Signal::USR2);
-    assert_eq!(app.wait_exit(), 101);
-    app.assert_restored();
-    assert!(app.screen().contains("dtui crashed"), "{:?}", app.screen());
-    let files = std::fs::read_dir(app.path("~/.local/state/dtui")).unwrap().flatten();
-    let report =
-        files.map(|file| file.path()).find(|path| path.to_string_lossy().contains("crash-")).unwrap();
-    let text = std::fs::read_to_string(&report).unwrap();
-    assert!(text.contains("src/terminal/") && !text.contains("secret"), "{text}");
-    assert_eq!(report.metadata().unwrap().permissions().mode() & 0o777, 0o600);
-}
-
-#[test]
 fn killing_either_process_ends_both_and_restores_the_terminal() {
     let app = ready(&Rig::new(80, 24));
     job_and_engine(&app).1.signal(Signal::KILL);

@@ -73,7 +73,7 @@ impl App {
         let history = &self.composers.history;
         self.composers.keeper.get_or_insert_with(|| {
             let ((jobs, inbox), history) = (mpsc::channel(), history.clone());
-            let disk = Disk { state: state.clone(), post, folders: HashMap::new(), complained: false };
+            let disk = Disk { state: state.clone(), post, folders: HashMap::new(), work_failed: false };
             let thread = std::thread::spawn(move || {
                 history.preload();
                 disk.serve(&inbox)
@@ -169,7 +169,8 @@ struct Disk {
     state: PathBuf,
     post: Sink<Task>,
     folders: HashMap<Slot, Folder>,
-    complained: bool,
+    /// Whether the last [`Job::Run`] failed.
+    work_failed: bool,
 }
 
 struct Folder {
@@ -178,6 +179,8 @@ struct Folder {
     written: bool,
     /// Whether the last write failed.
     failed: bool,
+    /// Whether the user knows that it cannot be written. A full disk would otherwise interrupt every key.
+    told: bool,
 }
 
 impl Disk {
@@ -219,12 +222,15 @@ impl Disk {
                 (folder.saved, folder.written) = (saved, false);
             }
             Job::Adopt { slot, workspace, session } => {
+                let post = self.post.clone();
                 let folder = self.folder(slot);
-                let adopted = folder.folder.adopt(&workspace, session.as_deref());
+                let adopted = folder.folder.adopt(&workspace, session.as_deref(), |path| {
+                    warn(&post, format!("A saved draft is damaged. It is kept as {}", path.display()));
+                });
                 if let Ok(Some(saved)) = &adopted {
                     folder.saved = saved.clone();
                 }
-                let saved = self.report(adopted).flatten();
+                let saved = adopted.map_err(|error| warn(&post, format!("{error:#}"))).ok().flatten();
                 self.post.send(Box::new(move |app| app.restore_draft(slot, saved)));
             }
             Job::Close(slot) => {
@@ -233,7 +239,11 @@ impl Disk {
                 self.write();
                 self.folders.retain(|other, folder| *other != slot || folder.failed);
             }
-            Job::Run(work) => _ = self.report(work()),
+            Job::Run(work) => {
+                let error = work().err();
+                let told = std::mem::replace(&mut self.work_failed, error.is_some());
+                error.filter(|_| !told).into_iter().for_each(|error| warn(&self.post, format!("{error:#}")));
+            }
         }
     }
 
@@ -243,28 +253,27 @@ impl Disk {
             saved: Saved::default(),
             written: true,
             failed: false,
+            told: false,
         };
         self.folders.entry(slot).or_insert_with(fresh)
     }
 
     fn write(&mut self) {
-        let mut result = Ok(());
         for folder in self.folders.values_mut().filter(|folder| !folder.written) {
             let wrote = folder.folder.write(&folder.saved);
             (folder.written, folder.failed) = (true, wrote.is_err());
-            result = result.and(wrote);
+            match wrote {
+                Err(error) if !std::mem::replace(&mut folder.told, true) => {
+                    warn(&self.post, format!("{error:#}"))
+                }
+                Err(_) => {}
+                // An empty draft needs no room, so it says nothing about the disk.
+                Ok(()) => folder.told &= folder.saved.is_empty(),
+            }
         }
-        self.report(result);
     }
+}
 
-    /// Tells the user of the first failure: a full disk would otherwise interrupt every key.
-    fn report<T>(&mut self, result: anyhow::Result<T>) -> Option<T> {
-        if let Err(error) = &result
-            && !std::mem::replace(&mut self.complained, true)
-        {
-            let text = format!("{error:#}");
-            self.post.send(Box::new(move |app| app.notify(Level::Warning, &text)));
-        }
-        result.ok()
-    }
+fn warn(post: &Sink<Task>, text: String) {
+    post.send(Box::new(move |app| app.notify(Level::Warning, &text)));
 }

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::translate::block_text;
 use super::{items, text};
 use crate::harness::Update;
+use crate::harness::child::Secrets;
 use crate::log::{Event, FileDiff, Live, Record, Text, ToolCall, ToolKind, ToolStatus};
 
 /// A call that has ended is remembered this many calls longer, in case the agent still adds to it.
@@ -16,6 +17,7 @@ const REMEMBERED: usize = 128;
 
 #[derive(Default)]
 pub struct Calls {
+    keys: Secrets,
     calls: Vec<Call>,
     /// The output and exit code of each of dtui's terminals, which a call may show as its own.
     terminals: HashMap<String, (String, Option<i32>)>,
@@ -41,6 +43,10 @@ struct Call {
 }
 
 impl Calls {
+    pub fn new(keys: Secrets) -> Self {
+        Self { keys, ..Self::default() }
+    }
+
     pub fn knows(&self, update: &Value) -> bool {
         self.get(update).is_some()
     }
@@ -78,7 +84,7 @@ impl Calls {
         limit: usize,
     ) -> Option<Update> {
         let (output, exit) = self.terminals.entry(id.into()).or_default();
-        output.push_str(more);
+        *output = self.keys.scrub(std::mem::take(output) + more);
         keep_end(output, limit);
         *exit = exit_code;
         let call = self.calls.iter().rfind(|call| call.terminal.as_deref() == Some(id))?;
@@ -88,7 +94,7 @@ impl Calls {
 
     /// Fails the calls that never ended, and forgets them all.
     pub fn finish(&mut self) -> Vec<Update> {
-        let Self { calls, terminals } = std::mem::take(self);
+        let (calls, terminals) = (std::mem::take(&mut self.calls), std::mem::take(&mut self.terminals));
         let running = calls.into_iter().filter(|call| call.status == ToolStatus::Running);
         running.filter_map(|call| Call { status: ToolStatus::Failed, ..call }.show(&terminals)).collect()
     }

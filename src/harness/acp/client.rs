@@ -52,15 +52,13 @@ pub struct Client {
 
 impl Client {
     pub fn new(launch: Launch, program: Program, report: Sink<Report>, later: UnboundedSender<Job>) -> Self {
-        let secrets = Secrets::from_environment();
-        secrets.add_settings(&launch.spec);
         Self {
             store: Store::of(&launch),
+            secrets: Secrets::of(&launch.spec),
             keys: Secrets::keys_of(&launch.spec),
             launch,
             program,
             report,
-            secrets,
             later,
             link: Link::Starting,
             ending: None,
@@ -164,7 +162,7 @@ impl Client {
     }
 
     pub fn session(&mut self, slot: Slot) -> &mut Session {
-        self.sessions.entry(slot).or_insert_with(|| Session::new(slot, self.report.clone()))
+        self.sessions.entry(slot).or_insert_with(|| Session::new(slot, self.report.clone(), &self.keys))
     }
 
     pub fn slot_of(&self, id: &Value) -> Option<Slot> {
@@ -209,7 +207,7 @@ impl Client {
     }
 
     pub fn receive(&mut self, mut message: Value) {
-        let params = message["params"].take();
+        let mut params = message["params"].take();
         match (message["method"].as_str(), message.get("id")) {
             (None, _) => self.replied(message),
             (Some("session/update"), None) => self.updated(params),
@@ -217,6 +215,10 @@ impl Client {
             (Some("elicitation/complete"), None) => self.elicitation_completed(&params["elicitationId"]),
             (Some(_), None) => {}
             (Some(method), Some(id)) => {
+                // The rest of a request is acted on, and a mask would break it.
+                for shown in ["/toolCall", "/message"] {
+                    params.pointer_mut(shown).into_iter().for_each(|shown| self.keys.scrub_value(shown));
+                }
                 if let Some(outcome) = self.serve(method, id, &params).transpose() {
                     self.rpc.respond(id, outcome);
                 }

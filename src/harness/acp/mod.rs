@@ -87,9 +87,13 @@ pub async fn run(launch: Launch, program: Program, mut requests: Requests, repor
             Ending::Died => {
                 crashes.retain(|crash: &Instant| crash.elapsed() < CRASH_WINDOW);
                 crashes.push(Instant::now());
+                // A turn's own end says what happened.
+                let unseen = client.sessions.values().all(|session| session.turn.is_none());
                 client.disconnect(&format!("{title} stopped: {account}"));
                 if crashes.len() >= MOST_CRASHES {
                     client.fail(format!("{title} keeps stopping: {account}"));
+                } else if unseen {
+                    client.warn(&format!("stopped, and is being started again: {account}"));
                 }
             }
         }

@@ -11,7 +11,8 @@ use super::text;
 use super::translate::Translator;
 use super::turn::Turn;
 use crate::base::Sink;
-use crate::harness::{Report, Request, Slot, Target, Update, refuse};
+use crate::harness::child::Secrets;
+use crate::harness::{Report, Request, Slot, Target, Update, mask, refuse};
 use crate::log::{Cost, Event, Fact, Level, Record, Tokens, TurnEnd, Usage};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,6 +28,7 @@ pub enum Phase {
 pub struct Session {
     slot: Slot,
     report: Sink<Report>,
+    updates: Sink<Update>,
     pub phase: Phase,
     /// What to open, until it has been.
     pub target: Option<Target>,
@@ -51,8 +53,9 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(slot: Slot, report: Sink<Report>) -> Self {
+    pub fn new(slot: Slot, report: Sink<Report>, keys: &Secrets) -> Self {
         Self {
+            updates: mask::streams(keys.clone(), report.adapt(move |update| Report::Session(slot, update))),
             slot,
             report,
             phase: Phase::Unopened,
@@ -66,7 +69,7 @@ impl Session {
             stopping: false,
             muted: false,
             signing_in: None,
-            translator: Translator::default(),
+            translator: Translator::new(keys.clone()),
             settings: Settings::default(),
             usage: Usage::default(),
         }
@@ -77,7 +80,7 @@ impl Session {
     }
 
     pub fn send(&self, update: Update) {
-        self.report.send(Report::Session(self.slot, update));
+        self.updates.send(update);
     }
 
     pub fn fact(&self, fact: Fact) {

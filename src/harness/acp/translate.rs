@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::calls::Calls;
 use super::{items, text};
 use crate::harness::Update;
+use crate::harness::child::Secrets;
 use crate::log::{
     AgentCommand, Event, Fact, Goal, Image, Level, Live, Record, Subagent, Todo, TodoStatus, Topic,
 };
@@ -15,6 +16,8 @@ const INJECTED: [&str; 3] = ["<session_context>", "[Function Response: ", "[Func
 
 #[derive(Default)]
 pub struct Translator {
+    /// A key that came in several chunks is found only once they are joined.
+    keys: Secrets,
     pub calls: Calls,
     /// What has streamed since the last finished message.
     answer: String,
@@ -27,6 +30,10 @@ pub struct Translator {
 }
 
 impl Translator {
+    pub fn new(keys: Secrets) -> Self {
+        Self { calls: Calls::new(keys.clone()), keys, ..Self::default() }
+    }
+
     pub fn take(&mut self) -> Vec<Update> {
         std::mem::take(&mut self.out)
     }
@@ -136,14 +143,15 @@ impl Translator {
     /// Ends the message that is streaming.
     pub fn settle(&mut self) {
         if let Some((words, images)) = self.user.take() {
+            let words = self.keys.scrub(words);
             self.log(match INJECTED.iter().any(|start| words.starts_with(start)) {
                 true => Event::Context { source: "agent".into(), summary: None, text: words.into() },
                 false => Event::User { prompt: None, text: words.into(), images },
             });
         }
         if !(self.answer.is_empty() && self.reasoning.is_empty()) {
-            let (text, reasoning) =
-                (std::mem::take(&mut self.answer).into(), std::mem::take(&mut self.reasoning).into());
+            let [text, reasoning] = [&mut self.answer, &mut self.reasoning]
+                .map(|text| self.keys.scrub(std::mem::take(text)).into());
             self.log(Event::Assistant { text, reasoning, usage: None });
         }
     }

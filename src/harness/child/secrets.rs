@@ -11,81 +11,173 @@ use crate::harness::AgentSpec;
 const SHORTEST: usize = 8;
 /// From this length on, a value with a digit in it is taken to be no word or phrase.
 const SHORTEST_TOKEN: usize = 16;
+/// How the tokens of some well-known issuers begin. These need no telling name.
+const ISSUERS: [&str; 6] = ["sk-", "ghp_", "gho_", "github_pat_", "glpat-", "xox"];
 const MASK: &str = "[redacted]";
 
-/// Clones share one list.
+/// Clones share one list. By default it takes all that is named as a credential, which suits logs and errors.
 #[derive(Clone, Default)]
-pub struct Secrets(Arc<RwLock<Vec<String>>>);
+pub struct Secrets {
+    /// Longest first, since a secret that holds another must be masked before it.
+    known: Arc<RwLock<Vec<Secret>>>,
+    /// Whether it passes over a password like `postgres`, which is also a word, and over what only tells
+    /// where a credential is, such as `TOKEN_URL` or a path.
+    only_keys: bool,
+}
+
+#[derive(PartialEq)]
+struct Secret {
+    text: String,
+    masked: String,
+}
 
 impl Secrets {
     /// Knows the credentials in dtui's own environment.
     pub fn from_environment() -> Self {
-        let secrets = Self::default();
-        for (name, value) in std::env::vars_os() {
-            secrets.add_named(&name.to_string_lossy(), &value.to_string_lossy());
-        }
+        Self::default().with_environment()
+    }
+
+    /// Knows those in dtui's environment and an agent's settings, for masking logs and errors.
+    pub fn of(spec: &AgentSpec) -> Self {
+        let secrets = Self::from_environment();
+        secrets.add_settings(spec);
         secrets
     }
 
-    /// Knows those in dtui's environment and an agent's settings that can be masked in the conversation itself.
+    /// Knows those of them that can be masked in the conversation itself.
     pub fn keys_of(spec: &AgentSpec) -> Self {
-        let keys = Self::default();
-        for (name, value) in std::env::vars_os() {
-            keys.add_if_key(&name.to_string_lossy(), &value.to_string_lossy());
-        }
-        variables(spec).for_each(|(name, value)| keys.add_if_key(name, value));
+        let keys = Self { only_keys: true, ..Self::default() }.with_environment();
+        keys.add_settings(spec);
         keys
+    }
+
+    fn with_environment(self) -> Self {
+        for (name, value) in std::env::vars_os() {
+            self.add_named(&name.to_string_lossy(), &value.to_string_lossy());
+        }
+        self
     }
 
     /// Adds the credentials among an agent's settings.
     pub fn add_settings(&self, spec: &AgentSpec) {
-        variables(spec).for_each(|(name, value)| self.add_named(name, value));
-    }
-
-    /// Adds an API key or a token. It passes over a password like `postgres`, which is also a word, and
-    /// over what only tells where a credential is, such as `TOKEN_URL` or a path.
-    pub fn add_if_key(&self, name: &str, value: &str) {
-        let value = value.split_whitespace().last().unwrap_or_default();
-        let is_token = name.rsplit(['_', '-']).next().is_some_and(Self::is_secret_name)
-            && value.len() >= SHORTEST_TOKEN
-            && value.contains(|letter: char| letter.is_ascii_digit())
-            && !value.starts_with(['/', '~', '.']);
-        if is_token || name.ends_with("API_KEY") {
-            self.add(value);
+        spec.env.iter().for_each(|(name, value)| self.add_named(name, value));
+        self.add_arguments(&spec.command);
+        spec.providers.values().for_each(|provider| self.add_fields("", provider));
+        for server in spec.mcp.values() {
+            server.env.iter().chain(&server.headers).for_each(|(name, value)| self.add_named(name, value));
+            self.add_arguments(&server.command);
+            if let Some(url) = &server.url {
+                self.add_url(url);
+                // Hosted servers often have the key as a step of the path.
+                let steps = url.split(['?', '#']).take(1).flat_map(|address| address.split('/').skip(3));
+                steps.filter(|step| is_token(step)).for_each(|step| self.add(step));
+            }
         }
     }
 
-    /// Whether a variable or header of this name holds a credential.
-    pub fn is_secret_name(name: &str) -> bool {
-        let words = ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "AUTHORIZATION"];
-        name.split(['_', '-']).any(|word| words.iter().any(|secret| word.eq_ignore_ascii_case(secret)))
+    fn add_fields(&self, name: &str, value: &Value) {
+        match value {
+            Value::String(text) => self.add_named(name, text),
+            Value::Array(items) => items.iter().for_each(|item| self.add_fields(name, item)),
+            Value::Object(fields) => fields.iter().for_each(|(name, field)| self.add_fields(name, field)),
+            _ => {}
+        }
     }
 
-    /// Adds `value` if `name` says that it is a credential.
+    /// Finds `--token VALUE`, `--token=VALUE`, `TOKEN=VALUE` and `Authorization: VALUE`.
+    fn add_arguments(&self, words: &[String]) {
+        for (before, word) in words.iter().zip(words.iter().skip(1)) {
+            let is_flag = before.starts_with('-') && !before.contains('=');
+            self.add_named(if is_flag { before } else { "" }, word);
+            for (name, value) in ['=', ':'].into_iter().filter_map(|sign| word.split_once(sign)) {
+                if !name.contains(['=', ':', ' ']) {
+                    self.add_named(name, value);
+                }
+            }
+        }
+    }
+
+    fn add_url(&self, url: &str) {
+        let Some((_, rest)) = url.split_once("://") else { return };
+        let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
+        if let Some((account, _)) = authority.rsplit_once('@') {
+            let (user, password) = account.split_once(':').unwrap_or_default();
+            // In its place even a short password is told from a word.
+            if !password.is_empty() {
+                self.insert(format!("://{account}@"), format!("://{user}:{MASK}@"));
+            }
+            let secret = if password.is_empty() { account.trim_end_matches(':') } else { password };
+            if is_token(secret) {
+                self.add(secret);
+            }
+        }
+        let query = rest.split('#').next().and_then(|rest| rest.split_once('?')).unwrap_or_default().1;
+        for (name, value) in query.split('&').filter_map(|pair| pair.split_once('=')) {
+            self.add_if_secret(name, value);
+        }
+    }
+
+    /// Whether a variable, header or flag of this name holds a credential.
+    pub fn is_secret_name(name: &str) -> bool {
+        let endings = ["APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "AUTHORIZATION"];
+        let is_secret = |word: &str| word == "KEY" || endings.iter().any(|ending| word.ends_with(ending));
+        name.to_ascii_uppercase().split(['_', '-']).any(is_secret)
+    }
+
+    /// Adds `value` if it is a credential, and the credentials of any URL in it.
     pub fn add_named(&self, name: &str, value: &str) {
-        if Self::is_secret_name(name) {
+        value.split_whitespace().for_each(|word| self.add_url(word));
+        self.add_if_secret(name, value.trim());
+    }
+
+    fn add_if_secret(&self, name: &str, value: &str) {
+        // What comes before it is a scheme, such as `Bearer`.
+        let last = value.split_whitespace().last().unwrap_or_default();
+        let name = name.to_ascii_uppercase().replace('-', "_");
+        let is_named = name.rsplit('_').next().is_some_and(Self::is_secret_name);
+        let is_issued = ISSUERS.iter().any(|start| last.starts_with(start));
+        if ((is_named || is_issued) && is_token(last)) || name.ends_with("API_KEY") || name == "APIKEY" {
+            self.add(last);
+        } else if !self.only_keys && Self::is_secret_name(&name) {
             self.add(value.strip_prefix("Bearer ").unwrap_or(value));
         }
     }
 
     pub fn add(&self, value: &str) {
         let value = value.trim();
-        let mut known = self.0.write();
-        if value.len() >= SHORTEST && !known.iter().any(|secret| secret == value) {
-            known.push(value.to_owned());
-            // A secret that holds another must be masked first.
-            known.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        if value.len() >= SHORTEST {
+            // Logs and events are masked while they are still JSON.
+            let quoted = Value::from(value).to_string();
+            self.insert(quoted[1..quoted.len() - 1].to_owned(), MASK.into());
+            self.insert(value.to_owned(), MASK.into());
+        }
+    }
+
+    fn insert(&self, text: String, masked: String) {
+        let (secret, mut known) = (Secret { text, masked }, self.known.write());
+        if !known.contains(&secret) {
+            known.push(secret);
+            known.sort_by_key(|secret| std::cmp::Reverse(secret.text.len()));
         }
     }
 
     pub fn found_in(&self, text: &str) -> bool {
-        self.0.read().iter().any(|secret| text.contains(secret))
+        self.known.read().iter().any(|secret| text.contains(&secret.text))
+    }
+
+    /// Where the end of `text` starts to read like a secret that is cut short; its length if it does not.
+    pub fn unfinished(&self, text: &str) -> usize {
+        let start = |Secret { text: secret, .. }: &Secret| {
+            let mut starts = (text.len() + 1).saturating_sub(secret.len())..text.len();
+            starts.find(|&start| secret.as_bytes().starts_with(&text.as_bytes()[start..]))
+        };
+        self.known.read().iter().filter_map(start).min().unwrap_or(text.len())
     }
 
     pub fn scrub(&self, mut text: String) -> String {
-        for secret in self.0.read().iter() {
-            if text.contains(secret) {
-                text = text.replace(secret, MASK);
+        for secret in self.known.read().iter() {
+            if text.contains(&secret.text) {
+                text = text.replace(&secret.text, &secret.masked);
             }
         }
         text
@@ -101,38 +193,75 @@ impl Secrets {
     }
 }
 
-/// The variables and headers that an agent and its MCP servers are given.
-fn variables(spec: &AgentSpec) -> impl Iterator<Item = (&String, &String)> {
-    spec.env.iter().chain(spec.mcp.values().flat_map(|server| server.env.iter().chain(&server.headers)))
+fn is_token(value: &str) -> bool {
+    value.len() >= SHORTEST_TOKEN
+        && value.contains(|letter: char| letter.is_ascii_digit())
+        && !value.starts_with(['/', '~', '.'])
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
+
+    fn keys() -> Secrets {
+        Secrets { only_keys: true, ..Secrets::default() }
+    }
 
     #[test]
     fn only_values_named_as_credentials_are_masked() {
         let secrets = Secrets::default();
         secrets.add_named("DEEPSEEK_API_KEY", "sk-12345678");
         secrets.add_named("Authorization", "Bearer sk-12345678-more");
+        secrets.add_named("PGPASSWORD", "two \"words\"");
         secrets.add_named("KEYMAP", "us-international");
-        let scrubbed = secrets.scrub("sk-12345678, sk-12345678-more, us-international".into());
-        assert_eq!(scrubbed, "[redacted], [redacted], us-international");
+        let text = r#"sk-12345678, sk-12345678-more, two "words", two \"words\", us-international"#;
+        assert_eq!(secrets.scrub(text.into()), "[redacted], ".repeat(4) + "us-international");
     }
 
     #[test]
     fn tokens_are_masked_in_a_conversation_but_words_and_paths_are_not() {
         for (name, value, is_key) in [
-            ("GH_TOKEN", "ghp_0123456789abcdef", true),
+            ("GH_TOKEN", "0123456789abcdef", true),
+            ("HUB", "ghp_0123456789abcdef", true),
             ("Authorization", "Bearer 0123456789abcdef", true),
             ("MY_API_KEY", "only-letters", true),
             ("DB_PASSWORD", "postgres", false),
+            ("COMMIT", "0123456789abcdef", false),
             ("SSH_KEY", "/home/ada/.ssh/id_ed25519", false),
             ("TOKEN_URL", "https://example.org/oauth2/token", false),
         ] {
-            let keys = Secrets::default();
-            keys.add_if_key(name, value);
+            let keys = keys();
+            keys.add_named(name, value);
             assert_eq!(keys.found_in(value), is_key, "{name}");
         }
+    }
+
+    #[test]
+    fn credentials_are_found_in_urls_and_arguments_and_their_neighbours_are_left() {
+        let command = [
+            "server",
+            "--api-key",
+            "SECRET-one",
+            "--token=SECRET-0123456789-a",
+            "0123456789abcdef-plain",
+            "--header",
+            "Authorization: Bearer SECRET-0123456789-b",
+            "DB_PASSWORD=SECRET-0123456789-c",
+            "https://SECRET-0123456789-d@example.org/repository",
+        ];
+        let url =
+            "https://example.org/s/SECRET-0123456789-e/mcp?version=2027-01-02-preview&apiKey=SECRET-two";
+        let spec = json!({
+            "env": { "DATABASE_URL": "postgres://ada:postgres@localhost/books" },
+            "mcp": { "local": { "command": command }, "hosted": { "url": url } },
+            "providers": { "own": { "apiKeyEnv": "LOCAL_API_KEY", "headers": { "x-api-key": "SECRET-three" } } },
+        });
+        let keys = keys();
+        keys.add_settings(&serde_json::from_value(spec.clone()).unwrap());
+        let masked = keys.scrub(spec.to_string());
+        assert!(!masked.contains("SECRET") && masked.matches(MASK).count() == 9, "{masked}");
+        assert!(masked.contains("postgres://ada:[redacted]@localhost/books"), "{masked}");
     }
 }

@@ -38,6 +38,7 @@ fn a_killed_harness_is_restarted_and_resumed_three_times_and_then_left_to_the_us
     turn(&app, "Back for good");
     assert_eq!(app.model().prompts().iter().filter(|prompt| *prompt == "work").count(), 1);
     app.quit();
+    app.assert_restored();
     app.assert_no_process_left();
 }
 
@@ -91,6 +92,25 @@ fn a_model_that_errs_drops_or_hangs_leaves_dtui_ready() {
     app.submit("stall").wait_for("Stalling");
     app.press("esc").wait_for_answer("Stalling");
     turn(&app, "Fine again");
+}
+
+#[test]
+fn a_terminal_that_stops_reading_holds_up_neither_the_turns_nor_the_end() {
+    let app = Rig::new(200, 60).start(&[]);
+    app.model().on("flood", "stream 3000 1500").on("next", "say Caught up");
+    app.submit("flood").wait_for("A closing quote");
+    app.stall(true).submit("next").model().wait_for_request("next");
+    app.stall(false).wait_for_answer("Caught up");
+
+    app.stall(true).submit("stream 100000 1500").model().wait_for_request("stream 100000");
+    for _ in 0..50 {
+        app.press("ctrl-l");
+    }
+    app.type_text("unseen words").signal(Signal::TERM).wait_process_gone("--profile dtui");
+    assert_eq!(app.stall(false).wait_exit(), 143);
+    app.assert_restored();
+    app.assert_no_process_left();
+    app.demo().wait_for("│ › unseen words");
 }
 
 #[test]

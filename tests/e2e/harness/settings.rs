@@ -88,6 +88,18 @@ fn every_setting_reaches_the_harness_and_a_persona_stays_text() {
 }
 
 #[test]
+fn commands_and_mcp_servers_get_the_users_own_node_settings() {
+    let show = "echo node:$NODE_OPTIONS:${NODE_COMPILE_CACHE-unset}";
+    let rig = Rig::new(80, 24)
+        .env("NODE_OPTIONS", "--no-warnings")
+        .config(&dsh(&format!("mcp = {{ own = {{ command = {{ 'sh', '-c', '{show} > seen' }} }} }}")));
+    let output =
+        rig.run(&["--print", &format!(r#"tool bash {{"description": "Show", "command": "{show}"}}"#)]);
+    assert_eq!(output.stdout, "Tool result: node:--no-warnings:unset\n", "{output:?}");
+    assert_eq!(rig.read("seen"), "node:--no-warnings:unset\n");
+}
+
+#[test]
 fn another_provider_and_the_program_tool_mode_work() {
     let rig = Rig::new(80, 24).without_env("DEEPSEEK_API_KEY").env("LOCAL_API_KEY", "local-key");
     let settings = format!(

@@ -100,6 +100,18 @@ fn an_agent_that_dies_is_started_again_until_it_has_died_too_often() {
 }
 
 #[test]
+fn an_agent_that_dies_between_turns_is_started_again_with_a_notice() {
+    let home = tempdir().unwrap();
+    let (mut agent, id) = opened(robot(&["frail"]), home.path());
+    agent.turn("hello");
+    agent.query(json!({ "method": "permissions.select", "name": "plan" })).unwrap_err();
+    let warning =
+        Report::Warning("Robot stopped, and is being started again: exit status: 1\nworn out".into());
+    agent.until_report(|report| (*report == warning).then_some(()));
+    assert_eq!(agent.opened(), Ok(id));
+}
+
+#[test]
 fn a_turn_that_ignores_its_cancel_is_let_go_and_its_late_words_are_dropped() {
     let home = tempdir().unwrap();
     let (mut agent, _) = opened(robot(&[]), home.path());

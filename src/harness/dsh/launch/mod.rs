@@ -6,6 +6,7 @@ mod overlay;
 mod profile;
 mod runtime;
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -13,10 +14,12 @@ use anyhow::{Context, ensure};
 pub use install::install;
 pub use overlay::OTHER_TOOLS;
 pub use runtime::{Runtime, is_supported};
+use serde_json::json;
 use tempfile::NamedTempFile;
 use tokio::process::Command;
 
 use self::dotenv::Project;
+use crate::base::files;
 use crate::harness::Launch;
 use crate::harness::child::Secrets;
 
@@ -26,7 +29,7 @@ pub const PROFILE: &str = "dtui";
 pub struct Setup {
     folder: PathBuf,
     patches: Vec<PathBuf>,
-    environment: Vec<(String, std::ffi::OsString)>,
+    environment: Vec<(String, OsString)>,
     /// Holds the user's settings, which may include credentials. dsh reads it once, as it starts.
     _overlay: NamedTempFile,
     pub warning: Option<String>,
@@ -43,8 +46,11 @@ impl Setup {
         if let Some(key) = &project.key {
             secrets.iter().for_each(|secrets| secrets.add(key));
         }
-        let mut overlay = tempfile::Builder::new().prefix("settings-").suffix(".yml").tempfile_in(&bridge)?;
-        overlay.write_all(overlay::patches(launch, project.key_name())?.to_string().as_bytes())?;
+        let settings = overlay::patches(launch, project.key_name())?.to_string();
+        let overlay = tempfile::Builder::new().prefix("settings-").suffix(".yml").tempfile_in(&bridge);
+        let overlay = overlay
+            .and_then(|mut file| file.write_all(settings.as_bytes()).map(|()| file))
+            .with_context(|| format!("cannot write to its home, {}", home.display()))?;
 
         let mut patches = vec![bridge.join(profile::GATEWAY_PATCH), overlay.path().to_owned()];
         for patch in launch.spec.patches.iter().chain(&launch.patches) {
@@ -55,6 +61,7 @@ impl Setup {
         let variables = launch.spec.env.clone().into_iter().chain(project.environment());
         let mut environment: Vec<_> = variables.map(|(name, value)| (name, value.into())).collect();
         environment.push(("DSH_HOME".into(), home.into()));
+        environment.extend(tuning(launch, &bridge.with_file_name("compiled")));
         if !launch.spec.share.telemetry {
             environment.push(("DSH_TELEMETRY_DISABLED".into(), "1".into()));
         }
@@ -78,6 +85,17 @@ impl Setup {
         command.args(&runtime.arguments).envs(self.environment.iter().cloned()).current_dir(&self.folder);
         command
     }
+}
+
+/// Variables that make Node start sooner and hold less, and one from which the bridge undoes them.
+fn tuning(launch: &Launch, cache: &Path) -> [(String, OsString); 3] {
+    const OPTIONS: &str = "NODE_OPTIONS";
+    const CACHE: &str = "NODE_COMPILE_CACHE";
+    let untuned = json!({ OPTIONS: variable(launch, OPTIONS), CACHE: variable(launch, CACHE) });
+    // Left alone, V8 lets its space for new objects grow past 100 MiB. The user's own options come last, and win.
+    let options = format!("--max-semi-space-size=4 {}", variable(launch, OPTIONS).unwrap_or_default());
+    [(OPTIONS, options.into()), (CACHE, cache.into()), ("DTUI_UNTUNED", untuned.to_string().into())]
+        .map(|(name, value)| (name.to_owned(), value))
 }
 
 /// Whether dsh would be the same process for both, which have the same settings: the folder and
@@ -118,16 +136,17 @@ pub fn sessions_folder(launch: &Launch) -> PathBuf {
 /// Every credential that dsh can reach, and among them the keys and tokens, which are masked in the
 /// conversation itself.
 pub fn credentials(launch: &Launch) -> (Secrets, Secrets) {
-    let (all, keys) = (Secrets::from_environment(), Secrets::keys_of(&launch.spec));
-    all.add_settings(&launch.spec);
+    let (all, keys) = (Secrets::of(&launch.spec), Secrets::keys_of(&launch.spec));
     // History is painted before dsh can be asked. Both files hold a credential to a line.
-    for (file, separator) in [(".credentials.yaml", ':'), (".env", '=')] {
-        let text = std::fs::read_to_string(home(launch).join(file)).unwrap_or_default();
-        for (name, value) in text.lines().filter_map(|line| line.split_once(separator)) {
-            let (name, value) = (name.trim(), value.trim().trim_matches(['"', '\'']));
-            all.add_named(name, value);
-            keys.add_if_key(name, value);
-        }
+    let read = |file| files::decode(&std::fs::read(home(launch).join(file)).unwrap_or_default());
+    let (stored, dotenv) = (read(".credentials.yaml"), read(".env"));
+    let stored = stored.lines().filter_map(|line| line.split_once(':'));
+    let stored =
+        stored.map(|(name, value)| (name.trim().into(), value.trim().trim_matches(['"', '\'']).into()));
+    let dotenv = dotenv.lines().flat_map(|line| dotenvy::from_read_iter(line.as_bytes())).flatten();
+    for (name, value) in dotenv.chain(stored) {
+        all.add_named(&name, &value);
+        keys.add_named(&name, &value);
     }
     (all, keys)
 }

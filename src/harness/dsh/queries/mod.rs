@@ -9,7 +9,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::Shared;
-use super::facts::{self, items, text};
+use super::facts::{self, text};
 use super::gateway::Gateway;
 use super::session::Subagents;
 use crate::base::Sink;
@@ -125,7 +125,7 @@ async fn answer(shared: &Arc<Shared>, subject: Option<&Subject>, query: Query) -
         Query::SetGoal { objective: Some(objective) } => {
             return set_goal(gateway, session?, &objective).await;
         }
-        Query::JobOutput { id, cursor } => return job_output(gateway, session?, &id, cursor).await,
+        Query::JobOutput { id, cursor } => return job_output(shared, gateway, session?, &id, cursor).await,
         Query::ListSkills {} => {
             let listed =
                 gateway.request("skills/list", json!({ "request": { "sessionId": session? } })).await?;
@@ -210,17 +210,35 @@ async fn set_goal(gateway: &Gateway, session: &str, objective: &str) -> Answer {
     Ok(Value::Null)
 }
 
-async fn job_output(gateway: &Gateway, session: &str, job: &str, cursor: Option<u64>) -> Answer {
+/// An end that may be the start of a key is left for the next reply, where the key will be whole.
+async fn job_output(
+    shared: &Shared,
+    gateway: &Gateway,
+    session: &str,
+    job: &str,
+    cursor: Option<u64>,
+) -> Answer {
     let mut request = json!({ "sessionId": session, "jobId": job });
     if let Some(cursor) = cursor {
         request["from"] = cursor.into();
     }
     let mut stream = gateway.read_stream("job/follow", json!({ "request": request }));
+    let (mut text, mut cursor) = (String::new(), cursor.unwrap_or(0));
     while let Some(item) = stream.next().await? {
         let item: Value = serde_json::from_str(item.get()).unwrap_or_default();
-        if items(&item["chunks"]).next().is_some() {
-            return Ok(json!({ "text": facts::job_output(&item), "cursor": item["next"], "done": false }));
+        let Some((start, next)) = item["chunks"][0]["at"].as_u64().zip(item["next"].as_u64()) else {
+            continue;
+        };
+        // dsh sends the whole of the chunk that the cursor is in.
+        let more = facts::job_output(&item);
+        text = shared.keys.scrub(text + more.get(cursor.saturating_sub(start) as usize..).unwrap_or(&more));
+        cursor = next;
+        let (sure, doubtful) = text.split_at(shared.keys.unfinished(&text));
+        if !sure.is_empty() {
+            return Ok(
+                json!({ "text": sure, "cursor": next.saturating_sub(doubtful.len() as u64), "done": false }),
+            );
         }
     }
-    Ok(json!({ "text": "", "cursor": cursor.unwrap_or(0), "done": true }))
+    Ok(json!({ "text": text, "cursor": cursor, "done": true }))
 }

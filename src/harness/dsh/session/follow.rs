@@ -19,7 +19,7 @@ use crate::harness::dsh::facts::Projections;
 use crate::harness::dsh::gateway::{Broadcast, Failure, Gateway, Stream, Subscription};
 use crate::harness::dsh::queries::{self, Subject};
 use crate::harness::dsh::{Shared, facts, tools};
-use crate::harness::{Prompt, Request, Update};
+use crate::harness::{Prompt, Report, Request, Update};
 use crate::log::{Event, Fact, Level, Live, Record, TurnEnd};
 
 const UNCERTAIN: &str =
@@ -97,12 +97,12 @@ impl Following {
         let (sender, signals) = mpsc::unbounded_channel();
         let signal = Sink::new(move |signal| drop(sender.send(signal)));
         let request = json!({ "address": address, "assistantStream": true, "maxMessages": 1 });
-        let (report, keys) = (session.report.clone(), session.shared.keys.clone());
+        let report = session.report.clone();
         Self {
             _broadcasts: gateway.listen(signal.adapt(Signal::Broadcast)),
             stream: gateway.read_stream("session/follow", json!({ "request": request })),
             asks: Asks::new(gateway.clone(), report.clone()),
-            jobs: Jobs::new(gateway.clone(), &id, keys, report.clone(), &signal),
+            jobs: Jobs::new(gateway.clone(), &id, report.clone(), &signal),
             subagents: Subagents::new(id.clone()),
             shared: session.shared.clone(),
             gateway: gateway.clone(),
@@ -265,8 +265,7 @@ impl Following {
                 self.asks.withdraw_all();
                 let dropped = error.as_ref().map(|error| format!("The message was not delivered: {error}"));
                 self.return_prompts(|inbox| inbox.take_claimed(), dropped.as_deref());
-                // dsh writes in batches, and a crash should not take a finished answer with it.
-                drop(self.gateway.request("dtui/flush", json!({ "sessionId": self.id })));
+                self.save();
                 // A steer that the turn never reached would otherwise go along with the next prompt.
                 if *reason == TurnEnd::Failed && self.role == Role::Owner && !self.inbox.is_empty() {
                     self.order("dtui/withdraw", json!({ "sessionId": self.id }), None);
@@ -276,6 +275,19 @@ impl Following {
         }
         self.pairing.feed(event, |record| self.report.send(Update::Record(record)));
         self.asks.show_ready(&self.pairing);
+    }
+
+    /// dsh writes in batches, and keeps quiet about one that the disk would not take.
+    fn save(&self) {
+        let saved = self.gateway.request("dtui/flush", json!({ "sessionId": self.id }));
+        let report = self.shared.report.clone();
+        tokio::spawn(async move {
+            if let Some(Failure { message, .. }) = saved.await.err().filter(|failure| !failure.is_lost()) {
+                let warning =
+                    format!("This turn is not saved, and is lost if you quit before it can be: {message}");
+                report.send(Report::Warning(warning));
+            }
+        });
     }
 
     fn return_prompts(&mut self, take: impl FnOnce(&mut Inbox) -> Vec<String>, reason: Option<&str>) {
@@ -288,7 +300,7 @@ impl Following {
         match signal {
             Signal::Broadcast(broadcast) => self.hear(&broadcast),
             Signal::Jobs(rows) => {
-                self.jobs.listed(facts::items(&rows["jobs"]).filter_map(facts::job).collect())
+                self.jobs.listed(facts::items(&self.masked(&rows["jobs"])).filter_map(facts::job).collect())
             }
             Signal::Catalog { session, children } => self.catalog(&session, &children),
             Signal::Refused { prompt, reason } => {
@@ -309,7 +321,7 @@ impl Following {
             Broadcast::Waterfall { event, event_id, agent_id, request }
                 if *agent_id == self.id && self.role == Role::Owner =>
             {
-                self.asks.add(event, event_id, request, &self.pairing);
+                self.asks.add(event, event_id, &self.masked(request), &self.pairing);
             }
             Broadcast::Cancel { event_id } => self.asks.withdraw(event_id),
             _ if broadcast
@@ -338,11 +350,15 @@ impl Following {
         if key == "subagentCatalog" {
             self.catalog(&self.id.clone(), value);
         }
-        let mut value = value.clone();
-        self.shared.keys.scrub_value(&mut value);
-        if let Some(fact) = self.projections.update(key, &value, seq) {
+        if let Some(fact) = self.projections.update(key, &self.masked(value), seq) {
             self.learn(fact);
         }
+    }
+
+    fn masked(&self, value: &Value) -> Value {
+        let mut value = value.clone();
+        self.shared.keys.scrub_value(&mut value);
+        value
     }
 
     pub fn learn(&mut self, fact: Fact) {
@@ -364,7 +380,7 @@ impl Following {
     }
 
     fn catalog(&mut self, session: &str, children: &Value) {
-        let Some(unknown) = self.subagents.set_children(session, children) else { return };
+        let Some(unknown) = self.subagents.set_children(session, &self.masked(children)) else { return };
         self.learn(Fact::Subagents(self.subagents.list(&self.gateway)));
         for session in unknown {
             let projections =

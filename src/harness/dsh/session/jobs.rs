@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use super::follow::Signal;
 use crate::base::Sink;
 use crate::harness::Update;
-use crate::harness::child::Secrets;
 use crate::harness::dsh::gateway::{Gateway, Item, Subscription};
 use crate::harness::dsh::{events, facts};
 use crate::log::{Fact, Job, Live};
@@ -16,7 +15,6 @@ use crate::log::{Fact, Job, Live};
 pub struct Jobs {
     gateway: Gateway,
     session: String,
-    keys: Secrets,
     report: Sink<Update>,
     _list: Subscription,
     rows: Vec<Job>,
@@ -28,13 +26,7 @@ pub struct Jobs {
 }
 
 impl Jobs {
-    pub fn new(
-        gateway: Gateway,
-        session: &str,
-        keys: Secrets,
-        report: Sink<Update>,
-        signal: &Sink<Signal>,
-    ) -> Self {
+    pub fn new(gateway: Gateway, session: &str, report: Sink<Update>, signal: &Sink<Signal>) -> Self {
         let request = json!({ "request": { "sessionId": session } });
         let signal = signal.clone();
         Self {
@@ -45,13 +37,11 @@ impl Jobs {
             awaited: HashMap::new(),
             finished: HashSet::new(),
             gateway,
-            keys,
             report,
         }
     }
 
-    pub fn listed(&mut self, mut rows: Vec<Job>) {
-        rows.iter_mut().for_each(|job| job.label = self.keys.scrub(std::mem::take(&mut job.label)));
+    pub fn listed(&mut self, rows: Vec<Job>) {
         self.finished.retain(|id| rows.iter().any(|job| job.id == *id));
         self.rows = rows;
         self.publish();
@@ -64,10 +54,9 @@ impl Jobs {
             self.finished.insert(job.job_id.clone());
             return;
         }
-        let (report, keys, id) = (self.report.clone(), self.keys.clone(), call.clone());
-        let output = values(move |item| match keys.scrub(facts::job_output(&item)) {
-            text if text.is_empty() => {}
-            text => report.send(Update::Live(Live::ToolOutput { call: id.clone(), text })),
+        let (report, id) = (self.report.clone(), call.clone());
+        let output = values(move |item| {
+            report.send(Update::Live(Live::ToolOutput { call: id.clone(), text: facts::job_output(&item) }));
         });
         let request = json!({ "request": { "sessionId": self.session, "jobId": job.job_id } });
         self.awaited.insert(call, (job.job_id.clone(), self.gateway.stream("job/follow", request, output)));

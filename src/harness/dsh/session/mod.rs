@@ -20,7 +20,7 @@ use super::history::History;
 use super::supervisor::Link;
 use super::{Shared, blocking, events, queries};
 use crate::base::Sink;
-use crate::harness::{Report, Request, Slot, Target, Update, refuse};
+use crate::harness::{Report, Request, Slot, Target, Update, mask, refuse};
 use crate::log::{Event, Fact, Level, Record};
 
 struct Session {
@@ -47,6 +47,7 @@ pub(super) async fn run(
     requests: UnboundedReceiver<Request>,
 ) {
     let report = shared.report.adapt(move |update| Report::Session(slot, update));
+    let report = mask::streams(shared.keys.clone(), report);
     let (waiting, loader) = (VecDeque::new(), JoinSet::new());
     let mut session = Session {
         shared,
