@@ -37,7 +37,9 @@ impl App {
         self.publish_facts();
         self.publish_palette();
         self.follow_composer();
-        self.keep_drafts();
+        if self.echo_until.is_none() {
+            self.keep_drafts();
+        }
     }
 
     pub(super) fn publish_facts(&mut self) {

@@ -1,6 +1,6 @@
 //! What comes from the terminal, sorted to whatever it is meant for.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ratatui::layout::Position;
 
@@ -11,6 +11,7 @@ use crate::script::Binding;
 use crate::terminal::{Copied, Input, Key, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
 pub const WHEEL_ROWS: i32 = 3;
+const ECHO_TIME: Duration = Duration::from_millis(5);
 
 /// What keys go to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,7 +30,10 @@ impl App {
             self.release_held_answer();
         }
         match input {
-            Input::Key(key) => self.key(key),
+            Input::Key(key) => {
+                self.echo_until.get_or_insert_with(|| Instant::now() + ECHO_TIME);
+                self.key(key);
+            }
             Input::Paste(text) => self.paste(&text),
             Input::Mouse(event) if self.pane_mouse(event) || self.mouse_on_transcript(event) => {}
             Input::Mouse(event) => self.mouse(event),

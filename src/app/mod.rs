@@ -67,6 +67,8 @@ struct App {
     composers: composer::Composers,
     /// When a key last went to something other than an ask.
     typed_at: Option<Instant>,
+    /// Until when the processor is left to the terminal, which has a key's echo to show.
+    echo_until: Option<Instant>,
     notices: notices::Notices,
     pacing: Pacing,
     panes: panes::Host,

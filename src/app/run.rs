@@ -58,7 +58,7 @@ impl App {
         let likeness = shelf.as_ref().and_then(|shelf| shelf.recall(slot));
         let mut app = Self {
             terminal,
-            scripts: Scripts::start(options, mailbox.adapt(Message::Script)),
+            scripts: Scripts::new(options, mailbox.adapt(Message::Script)),
             agents: Agents::new(patches, mailbox.clone()),
             document: Default::default(),
             theme: Default::default(),
@@ -73,6 +73,7 @@ impl App {
             mailbox,
             keys: Default::default(),
             typed_at: None,
+            echo_until: None,
             notices: Default::default(),
             pacing: Default::default(),
             panes: Default::default(),
@@ -90,9 +91,12 @@ impl App {
             app.script_said(likeness);
             // What was typed ahead is then in the first frame.
             app.take_input(Some(Instant::now()))?;
+            app.frame_if_due();
+            app.scripts.start();
             return Ok(app);
         }
         // Without a likeness, the first frame waits for the preference document, and for nothing else.
+        app.scripts.start();
         loop {
             let message = app.inbox.recv().context("the configuration never loaded")?;
             let loaded = matches!(message, Message::Script(script::Output::Generation { .. }));
@@ -180,6 +184,7 @@ impl App {
             self.presence.deadline(),
             self.inline.deadline(),
             self.keys.deadline(),
+            self.echo_until,
             self.panes.hint_due,
             ask,
         ]
@@ -192,6 +197,7 @@ impl App {
         if self.notices.expire(now) {
             self.damage(Damage::All);
         }
+        self.echo_until.take_if(|until| now >= *until);
         self.tick_presence(now);
         self.tick_inline();
         self.tick_ask(now);

@@ -10,7 +10,7 @@ const EXIT_STATUS: &str =
     "Exit status: 0 completed, 1 failed, 2 bad usage or the run needed a person, 130 cancelled.";
 
 /// A fast, hackable terminal UI for coding agents
-#[derive(Debug, Parser)]
+#[derive(Debug, Default, Parser)]
 #[command(name = "dtui", version, after_help = EXIT_STATUS, disable_help_subcommand = true)]
 pub struct Args {
     #[command(flatten)]
@@ -119,6 +119,10 @@ pub enum Command {
 
 impl Args {
     pub fn read(mut arguments: Vec<OsString>) -> Result<Self, clap::Error> {
+        // Building the parser takes a tenth of the time to the first frame.
+        if arguments.len() <= 1 {
+            return Ok(Self::default());
+        }
         let options = arguments.iter().take_while(|argument| *argument != "--");
         if options
             .into_iter()
@@ -204,6 +208,12 @@ mod tests {
             assert!(args.command.is_none());
             assert_eq!(args.flags.message().as_deref(), Some(message), "{line}");
         }
+    }
+
+    #[test]
+    fn no_arguments_mean_what_the_parser_would_make_of_them() {
+        let read = Args::read(vec!["dtui".into()]).unwrap();
+        assert_eq!(format!("{read:?}"), format!("{:?}", Args::parse_from(["dtui"])));
     }
 
     #[test]

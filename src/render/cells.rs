@@ -18,6 +18,9 @@ pub fn graphemes(text: &str) -> impl Iterator<Item = (usize, &str, usize)> {
         let (at, rest) = (next, &text[next..]);
         let (grapheme, cells) = match *rest.as_bytes() {
             [b' '..=b'~'] | [b' '..=b'~', 0..0x80, ..] => (&rest[..1], 1),
+            // Box drawing, U+2500 to U+257F, of which every border is made.
+            [0xE2, 0x94 | 0x95, _] | [0xE2, 0x94 | 0x95, _, 0..0x80, ..] => (&rest[..3], 1),
+            [0xE2, 0x94 | 0x95, _, 0xE2, 0x94 | 0x95, ..] => (&rest[..3], 1),
             _ => {
                 let grapheme = rest.graphemes(true).next()?;
                 let cells = if grapheme.starts_with(char::is_control) { 0 } else { grapheme.cell_width() };

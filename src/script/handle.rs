@@ -15,18 +15,24 @@ use crate::log::{Fact, Journal, Level, Record};
 /// Dropping it ends the programs that commands have started, and waits for that.
 pub struct Scripts {
     inbox: Sender<Message>,
+    unstarted: Option<Box<dyn FnOnce() + Send>>,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Scripts {
-    /// Loads the document in the background, and again whenever its files change.
-    pub fn start(options: Options, output: Sink<Output>) -> Self {
+    /// What is posted waits for [`Self::start`].
+    pub fn new(options: Options, output: Sink<Output>) -> Self {
         let (inbox, messages) = mpsc::channel();
         let own = inbox.clone();
-        let thread = thread::spawn(move || {
-            Supervisor::new(options, Mode::Live, output, own).serve(&messages, |_| false);
-        });
-        Self { inbox, thread: Some(thread) }
+        let serve = move || Supervisor::new(options, Mode::Live, output, own).serve(&messages, |_| false);
+        Self { inbox, unstarted: Some(Box::new(serve)), thread: None }
+    }
+
+    /// Loads the document in the background, and again whenever its files change.
+    pub fn start(&mut self) {
+        if let Some(serve) = self.unstarted.take() {
+            self.thread = Some(thread::spawn(serve));
+        }
     }
 
     /// Adds a session. Every segment, and every panel with `open = true`, is shown for it unasked.

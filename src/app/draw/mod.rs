@@ -93,6 +93,15 @@ impl App {
         {
             return (painted, frame.canvas.spinning);
         }
+        // Until its text scrolls, an edit cannot change the composer's border.
+        if damage == Damage::Composer && composer.height < areas.composer_limit {
+            let text = render::composer::text_area(&tab.composer, composer, theme);
+            frame.clear(text, "background");
+            let editor = &mut tab.composer.editor;
+            let caret = render::composer::field(editor, &placeholder, text, theme, frame.buffer);
+            areas.caret = if focus == Focus::Composer { Some(caret) } else { areas.caret };
+            return (text, false);
+        }
         let painted = match damage {
             Damage::Panes => return (tab.panes.draw(false, colors, &mut frame), false),
             Damage::Composer => composer,

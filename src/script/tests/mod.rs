@@ -68,7 +68,8 @@ impl Home {
 
     fn start(&self) -> Driver {
         let (sink, outputs) = Sink::channel();
-        let (scripts, journal) = (Scripts::start(self.options(), sink), Journal::default());
+        let (mut scripts, journal) = (Scripts::new(self.options(), sink), Journal::default());
+        scripts.start();
         scripts.open(SLOT, journal.clone());
         let (document, trees, calls, generations, settled) = Default::default();
         let mut driver = Driver { scripts, outputs, journal, document, trees, calls, generations, settled };
