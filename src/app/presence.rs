@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::App;
 use super::asks::Guard;
 use super::tab::{State, Tab};
+use crate::base::system::Stop;
 use crate::harness::Slot;
 use crate::log::{Level, TurnEnd};
 use crate::script::Hangup;
@@ -99,7 +100,7 @@ impl App {
     pub(super) fn hung_up(&mut self) {
         let survives = self.presence.has_detached || self.document.settings.on_hangup == Hangup::Detach;
         if !survives || self.detach().is_err() {
-            self.quit(128 + libc::SIGHUP as u8);
+            self.quit(Stop::Hangup.status());
         }
     }
 

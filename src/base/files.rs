@@ -1,6 +1,6 @@
 //! Reading files as people save them, and writing dtui's own privately and whole.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
@@ -9,6 +9,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::system;
+
 /// Bytes as text: UTF-8, or the encoding that a byte order mark names.
 pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
@@ -16,10 +18,12 @@ pub fn decode(bytes: &[u8]) -> String {
 
 /// Creates `folder` and its parents, for the user alone.
 pub fn create_private_folder(folder: &Path) -> io::Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)
+    system::private_folders().recursive(true).create(folder)
+}
+
+/// Opens `path` to read it and to add to its end. If it is new, it is for the user alone.
+pub fn open_private_log(path: &Path) -> io::Result<File> {
+    system::private_files().create(true).read(true).append(true).open(path)
 }
 
 /// Replaces `path` in one step with a file that only the user can read.
@@ -94,7 +98,8 @@ pub fn update<T: Default + Serialize + DeserializeOwned, R>(
 ) -> anyhow::Result<R> {
     let failed = || format!("cannot write {}", path.display());
     let folder = path.parent().unwrap_or(Path::new("."));
-    let turn = create_private_folder(folder).and_then(|()| File::open(folder)).with_context(failed)?;
+    let turn =
+        create_private_folder(folder).and_then(|()| system::folder_lock(folder)).with_context(failed)?;
     // Some network file systems cannot lock a folder, and an edit out of turn is better than none.
     drop(turn.lock());
     let mut data = match load(path, version) {

@@ -7,7 +7,7 @@ pub mod fuzz;
 pub mod fuzzy;
 pub mod memory;
 pub mod paths;
-pub mod process;
 mod sink;
+pub mod system;
 
 pub use sink::Sink;

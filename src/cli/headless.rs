@@ -4,11 +4,10 @@ use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-
 use super::output::{self, Output, warn};
 use super::{CANCELLED, COMPLETED, FAILED, NEEDS_PERSON};
 use crate::base::Sink;
+use crate::base::system::{self, Stop};
 use crate::harness::{Agent, Launch, Login, Prompt, Report, Request, Slot, Status, Target, Update};
 use crate::log::{AskKind, Fact, Live, TurnEnd};
 use crate::session::{Change, Run, Session};
@@ -122,8 +121,8 @@ pub struct Headless<T> {
 impl<T: Send + 'static> Headless<T> {
     pub fn start(launch: Launch, target: Target) -> anyhow::Result<Self> {
         let (post, inbox) = Sink::channel();
-        on_signals(post.adapt(|signal| {
-            Message::Happening(if signal == SIGINT {
+        system::on_stop(post.adapt(|stop| {
+            Message::Happening(if stop == Stop::Interrupt {
                 Happening::Interrupt
             } else {
                 Happening::End(Outcome::Cancelled)
@@ -311,16 +310,13 @@ pub fn sign_in(login: &Login, at_terminal: bool) -> Result<(), String> {
     let Some((program, arguments)) = login.argv.split_first().filter(|_| at_terminal) else {
         return Err(format!("signing in needs a terminal; run `{command}` in one"));
     };
-    match std::process::Command::new(program).args(arguments).envs(&login.env).status() {
+    match std::process::Command::new(system::program(program, ".".as_ref()))
+        .args(arguments)
+        .envs(&login.env)
+        .status()
+    {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => Err(format!("`{command}` ended with {status}")),
         Err(error) => Err(format!("cannot run `{command}`: {error}")),
     }
-}
-
-/// Passes on the signals that ask a program to stop, so that it can first end its children.
-pub fn on_signals(sink: Sink<i32>) -> std::io::Result<()> {
-    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGHUP])?;
-    std::thread::spawn(move || signals.forever().for_each(|signal| sink.send(signal)));
-    Ok(())
 }

@@ -150,9 +150,9 @@ fn layer(flags: &Flags) -> Result<serde_json::Value, clap::Error> {
         layer["agent"] = agent.as_str().into();
     }
     if let Some(line) = &flags.acp {
-        let command = shell_words::split(line).map_err(|error| usage(&format!("--acp: {error}")))?;
+        let command = crate::base::system::words(line).map_err(|error| usage(&format!("--acp: {error}")))?;
         let program = command.first().ok_or_else(|| usage("--acp needs a command"))?;
-        let title = program.rsplit('/').next();
+        let title = program.rsplit(std::path::is_separator).next();
         layer["agent"] = "acp".into();
         layer["agents"]["acp"] = json!({ "kind": "acp", "title": title, "command": command });
     }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, IsTerminal, Write};
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
@@ -69,7 +68,8 @@ fn print(text: &str) -> io::Result<()> {
 
 /// The name given, or else the last part of `source`.
 pub fn name(given: Option<String>, source: &str) -> anyhow::Result<String> {
-    let last = source.trim_end_matches('/').rsplit(['/', ':']).next().unwrap_or_default();
+    let last =
+        source.trim_end_matches('/').rsplit(['/', ':', std::path::MAIN_SEPARATOR]).next().unwrap_or_default();
     let name = given.unwrap_or_else(|| last.trim_end_matches(".git").trim_start_matches("dtui-").to_owned());
     check_name(&name).map_err(|why| anyhow!("{why} (--name gives another)"))?;
     Ok(name)
@@ -130,7 +130,7 @@ fn list(options: &Options) -> anyhow::Result<()> {
 }
 
 fn add(options: &Options, source: &str, given: Option<String>, consent: Consent) -> anyhow::Result<()> {
-    let (pin, whole) = match options.cwd.join(source).canonicalize() {
+    let (pin, whole) = match dunce::canonicalize(options.cwd.join(source)) {
         Ok(folder) => (Pin { path: Some(folder.clone()), ..Pin::default() }, folder.display().to_string()),
         Err(_) if source.contains(':') => {
             (Pin { git: Some(source.to_owned()), ..Pin::default() }, source.to_owned())
@@ -289,7 +289,7 @@ fn scaffold(options: &Options, folder: &Path) -> anyhow::Result<()> {
     let fill = |template: &str| template.replace("NAME", &name);
     create(&folder.join("init.lua"), &fill(include_str!("../../runtime/dtui/templates/plugin.lua")))?;
     create(&folder.join("test/run"), &fill(include_str!("../../runtime/dtui/templates/plugin-test.sh")))?;
-    fs::set_permissions(folder.join("test/run"), fs::Permissions::from_mode(0o755))?;
+    crate::base::system::make_executable(&folder.join("test/run"))?;
     create(&folder.join("test/session.jsonl"), render::SAMPLE)?;
     create(&folder.join(".gitignore"), "/.types\n")?;
     write_types(folder)?;

@@ -87,7 +87,8 @@ pub fn draw(arguments: Arguments, mut options: Options) -> anyhow::Result<String
     };
     stage.facts.entry("width").or_insert(size.width.into());
     if let Some(folder) = plugin {
-        let folder = folder.canonicalize().with_context(|| format!("cannot read {}", folder.display()))?;
+        let folder =
+            dunce::canonicalize(&folder).with_context(|| format!("cannot read {}", folder.display()))?;
         let name = plugin::name(name, &folder.to_string_lossy())?;
         let needs = script::plugin_needs(&options, &name, &folder).map_err(rejection)?;
         ensure!(

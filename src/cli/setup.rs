@@ -4,11 +4,10 @@ use std::io::Write;
 
 use anyhow::bail;
 
-use super::headless::on_signals;
 use super::output::warn;
 use super::plan::Plan;
 use super::{CANCELLED, COMPLETED};
-use crate::base::Sink;
+use crate::base::{Sink, system};
 use crate::harness::{Agent, AgentKind, AgentSpec, Launch, Query, Report, Request, Slot, Status, Update};
 use crate::render::sanitize;
 
@@ -23,7 +22,7 @@ pub fn run(plan: &Plan) -> anyhow::Result<u8> {
         patches: Vec::new(),
     };
     let (post, inbox) = Sink::channel();
-    on_signals(post.adapt(|_| None))?;
+    system::on_stop(post.adapt(|_| None))?;
     let mut agent = Agent::start(launch, post.adapt(Some));
     agent.send(Slot(0), Request::Query { ticket: 0, query: Query::Install {} });
     let mut outcome = None;

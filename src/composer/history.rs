@@ -1,9 +1,8 @@
 //! What the user has sent, kept across runs in one file of JSON lines that several dtuis may append to.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs::{self};
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -87,11 +86,10 @@ fn distinct<'a>(entries: impl Iterator<Item = &'a Entry>) -> Vec<Arc<str>> {
 
 fn append(path: &Path, entry: &Entry) -> io::Result<()> {
     files::create_private_folder(path.parent().unwrap_or(path))?;
-    let open = |path: &Path| File::options().create(true).append(true).mode(0o600).open(path);
     // The lock is on a file of its own, because shortening replaces the history's.
-    let lock = open(&path.with_extension("lock"))?;
+    let lock = files::open_private_log(&path.with_extension("lock"))?;
     lock.lock()?;
-    let mut file = open(path)?;
+    let mut file = files::open_private_log(path)?;
     // Starting with the line break keeps this entry apart from one that was cut short.
     file.write_all(format!("\n{}", serde_json::to_string(entry)?).as_bytes())?;
     if file.metadata()?.len() > FILE_LIMIT as u64 {

@@ -88,7 +88,7 @@ pub fn dropped(paste: &str) -> Option<Vec<PathBuf>> {
 /// The paths in `text`: all of it if that `exists`, or else its words, quoted as for a shell or as file URLs.
 pub fn paths(text: &str, exists: impl Fn(&PathBuf) -> bool) -> Vec<PathBuf> {
     let whole = from_url(text.trim());
-    match shell_words::split(text) {
+    match crate::base::system::words(text) {
         Ok(words) if !exists(&whole) => words.iter().map(|word| from_url(word)).collect(),
         _ => vec![whole],
     }
@@ -104,7 +104,9 @@ fn from_url(word: &str) -> PathBuf {
             None => bytes.extend(b"%".iter().chain(part.as_bytes())),
         }
     }
-    crate::base::files::decode(&bytes).into()
+    let path = crate::base::files::decode(&bytes);
+    // In `file:///C:/a`, the path starts at the drive.
+    path.strip_prefix('/').filter(|rest| Path::new(rest).is_absolute()).unwrap_or(&path).into()
 }
 
 fn has_image_name(path: &Path) -> bool {

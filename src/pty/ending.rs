@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use rustix::process::Signal;
 
 use super::pump::Shared;
-use crate::base::process::Tree;
+use crate::base::system::Tree;
 
 const VARIABLE: &str = "DTUI_PANE";
 /// Time for an editor to save its recovery file, and a shell its history.

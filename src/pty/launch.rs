@@ -3,13 +3,12 @@
 use std::ffi::OsString;
 use std::fs;
 use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, bail, ensure};
 
-use crate::base::files;
+use crate::base::{files, system};
 
 pub const STATE_FOLDER: &str = ".dsh-terminal";
 
@@ -82,9 +81,7 @@ pub fn state_folder(workspace: &Path, name: &str) -> anyhow::Result<PathBuf> {
             Err(error) => bail!("cannot read {shown}: {error}"),
             Ok(found) if found.is_symlink() => bail!("{shown} is a symbolic link; remove it"),
             Ok(found) => ensure!(
-                found.is_dir()
-                    && found.mode() & 0o077 == 0
-                    && found.uid() == rustix::process::geteuid().as_raw(),
+                found.is_dir() && system::is_private(&found),
                 "{shown} is not a folder private to you, so dtui did not make it; remove it"
             ),
         }

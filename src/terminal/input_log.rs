@@ -1,10 +1,11 @@
 //! `DSH_TUI_INPUT_LOG`: a record of what the terminal sent, for finding out why a key does not work.
 
-use std::fs::{File, OpenOptions, Permissions};
+use std::fs::File;
 use std::io::{self, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::time::Instant;
+
+use crate::base::system;
 
 pub struct InputLog {
     file: File,
@@ -27,9 +28,9 @@ impl InputLog {
     }
 
     fn open(path: &Path) -> io::Result<Self> {
-        let file = OpenOptions::new().create(true).append(true).mode(0o600).open(path)?;
+        let file = system::private_files().create(true).append(true).open(path)?;
         if file.metadata()?.is_file() {
-            file.set_permissions(Permissions::from_mode(0o600))?;
+            system::make_private(&file)?;
         }
         Ok(Self { file, started: Instant::now() })
     }

@@ -7,7 +7,7 @@ use anyhow::{Context, ensure};
 use tempfile::TempPath;
 
 use crate::app::{App, Damage};
-use crate::base::files;
+use crate::base::{files, system};
 use crate::composer::LARGEST_DRAFT;
 use crate::harness::Slot;
 use crate::log::Level;
@@ -28,7 +28,7 @@ impl App {
         Ok(())
     }
 
-    /// Lends the terminal to `$VISUAL`, `$EDITOR` or vi.
+    /// Lends the terminal to `$VISUAL`, `$EDITOR` or the system's own editor.
     pub(in crate::app) fn edit_file(
         &mut self,
         slot: Slot,
@@ -37,15 +37,15 @@ impl App {
     ) -> anyhow::Result<()> {
         ensure!(self.terminal.is_shown(), "The terminal is in use");
         let mut chosen = ["VISUAL", "EDITOR"].into_iter().filter_map(|name| std::env::var(name).ok());
-        let editor = chosen.find(|editor| !editor.trim().is_empty()).unwrap_or_else(|| "vi".into());
+        let editor =
+            chosen.find(|editor| !editor.trim().is_empty()).unwrap_or_else(|| system::DEFAULT_EDITOR.into());
         let mut command =
-            shell_words::split(&editor).with_context(|| format!("Cannot read the editor {editor}"))?;
+            system::words(&editor).with_context(|| format!("Cannot read the editor {editor}"))?;
         // Others take `+12` for the name of a file.
         let takes_line = ["vi", "vim", "nvim", "nano", "emacs", "emacsclient", "micro", "kak", "hx"];
-        if command
-            .first()
-            .is_some_and(|program| takes_line.iter().any(|name| Path::new(program).ends_with(name)))
-        {
+        if command.first().is_some_and(|program| {
+            takes_line.iter().any(|name| Path::new(program).file_stem() == Some(name.as_ref()))
+        }) {
             command.extend(line.map(|line| format!("+{line}")));
         }
         let folder = self.tab(slot)?.cwd().to_owned();

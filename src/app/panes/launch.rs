@@ -38,7 +38,7 @@ impl Plan {
     fn new(what: &str, launchers: &BTreeMap<String, Launcher>, cwd: &Path) -> anyhow::Result<Self> {
         let Some((name, launcher)) = launchers.iter().find(|(name, _)| name.eq_ignore_ascii_case(what))
         else {
-            let command = ["/bin/sh", "-c", what].map(str::to_owned).into();
+            let command = crate::base::system::shell(what);
             return Ok(Self { name: what.to_owned(), launcher: Launcher { command, ..Launcher::default() } });
         };
         let program =

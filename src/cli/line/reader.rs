@@ -3,13 +3,12 @@
 use std::io::{self, IsTerminal, Read, Write};
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::termios::{self, OptionalActions, Termios};
 use rustyline::error::ReadlineError;
 use rustyline::history::{History, MemHistory};
 use rustyline::{Config, Editor};
 
 use crate::base::Sink;
+use crate::base::system::{self, Keyboard};
 use crate::session::MESSAGE_LIMIT;
 
 pub enum Input {
@@ -22,18 +21,17 @@ pub enum Input {
 
 pub struct Reader {
     wanted: Sender<&'static str>,
-    /// The terminal's modes, which are the editor's for as long as it waits for a line.
-    modes: Option<Termios>,
+    /// Its modes are the editor's for as long as that waits for a line.
+    keyboard: Option<Keyboard>,
     edits: bool,
 }
 
 impl Reader {
     pub fn start(sink: Sink<Input>) -> Self {
         let (wanted, prompts) = mpsc::channel();
-        let modes = termios::tcgetattr(io::stdin()).ok();
-        let capable = std::env::var_os("TERM").is_some_and(|term| term != "dumb");
-        let edits = modes.is_some() && io::stdout().is_terminal() && capable;
-        let prompts_shown = modes.is_some();
+        let keyboard = Keyboard::find();
+        let prompts_shown = keyboard.is_some();
+        let edits = prompts_shown && io::stdout().is_terminal() && system::understands_escapes();
         std::thread::spawn(move || {
             let read = if edits { edit(&prompts, &sink) } else { split(&prompts, &sink, prompts_shown) };
             sink.send(read.map_or_else(
@@ -41,12 +39,12 @@ impl Reader {
                 |()| Input::End,
             ));
         });
-        Self { wanted, modes, edits }
+        Self { wanted, keyboard, edits }
     }
 
     /// Whether a person is typing, who must see a prompt before their line can mean anything.
     pub fn is_terminal(&self) -> bool {
-        self.modes.is_some()
+        self.keyboard.is_some()
     }
 
     /// What asks for one more line. Nothing is read until it is called.
@@ -58,15 +56,17 @@ impl Reader {
 
     /// What was typed before an approval was shown must not answer it.
     pub fn discard_typed_ahead(&self) {
-        // This fails on a pipe, whose lines are meant to be early.
-        termios::tcflush(io::stdin(), termios::QueueSelector::IFlush).unwrap_or_default();
+        // A pipe's lines are meant to be early.
+        if let Some(keyboard) = &self.keyboard {
+            keyboard.discard_typed().unwrap_or_default();
+        }
     }
 
     /// Gives the terminal back while a line is still being waited for.
     pub fn abandon(&self) {
-        if let Some(modes) = self.modes.as_ref().filter(|_| self.edits) {
+        if let Some(keyboard) = self.keyboard.as_ref().filter(|_| self.edits) {
             // The terminal may be gone.
-            termios::tcsetattr(io::stdin(), OptionalActions::Now, modes).unwrap_or_default();
+            keyboard.restore().unwrap_or_default();
             io::stdout().write_all(b"\x1b[?2004l\n").unwrap_or_default();
         }
     }
@@ -77,7 +77,7 @@ fn edit(prompts: &Receiver<&'static str>, sink: &Sink<Input>) -> io::Result<()> 
     for prompt in prompts {
         // Lines typed during a turn are whole already, and the editor would keep only the first.
         let mut line = String::new();
-        let read = if has_input()? {
+        let read = if system::has_typed_line()? {
             match io::stdin().read_line(&mut line)? {
                 0 => Err(ReadlineError::Eof),
                 _ => Ok(line.trim_end().to_owned()),
@@ -101,11 +101,6 @@ fn edit(prompts: &Receiver<&'static str>, sink: &Sink<Input>) -> io::Result<()> 
         });
     }
     Ok(())
-}
-
-fn has_input() -> io::Result<bool> {
-    let stdin = io::stdin();
-    Ok(poll(&mut [PollFd::new(&stdin, PollFlags::IN)], Some(&Timespec::default()))? > 0)
 }
 
 fn split(prompts: &Receiver<&'static str>, sink: &Sink<Input>, prompts_shown: bool) -> io::Result<()> {

@@ -3,9 +3,8 @@
 //! A session is two files: a versioned [`Summary`], and its records, one a line. The second exists
 //! only once something was said, and the process that has the session open holds a lock on it.
 
-use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io::Write;
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::fs::{self, File, TryLockError};
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
@@ -13,7 +12,7 @@ use memchr::memmem;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::base::{clock, files};
+use crate::base::{clock, files, system};
 use crate::harness::Launch;
 use crate::log::{Event, Record, Todo, Tokens, ToolStatus};
 
@@ -161,12 +160,14 @@ impl Log {
 fn open_locked(path: &Path) -> anyhow::Result<File> {
     let Some(folder) = path.parent() else { bail!("{} is not a file", path.display()) };
     let mut file = files::create_private_folder(folder)
-        .and_then(|()| OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path))
+        .and_then(|()| files::open_private_log(path))
         .with_context(|| format!("cannot open {}", path.display()))?;
-    file.try_lock()?;
+    system::claim(&file)?;
     // A crash can leave half a line, which must not spoil the next one.
     let mut last = [b'\n'];
-    file.read_at(&mut last, file.metadata()?.len().saturating_sub(1))?;
+    if file.seek(SeekFrom::End(-1)).is_ok() {
+        file.read_exact(&mut last)?;
+    }
     if last != [b'\n'] {
         file.write_all(b"\n")?;
     }
@@ -187,7 +188,7 @@ impl Iterator for Pages {
         while self.end > 0 {
             let start = self.end.saturating_sub(length);
             let mut bytes = vec![0; usize::try_from(self.end - start).ok()?];
-            self.file.read_exact_at(&mut bytes, start).ok()?;
+            self.file.seek(SeekFrom::Start(start)).and_then(|_| self.file.read_exact(&mut bytes)).ok()?;
             let first_turn =
                 memmem::find_iter(&bytes, TURN_STARTED).find_map(|at| memchr::memrchr(b'\n', &bytes[..at]));
             if let Some(cut) = if start == 0 { Some(0) } else { first_turn } {

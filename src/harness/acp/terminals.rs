@@ -1,15 +1,13 @@
 //! Commands that dtui runs for an agent whose entry has `terminal = true`.
 
 use std::collections::HashMap;
-use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
-use std::process::{ExitStatus, Stdio};
+use std::process::ExitStatus;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
-use tokio::net::unix::pipe;
-use tokio::process::Command;
+use tokio::process::{ChildStdout, Command};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
 
@@ -17,6 +15,7 @@ use super::calls::keep_end;
 use super::client::{Client, Job};
 use super::rpc::{CANCELLED, Failure, INTERNAL, INVALID_PARAMS, NOT_FOUND, Rpc, UNKNOWN_METHOD};
 use super::{items, text};
+use crate::base::system;
 use crate::harness::Slot;
 use crate::harness::child::Child;
 
@@ -124,9 +123,7 @@ impl Client {
         terminal.output.push_str(more);
         terminal.truncated |= keep_end(&mut terminal.output, terminal.limit);
         if let Some(status) = status {
-            let signal = status
-                .signal()
-                .map(|signal| signal_hook::low_level::signal_name(signal).unwrap_or("unknown"));
+            let signal = system::ending_signal(status).map(|(_, name)| name);
             let exit = terminal.exit.insert(json!({ "exitCode": status.code(), "signal": signal }));
             terminal.waiters.drain(..).for_each(|id| self.rpc.respond(&id, Ok(exit.clone())));
         }
@@ -143,19 +140,20 @@ impl Client {
     }
 }
 
-fn spawn(program: &str, params: &Value, cwd: &Path) -> std::io::Result<(Child, pipe::Receiver)> {
-    let arguments = items(&params["args"]).iter().filter_map(Value::as_str);
+fn spawn(program: &str, params: &Value, cwd: &Path) -> std::io::Result<(Child, ChildStdout)> {
+    let cwd = cwd.join(params["cwd"].as_str().unwrap_or_default());
+    let mut argv = vec![program.to_owned()];
+    argv.extend(items(&params["args"]).iter().filter_map(Value::as_str).map(String::from));
     // Some agents send a whole command line as the program.
-    let is_line = arguments.clone().next().is_none() && !Path::new(program).is_file();
-    let mut command = Command::new(if is_line { "/bin/sh" } else { program });
-    command.args(["-c", program].into_iter().filter(|_| is_line)).args(arguments);
+    if argv.len() == 1 && !Path::new(program).is_file() {
+        argv = system::shell(program);
+    }
+    let mut command = Command::new(system::program(&argv[0], &cwd));
+    command.args(&argv[1..]).current_dir(cwd);
     command.envs(
         items(&params["env"]).iter().filter_map(|pair| pair["name"].as_str().zip(pair["value"].as_str())),
     );
-    command.current_dir(cwd.join(params["cwd"].as_str().unwrap_or_default()));
-    let (reader, writer) = std::io::pipe()?;
-    let child = Child::spawn(command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer))?;
-    Ok((child, pipe::Receiver::from_owned_fd(reader.into())?))
+    Child::spawn_merged(command)
 }
 
 struct Feed {
@@ -174,7 +172,7 @@ impl Feed {
         drop(wait.await);
     }
 
-    async fn read_to_end(&self, mut output: pipe::Receiver) {
+    async fn read_to_end(&self, mut output: ChildStdout) {
         let (mut bytes, mut decoder) = (vec![0; 64 << 10], encoding_rs::UTF_8.new_decoder());
         while let Ok(length @ 1..) = output.read(&mut bytes).await {
             let mut more = String::with_capacity(decoder.max_utf8_buffer_length(length).unwrap_or_default());
@@ -184,7 +182,7 @@ impl Feed {
     }
 }
 
-async fn follow(feed: Feed, mut child: Child, output: pipe::Receiver, mut killed: oneshot::Receiver<()>) {
+async fn follow(feed: Feed, mut child: Child, output: ChildStdout, mut killed: oneshot::Receiver<()>) {
     let reading = feed.read_to_end(output);
     tokio::pin!(reading);
     let (mut open, mut alive) = (true, true);

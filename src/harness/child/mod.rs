@@ -5,54 +5,46 @@ mod peer;
 mod secrets;
 
 use std::io;
-use std::process::ExitStatus;
+use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 pub use lines::{LINE_LIMIT, Line, Lines};
 pub use peer::{Outbox, Peer};
-use rustix::process::{Pid, Signal, kill_process_group};
 pub use secrets::Secrets;
-use tokio::process::Command;
+use tokio::process::{ChildStdout, Command};
 
-use crate::base::process::Tree;
+use crate::base::system::{self, Family};
 
-/// A process in a group of its own, so that the terminal's Ctrl-C reaches dtui alone.
-/// Dropping it kills the process and all that it started.
+/// A process that the terminal's Ctrl-C does not reach. Dropping it kills the process and all that it started.
 pub struct Child {
     pub process: tokio::process::Child,
-    /// `None` once it has been killed: the number may then be given to another process.
-    group: Option<Pid>,
+    family: Family,
 }
 
 impl Child {
     pub fn spawn(command: &mut Command) -> io::Result<Self> {
-        let process = command.process_group(0).spawn()?;
-        let group = process.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
-        Ok(Self { process, group })
+        Family::spawn(command).map(|(process, family)| Self { process, family })
+    }
+
+    /// Starts a process with no input, and returns what it prints on both streams, in order.
+    pub fn spawn_merged(mut command: Command) -> io::Result<(Self, ChildStdout)> {
+        let (reader, writer) = io::pipe()?;
+        let child = Self::spawn(command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer))?;
+        Ok((child, ChildStdout::from_std(system::as_child_output(reader))?))
     }
 
     /// Calls `ask_to_exit`, gives the process `grace` to do so, then kills whatever is left of its tree.
     pub async fn end(&mut self, grace: Duration, ask_to_exit: impl FnOnce()) -> io::Result<ExitStatus> {
-        // Once a parent has exited, its children can no longer be traced to it.
-        let tree = self.tree();
+        self.family.trace(&self.process);
         ask_to_exit();
         drop(tokio::time::timeout(grace, self.process.wait()).await);
-        tree.kill();
         self.kill();
         self.process.wait().await
     }
 
     /// Kills the process and all that it started, at once.
     pub fn kill(&mut self) {
-        self.tree().kill();
-        if let Some(group) = self.group.take() {
-            // The group is empty if everything has already exited.
-            let _ = kill_process_group(group, Signal::KILL);
-        }
-    }
-
-    fn tree(&self) -> Tree {
-        self.process.id().map(Tree::below).unwrap_or_default()
+        self.family.kill(&self.process);
     }
 }
 
@@ -64,8 +56,6 @@ impl Drop for Child {
 
 #[cfg(test)]
 mod tests {
-    use std::process::Stdio;
-
     use super::*;
 
     #[tokio::test]

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::base::{Sink, files};
+use crate::base::{Sink, files, system};
 use crate::harness::{Launch, Report};
 
 const CONFIG: &str = "config.yaml";
@@ -47,7 +47,8 @@ impl Install {
         let chosen = chosen.transpose()?;
         // The `deerflow` script is beside the interpreter of its environment.
         let installed = chosen.clone().or_else(|| {
-            Some(on_path("deerflow".as_ref()).ok()?.canonicalize().ok()?.with_file_name("python"))
+            let script = dunce::canonicalize(on_path("deerflow".as_ref()).ok()?).ok()?;
+            Some(script.with_file_name("python").with_extension(std::env::consts::EXE_EXTENSION))
         });
 
         let config = given(&spec.config, "DEER_FLOW_CONFIG_PATH");
@@ -64,7 +65,7 @@ impl Install {
                 config.display()
             ));
         }
-        let own = ["backend/.venv/bin/python", ".venv/bin/python"].map(|python| root.join(python));
+        let own = ["backend/.venv", ".venv"].map(|venv| root.join(venv).join(system::VENV_PYTHON));
         let python =
             chosen.into_iter().chain(own).chain(installed).find(|python| python.is_file()).ok_or_else(
                 || {

@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde_json::json;
-use tokio::signal::unix::{SignalKind, signal};
 
-use crate::base::Sink;
+use crate::base::{Sink, system};
 use crate::harness::child::{Line, Peer, Secrets};
 use crate::harness::{Launch, Report, Target};
 
@@ -31,7 +30,8 @@ pub fn stream_json(
     let secrets = Secrets::from_environment();
     launch.spec.env.iter().for_each(|(name, value)| secrets.add_named(name, value));
     runtime.block_on(async {
-        let mut stops = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
+        let (stop, mut stops) = tokio::sync::mpsc::unbounded_channel();
+        system::on_stop(Sink::new(move |why| stop.send(why).unwrap_or_default()))?;
         let spawned = super::sidecar(launch, &report, true).and_then(|mut command| {
             Peer::spawn(&mut command, secrets.clone(), report)
                 .map_err(|error| format!("DeerFlow could not start: {error}"))
@@ -49,11 +49,9 @@ pub fn stream_json(
         let latest = matches!(target, Target::Latest { .. });
         peer.outbox()
             .send(&json!({ "message": message, "model": model, "resume": resume, "latest": latest }));
-        let [interrupt, terminate] = &mut stops;
         let outcome = tokio::select! {
             last = relay(&mut peer, &secrets, output) => Ok(last),
-            _ = interrupt.recv() => Err(130),
-            _ = terminate.recv() => Err(143),
+            Some(why) = stops.recv() => Err(why.status()),
         };
         let account = peer.end(GRACE).await;
         match outcome {

@@ -14,7 +14,7 @@ use super::process::{NoStart, Process};
 use super::queries::models::{self, Credential};
 use super::queries::{self, plugins};
 use super::{Shared, launch};
-use crate::base::Sink;
+use crate::base::{Sink, system};
 use crate::harness::{AgentSpec, Finding, Launch, Report};
 
 /// Seconds. Someone is watching, so it is shorter than a launch allows.
@@ -63,7 +63,7 @@ fn imitate_home(real: &Path, stand_in: &Path) -> io::Result<()> {
             if entry.path().is_file() {
                 fs::copy(entry.path(), copy)?;
             } else if !["profiles", "sessions", "storages", "logs", ".dtui"].iter().any(|own| name == *own) {
-                std::os::unix::fs::symlink(entry.path(), copy)?;
+                system::link_folder(&entry.path(), &copy)?;
             }
         }
     }
@@ -192,10 +192,9 @@ async fn model(shared: &Shared, gateway: &Gateway) -> Vec<Finding> {
 }
 
 fn storage(sessions: &Path) -> Finding {
-    use rustix::fs::{Access, access};
     // dsh creates the folder with the first session.
     let nearest = sessions.ancestors().find(|folder| folder.exists()).unwrap_or(sessions);
-    if nearest.is_dir() && access(nearest, Access::WRITE_OK | Access::EXEC_OK).is_ok() {
+    if nearest.is_dir() && system::can_write_in(nearest) {
         return Finding::fine("sessions", sessions.display());
     }
     let text = format!("{} is not a folder that you can write to", nearest.display());

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::Shared;
 use super::gateway::{self, Gateway};
 use super::launch::{Runtime, Setup, is_supported};
-use crate::base::process::Tree;
+use crate::base::system;
 use crate::harness::Report;
 use crate::harness::child::{Line, Peer};
 
@@ -55,7 +55,7 @@ impl Mark {
 
 impl Drop for Mark {
     fn drop(&mut self) {
-        Tree::marked(Self::VARIABLE, &self.0).kill();
+        system::kill_marked(Self::VARIABLE, &self.0);
     }
 }
 

@@ -96,7 +96,7 @@ impl Store {
 
     /// The folder of session `id`.
     pub fn folder(&self, id: &str) -> Option<PathBuf> {
-        let is_name = !matches!(id, "" | "." | "..") && !id.contains('/');
+        let is_name = !matches!(id, "" | "." | "..") && !id.contains(std::path::is_separator);
         children(&self.root()).map(|project| project.join(id)).find(|folder| is_name && folder.is_dir())
     }
 

@@ -138,7 +138,7 @@ fn granted(paths: &Paths) -> anyhow::Result<Grants> {
 }
 
 fn key(root: &Path) -> String {
-    root.canonicalize().as_deref().unwrap_or(root).display().to_string()
+    dunce::canonicalize(root).as_deref().unwrap_or(root).display().to_string()
 }
 
 /// SHA-256 in hexadecimal. Each part's length is hashed too, so no two lists of parts run together.

@@ -61,7 +61,7 @@ impl Lock {
     pub fn write(&self, paths: &Paths) -> anyhow::Result<()> {
         let path = paths.config.join(Self::FILE);
         // Through a dotfile manager's link, and not over it.
-        let path = path.canonicalize().unwrap_or(path);
+        let path = dunce::canonicalize(&path).unwrap_or(path);
         Ok(files::write_private(&path, (serde_json::to_string_pretty(self)? + "\n").as_bytes())?)
     }
 }

@@ -1,7 +1,6 @@
 //! `ctx.exec`: a program on a thread of its own, which leaves nothing running behind it.
 
 use std::io;
-use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
@@ -10,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::sync::oneshot;
 
-use crate::base::files;
+use crate::base::{files, system};
 use crate::harness::child::Child;
 use crate::script::worker::{Exec, Outcome};
 
@@ -55,8 +54,9 @@ pub fn start(
 }
 
 async fn run(Exec { argv, stdin, cwd, .. }: Exec) -> io::Result<Value> {
-    let mut command = tokio::process::Command::new(argv.first().map_or("", String::as_str));
-    command.args(argv.iter().skip(1)).current_dir(cwd.unwrap_or_default());
+    let (name, cwd) = (argv.first().map_or("", String::as_str), cwd.unwrap_or_default());
+    let mut command = tokio::process::Command::new(system::program(name, &cwd));
+    command.args(argv.iter().skip(1)).current_dir(cwd);
     let mut child =
         Child::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
     let process = &mut child.process;
@@ -75,7 +75,7 @@ async fn run(Exec { argv, stdin, cwd, .. }: Exec) -> io::Result<Value> {
         status
     };
     let ((), stdout, stderr, status) = tokio::try_join!(feed, collect(stdout), collect(stderr), exit)?;
-    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    let code = status.code().or(system::ending_signal(status).map(|(signal, _)| 128 + signal));
     Ok(json!({ "code": code, "stdout": stdout, "stderr": stderr }))
 }
 

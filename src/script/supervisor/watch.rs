@@ -39,7 +39,7 @@ impl Interest {
                     self.paths.insert(next);
                     self.trace(&real.join(target), links + 1)?
                 }
-                _ if next.exists() => next.canonicalize().ok()?,
+                _ if next.exists() => dunce::canonicalize(&next).ok()?,
                 _ => {
                     self.paths.insert(next);
                     return None;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use mlua::debug::Debug;
 use parking_lot::Mutex;
 
-use super::clock::ThreadClock;
+use crate::base::system::ThreadClock;
 
 /// Processor time, so that a busy machine or a suspended process fails no innocent view.
 const PROCESSOR_TIME: Duration = Duration::from_millis(500);

@@ -1,7 +1,6 @@
 //! One Lua state, with its limits, and the conversions between its values and plain data.
 
 mod budget;
-mod clock;
 pub mod convert;
 pub mod handles;
 mod modules;

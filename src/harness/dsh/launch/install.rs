@@ -2,7 +2,6 @@
 
 use std::fs::{self, File, TryLockError};
 use std::path::Path;
-use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
@@ -14,9 +13,11 @@ use crate::base::paths::Paths;
 use crate::harness::child::{Child, Line, Lines};
 
 const PACKAGE: &str = "deepseek-harness-runtime-bin";
-const INSTALLERS: [(&str, &[&str]); 3] = [
+const INSTALLERS: [(&str, &[&str]); 4] = [
     ("uv", &["pip", "install"]),
     ("python3", &["-m", "pip", "install", "--disable-pip-version-check", "--no-input"]),
+    // Python's installer for Windows puts only this on PATH.
+    ("py", &["-m", "pip", "install", "--disable-pip-version-check", "--no-input"]),
     ("pip", &["install", "--disable-pip-version-check", "--no-input"]),
 ];
 /// An installer is silent while it downloads, so the time is reported instead.
@@ -65,12 +66,9 @@ pub async fn install(paths: &Paths, progress: impl Fn(String)) -> anyhow::Result
     bail!("Cannot install dsh {PINNED}. Run `dtui setup` to try again.\n{}", failures.join("\n"))
 }
 
-async fn run(mut command: Command, target: &Path, progress: &impl Fn(String)) -> anyhow::Result<()> {
-    let (reader, writer) = std::io::pipe()?;
-    let mut child = Child::spawn(command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer))?;
-    // It holds the pipe's other end.
-    drop(command);
-    let mut lines = Lines::new(tokio::net::unix::pipe::Receiver::from_owned_fd(reader.into())?, 4096);
+async fn run(command: Command, target: &Path, progress: &impl Fn(String)) -> anyhow::Result<()> {
+    let (mut child, output) = Child::spawn_merged(command)?;
+    let mut lines = Lines::new(output, 4096);
     let started = Instant::now();
     let mut said = Vec::new();
     loop {

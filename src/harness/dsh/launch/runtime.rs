@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::{Setup, resolve, variable};
 use crate::base::paths::Paths;
+use crate::base::system;
 use crate::harness::Launch;
 use crate::harness::child::{Child, Line, Lines};
 
@@ -27,8 +28,11 @@ impl Runtime {
     /// The programs to try, best first.
     pub fn candidates(launch: &Launch) -> Vec<Self> {
         let chosen = |program: &str, arguments: &[String], setting| {
-            let program =
-                if program.contains('/') { resolve(launch, program.as_ref()) } else { program.into() };
+            let program = if program.contains(std::path::is_separator) {
+                resolve(launch, program.as_ref())
+            } else {
+                system::program(program, &launch.cwd)
+            };
             vec![Self { program, arguments: arguments.to_vec(), chosen_by: Some(setting) }]
         };
         if let Some(program) = variable(launch, "DTUI_DSH") {
@@ -41,8 +45,9 @@ impl Runtime {
             Some(installed) => vec![installed],
             None => {
                 // pipx and uv link to dtui from outside its environment, and macOS reports the link.
-                let dtui = std::env::current_exe().and_then(|path| path.canonicalize());
-                let beside = dtui.map(|dtui| dtui.with_file_name("dsh"));
+                let dtui = std::env::current_exe().and_then(dunce::canonicalize);
+                let beside = dtui
+                    .map(|dtui| dtui.with_file_name("dsh").with_extension(std::env::consts::EXE_EXTENSION));
                 beside.into_iter().filter(|dsh| dsh.is_file()).chain(which::which("dsh")).collect()
             }
         };
@@ -80,7 +85,7 @@ pub(super) fn install_folder(paths: &Paths) -> PathBuf {
 pub(super) fn executable_in(folder: &Path) -> Option<PathBuf> {
     let files = std::fs::read_dir(folder.join("deepseek_harness_runtime/runtime")).ok()?.flatten();
     let named = files.filter(|file| file.file_name().to_string_lossy().starts_with("deepseek-harness-"));
-    named.map(|file| file.path()).min()
+    named.map(|file| file.path()).min_by_key(|path| path.as_os_str().len())
 }
 
 #[cfg(test)]
@@ -91,6 +96,17 @@ mod tests {
     fn only_builds_of_the_pinned_release_are_supported() {
         assert!([PINNED, "0.2.1-rc.2", "0.2.1"].into_iter().all(is_supported));
         assert!(!["0.1.5-rc.1", "0.2.10", "0.3.0", ""].into_iter().any(is_supported));
+    }
+
+    #[test]
+    fn the_executable_is_told_from_its_helpers_in_the_wheel_for_windows() {
+        let wheel = tempfile::tempdir().unwrap();
+        let named =
+            |end| wheel.path().join(format!("deepseek_harness_runtime/runtime/deepseek-harness-{end}"));
+        for end in ["sdk-runtime-win-x64-rg.exe", "sdk-runtime-win-x64.exe"] {
+            crate::base::files::write_private(&named(end), b"").unwrap();
+        }
+        assert_eq!(executable_in(wheel.path()), Some(named("sdk-runtime-win-x64.exe")));
     }
 
     #[test]

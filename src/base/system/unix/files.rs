@@ -1,0 +1,54 @@
+//! Permissions, links and locks.
+
+use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions, TryLockError};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+
+use rustix::fs::{Access, access};
+
+/// Where a virtual environment keeps its interpreter.
+pub const VENV_PYTHON: &str = "bin/python";
+
+pub fn private_folders() -> DirBuilder {
+    let mut builder = DirBuilder::new();
+    builder.mode(0o700);
+    builder
+}
+
+pub fn private_files() -> OpenOptions {
+    let mut options = File::options();
+    options.mode(0o600);
+    options
+}
+
+pub fn make_private(file: &File) -> io::Result<()> {
+    file.set_permissions(Permissions::from_mode(0o600))
+}
+
+/// Whether it is the user's, and closed to others.
+pub fn is_private(found: &Metadata) -> bool {
+    found.mode() & 0o077 == 0 && found.uid() == rustix::process::geteuid().as_raw()
+}
+
+pub fn make_executable(path: &Path) -> io::Result<()> {
+    fs::set_permissions(path, Permissions::from_mode(0o755))
+}
+
+pub fn can_write_in(folder: &Path) -> bool {
+    access(folder, Access::WRITE_OK | Access::EXEC_OK).is_ok()
+}
+
+pub fn link_folder(folder: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(folder, link)
+}
+
+/// What to lock, to take turns in `folder`.
+pub fn folder_lock(folder: &Path) -> io::Result<File> {
+    File::open(folder)
+}
+
+/// Locks `file` until it is closed, against other claims only: anyone can still read it.
+pub fn claim(file: &File) -> Result<(), TryLockError> {
+    file.try_lock()
+}

@@ -1,0 +1,33 @@
+//! Standard input when it is a terminal, for reading lines from it.
+
+use std::io::{self, stdin};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::termios::{self, OptionalActions, QueueSelector, Termios};
+
+/// Whether the terminal, if there is one, acts on escape sequences.
+pub fn understands_escapes() -> bool {
+    std::env::var_os("TERM").is_some_and(|term| term != "dumb")
+}
+
+/// Whether a whole line was typed while nothing was reading.
+pub fn has_typed_line() -> io::Result<bool> {
+    Ok(poll(&mut [PollFd::new(&stdin(), PollFlags::IN)], Some(&Timespec::default()))? > 0)
+}
+
+/// The terminal's modes as they were found.
+pub struct Keyboard(Termios);
+
+impl Keyboard {
+    pub fn find() -> Option<Self> {
+        termios::tcgetattr(stdin()).ok().map(Self)
+    }
+
+    pub fn restore(&self) -> io::Result<()> {
+        Ok(termios::tcsetattr(stdin(), OptionalActions::Now, &self.0)?)
+    }
+
+    pub fn discard_typed(&self) -> io::Result<()> {
+        Ok(termios::tcflush(stdin(), QueueSelector::IFlush)?)
+    }
+}

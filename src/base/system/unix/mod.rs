@@ -1,0 +1,13 @@
+//! Linux and macOS.
+
+mod clock;
+mod files;
+mod keyboard;
+mod process;
+mod tree;
+
+pub use clock::*;
+pub use files::*;
+pub use keyboard::*;
+pub use process::*;
+pub use tree::Tree;

@@ -1,0 +1,62 @@
+//! Permissions, links and locks.
+//!
+//! A new file takes its folder's access list, and those in a user's profile admit no other ordinary user.
+//! So nothing here sets or reads one.
+
+use std::fs::{DirBuilder, File, Metadata, OpenOptions, TryLockError};
+use std::io;
+use std::os::windows::io::AsRawHandle;
+use std::path::Path;
+
+use windows_sys::Win32::Foundation::ERROR_LOCK_VIOLATION;
+use windows_sys::Win32::Storage::FileSystem::LockFile;
+
+/// Where a virtual environment keeps its interpreter.
+pub const VENV_PYTHON: &str = "Scripts/python.exe";
+
+pub fn private_folders() -> DirBuilder {
+    DirBuilder::new()
+}
+
+pub fn private_files() -> OpenOptions {
+    File::options()
+}
+
+pub fn make_private(_: &File) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn is_private(_: &Metadata) -> bool {
+    true
+}
+
+/// Its name alone decides that.
+pub fn make_executable(_: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn can_write_in(folder: &Path) -> bool {
+    tempfile::tempfile_in(folder).is_ok()
+}
+
+/// A junction, since a symbolic link takes a privilege.
+pub fn link_folder(folder: &Path, link: &Path) -> io::Result<()> {
+    junction::create(folder, link)
+}
+
+/// What to lock, to take turns in `folder`, which cannot be locked itself.
+pub fn folder_lock(folder: &Path) -> io::Result<File> {
+    File::options().create(true).read(true).append(true).open(folder.join(".lock"))
+}
+
+/// Locks `file` until it is closed, against other claims only. A lock keeps readers from the bytes that it
+/// covers, so this one covers a byte far past the end.
+pub fn claim(file: &File) -> Result<(), TryLockError> {
+    // SAFETY: the handle is open.
+    super::checked(unsafe { LockFile(file.as_raw_handle(), 0, 1 << 30, 1, 0) }).map_err(|error| {
+        match error.raw_os_error() == Some(ERROR_LOCK_VIOLATION as i32) {
+            true => TryLockError::WouldBlock,
+            false => TryLockError::Error(error),
+        }
+    })
+}
