@@ -1,4 +1,4 @@
--- Runs in build.rs. It loads the default document and writes it out again as one chunk of plain data, in
+-- Runs in build/lua.rs. It loads the default document and writes it out again as one chunk of plain data, in
 -- which each function is a stub that requires its module when first called. So dtui starts knowing every
 -- panel, key and command, and has loaded only the code that is on screen.
 ---@type fun(name: string): (string, function)

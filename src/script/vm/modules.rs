@@ -121,7 +121,7 @@ impl Modules {
         })
     }
 
-    /// The default document as build.rs wrote it out, unless the user has replaced a module that went into it.
+    /// The default document as the build wrote it out, unless the user has replaced a module that went into it.
     pub(super) fn outline(&self, lua: &Lua) -> mlua::Result<Option<Value>> {
         let Some(place) = Self::embedded("runtime/dtui/internal/outline.lua") else { return Ok(None) };
         let require: Value = lua.globals().get("require")?;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::error::Error;
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::path::Path;
+use std::{fs, io};
 
 use mlua::{Function, Lua, LuaOptions, StdLib};
 
@@ -12,7 +12,7 @@ const FOLDERS: [&str; 4] = ["keymaps", "lua", "runtime/dtui", "themes"];
 /// This program's output takes its place in the binary.
 const OUTLINE: &str = "runtime/dtui/internal/outline.lua";
 
-fn main() -> Result<(), Box<dyn Error>> {
+pub fn embed(output: &Path) -> Result<(), Box<dyn Error>> {
     let mut files = BTreeMap::new();
     for folder in FOLDERS {
         println!("cargo::rerun-if-changed={folder}");
@@ -33,7 +33,6 @@ fn main() -> Result<(), Box<dyn Error>> {
         writeln!(index, "File {{ path: {path:?}, bytecode: {code:?}, source: {text:?} }},")?;
     }
 
-    let output = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(output.join("index.rs"), format!("&[{index}]"))?;
     fs::write(output.join("bytecode"), bytecode)?;
     fs::write(output.join("sources"), sources)?;

@@ -1,0 +1,13 @@
+//! The build script.
+
+mod link;
+mod lua;
+
+use std::error::Error;
+use std::path::PathBuf;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let output = PathBuf::from(std::env::var("OUT_DIR")?);
+    lua::embed(&output)?;
+    Ok(link::lay_out(&output)?)
+}
