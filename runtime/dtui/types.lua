@@ -256,7 +256,7 @@
 ---@field exec fun(spec: dtui.ExecSpec): { code: integer, stdout: string, stderr: string } No shell is involved.
 ---@field read fun(path: string): string?, string?
 ---@field sleep fun(seconds: number)
----@field every fun(seconds: number|false, command: string) Runs a command in this session until told `false`.
+---@field every fun(seconds: number|false, command: string) Runs a command in this session until told `false`, skipping a tick while Lua is behind.
 
 ---@class dtui.PickSpec
 ---@field title? string

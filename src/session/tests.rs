@@ -150,3 +150,13 @@ fn a_path_is_a_message_and_a_slip_names_the_nearest_command() {
     assert_eq!(slash::route("/plna", Some(&[])), slash::Route::Unknown);
     assert_eq!(slash::unknown("/plna now", ["plan", "model"]), "No command /plna; try /plan");
 }
+
+#[test]
+fn the_queue_refuses_more_text_than_it_may_hold() {
+    let (mut session, largest) = (Conversation::in_turn().session, "x".repeat(MESSAGE_LIMIT));
+    for _ in 0..4 {
+        session.admit(&largest).unwrap();
+        session.submit(Prompt::new(largest.clone()));
+    }
+    assert!(session.admit("x").unwrap_err().to_string().contains("64 MiB"));
+}

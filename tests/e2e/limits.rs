@@ -52,7 +52,7 @@ fn a_config_past_a_limit_is_rejected_briefly_with_the_cause() {
         (format!("local s = ('x'):rep(1e7) {}", many(1000, "s", "t")), "more than 32 MiB of text"),
         ("-- A comment.\n".repeat(400_000), "over 4 MiB"),
         ("return { keys = { global = { f9 = ('x'):rep(1e7) } } }".into(), "no command \"xxx"),
-        (many(5000, "{ run = 'missing.' .. n }", "{ commands = t }"), "has 100 problems"),
+        (many(5000, "{ run = 'd' .. n }", "{ commands = t }"), "has 100 problems"),
         (many(5000, "1", "t"), "has 100 problems"),
         (
             many(5000, "{ run = n > 1 and 'c' .. n - 1 or print }", "{ commands = t }"),
