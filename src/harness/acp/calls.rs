@@ -14,6 +14,8 @@ use crate::log::{Event, FileDiff, Live, Record, Text, ToolCall, ToolKind, ToolSt
 
 /// A call that has ended is remembered this many calls longer, in case the agent still adds to it.
 const REMEMBERED: usize = 128;
+/// It is forgotten sooner once the calls after it have this much input and output.
+const REMEMBERED_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
 pub struct Calls {
@@ -53,13 +55,20 @@ impl Calls {
 
     /// The call that `update` is about, as it was last shown.
     pub fn get(&self, update: &Value) -> Option<Arc<ToolCall>> {
-        self.calls.iter().rfind(|call| update["toolCallId"] == call.id)?.shown.clone()
+        let id = update["toolCallId"].as_str()?;
+        self.calls.iter().rfind(|call| call.id == id)?.shown.clone()
     }
 
     pub fn upsert(&mut self, update: &Value) -> Option<Update> {
         let id = text(&update["toolCallId"])?;
-        let old = self.calls.len().saturating_sub(REMEMBERED);
-        for call in self.calls.extract_if(..old, |call| call.status != ToolStatus::Running) {
+        let mut bytes = 0;
+        let recent = self.calls.iter().rev().take(REMEMBERED).take_while(|call| {
+            let after_it = bytes;
+            bytes += call.shown.as_ref().map_or(0, |shown| shown.input.len() + shown.output.len());
+            after_it < REMEMBERED_BYTES
+        });
+        let old = self.calls.len() - recent.count();
+        for call in self.calls.extract_if(..old, |call| call.status != ToolStatus::Running && call.id != id) {
             call.terminal.and_then(|terminal| self.terminals.remove(&terminal));
         }
         let known = self.calls.iter().rposition(|call| call.id == id);
@@ -265,4 +274,22 @@ fn file_diff(path: &Value, old: &Value, new: &Value) -> Option<FileDiff> {
         new: new.as_str()?.into(),
         first_line: None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn large_results_are_forgotten_sooner_than_small_ones_and_a_running_call_never() {
+        let (mut calls, running) = (Calls::default(), json!({ "toolCallId": "running" }));
+        calls.upsert(&running);
+        let ended = |id: usize, bytes| json!({ "toolCallId": id.to_string(), "status": "completed", "rawOutput": "x".repeat(bytes) });
+        (0..10).for_each(|id| drop(calls.upsert(&ended(id, 10))));
+        assert!(calls.knows(&ended(0, 0)));
+        (10..14).for_each(|id| drop(calls.upsert(&ended(id, REMEMBERED_BYTES / 2))));
+        assert!(!calls.knows(&ended(10, 0)) && calls.knows(&ended(12, 0)) && calls.knows(&running));
+    }
 }
