@@ -18,7 +18,8 @@ use crate::log::{Event, Record, Todo, Tokens, ToolStatus};
 
 /// Of both files.
 const VERSION: u32 = 1;
-const PAGE_BYTES: u64 = 256 << 10;
+/// Each earlier page makes readers of the journal start over, so pages grow from the first size to the second.
+const PAGE_BYTES: (u64, u64) = (256 << 10, 4 << 20);
 /// Inside a string the quotes would be escaped, so this matches nothing but such a record.
 const TURN_STARTED: &[u8] = br#""type":"turn.started""#;
 const LABEL_CHARACTERS: usize = 80;
@@ -92,8 +93,7 @@ impl Store {
     pub fn pages(&self, id: &str) -> Option<Pages> {
         let path = self.path(id);
         files::load::<Summary>(&path, VERSION).ok()??;
-        let file = File::open(records_of(&path)).ok()?;
-        Some(Pages { end: file.metadata().ok()?.len(), file })
+        Pages::of(File::open(records_of(&path)).ok()?)
     }
 
     pub fn forget(&self, id: &str) {
@@ -177,14 +177,23 @@ fn open_locked(path: &Path) -> anyhow::Result<File> {
 /// A stored log in pages of whole turns, newest first. Damaged lines are skipped.
 pub struct Pages {
     file: File,
+    length: u64,
+    /// Of the part that has not been given.
     end: u64,
+}
+
+impl Pages {
+    fn of(file: File) -> Option<Self> {
+        let length = file.metadata().ok()?.len();
+        Some(Self { file, length, end: length })
+    }
 }
 
 impl Iterator for Pages {
     type Item = Vec<Record>;
 
     fn next(&mut self) -> Option<Vec<Record>> {
-        let mut length = PAGE_BYTES;
+        let mut length = (self.length - self.end).clamp(PAGE_BYTES.0, PAGE_BYTES.1);
         while self.end > 0 {
             let start = self.end.saturating_sub(length);
             let mut bytes = vec![0; usize::try_from(self.end - start).ok()?];
@@ -220,7 +229,7 @@ mod tests {
             let last = Record::now(Event::TurnStarted);
             serde_json::to_writer(open_locked(&path).unwrap(), &last).unwrap();
             let file = File::open(&path).unwrap();
-            let records: Vec<_> = Pages { end: file.metadata().unwrap().len(), file }.flatten().collect();
+            let records: Vec<_> = Pages::of(file).unwrap().flatten().collect();
             let mut transcript = Transcript::default();
             records.iter().for_each(|record| transcript.apply(&record.event));
             assert_eq!(records.last(), Some(&last));
