@@ -23,8 +23,9 @@ return {
           state.by_path[path] = file
           table.insert(state.files, file)
         end
-        if file.edits[#file.edits] ~= call then
-          file.edits[#file.edits + 1] = call
+        local edits = file.edits
+        if edits[#edits] ~= call then
+          edits[#edits + 1] = call
         end
       end
     end,

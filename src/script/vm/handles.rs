@@ -4,7 +4,8 @@
 use std::sync::Arc;
 
 use mlua::{
-    AnyUserData, IntoLua, Lua, MetaMethod, MultiValue, Result, Table, UserData, UserDataMethods, Value,
+    AnyUserData, IntoLua, Lua, LuaSerdeExt, MetaMethod, MultiValue, Result, Table, UserData, UserDataFields,
+    UserDataMethods, Value,
 };
 use serde_json::{Value as Json, json};
 
@@ -62,47 +63,45 @@ pub struct CallHandle {
 }
 
 impl UserData for CallHandle {
-    fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
-        methods.add_meta_method(MetaMethod::Index, |lua, Self { call, record }, name: mlua::LuaString| {
-            match &*name.as_bytes() {
-                b"id" => call.id.as_str().into_lua(lua),
-                b"name" => call.name.as_deref().into_lua(lua),
-                b"title" => call.title.as_str().into_lua(lua),
-                b"description" => call.description.as_deref().into_lua(lua),
-                b"kind" => from_json(lua, &json!(call.kind)),
-                b"status" => from_json(lua, &json!(call.status)),
-                b"exit_code" => call.exit_code.into_lua(lua),
-                b"input" => TextHandle(call.input.clone()).into_lua(lua),
-                b"output" => TextHandle(call.output.clone()).into_lua(lua),
-                b"search" => from_json(lua, &json!(call.search)),
-                b"paths" => {
-                    lua.create_sequence_from(call.diffs.iter().map(|diff| &*diff.path)).map(Value::Table)
-                }
-                b"diffs" => call
-                    .diffs
-                    .iter()
-                    .map(|diff| from_diff(lua, diff))
-                    .collect::<Result<Vec<_>>>()?
-                    .into_lua(lua),
-                b"read" => call.read.as_ref().map_or(Ok(Value::Nil), |read| {
-                    let plain = json!({
-                        "path": read.path,
-                        "first_line": read.first_line,
-                        "line_count": read.line_count,
-                        "total_lines": read.total_lines,
-                    });
-                    with_texts(lua, &plain, &[("text", Some(&read.text))])
-                }),
-                b"web" => call.web.as_ref().map_or(Ok(Value::Nil), |web| {
-                    let plain = json!({ "sources": web.sources, "status_code": web.status_code });
-                    with_texts(lua, &plain, &[("answer", web.answer.as_ref())])
-                }),
-                b"type" => record.as_ref().map(|record| record.event.kind()).into_lua(lua),
-                b"time" => record.as_ref().map(|record| record.time).into_lua(lua),
-                b"seq" => record.as_ref().and_then(|record| record.seq).into_lua(lua),
-                _ => Ok(Value::Nil),
-            }
+    fn add_fields<F: UserDataFields<Self>>(fields: &mut F) {
+        fields.add_field_method_get("id", |_, this| Ok(this.call.id.clone()));
+        fields.add_field_method_get("name", |_, this| Ok(this.call.name.clone()));
+        fields.add_field_method_get("title", |_, this| Ok(this.call.title.clone()));
+        fields.add_field_method_get("description", |_, this| Ok(this.call.description.clone()));
+        fields.add_field_method_get("kind", |lua, this| lua.to_value(&this.call.kind));
+        fields.add_field_method_get("status", |lua, this| lua.to_value(&this.call.status));
+        fields.add_field_method_get("exit_code", |_, this| Ok(this.call.exit_code));
+        fields.add_field_method_get("input", |_, this| Ok(TextHandle(this.call.input.clone())));
+        fields.add_field_method_get("output", |_, this| Ok(TextHandle(this.call.output.clone())));
+        fields.add_field_method_get("search", |lua, this| from_json(lua, &json!(this.call.search)));
+        fields.add_field_method_get("paths", |lua, this| {
+            lua.create_sequence_from(this.call.diffs.iter().map(|diff| &*diff.path))
         });
+        fields.add_field_method_get("diffs", |lua, this| {
+            this.call.diffs.iter().map(|diff| from_diff(lua, diff)).collect::<Result<Vec<_>>>()
+        });
+        fields.add_field_method_get("read", |lua, this| {
+            let Some(read) = &this.call.read else { return Ok(Value::Nil) };
+            let plain = json!({
+                "path": read.path,
+                "first_line": read.first_line,
+                "line_count": read.line_count,
+                "total_lines": read.total_lines,
+            });
+            with_texts(lua, &plain, &[("text", Some(&read.text))])
+        });
+        fields.add_field_method_get("web", |lua, this| {
+            let Some(web) = &this.call.web else { return Ok(Value::Nil) };
+            let plain = json!({ "sources": web.sources, "status_code": web.status_code });
+            with_texts(lua, &plain, &[("answer", web.answer.as_ref())])
+        });
+        fields.add_field_method_get("type", |_, this| {
+            Ok(this.record.as_ref().map(|record| record.event.kind()))
+        });
+        fields.add_field_method_get("time", |_, this| Ok(this.record.as_ref().map(|record| record.time)));
+        fields.add_field_method_get("seq", |_, this| Ok(this.record.as_ref().and_then(|record| record.seq)));
+        // Any other field is nil, as in a table.
+        fields.add_meta_field_with(MetaMethod::Index, Lua::create_table);
     }
 }
 
