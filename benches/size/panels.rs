@@ -192,9 +192,18 @@ pub fn on_acp(run: &mut Run) -> Result<()> {
         ("Changes", "changes", "go\u{a0}to\u{a0}the\u{a0}call"),
         ("the tabs", "tabs", "close\u{a0}the\u{a0}tab"),
         ("Recovery", "recovery", "Save now"),
+        ("Setup", "setup", "Try the demo"),
         ("Themes", "themes", "fjord"),
     ];
-    of_the_session.into_iter().try_for_each(|panel| open(run, &home, &mut window, panel, ""))
+    of_the_session.into_iter().try_for_each(|panel| open(run, &home, &mut window, panel, ""))?;
+
+    window.submit("stream 1 slowly")?;
+    window.wait_for("slowly")?;
+    for message in list(run.size(Size::Count(1, "queued")), "queued", |name, about| format!("{name} {about}"))
+    {
+        window.submit(&message)?;
+    }
+    open(run, &home, &mut window, ("the queue", "queue", "queued-"), "")
 }
 
 /// Only dsh has jobs and plugins. This is the real one, on the tests' scripted model.

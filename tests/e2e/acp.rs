@@ -82,7 +82,11 @@ fn opencode_runs_from_its_stock_entry_and_replays_its_own_history() {
         .on("count", "tool bash {\"description\": \"d\", \"command\": \"echo $((6 * 7))0\"}\nsay Counted.");
 
     let app = rig.start(&["--agent", "opencode"]);
-    decide(&app, "compose", "roses are red", "y");
+    assert!(
+        !app.submit("compose").wait_for_ask("roses are red").contains("@@"),
+        "the patch repeats the diff"
+    );
+    app.press("y");
     app.wait_for_answer("Written.");
     assert_eq!(rig.read("poem.txt"), "roses are red\n");
     decide(&app, "count", "echo $((6 * 7))0", "y");
