@@ -11,8 +11,8 @@ export const inject = ['appExit', 'appReady', 'connection', 'typertGateway']
 
 /** dtui skips a longer line, and would then wait for it forever. */
 const LINE_LIMIT = 64 << 20
-/** How many characters of frames may wait for others to join them. */
-const BATCH_LENGTH = 32 << 10
+/** How long a frame may wait for others to join it. */
+const BATCH_MS = 1
 
 // dtui tunes Node through the environment. What dsh starts must get the user's own values.
 for (const [name, value] of Object.entries(JSON.parse(process.env.DTUI_UNTUNED ?? '{}'))) {
@@ -43,6 +43,7 @@ export function apply(ctx) {
   process.stdout.setMaxListeners(0)
   // A write costs more than a token does, so frames that are ready together go together.
   let batch = ''
+  let batchStarted = 0
   function flush() {
     if (batch) write(`\n${batch}`)
     batch = ''
@@ -51,9 +52,12 @@ export function apply(ctx) {
   async function send(frame) {
     const line = JSON.stringify(frame)
     if (Buffer.byteLength(line) >= LINE_LIMIT) throw new Error(`a message is larger than ${LINE_LIMIT >> 20} MiB`)
-    if (!batch) process.nextTick(flush)
+    if (!batch) {
+      batchStarted = performance.now()
+      process.nextTick(flush)
+    }
     batch += `${line}\n`
-    if (batch.length >= BATCH_LENGTH) flush()
+    if (performance.now() - batchStarted >= BATCH_MS) flush()
     if (process.stdout.writableNeedDrain) await once(process.stdout, 'drain')
   }
 
