@@ -89,8 +89,8 @@ pub fn load<T: DeserializeOwned>(path: &Path, version: u32) -> anyhow::Result<Op
     serde_json::from_str(stored.data.get()).with_context(damaged)
 }
 
-/// Edits what [`save`] stored, in turn with other dtuis. A damaged file is set aside as `NAME.damaged`, so that
-/// it cannot stop every later edit. One of another format is left alone.
+/// Edits what [`save`] stored, in turn with other dtuis. A damaged file is set aside as `NAME.damaged`, or
+/// `NAME.2.damaged` and so on, so that it cannot stop every later edit. One of another format is left alone.
 pub fn update<T: Default + Serialize + DeserializeOwned, R>(
     path: &Path,
     version: u32,
@@ -104,7 +104,12 @@ pub fn update<T: Default + Serialize + DeserializeOwned, R>(
     drop(turn.lock());
     let mut data = match load(path, version) {
         Err(error) if error.is::<serde_json::Error>() => {
-            fs::rename(path, path.with_extension("damaged")).with_context(failed)?;
+            let (mut aside, mut copies) = (path.with_extension("damaged"), 1);
+            while aside.exists() {
+                copies += 1;
+                aside = path.with_extension(format!("{copies}.damaged"));
+            }
+            fs::rename(path, aside).with_context(failed)?;
             T::default()
         }
         loaded => loaded?.unwrap_or_default(),

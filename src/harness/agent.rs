@@ -1,6 +1,6 @@
 //! A running agent: a thread of its own that takes requests and sends reports.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 
@@ -23,6 +23,17 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// A variable as the agent will inherit it. A blank one counts as unset.
+    pub fn variable(&self, name: &str) -> Option<String> {
+        let inherited = || Some(std::env::var_os(name)?.to_string_lossy().into_owned());
+        self.spec.env.get(name).cloned().or_else(inherited).filter(|value| !value.trim().is_empty())
+    }
+
+    /// A path from the user's settings, made absolute.
+    pub fn resolve(&self, path: &Path) -> PathBuf {
+        self.cwd.join(self.paths.expand(path))
+    }
+
     /// Whether the agent's program is there. dsh counts as installed, because dtui can install it.
     pub fn is_installed(&self) -> bool {
         match self.spec.kind {

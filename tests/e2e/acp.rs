@@ -218,6 +218,7 @@ fn a_key_that_an_agent_prints_is_masked() {
     let app = rig.start(&["--acp", &format!("python3 {FIXTURES}/acp/scripted.py")]);
     app.submit("found sk-from-the-environment").wait_for("Echo: found [redacted]");
     app.submit("spell in pieces: sk-from-the-environment").wait_for_answer("  in pieces: [redacted]");
+    app.wait_gone("sk-from");
     for (mode, shown) in [("--print", "[redacted] sk-fro\n"), ("--cli", "sk-[redacted] sk-fro\n")] {
         let agent = format!("python3 {FIXTURES}/acp/scripted.py");
         assert_eq!(app.run(&["--acp", &agent, mode, "spell sk-from-the-environment sk-fro"]).stdout, shown);

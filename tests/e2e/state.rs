@@ -207,7 +207,9 @@ fn whatever_damages_the_state_files_dtui_starts_and_saves_again() {
         }
     }
     use_it();
-    assert!(state.join("store/user.damaged").exists());
+    assert!(
+        ["damaged", "4.damaged"].iter().all(|kept| state.join("store/user").with_extension(kept).exists())
+    );
 
     rig.demo().wait_for("count-1 is-ember");
 }

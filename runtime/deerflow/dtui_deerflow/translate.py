@@ -97,7 +97,7 @@ class Translator:
         self._tokens = {"inputTokens": 0, "outputTokens": 0, "cachedReadTokens": 0}
         # The latest of the model's messages, and how much of its two texts was sent.
         self._message: str | None = None
-        self._sent: dict[str, str] = {}
+        self._sent: dict[str, list[str]] = {}
         self._open_calls: set[str] = set()
         self._subagents: dict[str, Json] = {}
         self._progress: dict[str, list[str]] = {}
@@ -181,11 +181,12 @@ class Translator:
             ("agent_thought_chunk", reasoning or _blocks(message["content"], "thinking", "reasoning")),
             ("agent_message_chunk", _blocks(message["content"], "text")),
         ):
-            sent = self._sent.get(kind, "")
+            pieces = self._sent.setdefault(kind, [])
             if whole:
+                sent = "".join(pieces)
                 text = text[len(sent) :] if text.startswith(sent) else ""
             if text:
-                self._sent[kind] = sent + text
+                pieces.append(text)
                 yield _chunk(kind, text, message)
 
     def _step(self, message: Json) -> Updates:

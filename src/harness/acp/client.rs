@@ -170,7 +170,8 @@ impl Client {
         self.sessions.iter().find(|(_, session)| session.id() == Some(id)).map(|(slot, _)| *slot)
     }
 
-    pub fn reply(&self, slot: Slot, ticket: u64, result: Result<Value, String>) {
+    pub fn reply(&self, slot: Slot, ticket: u64, mut result: Result<Value, String>) {
+        result.iter_mut().for_each(|value| self.keys.scrub_value(value));
         self.report.send(Report::Session(slot, Update::Reply { ticket, result }));
     }
 

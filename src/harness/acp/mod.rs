@@ -49,7 +49,7 @@ pub fn command(launch: &Launch, _: &Sink<Report>) -> Result<Command, String> {
     let spec = &launch.spec;
     let (program, arguments) =
         spec.command.split_first().ok_or_else(|| format!("agents.{} has no command", launch.name))?;
-    let path = spec.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"));
+    let path = launch.variable("PATH");
     let found = which::which_in(launch.paths.expand(program.as_ref()), path, &launch.cwd).map_err(|_| {
         let hint = spec.hint.as_ref().map(|hint| format!(" Install it with: {hint}")).unwrap_or_default();
         format!("Cannot find the program \"{program}\".{hint}")

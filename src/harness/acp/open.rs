@@ -105,7 +105,10 @@ impl Client {
         if self.session(slot).id() == Some(id) {
             return;
         }
-        let (log, error) = self.store.log(id, cwd);
+        let (mut log, error) = self.store.log(id, cwd);
+        if log.summary.cwd.as_os_str().is_empty() {
+            log.summary.cwd = cwd.into();
+        }
         let session = self.session(slot);
         if let Some(error) = error {
             session.note(Level::Warning, &format!("dtui's own log of this session is not used: {error:#}"));

@@ -150,7 +150,8 @@ impl Client {
                 session.log.as_mut()
             }
             None => {
-                closed = id.as_str().map(|id| self.store.log(id, &self.launch.cwd).0);
+                // Its folder is learned when it is opened.
+                closed = id.as_str().map(|id| self.store.log(id, "".as_ref()).0);
                 closed.as_mut()
             }
         };

@@ -17,7 +17,7 @@ const INJECTED: [&str; 3] = ["<session_context>", "[Function Response: ", "[Func
 #[derive(Default)]
 pub struct Translator {
     /// A key that came in several chunks is found only once they are joined.
-    keys: Secrets,
+    pub keys: Secrets,
     pub calls: Calls,
     /// What has streamed since the last finished message.
     answer: String,

@@ -35,7 +35,8 @@ impl Session {
         self.translator.settle();
         self.pass_on();
         started.into_iter().for_each(|started| self.record(started));
-        self.record(Record::now(Event::User { prompt: Some(id), text: text.into(), images }));
+        let text = self.translator.keys.scrub(text).into();
+        self.record(Record::now(Event::User { prompt: Some(id), text, images }));
     }
 
     pub fn end_turn(&mut self, reason: TurnEnd, error: Option<String>) {

@@ -1,6 +1,5 @@
 //! Finding the user's DeerFlow: its interpreter, its project root and its `config.yaml`.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::base::{Sink, files, system};
@@ -16,17 +15,6 @@ pub struct Install {
     pub config: PathBuf,
 }
 
-/// A variable of the sidecar's environment.
-pub fn variable(launch: &Launch, name: &str) -> Option<OsString> {
-    launch
-        .spec
-        .env
-        .get(name)
-        .map(Into::into)
-        .or_else(|| std::env::var_os(name))
-        .filter(|value| !value.is_empty())
-}
-
 pub fn is_same(one: &Path, other: &Path) -> bool {
     one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }
@@ -35,11 +23,11 @@ impl Install {
     pub fn find(launch: &Launch, report: &Sink<Report>) -> Result<Self, String> {
         let (spec, entry) = (&launch.spec, format!("agents.{}", launch.name));
         let given = |setting: &Option<PathBuf>, name: &str| {
-            let path = setting.clone().or_else(|| variable(launch, name).map(PathBuf::from))?;
-            Some(launch.cwd.join(launch.paths.expand(&path)))
+            let path = setting.clone().or_else(|| launch.variable(name).map(PathBuf::from))?;
+            Some(launch.resolve(&path))
         };
         let on_path = |program: &Path| {
-            which::which_in(launch.paths.expand(program), variable(launch, "PATH"), &launch.cwd)
+            which::which_in(launch.paths.expand(program), launch.variable("PATH"), &launch.cwd)
         };
         let chosen = spec.python.as_ref().map(|python| {
             on_path(python).map_err(|_| format!("{entry}.python: cannot find {}", python.display()))

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use self::install::{Install, variable};
+use self::install::Install;
 pub use self::stream::stream_json;
 use super::{Launch, Report};
 use crate::base::{Sink, files};
@@ -66,10 +66,10 @@ fn sidecar(launch: &Launch, report: &Sink<Report>, headless: bool) -> Result<Com
     let backend = root.join("backend");
     if backend.join("packages/harness").is_dir() {
         let home =
-            variable(launch, "DEER_FLOW_HOME").map_or_else(|| backend.join(".deer-flow"), PathBuf::from);
+            launch.variable("DEER_FLOW_HOME").map_or_else(|| backend.join(".deer-flow"), PathBuf::from);
         command.env("DEER_FLOW_HOME", home).current_dir(backend);
     }
-    if let Some(path) = variable(launch, "PYTHONPATH") {
+    if let Some(path) = launch.variable("PYTHONPATH") {
         let is_safe = |entry: &PathBuf| entry.is_absolute() && !install::is_same(entry, &launch.cwd);
         command.env(
             "PYTHONPATH",

@@ -3,20 +3,14 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::base::{Sink, system};
 use crate::harness::child::{Line, Peer, Secrets};
+use crate::harness::mask::Mask;
 use crate::harness::{Launch, Report, Target};
 
 const GRACE: Duration = Duration::from_secs(3);
-
-#[derive(Deserialize)]
-struct StreamEvent {
-    #[serde(rename = "type")]
-    kind: String,
-}
 
 /// Writes the run's events to `output`, and returns the exit code. A failure's last line is an `error`.
 pub fn stream_json(
@@ -27,8 +21,7 @@ pub fn stream_json(
     output: &mut impl Write,
 ) -> io::Result<u8> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let secrets = Secrets::from_environment();
-    launch.spec.env.iter().for_each(|(name, value)| secrets.add_named(name, value));
+    let (secrets, keys) = (Secrets::of(&launch.spec), Secrets::keys_of(&launch.spec));
     runtime.block_on(async {
         let (stop, mut stops) = tokio::sync::mpsc::unbounded_channel();
         system::on_stop(Sink::new(move |why| stop.send(why).unwrap_or_default()))?;
@@ -50,7 +43,7 @@ pub fn stream_json(
         peer.outbox()
             .send(&json!({ "message": message, "model": model, "resume": resume, "latest": latest }));
         let outcome = tokio::select! {
-            last = relay(&mut peer, &secrets, output) => Ok(last),
+            last = relay(&mut peer, &secrets, &keys, output) => Ok(last),
             Some(why) = stops.recv() => Err(why.status()),
         };
         let account = peer.end(GRACE).await;
@@ -66,12 +59,35 @@ pub fn stream_json(
 }
 
 /// Returns the type of the last event.
-async fn relay(peer: &mut Peer, secrets: &Secrets, output: &mut impl Write) -> io::Result<String> {
+async fn relay(
+    peer: &mut Peer,
+    secrets: &Secrets,
+    keys: &Secrets,
+    output: &mut impl Write,
+) -> io::Result<String> {
     let mut last = String::new();
+    // The id of the answer that is coming in pieces.
+    let (mut answer, mut mask) = (Value::Null, Mask::default());
     while let Some(line) = peer.next().await {
-        let Line::Text(line) = line else { continue };
-        let Ok(StreamEvent { kind }) = serde_json::from_str(&line) else { continue };
-        writeln!(output, "{}", if kind == "error" { secrets.scrub(line) } else { line })?;
+        let Line::Text(mut line) = line else { continue };
+        let Ok(mut event) = serde_json::from_str::<Value>(&line) else { continue };
+        let Some(kind) = event["type"].as_str().map(str::to_owned) else { continue };
+        let data = &event["data"];
+        let piece = data["content"].as_str().filter(|_| kind == "messages-tuple" && data["type"] == "ai");
+        if piece.is_none() || data["id"] != answer {
+            let (rest, id) = (mask.finish(), std::mem::replace(&mut answer, data["id"].clone()));
+            if !rest.is_empty() {
+                let data = json!({ "type": "ai", "content": rest, "id": id });
+                writeln!(output, "{}", json!({ "type": "messages-tuple", "data": data }))?;
+            }
+        }
+        if let Some(masked) =
+            piece.map(|piece| mask.feed(keys, piece.into())).filter(|masked| Some(&**masked) != piece)
+        {
+            event["data"]["content"] = masked.into();
+            line = event.to_string();
+        }
+        writeln!(output, "{}", if kind == "error" { secrets } else { keys }.scrub(line))?;
         output.flush()?;
         last = kind;
     }

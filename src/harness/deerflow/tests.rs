@@ -172,9 +172,10 @@ fn a_resumed_thread_shows_its_history_without_what_was_injected() {
 }
 
 #[test]
-fn json_is_deerflows_own_lines_and_a_failure_ends_in_an_error() {
+fn json_is_deerflows_own_lines_with_keys_masked_and_a_failure_ends_in_an_error() {
     let home = tempdir().unwrap();
-    let launch = launch(recorded(home.path()), home.path());
+    let env = [("MY_API_KEY".into(), "sk-0123456789".into())].into();
+    let launch = launch(AgentSpec { env, ..recorded(home.path()) }, home.path());
     let run = |name: &str| {
         let (target, mut output) = (Target::New { cwd: launch.cwd.clone(), model: None }, Vec::new());
         let code = super::stream_json(&launch, &target, name, Sink::new(drop), &mut output).unwrap();
@@ -191,6 +192,8 @@ fn json_is_deerflows_own_lines_and_a_failure_ends_in_an_error() {
         run("tool"),
         (0, recording.lines().skip(1).map(|line| serde_json::from_str(line).unwrap()).collect())
     );
+    let contents: Value = run("key").1.iter().map(|line| line["data"]["content"].clone()).collect();
+    assert_eq!(contents, json!(["[redacted]", "It is ", "[redacted], not ", "sk-01", null]));
     for (name, message) in [
         ("provider-401", "LLM request failed (error_type=AuthenticationError, error_reason=auth)"),
         ("recursion-limit", "Recursion limit of 12 reached [cut]"),

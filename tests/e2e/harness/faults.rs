@@ -91,7 +91,17 @@ fn a_model_that_errs_drops_or_hangs_leaves_dtui_ready() {
     app.model().on("stall", "say Stalling [hold] forever");
     app.submit("stall").wait_for("Stalling");
     app.press("esc").wait_for_answer("Stalling");
+    app.model().on("mute", "say [hold]");
+    app.submit("mute").model().wait_for_request("mute");
+    app.press("esc").wait_for_answer("mute");
+    app.submit("fail 503").wait_for("fake failure 503 (retry 1 of 5");
+    app.submit("queued behind").press("esc").wait_for_answer("held");
     turn(&app, "Fine again");
+    let prompts = app.model().prompts();
+    assert!(!prompts.contains(&"queued behind".to_owned()), "{prompts:?}");
+    app.quit();
+    app.assert_restored();
+    app.assert_no_process_left();
 }
 
 #[test]

@@ -151,6 +151,17 @@ fn a_steer_follows_its_prompt_within_the_turn_and_images_go_only_where_they_are_
 }
 
 #[test]
+fn a_session_that_is_renamed_from_another_folder_still_resumes_in_its_own() {
+    let home = tempdir().unwrap();
+    let mut agent = Driver::start(robot(&["listing"]), home.path());
+    agent.query(json!({ "method": "sessions.rename", "id": "old", "title": "Far away" })).unwrap();
+    agent.send(Request::Open(Target::Resume("Far away".into())));
+    let cwd =
+        agent.until(|update| if let Update::Opened { cwd, .. } = update { Some(cwd.clone()) } else { None });
+    assert_eq!(cwd, std::path::Path::new("/usr"));
+}
+
+#[test]
 fn models_modes_and_options_are_listed_and_set() {
     let home = tempdir().unwrap();
     let mut agent = Driver::start(robot(&[]), home.path());

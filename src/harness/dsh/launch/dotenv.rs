@@ -4,7 +4,6 @@
 
 use std::path::Path;
 
-use super::variable;
 use crate::base::files;
 use crate::harness::Launch;
 
@@ -29,7 +28,7 @@ impl Project {
         let path = launch.cwd.join(".env");
         let ignored = |reason: String| format!("Ignored {}: {reason}", path.display());
         let mut project = Self::load(&path).map_err(ignored)?;
-        let own_url = variable(launch, BASE_URL);
+        let own_url = launch.variable(BASE_URL);
         match &project.base_url {
             Some(_) if !launch.trusted => {
                 return Err(ignored(format!(
@@ -42,7 +41,7 @@ impl Project {
             Some(_) => {}
             None => {
                 let in_home = || Self::load(&dsh_home.join(".env")).is_ok_and(|own| own.key.is_some());
-                project.key.take_if(|_| variable(launch, KEY).is_some() || in_home());
+                project.key.take_if(|_| launch.variable(KEY).is_some() || in_home());
             }
         }
         Ok(project)

@@ -54,7 +54,7 @@ impl Setup {
 
         let mut patches = vec![bridge.join(profile::GATEWAY_PATCH), overlay.path().to_owned()];
         for patch in launch.spec.patches.iter().chain(&launch.patches) {
-            let patch = resolve(launch, patch);
+            let patch = launch.resolve(patch);
             ensure!(patch.is_file(), "cannot find the overlay {}", patch.display());
             patches.push(patch);
         }
@@ -91,9 +91,9 @@ impl Setup {
 fn tuning(launch: &Launch, cache: &Path) -> [(String, OsString); 3] {
     const OPTIONS: &str = "NODE_OPTIONS";
     const CACHE: &str = "NODE_COMPILE_CACHE";
-    let untuned = json!({ OPTIONS: variable(launch, OPTIONS), CACHE: variable(launch, CACHE) });
+    let untuned = json!({ OPTIONS: launch.variable(OPTIONS), CACHE: launch.variable(CACHE) });
     // Left alone, V8 lets its space for new objects grow past 100 MiB. The user's own options come last, and win.
-    let options = format!("--max-semi-space-size=4 {}", variable(launch, OPTIONS).unwrap_or_default());
+    let options = format!("--max-semi-space-size=4 {}", launch.variable(OPTIONS).unwrap_or_default());
     [(OPTIONS, options.into()), (CACHE, cache.into()), ("DTUI_UNTUNED", untuned.to_string().into())]
         .map(|(name, value)| (name.to_owned(), value))
 }
@@ -104,33 +104,22 @@ pub fn is_same_process(one: &Launch, other: &Launch) -> bool {
     let effect = |launch: &Launch| {
         let programs: Vec<_> =
             Runtime::candidates(launch).into_iter().map(|runtime| runtime.program).collect();
-        let patches: Vec<_> = launch.spec.patches.iter().map(|patch| resolve(launch, patch)).collect();
+        let patches: Vec<_> = launch.spec.patches.iter().map(|patch| launch.resolve(patch)).collect();
         let project = Project::read(launch, &home(launch)).unwrap_or_default();
         (programs, patches, project, home(launch), overlay::patches(launch, None).ok())
     };
     effect(one) == effect(other)
 }
 
-/// A variable as dsh will inherit it. An empty one counts as unset.
-fn variable(launch: &Launch, name: &str) -> Option<String> {
-    let value = launch.spec.env.get(name).cloned().or_else(|| std::env::var(name).ok());
-    value.filter(|value| !value.trim().is_empty())
-}
-
-/// A path from the user's settings, made absolute.
-fn resolve(launch: &Launch, path: &Path) -> PathBuf {
-    launch.cwd.join(launch.paths.expand(path))
-}
-
 /// dsh's own folder, shared with `dsh web`.
 pub fn home(launch: &Launch) -> PathBuf {
-    resolve(launch, variable(launch, "DSH_HOME").as_deref().unwrap_or("~/.dsh").as_ref())
+    launch.resolve(launch.variable("DSH_HOME").as_deref().unwrap_or("~/.dsh").as_ref())
 }
 
 /// Where sessions are stored, unless an overlay moves them.
 pub fn sessions_folder(launch: &Launch) -> PathBuf {
     let chosen = launch.spec.persistence_root.as_ref();
-    chosen.map_or_else(|| home(launch).join("sessions"), |root| resolve(launch, root))
+    chosen.map_or_else(|| home(launch).join("sessions"), |root| launch.resolve(root))
 }
 
 /// Every credential that dsh can reach, and among them the keys and tokens, which are masked in the

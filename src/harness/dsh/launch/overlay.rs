@@ -5,7 +5,7 @@
 use anyhow::{bail, ensure};
 use serde_json::{Value, json};
 
-use super::{resolve, sessions_folder};
+use super::sessions_folder;
 use crate::harness::{Launch, McpServer};
 
 pub const OTHER_TOOLS: &str = "<unlisted-tools>";
@@ -27,7 +27,7 @@ pub fn patches(launch: &Launch, key_name: Option<&str>) -> anyhow::Result<Value>
     }
     let skills = &spec.skills;
     let folders: Vec<_> =
-        skills.folders.iter().map(|folder| resolve(launch, folder).display().to_string()).collect();
+        skills.folders.iter().map(|folder| launch.resolve(folder).display().to_string()).collect();
     let root = spec.persistence_root.as_ref().map(|_| sessions_folder(launch).display().to_string());
     configure("system-prompt", json!({ "personaPrefix": spec.persona, "toolOrder": order }));
     configure("tools", json!({ "mode": spec.tool_mode }));
@@ -68,7 +68,7 @@ fn mcp_config(launch: &Launch, name: &str, server: &McpServer) -> anyhow::Result
             "command": launch.paths.expand(command.as_ref()).display().to_string(),
             "args": arguments,
             "env": server.env,
-            "cwd": resolve(launch, server.cwd.as_deref().unwrap_or(&launch.cwd)).display().to_string(),
+            "cwd": launch.resolve(server.cwd.as_deref().unwrap_or(&launch.cwd)).display().to_string(),
         }),
         ([], Some(url)) => {
             json!({ "transport": "streamable-http", "serverName": name, "url": url, "headers": server.headers })

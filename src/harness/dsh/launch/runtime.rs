@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
-use super::{Setup, resolve, variable};
+use super::Setup;
 use crate::base::paths::Paths;
 use crate::base::system;
 use crate::harness::Launch;
@@ -29,13 +29,13 @@ impl Runtime {
     pub fn candidates(launch: &Launch) -> Vec<Self> {
         let chosen = |program: &str, arguments: &[String], setting| {
             let program = if program.contains(std::path::is_separator) {
-                resolve(launch, program.as_ref())
+                launch.resolve(program.as_ref())
             } else {
                 system::program(program, &launch.cwd)
             };
             vec![Self { program, arguments: arguments.to_vec(), chosen_by: Some(setting) }]
         };
-        if let Some(program) = variable(launch, "DTUI_DSH") {
+        if let Some(program) = launch.variable("DTUI_DSH") {
             return chosen(&program, &[], "DTUI_DSH");
         }
         if let [program, arguments @ ..] = &launch.spec.command[..] {

@@ -67,7 +67,7 @@ pub async fn export(shared: &Shared, gateway: &Gateway, id: &str, path: &Path) -
             "This session holds an API key, which a raw export cannot mask. Export it as Markdown.".into()
         );
     }
-    let path = shared.launch.cwd.join(shared.launch.paths.expand(path));
+    let path = shared.launch.resolve(path);
     let cannot = |error: std::io::Error| match error.kind() {
         std::io::ErrorKind::AlreadyExists => format!("{} already exists", path.display()),
         _ => format!("Cannot write {}: {error}", path.display()),
