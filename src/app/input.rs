@@ -53,7 +53,7 @@ impl App {
                 let text = self.theme.format("That paste is over the limit of %s MiB", &[&(limit >> 20)]);
                 self.notify(Level::Error, &text);
             }
-            Input::Signal(signal) => self.quit(128 + signal as u8),
+            Input::Stop(stop) => self.quit(stop.status()),
             Input::Hangup => self.hung_up(),
         }
         self.follow_composer();

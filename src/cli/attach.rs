@@ -1,8 +1,6 @@
 //! `dtui list`, `dtui attach` and `dtui kill`.
 
-use std::io::{IsTerminal, Write};
-
-use anyhow::ensure;
+use std::io::Write;
 
 use super::output::warn;
 use crate::base::paths::Paths;
@@ -32,10 +30,7 @@ impl Visit {
     pub fn run(self) -> anyhow::Result<u8> {
         let paths = Paths::discover()?;
         match self {
-            Self::Attach { name, takeover } => {
-                ensure!(std::io::stdout().is_terminal(), "attach needs a terminal; over ssh, use `ssh -t`");
-                return attach::attach(&paths, name.as_deref(), takeover);
-            }
+            Self::Attach { name, takeover } => return attach::attach(&paths, name.as_deref(), takeover),
             Self::Kill { name } => attach::kill(&paths, &name)?,
             Self::List => match attach::list(&paths)? {
                 running if running.is_empty() => warn("no session is running"),

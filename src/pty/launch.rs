@@ -32,7 +32,7 @@ const MODEL_KEY: &str = "DEEPSEEK_API_KEY";
 /// dtui's own environment, less its model key. Keys from `.env` or the credentials store are never in it.
 pub fn environment() -> Vec<(OsString, OsString)> {
     let is_kept = |name: &str| {
-        name != MODEL_KEY
+        !name.eq_ignore_ascii_case(MODEL_KEY)
             && !OUTER_NAMES.contains(&name)
             && !OUTER_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
     };
@@ -58,6 +58,9 @@ pub fn inside_sandbox(argv: Vec<String>) -> Vec<String> {
 
 /// A shell cannot reset a signal that it inherits ignored, so both steps depend on an `env` that can.
 fn through_shell(step: &str, argv: Vec<String>) -> Vec<String> {
+    if cfg!(windows) {
+        return argv;
+    }
     let script = format!(r#"env --default-signal=INT true 2>/dev/null && {step}; exec "$@""#);
     ["/bin/sh".into(), "-c".into(), script, "sh".into()].into_iter().chain(argv).collect()
 }

@@ -9,6 +9,9 @@ mod mouse;
 mod pace;
 mod process;
 mod pump;
+#[cfg_attr(unix, path = "unix.rs")]
+#[cfg_attr(windows, path = "windows.rs")]
+mod system;
 
 pub use emulator::{Colors, Cursor, Emulator, Motion, Selecting};
 pub use ending::wait_until_ended;

@@ -1,11 +1,7 @@
 //! One pane's PTY and the program in it. Nothing here blocks its caller.
 
 use std::ffi::OsString;
-use std::fs::File;
-use std::os::fd::BorrowedFd;
-use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
-use std::process::Child;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::thread;
@@ -16,11 +12,10 @@ use parking_lot::MutexGuard;
 use portable_pty::{CommandBuilder, PtySize, SlavePty};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Rect, Size};
-use rustix::termios::{Winsize, tcsetwinsize};
 
-use super::ending::{self, Mark};
 use super::pump::Shared;
-use super::{Colors, Cursor, Emulator, keys, mouse};
+use super::system::{self, Master};
+use super::{Colors, Cursor, Emulator, ending, keys, mouse};
 use crate::base::Sink;
 use crate::render::Theme;
 use crate::terminal::{Key, KeyCode, MouseEvent};
@@ -47,7 +42,6 @@ pub enum Status {
 pub struct Pty {
     shared: Arc<Shared>,
     slave: Option<Box<dyn SlavePty + Send>>,
-    mark: Mark,
     confined: bool,
 }
 
@@ -55,13 +49,9 @@ impl Pty {
     /// A terminal with no program yet. What is typed meanwhile waits in it. `wake` asks for a frame.
     pub fn open(size: Size, wake: Sink<()>) -> anyhow::Result<Self> {
         let emulator = Emulator::new(size);
-        let Size { width: cols, height: rows } = emulator.size();
-        let pair = portable_pty::native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() })?;
-        let descriptor = pair.master.as_raw_fd().context("the PTY has no descriptor")?;
-        // SAFETY: `pair.master` keeps the descriptor open while it is borrowed.
-        let master = File::from(unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned()?);
-        let shared = Arc::new(Shared::new(master, emulator, wake)?);
-        Ok(Self { shared, slave: Some(pair.slave), mark: Mark::new(), confined: false })
+        let pair = portable_pty::native_pty_system().openpty(pty_size(emulator.size()))?;
+        let shared = Arc::new(Shared::new(Master::new(pair.master)?, emulator, wake));
+        Ok(Self { shared, slave: Some(pair.slave), confined: false })
     }
 
     /// Starts the program that `prepare` gives, which runs on the pane's own thread and so may block.
@@ -73,10 +63,10 @@ impl Pty {
     ) {
         let Some(slave) = self.slave.take() else { return };
         self.confined = confined;
-        let (shared, mark) = (self.shared.clone(), self.mark.clone());
+        let shared = self.shared.clone();
         // This thread lasts as long as the child, since a sandbox dies with the thread that started it.
         let keeper = move || {
-            let status = prepare().and_then(|program| run(program, slave, &shared, &mark));
+            let status = prepare().and_then(|program| run(program, slave, &shared));
             let mut facts = shared.facts.lock();
             facts.status = status.unwrap_or_else(|error| Status::Failed(format!("{error:#}")));
             facts.process = None;
@@ -145,9 +135,7 @@ impl Pty {
         let mut emulator = self.shared.emulator.lock();
         if size != emulator.size() && size.width >= 2 && size.height >= 1 {
             emulator.resize(size);
-            let size = Winsize { ws_row: size.height, ws_col: size.width, ws_xpixel: 0, ws_ypixel: 0 };
-            // It fails only once the program has gone.
-            tcsetwinsize(self.shared.master(), size).ok();
+            self.shared.master.resize(pty_size(size));
         }
     }
 
@@ -203,34 +191,34 @@ impl Pty {
 
 impl Drop for Pty {
     fn drop(&mut self) {
-        ending::end(self.shared.clone(), self.mark.clone(), self.confined);
+        // Whichever side goes last closes a pseudoconsole, which can take time.
+        self.slave = None;
+        ending::end(self.shared.clone(), self.confined);
     }
 }
 
-fn run(
-    program: Program,
-    slave: Box<dyn SlavePty + Send>,
-    shared: &Arc<Shared>,
-    mark: &Mark,
-) -> anyhow::Result<Status> {
-    ensure!(!program.argv.is_empty(), "there is no command to run");
+fn pty_size(size: Size) -> PtySize {
+    PtySize { rows: size.height, cols: size.width, ..PtySize::default() }
+}
+
+fn run(program: Program, slave: Box<dyn SlavePty + Send>, shared: &Arc<Shared>) -> anyhow::Result<Status> {
+    let (name, arguments) = program.argv.split_first().context("there is no command to run")?;
     ensure!(program.cwd.is_dir(), "{} is not a folder", program.cwd.display());
-    let mut command = CommandBuilder::from_argv(program.argv.into_iter().map(OsString::from).collect());
+    let mut command = CommandBuilder::new(crate::base::system::program(name, &program.cwd));
+    command.args(arguments);
     command.cwd(program.cwd);
     command.env_clear();
     program.environment.into_iter().for_each(|(name, value)| command.env(name, value));
-    let mut child = mark.spawn(|name, value| {
-        command.env(name, value);
-        let child: Box<dyn portable_pty::Child> = slave.spawn_command(command)?;
-        let child = child.downcast::<Child>().ok().context("the PTY gave no process")?;
+    let child = {
+        let mut processes = shared.processes.lock();
+        let child = processes.as_mut().context("the pane was closed")?.spawn(&*slave, command)?;
         let mut facts = shared.facts.lock();
-        (facts.status, facts.process) = (Status::Running, Some(child.id()));
-        Ok(child)
-    })?;
+        (facts.status, facts.process) = (Status::Running, child.process_id());
+        child
+    };
     drop(slave);
     let pumped = shared.clone();
     thread::Builder::new().name("pane output".into()).spawn(move || pumped.pump())?;
     shared.wake.send(());
-    let status = child.wait()?;
-    Ok(status.code().map_or_else(|| Status::Signalled(status.signal().unwrap_or(0)), Status::Exited))
+    system::wait(child)
 }

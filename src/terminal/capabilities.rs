@@ -69,9 +69,13 @@ pub struct Capabilities {
 impl Capabilities {
     pub fn guess(environment: &Environment) -> Self {
         let term = environment.get("TERM").unwrap_or_default();
+        let is_windows_console = cfg!(windows) && term.is_empty();
         let depth = if environment.get("NO_COLOR").is_some() || term == "dumb" {
             ColorDepth::None
-        } else if environment.is("COLORTERM", &["truecolor", "24bit"]) || term.ends_with("-direct") {
+        } else if environment.is("COLORTERM", &["truecolor", "24bit"])
+            || term.ends_with("-direct")
+            || is_windows_console
+        {
             ColorDepth::TrueColor
         } else if term.contains("256color") {
             ColorDepth::Ansi256

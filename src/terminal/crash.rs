@@ -47,8 +47,7 @@ fn watch() {
             }
         });
         if thread != "main" {
-            // Signalling oneself cannot fail.
-            let _ = rustix::process::kill_process(rustix::process::getpid(), rustix::process::Signal::TERM);
+            crate::base::system::ask_self_to_stop();
         }
     }));
 }

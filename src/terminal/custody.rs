@@ -4,36 +4,65 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
 use std::path::Path;
+use std::process::{Command, ExitStatus};
 use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
 
 use super::capabilities::QUERIES;
 use super::decode::Reply;
 use super::device::Device;
-use super::foreground::LAST_LINK;
-use super::link::ToForeground;
-use super::{Capabilities, Input, Seat, Terminal, announce, os};
+use super::system::Tty;
+use super::{Capabilities, Environment, Input, Terminal, announce};
+use crate::base::system;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Custody {
     Held,
     /// The shell has the terminal, or there is none.
     Released,
-    /// A program that the foreground process runs for us has it.
+    /// The program of a [`Loan`] has it.
     Lent,
 }
 
+/// A program to run on the terminal.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Loan {
+    command: Vec<OsString>,
+    env: BTreeMap<String, String>,
+    folder: OsString,
+}
+
+impl Loan {
+    fn name(&self) -> OsString {
+        self.command.first().cloned().unwrap_or_default()
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(system::program(self.name(), self.folder.as_ref()));
+        command.args(self.command.iter().skip(1)).envs(&self.env).current_dir(&self.folder);
+        command
+    }
+
+    /// What [`Input::Returned`] is to carry.
+    pub fn outcome(&self, ended: io::Result<ExitStatus>) -> Result<(), String> {
+        match ended {
+            Ok(status) if status.success() => Ok(()),
+            Ok(status) => Err(format!("{}: {status}", self.name().display())),
+            Err(error) => Err(format!("{}: {error}", self.name().display())),
+        }
+    }
+}
+
 impl Terminal {
+    /// Whether there is a terminal, even if the shell or an editor has it for now.
+    pub fn is_attached(&self) -> bool {
+        self.device.is_some()
+    }
+
     /// Whether frames reach a terminal. They do not while suspended, lent or detached.
     pub fn is_shown(&self) -> bool {
         self.custody == Custody::Held
-    }
-
-    /// Ctrl-Z. Returns at once and turns go on; [`Input::Resize`] follows `fg`.
-    pub fn suspend(&mut self) {
-        if self.is_shown() {
-            self.release();
-            self.tell(ToForeground::Stop);
-        }
     }
 
     /// Runs a program and its arguments on the terminal. Returns at once, and nothing is read or drawn until
@@ -47,7 +76,7 @@ impl Terminal {
         if self.is_shown() {
             self.release();
             self.custody = Custody::Lent;
-            self.tell(ToForeground::Run { command, env, folder: folder.into() });
+            self.host.lend(Loan { command, env, folder: folder.into() });
         } else {
             self.emit(Input::Returned(Err("the terminal is in use".into())));
         }
@@ -56,18 +85,30 @@ impl Terminal {
     /// Gives the terminal back for good, so that last words can be printed. Dropping does the same.
     pub fn close(&mut self) {
         self.release();
-        if self.device.take().is_some_and(|device| !device.is_alive()) {
-            let _ = os::close_standard_streams();
+        if let Some(device) = self.device.take() {
+            device.tty.close();
         }
     }
 
-    pub(super) fn seat(&mut self, Seat { device, link, environment }: Seat) -> io::Result<()> {
+    pub(super) fn adopt(&mut self, tty: Tty, environment: Environment) -> io::Result<()> {
         self.capabilities = Capabilities::guess(&environment);
-        (self.device, self.link, self.environment) = (Some(Device::new(device)), Some(link), environment);
+        (self.device, self.environment) = (Some(Device::new(tty)), environment);
         self.take()
     }
 
-    pub(super) fn take(&mut self) -> io::Result<()> {
+    pub(super) fn returned(&mut self, result: Result<(), String>) {
+        if self.custody == Custody::Lent {
+            self.custody = Custody::Released;
+            self.emit(Input::Returned(result));
+            self.take_again();
+        }
+    }
+
+    pub(super) fn take_again(&mut self) {
+        self.take().unwrap_or_else(|_| self.hang_up());
+    }
+
+    fn take(&mut self) -> io::Result<()> {
         let Some(device) = &mut self.device else { return Ok(()) };
         let typed = device.take()?;
         device.ask(QUERIES);
@@ -93,10 +134,10 @@ impl Terminal {
     /// shell that takes over changes the modes.
     pub(super) fn check_custody(&mut self) -> bool {
         match self.held() {
-            Some(device) if device.is_raw() => return true,
-            Some(device) if device.is_alive() => {
+            Some(device) if device.tty.is_raw() => return true,
+            Some(device) if device.tty.modes().is_ok() => {
                 self.custody = Custody::Released;
-                self.tell(ToForeground::Reclaim);
+                self.host.reclaim();
             }
             Some(_) => self.hang_up(),
             None => {}
@@ -122,17 +163,10 @@ impl Terminal {
     pub(super) fn held(&mut self) -> Option<&mut Device> {
         self.device.as_mut().filter(|_| self.custody == Custody::Held)
     }
-
-    fn tell(&self, message: ToForeground) {
-        if let Some(link) = &self.link {
-            link.send(&message);
-        }
-    }
 }
 
 impl Drop for Terminal {
     fn drop(&mut self) {
         self.close();
-        *LAST_LINK.lock() = self.link.take();
     }
 }

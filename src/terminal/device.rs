@@ -1,16 +1,11 @@
 //! The terminal device: its modes, and writing to it without ever waiting for it.
 
 use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::time::{Duration, Instant};
 
 use ratatui::layout::Size;
-use rustix::event::PollFlags;
-use rustix::fs::{Mode, OFlags};
-use rustix::io::Errno;
-use rustix::termios::{self, InputModes, LocalModes, OptionalActions, QueueSelector, Termios};
 
-use super::os;
+use super::system::{Modes, Tty};
 
 /// Saves the title; no wrapping, no cursor; pastes, focus and colour changes are reported; modifyOtherKeys.
 const ENTER: &str = "\x1b[22;2t\x1b[?7l\x1b[?25l\x1b[?2004h\x1b[?1004h\x1b[?2031h\x1b[>4;2m";
@@ -37,40 +32,26 @@ const LARGEST_SIDE: u16 = 2000;
 /// Off, then on.
 type Switch = [&'static str; 2];
 
-/// Opens the terminal anew, since not blocking is a setting that the shell's descriptor would share.
-pub fn open() -> io::Result<OwnedFd> {
-    let flags = OFlags::RDWR | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-    termios::ttyname(rustix::stdio::stdout(), Vec::new())
-        .and_then(|name| rustix::fs::open(name, flags, Mode::empty()))
-        .or_else(|_| rustix::fs::open("/dev/tty", flags, Mode::empty()))
-        .map_err(|error| io::Error::other(format!("cannot open the terminal: {error}")))
-}
-
 /// Undoes whatever may have been left on, by an engine that was killed or in a terminal that has stopped reading.
-pub fn rescue(device: &OwnedFd, modes: &Termios) {
-    if is_raw(device) {
+pub fn rescue(tty: &Tty, modes: &Modes) {
+    if tty.is_raw() {
         let all = ["\x18\x1b[?2026l\x1b[m\x1b[0 q\x1b[?1003l", MOUSE[0], KEYBOARD[0], "\x1b[?1049l", LEAVE]
             .concat();
-        if rustix::io::write(device, all.as_bytes()) != Ok(all.len()) {
+        if tty.write(all.as_bytes()).ok() != Some(all.len()) {
             // Dropping the frames that it has yet to read makes room.
-            let _ = termios::tcflush(device, QueueSelector::OFlush);
-            let _ = rustix::io::write(device, all.as_bytes());
+            tty.discard_output();
+            let _ = tty.write(all.as_bytes());
         }
-        let _ = termios::tcsetattr(device, OptionalActions::Now, modes);
+        let _ = tty.set_modes(modes);
     }
 }
 
-fn is_raw(device: &OwnedFd) -> bool {
-    let cooked = LocalModes::ICANON | LocalModes::ECHO | LocalModes::ISIG;
-    termios::tcgetattr(device).is_ok_and(|modes| !modes.local_modes.intersects(cooked))
-}
-
 pub struct Device {
-    descriptor: OwnedFd,
+    pub tty: Tty,
     /// Bytes that the terminal has yet to take.
     pub out: Vec<u8>,
     /// The modes to restore. Set while the terminal is ours.
-    saved: Option<Termios>,
+    saved: Option<Modes>,
     /// The last write was not taken whole.
     clogged: bool,
     alternate: bool,
@@ -85,9 +66,9 @@ pub struct Device {
 }
 
 impl Device {
-    pub fn new(descriptor: OwnedFd) -> Self {
+    pub fn new(tty: Tty) -> Self {
         Self {
-            descriptor,
+            tty,
             out: Vec::new(),
             saved: None,
             clogged: false,
@@ -104,22 +85,14 @@ impl Device {
 
     /// The size in cells, and that of a cell in pixels.
     pub fn size(&self) -> (Size, Option<(u16, u16)>) {
-        match termios::tcgetwinsize(&self.descriptor) {
-            Ok(size) if size.ws_col > 0 && size.ws_row > 0 => (
-                Size::new(size.ws_col.min(LARGEST_SIDE), size.ws_row.min(LARGEST_SIDE)),
-                Some((size.ws_xpixel / size.ws_col, size.ws_ypixel / size.ws_row))
+        match self.tty.size() {
+            (cells, pixels) if cells.width > 0 && cells.height > 0 => (
+                Size::new(cells.width.min(LARGEST_SIDE), cells.height.min(LARGEST_SIDE)),
+                Some((pixels.width / cells.width, pixels.height / cells.height))
                     .filter(|(x, y)| *x.min(y) > 0),
             ),
             _ => (Size::new(80, 24), None),
         }
-    }
-
-    pub fn is_raw(&self) -> bool {
-        is_raw(&self.descriptor)
-    }
-
-    pub fn is_alive(&self) -> bool {
-        termios::tcgetattr(&self.descriptor).is_ok()
     }
 
     pub fn is_alternate(&self) -> bool {
@@ -128,20 +101,12 @@ impl Device {
 
     /// Switches to raw mode. Returns what was typed before, as it was typed.
     pub fn take(&mut self) -> io::Result<Vec<u8>> {
-        let before = termios::tcgetattr(&self.descriptor)?;
-        let mut raw = self.saved.clone().unwrap_or_else(|| before.clone());
-        raw.make_raw();
-        termios::tcsetattr(&self.descriptor, OptionalActions::Now, &raw)?;
-        let mut typed = vec![0; 4096];
-        let length = self.read(&mut typed)?;
-        typed.truncate(length);
-        if before.input_modes.contains(InputModes::ICRNL) {
-            typed.iter_mut().filter(|byte| **byte == b'\n').for_each(|byte| *byte = b'\r');
-        }
+        let modes = self.saved.clone().map_or_else(|| self.tty.modes(), Ok)?;
+        let typed = self.tty.make_raw(modes.clone())?;
         if self.saved.is_some() {
             self.leave();
         }
-        self.saved.get_or_insert(before);
+        self.saved = Some(modes);
         self.write(ENTER);
         self.write(KEYBOARD[1]);
         Ok(typed)
@@ -159,24 +124,23 @@ impl Device {
             if self.out.len() < waiting {
                 progressed = Instant::now();
             }
-            let reply = self.reply_deadline().filter(|_| self.is_raw());
-            let mut wanted = if self.out.is_empty() { PollFlags::empty() } else { PollFlags::OUT };
-            wanted.set(PollFlags::IN, reply.is_some());
+            let reply = self.reply_deadline().filter(|_| self.tty.is_raw());
+            let (reading, writing) = (reply.is_some(), !self.out.is_empty());
             let deadline = reply.unwrap_or(progressed + PATIENCE);
-            if wanted.is_empty() || os::poll([Some((self.as_fd(), wanted))], Some(deadline)).is_err() {
+            if !(reading || writing) || self.tty.wait(reading, writing, deadline).is_err() {
                 break;
             }
             let mut bytes = [0; 4096];
-            let Ok(length) = (if reply.is_some() { self.read(&mut bytes) } else { Ok(0) }) else { break };
+            let Ok(length) = (if reading { self.tty.read(&mut bytes) } else { Ok(0) }) else { break };
             (0..heard(&bytes[..length])).for_each(|_| self.fence_answered());
         }
         if !std::mem::take(&mut self.out).is_empty() {
-            rescue(&self.descriptor, &saved);
+            rescue(&self.tty, &saved);
         }
         (self.fences_owed, self.clogged) = (0, false);
         // A shell that has already taken the terminal back has set modes of its own.
-        if self.is_raw() {
-            let _ = termios::tcsetattr(&self.descriptor, OptionalActions::Now, &saved);
+        if self.tty.is_raw() {
+            let _ = self.tty.set_modes(&saved);
         }
     }
 
@@ -256,33 +220,12 @@ impl Device {
             self.fences_owed *= usize::from(self.reply_deadline().is_some());
             self.ask("");
         }
-        let written = unless_waiting(rustix::io::write(&self.descriptor, &self.out))?;
+        let written = self.tty.write(&self.out)?;
         self.out.drain(..written);
         self.clogged = !self.out.is_empty();
         if !self.clogged {
             self.out.shrink_to(64 << 10);
         }
         Ok(())
-    }
-
-    /// Reads what has arrived, which may be nothing. An error means that the terminal has gone.
-    pub fn read(&self, bytes: &mut [u8]) -> io::Result<usize> {
-        match rustix::io::read(&self.descriptor, bytes) {
-            Ok(0) => Err(io::ErrorKind::UnexpectedEof.into()),
-            result => unless_waiting(result),
-        }
-    }
-}
-
-fn unless_waiting(result: rustix::io::Result<usize>) -> io::Result<usize> {
-    match result {
-        Err(Errno::AGAIN | Errno::INTR) => Ok(0),
-        result => Ok(result?),
-    }
-}
-
-impl AsFd for Device {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.descriptor.as_fd()
     }
 }

@@ -1,47 +1,49 @@
-//! Waiting: one `poll` on the UI thread covers the terminal, signals and other threads.
+//! Waiting: one sleep on the UI thread covers the terminal, the system and other threads.
 
 use std::io;
-use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::Receiver;
 use std::time::Instant;
 
-use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
-use rustix::event::PollFlags;
-
 use super::capabilities::BACKGROUND_QUERY;
-use super::custody::Custody;
 use super::decode::Reply;
-use super::device::Device;
-use super::link::ToEngine;
-use super::{Input, Terminal, os};
+use super::system::Bell;
+use super::{Input, Terminal};
 use crate::base::Sink;
 
-pub const SIGNALS: &[i32] = &[SIGTERM, SIGINT, SIGQUIT, SIGHUP];
 /// A terminal hands over 4 KiB at a time. A read that is this full probably has more behind it.
 const FULL_READ: usize = 1000;
 const READS_PER_POLL: usize = 64;
 
+/// What ended a sleep.
+#[derive(Default)]
+pub struct Ready {
+    pub input: bool,
+    pub woken: bool,
+}
+
 pub struct Waker {
-    read: OwnedFd,
+    /// With whether it has been rung, so that a flood of wake-ups costs one system call.
+    bell: Arc<(Bell, AtomicBool)>,
     sink: Sink<()>,
-    /// A byte is on its way, so a flood of wake-ups costs one system call.
-    woken: Arc<AtomicBool>,
 }
 
 impl Waker {
     pub fn new() -> io::Result<Self> {
-        let (read, write) = UnixStream::pair()?;
-        let woken = Arc::new(AtomicBool::new(false));
-        let flag = woken.clone();
+        let bell = Arc::new((Bell::new()?, AtomicBool::new(false)));
+        let shared = bell.clone();
         let sink = Sink::new(move |()| {
-            if !flag.swap(true, Ordering::AcqRel) {
-                let _ = rustix::io::write(&write, &[0]);
+            let (bell, rung) = &*shared;
+            if !rung.swap(true, Ordering::AcqRel) {
+                bell.ring();
             }
         });
-        Ok(Self { read: read.into(), sink, woken })
+        Ok(Self { bell, sink })
+    }
+
+    pub fn bell(&self) -> &Bell {
+        &self.bell.0
     }
 
     pub fn sink(&self) -> Sink<()> {
@@ -59,8 +61,9 @@ impl Waker {
     }
 
     fn reset(&self) {
-        let _ = rustix::io::read(&self.read, &mut [0; 8]);
-        self.woken.swap(false, Ordering::AcqRel);
+        let (bell, rung) = &*self.bell;
+        bell.silence();
+        rung.swap(false, Ordering::AcqRel);
     }
 }
 
@@ -74,30 +77,18 @@ impl Terminal {
             let at_once = (!self.decoder.inputs.is_empty()).then(Instant::now);
             let wake =
                 [deadline, undecided, at_once, reply.filter(|_| self.frame_owed)].into_iter().flatten().min();
-            let device = self.device.as_ref().map(|device| (device.as_fd(), self.interest(device)));
-            let link = self.link.as_ref().map(|link| (link.as_fd(), PollFlags::IN));
-            let signals = Some((self.signals.get_read().as_fd(), PollFlags::IN));
-            let waker = Some((self.waker.read.as_fd(), PollFlags::IN));
-            let [device, link, signals, waker] = os::poll([device, link, signals, waker], wake)?;
-            if !link.is_empty() {
-                self.hear_foreground();
-            }
-            if !signals.is_empty() {
-                self.signals.pending().for_each(|signal| self.signalled(signal));
-            }
-            if device.intersects(PollFlags::HUP | PollFlags::ERR | PollFlags::NVAL) {
-                self.hang_up();
-            } else if device.contains(PollFlags::IN) {
+            let ready = self.sleep(wake)?;
+            if ready.input {
                 self.read();
             } else if undecided.is_some_and(|at| at <= Instant::now()) {
                 self.decoder.expire();
             }
-            if !waker.is_empty() {
+            if ready.woken {
                 self.waker.reset();
                 self.collect_copies();
                 self.admit_arrivals();
             }
-            if !waker.is_empty()
+            if ready.woken
                 || !self.decoder.inputs.is_empty()
                 || deadline.is_some_and(|at| at <= Instant::now())
             {
@@ -106,50 +97,8 @@ impl Terminal {
         }
     }
 
-    /// A terminal that is not ours is still watched for hanging up.
-    fn interest(&self, device: &Device) -> PollFlags {
-        match self.custody {
-            Custody::Held if device.out.is_empty() => PollFlags::IN,
-            Custody::Held => PollFlags::IN | PollFlags::OUT,
-            _ => PollFlags::empty(),
-        }
-    }
-
     pub(super) fn emit(&mut self, input: Input) {
         self.decoder.inputs.push(input);
-    }
-
-    fn hear_foreground(&mut self) {
-        let Some(messages) = self.link.as_mut().and_then(|link| link.receive()) else {
-            // The job was killed, and the shell's prompt is no place for last words.
-            self.link = None;
-            self.hang_up();
-            let _ = os::close_standard_streams();
-            return;
-        };
-        for message in messages {
-            match message {
-                ToEngine::Signal(signal) => self.signalled(signal),
-                ToEngine::Resume if self.custody == Custody::Lent => {}
-                ToEngine::Resume => self.take().unwrap_or_else(|_| self.hang_up()),
-                ToEngine::Returned(result) if self.custody == Custody::Lent => {
-                    self.custody = Custody::Released;
-                    self.emit(Input::Returned(result));
-                    self.take().unwrap_or_else(|_| self.hang_up());
-                }
-                ToEngine::Returned(_) => {}
-            }
-        }
-    }
-
-    fn signalled(&mut self, signal: i32) {
-        match signal {
-            SIGWINCH if self.is_shown() => self.resized(),
-            SIGWINCH => {}
-            SIGTSTP => self.suspend(),
-            SIGHUP => self.hang_up(),
-            _ => self.emit(Input::Signal(signal)),
-        }
     }
 
     fn read(&mut self) {
@@ -158,7 +107,7 @@ impl Terminal {
         }
         let mut bytes = [0; 4096];
         for _ in 0..READS_PER_POLL {
-            let Some(Ok(length)) = self.held().map(|device| device.read(&mut bytes)) else {
+            let Some(Ok(length)) = self.held().map(|device| device.tty.read(&mut bytes)) else {
                 return self.hang_up();
             };
             self.decode(&bytes[..length]);

@@ -1,6 +1,7 @@
 //! What the terminal, and the processes around it, tell the app.
 
 use super::{Key, MouseEvent};
+use crate::base::system::Stop;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Input {
@@ -25,8 +26,8 @@ pub enum Input {
     },
     /// The program that borrowed the terminal has ended, or could not be started.
     Returned(Result<(), String>),
-    /// A signal, by number, asks dtui to end.
-    Signal(i32),
+    /// dtui is asked to end.
+    Stop(Stop),
     /// The terminal has gone, and nothing is drawn until another is attached.
     Hangup,
     /// Another terminal has taken its place, with other capabilities. [`Input::Resize`] follows.

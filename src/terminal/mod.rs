@@ -9,17 +9,16 @@ mod clipboard;
 mod crash;
 mod custody;
 mod decode;
-mod detach;
 mod device;
 mod events;
-mod foreground;
 mod input;
 mod input_log;
 mod key;
-mod link;
-mod os;
 mod output;
 mod screen;
+#[cfg_attr(unix, path = "unix/mod.rs")]
+#[cfg_attr(windows, path = "windows/mod.rs")]
+mod system;
 
 use std::io;
 use std::sync::mpsc::Receiver;
@@ -27,10 +26,10 @@ use std::sync::mpsc::Receiver;
 pub use capabilities::{Capabilities, Environment};
 pub use crash::reporting_panics;
 pub use crossterm::event::{KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
-pub use foreground::{Seat, split};
 pub use input::{Copied, Input};
 pub use key::Key;
 use ratatui::layout::Size;
+pub use system::{NO_DETACHING, Seat, split};
 
 use crate::base::Sink;
 
@@ -38,7 +37,7 @@ pub struct Terminal {
     custody: custody::Custody,
     /// `None` once the terminal has gone.
     device: Option<device::Device>,
-    link: Option<link::Link>,
+    host: system::Host,
     environment: capabilities::Environment,
     capabilities: Capabilities,
     size: Size,
@@ -56,19 +55,18 @@ pub struct Terminal {
     decoder: decode::Decoder,
     input_log: Option<input_log::InputLog>,
     masked: bool,
-    signals: os::Signals,
     waker: events::Waker,
     clipboard: Option<(clipboard::Clipboard, Receiver<(String, Copied)>)>,
-    listener: Option<(attach::Listener, Receiver<attach::Arrival>)>,
 }
 
 impl Terminal {
     /// Takes the terminal. Nothing is written to it before the first frame.
     pub fn open(seat: Seat) -> io::Result<Self> {
+        let waker = events::Waker::new()?;
         let mut terminal = Self {
             custody: custody::Custody::Released,
             device: None,
-            link: None,
+            host: system::Host::new(&waker)?,
             environment: Default::default(),
             capabilities: Capabilities::default(),
             size: Size::default(),
@@ -82,10 +80,8 @@ impl Terminal {
             decoder: Default::default(),
             input_log: input_log::InputLog::from_environment()?,
             masked: false,
-            signals: os::catch(events::SIGNALS)?,
-            waker: events::Waker::new()?,
+            waker,
             clipboard: None,
-            listener: None,
         };
         terminal.seat(seat)?;
         terminal.decoder.inputs.retain(|input| *input != Input::Resize);

@@ -30,7 +30,7 @@ pub const COMMANDS: &[Command] = &[
     })
     .title("Redraw the screen"),
     Command::new("app.suspend", |app, _| {
-        app.terminal.suspend();
+        app.terminal.suspend()?;
         DONE
     })
     .title("Suspend"),

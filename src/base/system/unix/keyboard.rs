@@ -1,8 +1,10 @@
 //! Standard input when it is a terminal, for reading lines from it.
 
 use std::io::{self, stdin};
+use std::os::fd::AsFd;
+use std::time::Instant;
 
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::event::PollFlags;
 use rustix::termios::{self, OptionalActions, QueueSelector, Termios};
 
 /// Whether the terminal, if there is one, acts on escape sequences.
@@ -12,7 +14,8 @@ pub fn understands_escapes() -> bool {
 
 /// Whether a whole line was typed while nothing was reading.
 pub fn has_typed_line() -> io::Result<bool> {
-    Ok(poll(&mut [PollFd::new(&stdin(), PollFlags::IN)], Some(&Timespec::default()))? > 0)
+    super::poll([Some((stdin().as_fd(), PollFlags::IN))], Some(Instant::now()))
+        .map(|[ready]| !ready.is_empty())
 }
 
 /// The terminal's modes as they were found.

@@ -7,7 +7,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{ChildStdout, ExitStatus};
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, getpid, kill_process, kill_process_group};
 use tokio::process::{Child, Command};
 
 use super::Tree;
@@ -47,6 +47,11 @@ pub fn on_stop(sink: Sink<Stop>) -> io::Result<()> {
     let named = move |signal| stops.into_iter().find(|stop| *stop as i32 == signal);
     let relay = move || signals.forever().filter_map(named).for_each(|stop| sink.send(stop));
     std::thread::Builder::new().name("signals".into()).spawn(relay).map(drop)
+}
+
+pub fn ask_self_to_stop() {
+    // Signalling oneself cannot fail.
+    let _ = kill_process(getpid(), Signal::TERM);
 }
 
 /// Kills the processes that have `name=value` in their environment, which may have left their [`Family`].

@@ -2,10 +2,11 @@
 
 use std::ffi::OsStr;
 use std::io::{self, PipeReader};
-use std::os::windows::io::{AsRawHandle, HandleOrInvalid, HandleOrNull, OwnedHandle, RawHandle};
+use std::os::windows::io::{AsRawHandle, BorrowedHandle, HandleOrInvalid, HandleOrNull, OwnedHandle};
 use std::path::{Path, PathBuf};
 use std::process::{ChildStdout, ExitStatus};
 use std::ptr::null;
+use std::sync::OnceLock;
 
 use tokio::process::{Child, Command};
 use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
@@ -25,6 +26,8 @@ use crate::base::Sink;
 use crate::base::system::Stop;
 
 pub const DEFAULT_EDITOR: &str = "notepad";
+
+static STOPS: OnceLock<Sink<Stop>> = OnceLock::new();
 
 /// What to give `Command::new`, which by itself finds only an `.exe`, and not the `.cmd` that npm installs.
 pub fn program(name: impl AsRef<OsStr>, folder: &Path) -> PathBuf {
@@ -58,6 +61,7 @@ pub fn on_stop(sink: Sink<Stop>) -> io::Result<()> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let (mut interrupt, mut terminate, mut hangup) =
         runtime.block_on(async { io::Result::Ok((ctrl_c()?, ctrl_break()?, ctrl_close()?)) })?;
+    STOPS.get_or_init(|| sink.clone());
     let relay = async move {
         loop {
             sink.send(tokio::select! {
@@ -68,6 +72,13 @@ pub fn on_stop(sink: Sink<Stop>) -> io::Result<()> {
         }
     };
     std::thread::Builder::new().name("signals".into()).spawn(move || runtime.block_on(relay)).map(drop)
+}
+
+pub fn ask_self_to_stop() {
+    match STOPS.get() {
+        Some(sink) => sink.send(Stop::Terminate),
+        None => std::process::exit(Stop::Terminate.status().into()),
+    }
 }
 
 /// No process can leave its [`Family`], so there is none to look for.
@@ -81,7 +92,8 @@ impl Family {
         // Suspended, so that it starts nothing before it is in the job.
         let head = command.creation_flags(CREATE_NO_WINDOW | CREATE_SUSPENDED).kill_on_drop(true).spawn()?;
         let (id, handle) = head.id().zip(head.raw_handle()).ok_or(io::ErrorKind::NotFound)?;
-        let job = Job::around(handle)?;
+        // SAFETY: `head` keeps the handle open.
+        let job = Job::around(unsafe { BorrowedHandle::borrow_raw(handle) })?;
         resume(id)?;
         Ok((head, Self(Some(job))))
     }
@@ -98,7 +110,7 @@ impl Family {
 pub struct Job(OwnedHandle);
 
 impl Job {
-    pub fn around(process: RawHandle) -> io::Result<Self> {
+    pub fn around(process: BorrowedHandle) -> io::Result<Self> {
         // SAFETY: the call returns a new handle, or null.
         let job = unsafe { HandleOrNull::from_raw_handle(CreateJobObjectW(null(), null())) };
         let job = Self(job.try_into().map_err(|_| io::Error::last_os_error())?);
@@ -109,12 +121,9 @@ impl Job {
         checked(unsafe {
             SetInformationJobObject(job.0.as_raw_handle(), kind, (&raw const limits).cast(), size)
         })?;
-        job.add(process).map(|()| job)
-    }
-
-    fn add(&self, process: RawHandle) -> io::Result<()> {
         // SAFETY: the call checks both handles.
-        checked(unsafe { AssignProcessToJobObject(self.0.as_raw_handle(), process) })
+        checked(unsafe { AssignProcessToJobObject(job.0.as_raw_handle(), process.as_raw_handle()) })
+            .map(|()| job)
     }
 }
 

@@ -3,12 +3,10 @@
 //! The engine runs in a session of its own, so that it can outlive the terminal, and reads and writes the terminal
 //! directly. This process stays behind for what needs a controlling terminal: signals, job control and editors.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::io::{self, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::process::{Child, Command};
+use std::process::Child;
 use std::time::{Duration, Instant};
 
 use libc::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
@@ -17,9 +15,11 @@ use rustix::event::PollFlags;
 use rustix::process::{self, Pid, Signal, WaitOptions};
 use rustix::termios::{self, Termios};
 
-use super::capabilities::Environment;
 use super::link::{Link, ToEngine, ToForeground};
-use super::{attach, crash, device, os};
+use super::{Tty, attach};
+use crate::base::system;
+use crate::terminal::custody::Loan;
+use crate::terminal::{Environment, crash, device};
 
 /// Only a job with no shell to stop it ever waits this long.
 const BACKGROUND_RETRY: Duration = Duration::from_millis(200);
@@ -29,15 +29,15 @@ pub(super) static LAST_LINK: Mutex<Option<Link>> = Mutex::new(None);
 
 /// A terminal, and the foreground process that brought it.
 pub struct Seat {
-    pub(super) device: OwnedFd,
+    pub(super) tty: Tty,
     pub(super) link: Link,
     pub(super) environment: Environment,
 }
 
 /// Runs `engine` in a new process, and returns its exit status in both. No thread may have been started yet.
 pub fn split(engine: impl FnOnce(Seat) -> u8) -> io::Result<u8> {
-    let device = device::open()?;
-    let mut foreground = Foreground::new(&device)?;
+    let tty = Tty::open()?;
+    let mut foreground = Foreground::new(&tty)?;
     let (near, far) = UnixStream::pair()?;
     // SAFETY: with one thread, the child inherits no lock that is held.
     match unsafe { libc::fork() } {
@@ -46,9 +46,7 @@ pub fn split(engine: impl FnOnce(Seat) -> u8) -> io::Result<u8> {
             drop((near, foreground));
             process::setsid()?;
             attach::mark_descendants()?;
-            Ok(run_engine(|| {
-                engine(Seat { device, link: Link::new(far), environment: Environment::current() })
-            }))
+            Ok(run_engine(|| engine(Seat { tty, link: Link::new(far), environment: Environment::current() })))
         }
         child => {
             drop(far);
@@ -72,13 +70,13 @@ fn say(message: &str) {
 }
 
 pub(super) struct Foreground {
-    device: OwnedFd,
+    device: Tty,
     /// For when the engine dies without restoring them.
     modes: Termios,
     size: termios::Winsize,
     /// Set if the engine is our child.
     engine: Option<Pid>,
-    borrower: Option<(Child, String)>,
+    borrower: Option<(Child, Loan)>,
     /// The engine is waiting to hear that the terminal is ours.
     resume_owed: bool,
     ending: bool,
@@ -86,26 +84,27 @@ pub(super) struct Foreground {
 
 impl Foreground {
     /// A job started in the background stops here until it is brought forward.
-    pub(super) fn new(device: &OwnedFd) -> io::Result<Self> {
+    pub(super) fn new(device: &Tty) -> io::Result<Self> {
         if is_in_background(device) {
             termios::tcdrain(device)?;
         }
         let (modes, size) = (termios::tcgetattr(device)?, termios::tcgetwinsize(device)?);
-        let device = device.try_clone()?;
+        let device = Tty(device.0.try_clone()?);
         Ok(Self { device, modes, size, engine: None, borrower: None, resume_owed: false, ending: false })
     }
 
     /// Returns the job's exit status.
     pub(super) fn serve(mut self, mut link: Link) -> io::Result<u8> {
         let mut signals =
-            os::catch(&[SIGWINCH, SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGTSTP, SIGCONT, SIGCHLD])?;
+            system::catch(&[SIGWINCH, SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGTSTP, SIGCONT, SIGCHLD])?;
         if termios::tcgetwinsize(&self.device).is_ok_and(|size| size != self.size) {
             link.send(&ToEngine::Signal(SIGWINCH));
         }
         loop {
             let watched =
                 [link.as_fd(), signals.get_read().as_fd()].map(|socket| Some((socket, PollFlags::IN)));
-            let [heard, _] = os::poll(watched, self.resume_owed.then(|| Instant::now() + BACKGROUND_RETRY))?;
+            let [heard, _] =
+                system::poll(watched, self.resume_owed.then(|| Instant::now() + BACKGROUND_RETRY))?;
             for signal in signals.pending() {
                 self.handle(signal, &link);
             }
@@ -118,7 +117,7 @@ impl Foreground {
                 match message {
                     ToForeground::Stop => self.stop(),
                     ToForeground::Reclaim => self.resume_owed = true,
-                    ToForeground::Run { command, env, folder } => self.lend(&command, &env, &folder, &link),
+                    ToForeground::Run(loan) => self.lend(loan, &link),
                     ToForeground::Exit { status } => return Ok(self.finish(Some(status))),
                     ToForeground::Leave { message } => {
                         self.end_borrower();
@@ -132,13 +131,9 @@ impl Foreground {
 
     fn handle(&mut self, signal: i32, link: &Link) {
         match (signal, &mut self.borrower) {
-            (SIGCHLD, Some((child, name))) => {
+            (SIGCHLD, Some((child, loan))) => {
                 let Some(ended) = child.try_wait().transpose() else { return };
-                link.send(&ToEngine::Returned(match ended {
-                    Ok(status) if status.success() => Ok(()),
-                    Ok(status) => Err(format!("{name}: {status}")),
-                    Err(error) => Err(format!("{name}: {error}")),
-                }));
+                link.send(&ToEngine::Returned(loan.outcome(ended)));
                 self.borrower = None;
             }
             (SIGTSTP, Some(_)) => self.stop(),
@@ -174,12 +169,10 @@ impl Foreground {
         self.resume_owed = true;
     }
 
-    fn lend(&mut self, command: &[OsString], env: &BTreeMap<String, String>, folder: &OsString, link: &Link) {
-        let program = command.first().cloned().unwrap_or_default();
-        let name = program.to_string_lossy().into_owned();
-        match Command::new(program).args(command.iter().skip(1)).envs(env).current_dir(folder).spawn() {
-            Ok(child) => self.borrower = Some((child, name)),
-            Err(error) => link.send(&ToEngine::Returned(Err(format!("{name}: {error}")))),
+    fn lend(&mut self, loan: Loan, link: &Link) {
+        match loan.command().spawn() {
+            Ok(child) => self.borrower = Some((child, loan)),
+            Err(error) => link.send(&ToEngine::Returned(loan.outcome(Err(error)))),
         }
     }
 
@@ -192,7 +185,7 @@ impl Foreground {
             std::thread::sleep(Duration::from_millis(10));
         }
         let _ = child.kill();
-        let _ = termios::tcsetattr(&self.device, termios::OptionalActions::Now, &self.modes);
+        let _ = self.device.set_modes(&self.modes);
     }
 
     /// The engine has ended, with the status it `announced` unless it was killed.
@@ -211,6 +204,6 @@ impl Foreground {
     }
 }
 
-fn is_in_background(device: &OwnedFd) -> bool {
+fn is_in_background(device: &Tty) -> bool {
     termios::tcgetpgrp(device).is_ok_and(|group| group != process::getpgrp())
 }

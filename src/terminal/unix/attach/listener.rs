@@ -12,14 +12,13 @@ use anyhow::{Context, bail, ensure};
 use parking_lot::Mutex;
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg};
-use rustix::process::{Signal, getpid, kill_process};
 
 use super::registry::Registry;
 use super::{Answer, Hello, Request, Running, VERSION, guard};
 use crate::base::Sink;
 use crate::base::paths::Paths;
-use crate::terminal::Seat;
-use crate::terminal::link::{self, Link};
+use crate::terminal::system::link::{self, Link};
+use crate::terminal::system::{Seat, Tty};
 
 const HELLO_WAIT: Duration = Duration::from_secs(1);
 const LARGEST_HELLO: usize = 16 << 10;
@@ -89,7 +88,7 @@ fn admit(visitor: &UnixStream, running: &Mutex<Running>, arrivals: &Sink<Arrival
             // The visitor knows that the engine has ended when this closes.
             std::mem::forget(visitor.try_clone()?);
             link::send(visitor, &accepted);
-            kill_process(getpid(), Signal::TERM)?;
+            crate::base::system::ask_self_to_stop();
         }
         Request::Attach { takeover, environment } => {
             ensure!(
@@ -105,7 +104,7 @@ fn admit(visitor: &UnixStream, running: &Mutex<Running>, arrivals: &Sink<Arrival
             let [device, standard_error] =
                 <[OwnedFd; 2]>::try_from(descriptors).ok().context("no terminal was sent")?;
             ensure!(rustix::termios::isatty(&device), "no terminal was sent");
-            let seat = Seat { device, link: Link::new(visitor.try_clone()?), environment };
+            let seat = Seat { tty: Tty(device), link: Link::new(visitor.try_clone()?), environment };
             running.attached = true;
             link::send(visitor, &accepted);
             arrivals.send(Arrival { seat, standard_error });

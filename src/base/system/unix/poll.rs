@@ -1,4 +1,4 @@
-//! Waiting on descriptors and signals, as both the engine and the foreground process do.
+//! Waiting on descriptors and signals.
 
 use std::io;
 use std::os::fd::BorrowedFd;
@@ -37,10 +37,9 @@ pub fn poll<const N: usize>(
     Ok(watched.map(|entry| entry.and_then(|_| ready.next()).unwrap_or(PollFlags::empty())))
 }
 
-/// Points the standard streams at nothing, so that they keep no terminal open and printing cannot fail.
-pub fn close_standard_streams() -> io::Result<()> {
-    let null = std::fs::File::options().read(true).write(true).open("/dev/null")?;
-    rustix::stdio::dup2_stdin(&null)?;
-    rustix::stdio::dup2_stdout(&null)?;
-    Ok(rustix::stdio::dup2_stderr(&null)?)
+pub fn interest(reading: bool, writing: bool) -> PollFlags {
+    let mut wanted = PollFlags::empty();
+    wanted.set(PollFlags::IN, reading);
+    wanted.set(PollFlags::OUT, writing);
+    wanted
 }

@@ -1,14 +1,14 @@
 //! The socket between the engine and the foreground process. It carries what only a process in the terminal's
 //! own session can see or do. Keys and frames never pass through it.
 
-use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+use crate::terminal::custody::Loan;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ToEngine {
@@ -26,11 +26,7 @@ pub enum ToForeground {
     /// Someone else has changed the terminal's modes: say when it is ours.
     Reclaim,
     /// The terminal has been given back: run this on it.
-    Run {
-        command: Vec<OsString>,
-        env: BTreeMap<String, String>,
-        folder: OsString,
-    },
+    Run(Loan),
     /// The engine goes on without this terminal.
     Leave {
         message: String,

@@ -1,4 +1,4 @@
-//! Reaching a running engine from another terminal: `dtui list`, `attach` and `kill`.
+//! The socket behind `dtui list`, `attach` and `kill`.
 //!
 //! Each engine listens on a Unix socket in a private folder. A visitor sends one [`Hello`] and gets one
 //! [`Answer`]. One that attaches sends its terminal along, and is the foreground process from then on.
@@ -13,10 +13,11 @@ pub(super) use guard::mark_descendants;
 pub(super) use listener::{Arrival, Listener};
 use serde::{Deserialize, Serialize};
 
-use super::capabilities::Environment;
+use crate::terminal::Environment;
+use crate::terminal::attach::{Activity, Running};
 
 /// Only attaching needs the same version, so that an engine can still be listed and ended after an upgrade.
-/// For that, every version must be able to read the types in this file.
+/// For that, every version must be able to read the types in this file, and [`Running`].
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 #[derive(Serialize, Deserialize)]
@@ -42,22 +43,4 @@ enum Request {
 enum Answer {
     Accepted(Running),
     Refused(String),
-}
-
-/// One row of `dtui list`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Running {
-    pub name: String,
-    pub attached: bool,
-    pub activity: Activity,
-}
-
-/// What the app says about itself.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Activity {
-    pub state: String,
-    pub folder: String,
-    pub title: String,
 }

@@ -1,6 +1,6 @@
 //! The visitor's side of the socket.
 
-use std::io::{IoSlice, Read};
+use std::io::{IoSlice, IsTerminal, Read};
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
@@ -12,10 +12,10 @@ use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg}
 use super::registry::Registry;
 use super::{Activity, Answer, Hello, Request, Running, VERSION, guard};
 use crate::base::paths::Paths;
-use crate::terminal::capabilities::Environment;
-use crate::terminal::device;
-use crate::terminal::foreground::Foreground;
-use crate::terminal::link::Link;
+use crate::terminal::Environment;
+use crate::terminal::system::Tty;
+use crate::terminal::system::foreground::Foreground;
+use crate::terminal::system::link::Link;
 
 const ANSWER_WAIT: Duration = Duration::from_secs(5);
 const END_WAIT: Duration = Duration::from_secs(20);
@@ -39,8 +39,9 @@ pub fn list(paths: &Paths) -> anyhow::Result<Vec<Running>> {
 
 /// Lends this terminal to an engine until it detaches or ends. Returns the exit status.
 pub fn attach(paths: &Paths, name: Option<&str>, takeover: bool) -> anyhow::Result<u8> {
+    ensure!(std::io::stdout().is_terminal(), "attach needs a terminal; over ssh, use `ssh -t`");
     let name = name.map_or_else(|| only_candidate(paths, takeover), |name| Ok(name.to_owned()))?;
-    let device = device::open()?;
+    let device = Tty::open()?;
     let foreground = Foreground::new(&device)?;
     let engine = connect(paths, &name)?;
     let request = Request::Attach { takeover, environment: Environment::current() };

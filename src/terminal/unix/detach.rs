@@ -2,33 +2,32 @@
 
 use std::path::Path;
 
-use super::attach::{Activity, Arrival, Listener};
+use super::attach::{Arrival, Listener};
 use super::link::ToForeground;
-use super::{Input, Terminal, os};
+use super::tty;
 use crate::base::paths::Paths;
+use crate::terminal::attach::Activity;
+use crate::terminal::{Input, Terminal};
 
 impl Terminal {
     /// Makes this engine known to `dtui list` and `dtui attach`. Returns its name there.
     pub fn listen(&mut self, paths: &Paths, workspace: &Path) -> anyhow::Result<String> {
-        let (listener, _) = match self.listener.take() {
-            Some(listening) => self.listener.insert(listening),
+        let (listener, _) = match self.host.listener.take() {
+            Some(listening) => self.host.listener.insert(listening),
             None => {
                 let (sink, arrivals) = self.waker.channel();
-                self.listener.insert((Listener::start(paths, workspace, self.is_attached(), sink)?, arrivals))
+                self.host
+                    .listener
+                    .insert((Listener::start(paths, workspace, self.is_attached(), sink)?, arrivals))
             }
         };
         Ok(listener.running.lock().name.clone())
     }
 
     pub fn set_activity(&mut self, activity: Activity) {
-        if let Some((listener, _)) = &self.listener {
+        if let Some((listener, _)) = &self.host.listener {
             listener.running.lock().activity = activity;
         }
-    }
-
-    /// Whether there is a terminal, even if the shell or an editor has it for now.
-    pub fn is_attached(&self) -> bool {
-        self.device.is_some()
     }
 
     /// Returns the terminal to its shell, which is shown `message`. [`Input::Attached`] follows `dtui attach`.
@@ -40,8 +39,8 @@ impl Terminal {
     fn dismiss(&mut self, message: &str) {
         self.end_loan();
         self.close();
-        let _ = os::close_standard_streams();
-        if let Some(link) = self.link.take() {
+        let _ = tty::close_standard_streams();
+        if let Some(link) = self.host.link.take() {
             link.send(&ToForeground::Leave { message: message.to_owned() });
         }
         // Whatever that terminal sent last, whole or in part, no longer has a say.
@@ -52,8 +51,8 @@ impl Terminal {
         self.decoder.inputs = inputs;
     }
 
-    pub(super) fn admit_arrivals(&mut self) {
-        while let Some((listener, arrivals)) = &self.listener
+    pub(in crate::terminal) fn admit_arrivals(&mut self) {
+        while let Some((listener, arrivals)) = &self.host.listener
             && let Ok(Arrival { seat, standard_error }) = arrivals.try_recv()
         {
             let name = listener.running.lock().name.clone();
@@ -67,7 +66,7 @@ impl Terminal {
     }
 
     fn set_attached(&self, attached: bool) {
-        if let Some((listener, _)) = &self.listener {
+        if let Some((listener, _)) = &self.host.listener {
             listener.running.lock().attached = attached;
         }
     }

@@ -1,0 +1,9 @@
+//! Windows, where dtui is one process on a console that speaks escape sequences, and ends with it.
+
+mod detach;
+mod host;
+mod tty;
+
+pub use detach::{NO_DETACHING, attach, kill, list};
+pub use host::{Bell, Host, Seat, split};
+pub use tty::{Modes, Tty};
