@@ -1,4 +1,4 @@
-//! Lays a Linux release out so that it starts with few page faults.
+//! Instructs the linker. It lays a Linux release out so that it starts with few page faults.
 //!
 //! The kernel maps code in blocks of 64 KiB or more. Scattered, the quarter of dtui's code that a session runs
 //! would bring in most of the rest. A name that `scripts/hot_code.py` listed and that has since gone does no harm.
@@ -7,6 +7,15 @@ use std::path::Path;
 use std::{env, fs, io};
 
 const HOT_CODE: &str = include_str!("hot_code.txt");
+
+/// The limits on nesting count on the 8 MiB that Linux and macOS give the main thread. Windows gives 1 MiB.
+pub fn size_stack() {
+    match env::var("TARGET").unwrap_or_default() {
+        target if target.ends_with("windows-msvc") => println!("cargo::rustc-link-arg-bins=/STACK:8388608"),
+        target if target.contains("windows") => println!("cargo::rustc-link-arg-bins=-Wl,--stack,8388608"),
+        _ => {}
+    }
+}
 
 pub fn lay_out(output: &Path) -> io::Result<()> {
     let setting = |name| env::var(name).unwrap_or_default();

@@ -19,6 +19,10 @@ def environment(home: str, model: str) -> dict[str, str]:
     """Ours, which installers need for proxies and indexes, less whatever leads to another dsh or config."""
     ours = ("DTUI_", "DSH_", "DEEPSEEK_", "XDG_")
     kept = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    if os.name == "nt":
+        # Windows finds its folders without HOME.
+        folders = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_STATE_HOME", "DSH_HOME")
+        kept |= {name: str(Path(home, name)) for name in folders}
     return kept | {"HOME": home, "DEEPSEEK_BASE_URL": model, "DEEPSEEK_API_KEY": "dummy"}
 
 

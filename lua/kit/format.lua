@@ -59,12 +59,20 @@ local function under(path, folder)
   end
 end
 
+---A path that starts at a Windows drive or share, with slashes. Any other stays as it is.
+---@param path string
+---@return string
+local function slashed(path)
+  return (path:find "^%a:[/\\]" or path:find "^\\\\") and (path:gsub("\\", "/")) or path
+end
+
 ---A folder, with `~` for the home folder.
 ---@param path string
 ---@param home? string
 ---@return string
 function format.folder(path, home)
-  local rest = under(path, home)
+  path = slashed(path)
+  local rest = under(path, home and slashed(home))
   return rest and "~" .. rest or path
 end
 
@@ -73,12 +81,16 @@ end
 ---@param ctx dtui.View
 ---@return dtui.Line
 function format.file(path, ctx)
-  local absolute = path:sub(1, 1) == "/" and path or ("%s/%s"):format(ctx.cwd, path)
-  local inside = under(absolute, ctx.cwd)
+  local absolute = slashed(path)
+  if not (absolute:find "^/" or absolute:find "^%a:/") then
+    absolute = slashed(("%s/%s"):format(ctx.cwd, path))
+  end
+  local inside = under(absolute, ctx.cwd and slashed(ctx.cwd))
   local escaped = absolute:gsub("[%%?#]", function(reserved)
     return ("%%%02X"):format(reserved:byte())
   end)
-  return { inside and inside:sub(2) or format.folder(absolute, ctx.home), link = "file://" .. escaped }
+  local link = "file:///" .. escaped:match "^/?(.*)"
+  return { inside and inside:sub(2) or format.folder(absolute, ctx.home), link = link }
 end
 
 ---The start of a text that may be huge, on one line.

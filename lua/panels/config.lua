@@ -43,7 +43,7 @@ return {
       empty = ui.t "Nothing is set.",
       hints = { { "config.edit", ui.t "edit init.lua" } },
       row = function(setting)
-        local source = not stock(setting) and setting.source:match "[^/]*$"
+        local source = not stock(setting) and setting.source:match "[^/\\]*$"
         return { setting.key, "\t", { setting.value, tone = "info" }, aside = source }
       end,
       detail_rows = 2,

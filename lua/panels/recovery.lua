@@ -11,7 +11,8 @@ local function export(ctx, title, extension, write)
   local text = ui.t "A file that exists is never overwritten."
   local saved = kit.attempt(ctx, { title = title, text = text, value = name }, function(path)
     local home, rest = path:match "^(~?)(/.*)"
-    return write(home == "~" and ctx.home .. rest or rest or ("%s/%s"):format(ctx.cwd, path))
+    local whole = rest or path:match "^%a:[/\\].*"
+    return write(home == "~" and ctx.home .. rest or whole or ("%s/%s"):format(ctx.cwd, path))
   end)
   if saved then
     ctx.close()

@@ -345,6 +345,8 @@ return {
   ["Redraw the screen"] = "重绘屏幕",
   ["Suspend"] = "挂起",
   ["Detach and keep running"] = "分离并在后台继续运行",
+  ["Detaching is not supported on Windows"] = "Windows 不支持分离会话",
+  ["Suspending is not supported on Windows"] = "Windows 不支持挂起",
   ["Detached. Return with: dtui attach %s"] = "已分离。重新连接：dtui attach %s",
   ["Switch between inline and full screen"] = "切换行内模式与全屏",
   ["The agent is not running. /setup says why."] = "智能体未运行。用 /setup 查看原因。",

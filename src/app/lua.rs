@@ -40,6 +40,7 @@ impl App {
         if self.document.settings.mouse != document.settings.mouse {
             self.terminal.set_mouse(document.settings.mouse);
         }
+        self.check_on_hangup(&document.settings.on_hangup);
         self.document = document;
         self.notice_new_settings();
         self.published.forget();

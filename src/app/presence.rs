@@ -9,6 +9,7 @@ use crate::base::system::Stop;
 use crate::harness::Slot;
 use crate::log::{Level, TurnEnd};
 use crate::script::Hangup;
+use crate::terminal::NO_DETACHING;
 use crate::terminal::attach::Activity;
 
 /// The socket can wait until the first frame and the first keys have been seen to.
@@ -23,7 +24,8 @@ pub struct Presence {
 
 impl Default for Presence {
     fn default() -> Self {
-        Self { listen_at: Some(Instant::now() + LISTEN_DELAY), has_detached: false, was_shown: true }
+        let listen_at = NO_DETACHING.is_none().then(|| Instant::now() + LISTEN_DELAY);
+        Self { listen_at, has_detached: false, was_shown: true }
     }
 }
 
@@ -95,6 +97,16 @@ impl App {
         self.publish_presence();
         self.terminal.detach(&self.theme.format("Detached. Return with: dtui attach %s", &[&name]));
         Ok(())
+    }
+
+    /// Only a warning, since one config may serve several machines.
+    pub(super) fn check_on_hangup(&mut self, wanted: &Hangup) {
+        if let Some(refusal) = NO_DETACHING
+            && *wanted == Hangup::Detach
+            && *wanted != self.document.settings.on_hangup
+        {
+            self.notify(Level::Warning, &format!("on_hangup: {}", self.theme.translate(refusal)));
+        }
     }
 
     pub(super) fn hung_up(&mut self) {

@@ -1,6 +1,6 @@
 //! The paths of a workspace, searched within a key press however many there are.
 
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR, Path};
 
 use memchr::memmem::Finder;
 
@@ -38,7 +38,7 @@ impl FileIndex {
             ![".git", ".hg", ".jj", ".svn"].iter().any(|name| entry.file_name() == *name)
         });
         let paths = walk.build().flatten().filter(|entry| entry.depth() > 0).filter_map(|entry| {
-            let path = entry.path().strip_prefix(root).ok()?.to_str()?;
+            let path = entry.path().strip_prefix(root).ok()?.to_str()?.replace(MAIN_SEPARATOR, "/");
             let slash = if entry.file_type()?.is_dir() { "/" } else { "" };
             (!path.contains(char::is_control)).then(|| format!("{path}{slash}"))
         });

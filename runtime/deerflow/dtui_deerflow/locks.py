@@ -8,7 +8,7 @@ until the workers are done, and that dies with its process, covers both.
 from __future__ import annotations
 
 import asyncio
-import fcntl
+import sys
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -26,6 +26,18 @@ STILL_RUNNING = "A tool from the interrupted turn is still running. Send again w
 TAKEN = "Another run is using this thread. Send again when it ends, or use /new."
 
 _work: ContextVar[set[Future[Any]] | None] = ContextVar("work", default=None)
+
+
+def _claim(lock: IO[str]) -> None:
+    """Locks a file until it is closed. If it is taken, Windows raises PermissionError."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.locking(lock.fileno(), msvcrt.LK_NBLCK, 1)
+    else:
+        import fcntl
+
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 class Workers(ThreadPoolExecutor):
@@ -54,8 +66,8 @@ class ThreadLocks:
         self._folder.mkdir(parents=True, exist_ok=True)
         lock = (self._folder / thread).open("a")
         try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+            _claim(lock)
+        except (BlockingIOError, PermissionError):
             lock.close()
             raise Refusal(TAKEN) from None
         work: set[Future[Any]] = set()

@@ -31,7 +31,8 @@ def main(settings: str) -> NoReturn:
 async def _main(settings: Settings) -> NoReturn:
     connection = Connection()
     drain = redact.filter_output()
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, connection.close)
+    if sys.platform != "win32":
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, connection.close)
     async with AsyncExitStack() as stack:
         try:
             engine = await _open(settings, stack)

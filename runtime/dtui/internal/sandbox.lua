@@ -57,7 +57,7 @@ end
 G.loadfile = G.dofile
 
 -- The terminal is dtui's: neither Lua nor a program that it starts may read from it or write to it.
-local io, execute = io, os.execute
+local io, execute, getenv = io, os.execute, os.getenv
 G.os.exit, G.os.setlocale = nil, nil
 G.io = { open = io.open, tmpfile = io.tmpfile, type = io.type }
 
@@ -69,13 +69,22 @@ function G.io.close(file)
   return file:close()
 end
 
+---A shell line whose standard streams lead nowhere, but for the one that is `piped`.
+---@param command string
+---@param piped? "input"|"output"
+---@return string
+local function silenced(command, piped)
+  local is_windows = getenv "OS" == "Windows_NT"
+  local null = is_windows and "NUL" or "/dev/null"
+  local streams = (piped == "input" and "" or " <" .. null) .. (piped == "output" and "" or " >" .. null)
+  streams = streams .. " 2>" .. null
+  return is_windows and "(" .. command .. ")" .. streams or "exec" .. streams .. "; " .. command
+end
+
 function G.io.popen(command, mode)
-  return io.popen(
-    (mode == "w" and "exec >/dev/null" or "exec </dev/null") .. " 2>/dev/null; " .. command,
-    mode
-  )
+  return io.popen(silenced(command, mode == "w" and "input" or "output"), mode)
 end
 
 function G.os.execute(command)
-  return execute("exec </dev/null >/dev/null 2>&1; " .. (command or ""))
+  return execute(silenced(command or ""))
 end
