@@ -21,11 +21,13 @@ const UNTRANSLATED: &[&str] = &[
     "DeerFlow",
     "Error",
     "Gemini CLI",
+    "Index:",
     "OpenCode",
     "Option::is_none",
     "Self",
     "Shell",
     "The command keeps running",
+    "Windows_NT",
     "npm install -g ",
 ];
 
