@@ -1,5 +1,7 @@
 //! What Lua can know of the app, as `ctx.NAME`. It is sent after the frame, and only when it may have changed.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
 use super::App;
@@ -106,16 +108,19 @@ impl App {
             }))
         });
         let agents = self.current().session.commands.iter().flatten();
-        let agents = agents.filter(|command| self.document.slash(&command.name).is_none()).map(|command| {
-            json!({
-                "name": format!("/{}", command.name),
-                "title": command.description,
-                "slash": command.name,
-                "hint": command.hint,
-                "agent": true,
-                "enabled": true,
-            })
-        });
+        let slashes = self.document.commands.values().flat_map(|command| command.slash.iter());
+        let taken: HashSet<_> = slashes.map(|slash| slash.to_ascii_lowercase()).collect();
+        let agents =
+            agents.filter(|command| !taken.contains(&command.name.to_ascii_lowercase())).map(|command| {
+                json!({
+                    "name": format!("/{}", command.name),
+                    "title": command.description,
+                    "slash": command.name,
+                    "hint": command.hint,
+                    "agent": true,
+                    "enabled": true,
+                })
+            });
         ours.chain(agents).collect()
     }
 
