@@ -1,7 +1,7 @@
 //! Times each feature at a small size, at ten times that and at a hundred: `cargo bench --bench size`.
 //!
 //! The real binary runs in a PTY, or `DTUI_BENCH_BINARY` if that is set. Arguments choose a scene, such as
-//! `panels`, or the rows of one whose names hold a word, such as `panels/changes`.
+//! `panels`, or the rows of one whose names hold a word, such as `panels/models`.
 
 mod agent;
 mod composer;
@@ -23,7 +23,7 @@ use self::table::{Run, Table};
 
 type Scene = fn(&mut Run) -> Result<()>;
 
-const SCENES: [(&str, Scene); 23] = [
+const SCENES: [(&str, Scene); 24] = [
     ("session", transcript::session),
     ("markdown", transcript::markdown),
     ("line", transcript::line),
@@ -38,6 +38,7 @@ const SCENES: [(&str, Scene); 23] = [
     ("resume-acp", resume::acp),
     ("reload", panels::reload),
     ("panels", panels::on_acp),
+    ("panels-own", panels::of_session),
     ("panels-dsh", panels::on_dsh),
     ("sessions", resume::sessions),
     ("completion", composer::completion),

@@ -16,7 +16,7 @@ use super::{agent, tools, transcript};
 const PLUGINS: usize = 20;
 const F5: &str = "\x1b[15~";
 /// Among the hints of every panel.
-const OPEN: &str = "esc\u{a0}";
+const OPEN: &str = "esc\u{a0}close";
 /// A panel that folds every tool call, so that a reload replays the log if it is on screen.
 const TALLY: &str = r#"place = "composer", state = { calls = 0 },
   fold = { ["tool.ended"] = function(state) state.calls = state.calls + 1 end },
@@ -151,7 +151,7 @@ fn reports(count: usize) -> Vec<Value> {
 }
 
 pub fn on_acp(run: &mut Run) -> Result<()> {
-    let (home, mut writer) = (Home::new()?, Writer::new(7));
+    let home = Home::new()?;
     let count = run.size(Size::Count(20, "rows"));
     home.write(agent::RESULTS, inventory(count).to_string())?;
     let entry = |name, about| {
@@ -183,8 +183,13 @@ pub fn on_acp(run: &mut Run) -> Result<()> {
     run.median("List slash commands", &mut window, 5, |window, _| {
         let time = window.time_keys("/");
         window.time_keys("\x7f").and(time)
-    })?;
+    })
+}
 
+/// The panels whose rows come from the session, and those that have a few fixed ones.
+pub fn of_session(run: &mut Run) -> Result<()> {
+    let (home, mut writer) = (Home::new()?, Writer::new(7));
+    let mut window = home.open()?;
     let edits = run.size(Size::Count(100, "edits"));
     home.play(&mut window, (0..edits).map(|number| transcript::edit(&mut writer, number, 200)))?;
     window.rest(300);
@@ -192,7 +197,7 @@ pub fn on_acp(run: &mut Run) -> Result<()> {
         ("Changes", "changes", "go\u{a0}to\u{a0}the\u{a0}call"),
         ("the tabs", "tabs", "close\u{a0}the\u{a0}tab"),
         ("Recovery", "recovery", "Save now"),
-        ("Setup", "setup", "Try the demo"),
+        ("Setup", "setup", "is ready"),
         ("Themes", "themes", "fjord"),
     ];
     of_the_session.into_iter().try_for_each(|panel| open(run, &home, &mut window, panel, ""))?;
