@@ -70,9 +70,9 @@ impl DraftFolder {
     pub fn write(&mut self, saved: &Saved) -> anyhow::Result<()> {
         let failed = || format!("cannot save the draft in {}", self.path.display());
         if saved.is_empty() {
-            if let Some(_held) = self.lock.take() {
+            if let Some(lock) = self.lock.take() {
                 self.images.clear();
-                fs::remove_dir_all(&self.path).with_context(failed)?;
+                remove(&self.path, lock).with_context(failed)?;
             }
             return Ok(());
         }
@@ -144,13 +144,20 @@ impl DraftFolder {
             self.write(&mine)?;
             saved.closed = true;
             match saved.session == mine.session || saved.is_empty() {
-                true => fs::remove_dir_all(&folder)?,
+                true => remove(&folder, lock)?,
                 false => files::save(&folder.join(TEXTS), VERSION, &saved)?,
             }
             return Ok(Some(mine));
         }
         Ok(None)
     }
+}
+
+/// The text goes while the lock is held, so that nobody takes it over. On Windows, an open file can keep its folder.
+fn remove(folder: &Path, lock: File) -> std::io::Result<()> {
+    // A write that failed leaves none.
+    drop((fs::remove_file(folder.join(TEXTS)), lock));
+    fs::remove_dir_all(folder)
 }
 
 fn lock_file(folder: &Path) -> std::io::Result<File> {
