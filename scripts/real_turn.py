@@ -36,7 +36,7 @@ def main() -> None:
     # The model ends when its standard input is closed.
     serve = [sys.executable, str(FAKE_MODEL), "--controlled"]
     with (
-        tempfile.TemporaryDirectory() as home,
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home,
         subprocess.Popen(serve, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as model,
     ):
         assert model.stdout

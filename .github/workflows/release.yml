@@ -28,6 +28,8 @@ jobs:
         shell: bash
     env:
       TARGET: ${{ matrix.target }}
+      # The archive's binary must not need Visual C++'s runtime to be installed.
+      CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUSTFLAGS: -C target-feature=+crt-static
     steps:
       - uses: actions/checkout@v6
       - uses: actions/setup-python@v6

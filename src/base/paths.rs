@@ -22,8 +22,8 @@ impl Paths {
             .zip(ProjectDirs::from("", "", "dtui"))
             .context("cannot find your home folder; set HOME")?;
         let home = base.home_dir().to_owned();
-        // `~/.config` on macOS too: that is where dotfile managers put things.
-        let config = xdg("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config/dtui"));
+        // `~/.config` on macOS and Windows too: that is where dotfile managers put things.
+        let config = xdg("XDG_CONFIG_HOME").unwrap_or_else(|| home.join(".config").join("dtui"));
         let data = xdg("XDG_DATA_HOME").unwrap_or_else(|| project.data_local_dir().to_owned());
         let state = xdg("XDG_STATE_HOME")
             .or_else(|| project.state_dir().map(Path::to_owned))

@@ -21,6 +21,23 @@ fn every_stock_view_draws_before_the_agent_has_said_anything() {
 }
 
 #[test]
+fn a_file_is_shown_and_linked_alike_from_a_unix_or_a_windows_path() {
+    let home = config(
+        r"status = { s = { view = function()
+          local function show(path, cwd)
+            local line = require('kit.format').file(path, { cwd = cwd, home = [[C:\me]] })
+            return line[1] .. ' at ' .. line.link
+          end
+          return table.concat({
+            show([[a\b]], '/w'), show([[a\b]], [[D:\w]]), show([[C:\me\c]], [[D:\w]]),
+          }, ', ')
+        end } }",
+    );
+    let shown = r"b at file:///w/a\b, a/b at file:///D:/w/a/b, ~/c at file:///C:/me/c";
+    home.start().sees(&segment("s"), shown);
+}
+
+#[test]
 fn a_view_runs_again_only_when_a_fact_that_it_read_changes() {
     let home = config(
         "status = { s = { view = function(ctx) RUNS = (RUNS or 0) + 1 return ('%s run %d'):format(ctx.title, RUNS) end } }",

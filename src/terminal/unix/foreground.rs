@@ -4,14 +4,16 @@
 //! directly. This process stays behind for what needs a controlling terminal: signals, job control and editors.
 
 use std::io::{self, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, AsRawFd, FromRawFd, RawFd};
 use std::os::unix::net::UnixStream;
-use std::process::Child;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use libc::{SIGCHLD, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
 use parking_lot::Mutex;
 use rustix::event::PollFlags;
+use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{self, Pid, Signal, WaitOptions};
 use rustix::termios::{self, Termios};
 
@@ -21,6 +23,10 @@ use crate::base::system;
 use crate::terminal::custody::Loan;
 use crate::terminal::{Environment, crash, device};
 
+/// macOS's frameworks, which watch files and hold the clipboard, must not be used between `fork` and `exec`.
+const MUST_EXEC: bool = cfg!(target_os = "macos");
+/// Tells a dtui that was started anew that it is the engine, and the descriptor of its link.
+const LINK_VARIABLE: &str = "DTUI_ENGINE_LINK";
 /// Only a job with no shell to stop it ever waits this long.
 const BACKGROUND_RETRY: Duration = Duration::from_millis(200);
 
@@ -37,6 +43,9 @@ pub struct Seat {
 /// Runs `engine` in a new process, and returns its exit status in both. No thread may have been started yet.
 pub fn split(engine: impl FnOnce(Seat) -> u8) -> io::Result<u8> {
     let tty = Tty::open()?;
+    if MUST_EXEC && let Some(link) = inherited_link()? {
+        return Ok(run_engine(engine, tty, link));
+    }
     let mut foreground = Foreground::new(&tty)?;
     let (near, far) = UnixStream::pair()?;
     // SAFETY: with one thread, the child inherits no lock that is held.
@@ -46,7 +55,7 @@ pub fn split(engine: impl FnOnce(Seat) -> u8) -> io::Result<u8> {
             drop((near, foreground));
             process::setsid()?;
             attach::mark_descendants()?;
-            Ok(run_engine(|| engine(Seat { tty, link: Link::new(far), environment: Environment::current() })))
+            if MUST_EXEC { start_anew(&far) } else { Ok(run_engine(engine, tty, far)) }
         }
         child => {
             drop(far);
@@ -56,8 +65,28 @@ pub fn split(engine: impl FnOnce(Seat) -> u8) -> io::Result<u8> {
     }
 }
 
-fn run_engine(engine: impl FnOnce() -> u8) -> u8 {
-    let status = crash::reporting_panics(engine);
+/// Returns only if it fails.
+fn start_anew(link: &UnixStream) -> io::Result<u8> {
+    fcntl_setfd(link, FdFlags::empty())?;
+    let mut command = Command::new(std::env::current_exe()?);
+    Err(command.args(std::env::args_os().skip(1)).env(LINK_VARIABLE, link.as_raw_fd().to_string()).exec())
+}
+
+fn inherited_link() -> io::Result<Option<UnixStream>> {
+    let number = std::env::var(LINK_VARIABLE).ok().and_then(|number| number.parse::<RawFd>().ok());
+    let Some(number @ 0..) = number else { return Ok(None) };
+    // SAFETY: there is one thread, and `start_anew` left the descriptor for this call alone.
+    let link = unsafe {
+        std::env::remove_var(LINK_VARIABLE);
+        UnixStream::from_raw_fd(number)
+    };
+    fcntl_setfd(&link, FdFlags::CLOEXEC)?;
+    Ok(Some(link))
+}
+
+fn run_engine(engine: impl FnOnce(Seat) -> u8, tty: Tty, link: UnixStream) -> u8 {
+    let seat = Seat { tty, link: Link::new(link), environment: Environment::current() };
+    let status = crash::reporting_panics(|| engine(seat));
     if let Some(link) = LAST_LINK.lock().take() {
         link.send(&ToForeground::Exit { status });
     }

@@ -83,7 +83,7 @@ pub(super) fn install_folder(paths: &Paths) -> PathBuf {
 
 /// The executable in an unpacked wheel. Its name ends in the platform, and its helpers' names extend it.
 pub(super) fn executable_in(folder: &Path) -> Option<PathBuf> {
-    let files = std::fs::read_dir(folder.join("deepseek_harness_runtime/runtime")).ok()?.flatten();
+    let files = std::fs::read_dir(folder.join("deepseek_harness_runtime").join("runtime")).ok()?.flatten();
     let named = files.filter(|file| file.file_name().to_string_lossy().starts_with("deepseek-harness-"));
     named.map(|file| file.path()).min_by_key(|path| path.as_os_str().len())
 }
