@@ -10,7 +10,7 @@ use crate::base::Sink;
 use crate::log::{Event, Live};
 
 /// This much of a key's start gives nothing away. Many words end in it, and they should not have to wait.
-const HARMLESS: usize = 3;
+pub const HARMLESS: usize = 3;
 
 /// One stream of text.
 #[derive(Default)]

@@ -218,6 +218,25 @@ fn jobs_goals_and_subagents_can_be_watched_and_controlled() {
 }
 
 #[test]
+fn a_jobs_output_that_ends_as_a_key_begins_does_not_wait_and_the_key_is_still_masked() {
+    let script = "printf 'two tasks'; until [ -e go ]; do sleep 0.05; done; printf 'k-from-the-environment, sk-from'; exec sleep 600";
+    let rig = Rig::new(80, 24).file("job.sh", script);
+    let (mut dsh, _) = new_session(&rig, json!({}));
+    dsh.turn(r#"tool bash {"description": "Print", "command": "sh job.sh", "run_in_background": true}"#);
+    let job = until_fact(&mut dsh, "jobs", |jobs| jobs[0]["running"] == true)[0]["id"].clone();
+    let after = |reply: &Value| json!({ "method": "jobs.output", "id": job, "cursor": reply["cursor"] });
+    let first = dsh.query(after(&Value::Null)).unwrap();
+    assert_eq!(first["text"], "two tasks");
+    rig.write("go", "");
+    let second = dsh.query(after(&first)).unwrap();
+    assert_eq!(second["text"], "[redacted], ");
+    dsh.query(json!({ "method": "jobs.cancel", "id": job })).unwrap();
+    let last = dsh.query(after(&second)).unwrap();
+    assert_eq!([&last["text"], &last["done"]], [&json!("sk-from"), &json!(true)]);
+    dsh.stop();
+}
+
+#[test]
 fn no_plugin_that_can_be_disabled_cuts_the_bridge() {
     let rig = Rig::new(80, 24)
         .file("~/broken.mjs", "throw new Error('a screw is loose')")

@@ -70,7 +70,7 @@ impl Secrets {
                 self.add_url(url);
                 // Hosted servers often have the key as a step of the path.
                 let steps = url.split(['?', '#']).take(1).flat_map(|address| address.split('/').skip(3));
-                steps.filter(|step| is_token(step)).for_each(|step| self.add(step));
+                steps.filter(|step| is_unnamed_token(step)).for_each(|step| self.add(step));
             }
         }
     }
@@ -106,9 +106,11 @@ impl Secrets {
             if !password.is_empty() {
                 self.insert(format!("://{account}@"), format!("://{user}:{MASK}@"));
             }
-            let secret = if password.is_empty() { account.trim_end_matches(':') } else { password };
-            if is_token(secret) {
-                self.add(secret);
+            let alone = account.trim_end_matches(':');
+            if is_token(password) {
+                self.add(password);
+            } else if password.is_empty() && is_unnamed_token(alone) {
+                self.add(alone);
             }
         }
         let query = rest.split('#').next().and_then(|rest| rest.split_once('?')).unwrap_or_default().1;
@@ -135,8 +137,8 @@ impl Secrets {
         let last = value.split_whitespace().last().unwrap_or_default();
         let name = name.to_ascii_uppercase().replace('-', "_");
         let is_named = name.rsplit('_').next().is_some_and(Self::is_secret_name);
-        let is_issued = ISSUERS.iter().any(|start| last.starts_with(start));
-        if ((is_named || is_issued) && is_token(last)) || name.ends_with("API_KEY") || name == "APIKEY" {
+        let is_issued = ISSUERS.iter().any(|start| last.starts_with(start)) && is_unnamed_token(last);
+        if is_issued || (is_named && is_token(last)) || name.ends_with("API_KEY") || name == "APIKEY" {
             self.add(last);
         } else if !self.only_keys && Self::is_secret_name(&name) {
             self.add(value.strip_prefix("Bearer ").unwrap_or(value));
@@ -199,6 +201,13 @@ fn is_token(value: &str) -> bool {
         && !value.starts_with(['/', '~', '.'])
 }
 
+/// Where nothing says that it is a credential, it could be a project or a branch, such as `stable-diffusion-3`.
+fn is_unnamed_token(value: &str) -> bool {
+    let is_random =
+        |part: &str| part.len() >= SHORTEST && part.contains(|letter: char| letter.is_ascii_digit());
+    is_token(value) && value.split(['-', '_', '.']).any(is_random)
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -229,6 +238,7 @@ mod tests {
             ("MY_API_KEY", "only-letters", true),
             ("DB_PASSWORD", "postgres", false),
             ("COMMIT", "0123456789abcdef", false),
+            ("BRANCH", "sk-1234-fix-the-login", false),
             ("SSH_KEY", "/home/ada/.ssh/id_ed25519", false),
             ("TOKEN_URL", "https://example.org/oauth2/token", false),
         ] {
@@ -250,9 +260,9 @@ mod tests {
             "Authorization: Bearer SECRET-0123456789-b",
             "DB_PASSWORD=SECRET-0123456789-c",
             "https://SECRET-0123456789-d@example.org/repository",
+            "https://ada-lovelace-1815@example.org/repository",
         ];
-        let url =
-            "https://example.org/s/SECRET-0123456789-e/mcp?version=2027-01-02-preview&apiKey=SECRET-two";
+        let url = "https://example.org/stable-diffusion-3/SECRET-0123456789-e/mcp?version=2027-01-02-preview&apiKey=SECRET-two";
         let spec = json!({
             "env": { "DATABASE_URL": "postgres://ada:postgres@localhost/books" },
             "mcp": { "local": { "command": command }, "hosted": { "url": url } },

@@ -36,3 +36,11 @@ fn secrets_in_urls_and_arguments_are_masked_in_output_that_comes_in_pieces() {
     app.wait_for(masked);
     assert!(["XXXX", "YYYY", "hunter"].iter().all(|secret| !app.output().contains(secret)));
 }
+
+#[test]
+fn a_key_in_dshs_home_is_masked_as_dsh_reads_it() {
+    let dotenv = "A_API_KEY=first$dollar\nB_API_KEY=\"second$dollar\"\nC_API_KEY=third's-quote # paid\n";
+    let rig = Rig::new(80, 24).file("~/.dsh/.env", dotenv);
+    let output = rig.run(&["--print", "say first$dollar second$dollar third's-quote"]);
+    assert_eq!(output.stdout, "[redacted] [redacted] [redacted]\n");
+}

@@ -127,15 +127,17 @@ pub fn sessions_folder(launch: &Launch) -> PathBuf {
 pub fn credentials(launch: &Launch) -> (Secrets, Secrets) {
     let (all, keys) = (Secrets::of(&launch.spec), Secrets::keys_of(&launch.spec));
     // History is painted before dsh can be asked. Both files hold a credential to a line.
-    let read = |file| files::decode(&std::fs::read(home(launch).join(file)).unwrap_or_default());
-    let (stored, dotenv) = (read(".credentials.yaml"), read(".env"));
-    let stored = stored.lines().filter_map(|line| line.split_once(':'));
-    let stored =
-        stored.map(|(name, value)| (name.trim().into(), value.trim().trim_matches(['"', '\'']).into()));
-    let dotenv = dotenv.lines().flat_map(|line| dotenvy::from_read_iter(line.as_bytes())).flatten();
-    for (name, value) in dotenv.chain(stored) {
-        all.add_named(&name, &value);
-        keys.add_named(&name, &value);
+    // Not dotenvy, which expands `$` and gives up on a lone quote: dsh's Node does neither.
+    for (file, separator, comment) in [(".credentials.yaml", ':', " #"), (".env", '=', "#")] {
+        let text = files::decode(&std::fs::read(home(launch).join(file)).unwrap_or_default());
+        for (name, value) in text.lines().filter_map(|line| line.split_once(separator)) {
+            let (name, value) = (name.split_whitespace().last().unwrap_or_default(), value.trim());
+            let quoted =
+                ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.split_once(quote));
+            let value = quoted.or(value.split_once(comment)).map_or(value, |(value, _)| value);
+            all.add_named(name, value);
+            keys.add_named(name, value);
+        }
     }
     (all, keys)
 }

@@ -13,6 +13,7 @@ use super::facts::{self, text};
 use super::gateway::Gateway;
 use super::session::Subagents;
 use crate::base::Sink;
+use crate::harness::mask::{HARMLESS, Mask};
 use crate::harness::{Query, Status};
 use crate::log::AgentCommand;
 
@@ -210,7 +211,7 @@ async fn set_goal(gateway: &Gateway, session: &str, objective: &str) -> Answer {
     Ok(Value::Null)
 }
 
-/// An end that may be the start of a key is left for the next reply, where the key will be whole.
+/// What the mask holds back is left for the next reply, where the key will be whole.
 async fn job_output(
     shared: &Shared,
     gateway: &Gateway,
@@ -218,27 +219,27 @@ async fn job_output(
     job: &str,
     cursor: Option<u64>,
 ) -> Answer {
-    let mut request = json!({ "sessionId": session, "jobId": job });
-    if let Some(cursor) = cursor {
-        request["from"] = cursor.into();
-    }
+    let mut cursor = cursor.unwrap_or(0);
+    // The last reply may have ended in the first bytes of a key.
+    let from = cursor.saturating_sub(HARMLESS as u64);
+    let request = json!({ "sessionId": session, "jobId": job, "from": from });
     let mut stream = gateway.read_stream("job/follow", json!({ "request": request }));
-    let (mut text, mut cursor) = (String::new(), cursor.unwrap_or(0));
+    let mut mask = Mask::default();
     while let Some(item) = stream.next().await? {
         let item: Value = serde_json::from_str(item.get()).unwrap_or_default();
         let Some((start, next)) = item["chunks"][0]["at"].as_u64().zip(item["next"].as_u64()) else {
             continue;
         };
-        // dsh sends the whole of the chunk that the cursor is in.
+        // dsh sends the whole of the chunk that `from` is in.
         let more = facts::job_output(&item);
-        text = shared.keys.scrub(text + more.get(cursor.saturating_sub(start) as usize..).unwrap_or(&more));
-        cursor = next;
-        let (sure, doubtful) = text.split_at(shared.keys.unfinished(&text));
-        if !sure.is_empty() {
-            return Ok(
-                json!({ "text": sure, "cursor": next.saturating_sub(doubtful.len() as u64), "done": false }),
-            );
+        let [seen, new] = [from, cursor].map(|at| more.ceil_char_boundary(at.saturating_sub(start) as usize));
+        mask.feed(&shared.keys, more[seen..new].into());
+        let text = mask.feed(&shared.keys, more[new..].into());
+        cursor = cursor.max(next);
+        if !text.is_empty() {
+            let cursor = cursor.saturating_sub(mask.finish().len() as u64);
+            return Ok(json!({ "text": text, "cursor": cursor, "done": false }));
         }
     }
-    Ok(json!({ "text": text, "cursor": cursor, "done": true }))
+    Ok(json!({ "text": mask.finish(), "cursor": cursor, "done": true }))
 }
