@@ -124,7 +124,7 @@ impl Writer<'_> {
     }
 }
 
-fn safe(target: &str) -> Option<Arc<str>> {
+pub fn safe(target: &str) -> Option<Arc<str>> {
     let lower = target.to_ascii_lowercase();
     SCHEMES.iter().any(|scheme| lower.starts_with(scheme)).then(|| target.into())
 }

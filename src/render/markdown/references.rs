@@ -2,14 +2,16 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::sync::Arc;
 
 use pulldown_cmark::Parser;
 
+use super::inline;
 use crate::render::sanitize;
 
 #[derive(Clone, Debug, Default)]
 pub struct References {
-    addresses: HashMap<String, Box<str>>,
+    addresses: HashMap<String, Arc<str>>,
     /// The label that was defined last, and where its line starts.
     newest: Option<(String, usize)>,
 }
@@ -19,7 +21,8 @@ impl References {
         self.addresses.get(&label.to_lowercase()).map(|address| &**address)
     }
 
-    /// Takes in the line at `start`, if it is the first to define its label. `[^1]:` starts a footnote.
+    /// Takes in the line at `start`, if it is the first to define its label. `[^1]:` starts a footnote, and only
+    /// an address that can be a link counts: `[WARN]: retrying` is a line of a log.
     pub fn read(&mut self, line: &str, start: usize) {
         if !line.starts_with('[') || line.starts_with("[^") || !line.contains("]:") {
             return;
@@ -27,9 +30,11 @@ impl References {
         for (label, definition) in
             Parser::new(&sanitize(line).replace('\n', " ")).reference_definitions().iter()
         {
-            if let Entry::Vacant(entry) = self.addresses.entry(label.to_lowercase()) {
+            if let Some(address) = inline::safe(&definition.dest)
+                && let Entry::Vacant(entry) = self.addresses.entry(label.to_lowercase())
+            {
                 self.newest = Some((entry.key().clone(), start));
-                entry.insert((*definition.dest).into());
+                entry.insert(address);
             }
         }
     }

@@ -61,7 +61,7 @@ fn only_web_and_mail_addresses_are_links() {
 
 #[test]
 fn a_link_by_reference_takes_the_first_definition_of_its_label_outside_code() {
-    let text = "See [the docs][Docs], [docs] and a[0][^1].\n\n```\n[0]: code\n```\n\n\
+    let text = "See [the docs][Docs], [docs] and a[0][^1].\n\n```\n[0]: https://code.test\n```\n\n\
         [docs]: https://a.test \"Title\"\n[DOCS]: https://b.test\n[^1]: Note";
     let drawn = drawn(text, 80);
     assert!(
@@ -74,6 +74,12 @@ fn a_link_by_reference_takes_the_first_definition_of_its_label_outside_code() {
     );
     let first = rows(text, 80, &Theme::default()).next().unwrap();
     assert_eq!(first.pieces[1].link.as_deref(), Some("https://a.test"));
+}
+
+#[test]
+fn a_line_that_only_looks_like_a_definition_changes_no_other() {
+    let log = "[WARN] disk is slow\n[WARN]: retrying\nitems[0] is\n[0]: null\n";
+    assert_eq!(drawn(log, 80), log);
 }
 
 #[test]
@@ -127,7 +133,7 @@ fn streamed_text_gives_the_rows_of_whole_text_and_only_its_tail_changes() {
         "[x] ",
         "[a](http://b)",
         "text ",
-        "[x]: y",
+        "[x]: http://y",
         "漢字",
         "\x1b[1m",
         "\r",
