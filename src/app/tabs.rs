@@ -61,6 +61,8 @@ impl App {
     /// Cancels what runs in a tab and lets its session go. The last tab stays.
     pub(super) fn close_tab(&mut self, slot: Slot) {
         let Some(at) = self.position(slot).filter(|_| self.tabs.len() > 1) else { return };
+        // Drafts are handed over a moment after a key, which may have been the one that led here.
+        self.keep_drafts();
         let mut tab = self.tabs.remove(at);
         tab.session.close();
         self.agents.send_requests_of(&tab);

@@ -4,12 +4,10 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use insta::assert_snapshot;
-use rustix::process::{Pid, Signal, kill_process};
 
-use crate::rig::{App, Rig, eventually};
+use crate::rig::{App, Rig, Signal, eventually};
 
-/// Waits until a draft on disk has `text`, then kills every process of dtui's.
-fn crash(app: &App, text: &str) {
+fn wait_stored(app: &App, text: &str) {
     eventually("the draft on disk", || {
         let folders = fs::read_dir(app.path("~/.local/state/dtui/drafts")).into_iter().flatten().flatten();
         folders.map(|folder| folder.path().join("draft.json")).any(|path| {
@@ -17,9 +15,12 @@ fn crash(app: &App, text: &str) {
                 && path.metadata().unwrap().permissions().mode() & 0o077 == 0
         })
     });
-    for process in app.processes().iter().rev() {
-        let _ = kill_process(Pid::from_raw(process.id).unwrap(), Signal::KILL);
-    }
+}
+
+/// Waits until a draft on disk has `text`, then kills every process of dtui's.
+fn crash(app: &App, text: &str) {
+    wait_stored(app, text);
+    app.processes().iter().rev().for_each(|process| process.signal(Signal::KILL));
     app.wait_exit();
     app.assert_no_process_left();
 }
@@ -107,4 +108,14 @@ fn each_tab_keeps_its_own_draft_and_ctrl_u_opens_the_projections_only_without_on
     app.press("ctrl-u").wait_for("Projections");
     app.press("esc").wait_gone("Projections");
     assert!(!app.submit("/close").wait_for("│ › first draft").contains("second draft"));
+}
+
+#[test]
+fn the_command_that_replaces_a_session_is_not_kept_as_its_draft() {
+    let app = Rig::new(80, 24).demo();
+    app.submit("hello").wait_for_answer("Echo: hello");
+    wait_stored(app.type_text("/new"), "/new");
+    app.press("enter").wait_gone("Echo: hello");
+    app.quit();
+    assert_eq!(fs::read_dir(app.path("~/.local/state/dtui/drafts")).unwrap().count(), 0);
 }

@@ -135,7 +135,6 @@ fn close(app: &mut App, call: &Call) -> Outcome {
         false => "What you had not sent comes back in the next new session in that folder",
     };
     if !super::pane::asks_first(app, call, "tab.close", "Close this tab?", running) {
-        app.keep_drafts();
         app.close_tab(slot);
         if unsent {
             app.notify(Level::Info, kept);
