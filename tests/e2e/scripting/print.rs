@@ -4,7 +4,7 @@ use std::process::Stdio;
 use serde_json::{Value, json};
 
 use super::{ASK, ESCALATE};
-use crate::rig::{DTUI, Output, Rig, Signal, poll};
+use crate::rig::{DTUI, Output, Piped, Rig, Signal, poll};
 
 fn envelopes(output: &Output) -> Vec<Value> {
     output.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
@@ -109,6 +109,20 @@ fn an_interrupt_exits_with_130_and_ends_the_command() {
     let output = run.wait_exit();
     assert_eq!((output.code, &result(&output)["reason"]), (130, &json!("cancelled")), "{output:?}");
     rig.assert_no_process_left();
+}
+
+#[test]
+fn a_hangup_cancels_a_run_unless_it_is_under_nohup() {
+    for (wrapper, code) in [("env", 130), ("nohup", 0)] {
+        let rig = Rig::new(80, 24);
+        let run = Piped::spawn(&rig, rig.command(wrapper, &[DTUI, "--print", "say [hold] Done"]));
+        rig.model().wait_for_request("Done");
+        run.signal(Signal::HUP);
+        if code == 0 {
+            rig.model().release();
+        }
+        assert_eq!(run.wait_exit().code, code, "{wrapper}");
+    }
 }
 
 #[test]

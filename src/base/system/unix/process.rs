@@ -43,10 +43,21 @@ pub fn ending_signal(status: ExitStatus) -> Option<(i32, &'static str)> {
 /// Passes on requests to stop, which then no longer end the process by themselves.
 pub fn on_stop(sink: Sink<Stop>) -> io::Result<()> {
     let stops = [Stop::Interrupt, Stop::Terminate, Stop::Hangup];
-    let mut signals = signal_hook::iterator::Signals::new(stops.map(|stop| stop as i32))?;
+    let wanted = stops.into_iter().filter(|stop| *stop != Stop::Hangup || !ignores_hangup());
+    let mut signals = signal_hook::iterator::Signals::new(wanted.map(|stop| stop as i32))?;
     let named = move |signal| stops.into_iter().find(|stop| *stop as i32 == signal);
     let relay = move || signals.forever().filter_map(named).for_each(|stop| sink.send(stop));
     std::thread::Builder::new().name("signals".into()).spawn(relay).map(drop)
+}
+
+/// As it does under `nohup`.
+fn ignores_hangup() -> bool {
+    // SAFETY: zeroes are a valid `sigaction`, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 pub fn ask_self_to_stop() {
