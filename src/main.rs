@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    dtui::cli::main()
+    dtui::cli::main(std::env::args_os().collect())
 }

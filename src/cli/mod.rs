@@ -16,6 +16,7 @@ mod setup;
 mod tools;
 mod trust;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
@@ -38,8 +39,8 @@ const NO_TERMINAL: &str = "there is no terminal here, so choose a mode:
   dtui --cli                   a chat, line by line
   dtui --tui                   the full screen all the same";
 
-pub fn main() -> ExitCode {
-    let ran = Args::read(std::env::args_os().collect()).map_err(anyhow::Error::from).and_then(run);
+pub fn main(arguments: Vec<OsString>) -> ExitCode {
+    let ran = Args::read(arguments).map_err(anyhow::Error::from).and_then(run);
     ExitCode::from(ran.unwrap_or_else(report))
 }
 

@@ -1,7 +1,7 @@
 //! What the user has sent, kept across runs in one file of JSON lines that several dtuis may append to.
 
 use std::collections::HashSet;
-use std::fs::{self};
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};

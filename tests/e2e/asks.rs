@@ -6,7 +6,7 @@ use std::time::Duration;
 use insta::assert_snapshot;
 use serde_json::json;
 
-use crate::rig::{App, Rig};
+use crate::rig::{App, Rig, eventually};
 
 fn escalation(command: &str) -> String {
     let call = json!({
@@ -45,9 +45,10 @@ fn typing_that_was_meant_for_the_composer_never_answers() {
     app.model().on("go", &format!("{gate}\ntool {}\nsay Over.", escalation("touch ../outside")));
     app.submit("go").wait_for("until [");
     app.write("go", "");
-    while !app.screen().contains("Run this command?") {
+    eventually("the approval shows", || {
         type_slowly(&app, "y\x7f");
-    }
+        app.screen().contains("Run this command?")
+    });
     type_slowly(&app, "yes apply 1 y n y n");
     app.press("enter").wait_for("1 queued");
 
@@ -70,9 +71,11 @@ fn a_long_request_keeps_its_choices_in_view_and_scrolls_to_its_end() {
     app.model().on("go", &format!("tool {}", escalation(&command)));
     assert!(app.submit("go").wait_for("y allow").contains("n reject"));
     app.wait_for_ask("y allow");
-    while !app.screen().contains("THE<U+202E>END<U+200B>") {
-        assert!(app.press("pagedown").screen().contains("y allow"));
-    }
+    eventually("its end shows", || {
+        let screen = app.press("pagedown").screen();
+        assert!(screen.contains("y allow"), "{screen:?}");
+        screen.contains("THE<U+202E>END<U+200B>")
+    });
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::process::ExitCode;
 use std::thread;
 
 use dtui::base::paths::Paths;
@@ -14,7 +15,7 @@ use crate::rig::{App, Rig, eventually};
 
 const TEST: &str =
     "crash::a_panic_on_any_thread_gives_everything_back_and_leaves_a_private_report_without_secrets";
-/// Tells the program which thread is to panic.
+/// Tells the program which thread is to panic, or the flag of a mode that has no screen.
 const VICTIM: &str = "DTUI_TEST_PANIC";
 
 fn panic_when_told() {
@@ -47,6 +48,12 @@ fn run_the_app(seat: Seat) -> u8 {
     app::run(seat, start).unwrap().status
 }
 
+fn run_without_a_screen(mode: &str) -> ! {
+    thread::spawn(panic_when_told);
+    let status = dtui::cli::main(["dtui", mode, "hang"].map(Into::into).into());
+    std::process::exit(if status == ExitCode::from(101) { 101 } else { 0 })
+}
+
 fn start(victim: &str) -> App {
     let rig = Rig::new(200, 30).env("DEEPSEEK_API_KEY", "sk-secret-key").env(VICTIM, victim);
     rig.spawn(std::env::current_exe().unwrap().to_str().unwrap(), &["--exact", TEST, "--nocapture"])
@@ -68,10 +75,19 @@ fn crash(app: &App) {
 #[test]
 fn a_panic_on_any_thread_gives_everything_back_and_leaves_a_private_report_without_secrets() {
     if let Ok(victim) = std::env::var(VICTIM) {
+        if victim.starts_with("--") {
+            run_without_a_screen(&victim);
+        }
         let engine = if victim == "main" { hold_the_terminal } else { run_the_app };
         let main = move || std::process::exit(terminal::split(engine).unwrap().into());
         thread::Builder::new().name("main".into()).spawn(main).unwrap().join().unwrap();
     }
+    for mode in ["--print", "--cli"] {
+        let app = start(mode);
+        app.model().wait_for_request("hang");
+        crash(&app);
+    }
+
     let app = start("main");
     eventually("the terminal is taken", || !app.terminal_changes().is_empty());
     crash(&app);

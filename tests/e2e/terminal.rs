@@ -23,7 +23,7 @@ pub fn job_and_engine(rig: &Rig) -> (Process, Process) {
 }
 
 /// A field of `/proc/ID/stat` after the name: 0 is the state and 1 the parent.
-fn status(process: &Process, field: usize) -> String {
+pub fn status(process: &Process, field: usize) -> String {
     let stat = std::fs::read_to_string(format!("/proc/{}/stat", process.id)).unwrap();
     stat.rsplit_once(") ").unwrap().1.split(' ').nth(field).unwrap().to_owned()
 }

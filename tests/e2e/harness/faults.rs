@@ -1,4 +1,5 @@
 use crate::rig::{App, Process, Rig, Signal, eventually};
+use crate::terminal::{job_and_engine, status};
 
 fn harness(app: &App) -> Process {
     app.wait_for_process("--profile dtui")
@@ -135,6 +136,23 @@ fn killing_dtui_leaves_no_process_and_keeps_what_had_streamed() {
     let app = rig.start(&["--continue"]);
     app.wait_for_answer("So far so good");
     turn(&app, "And on");
+}
+
+/// The system wakes a stopped process group when it loses its last parent in the session.
+#[test]
+fn a_frozen_harness_does_not_outlive_an_engine_that_is_killed() {
+    let app = Rig::new(100, 30).start(&["--agent", "dsh"]);
+    turn(&app, "Before the frost");
+    let frozen = harness(&app);
+    frozen.signal(Signal::STOP);
+    eventually("it has stopped", || {
+        let threads = std::fs::read_dir(format!("/proc/{}/task", frozen.id)).unwrap().flatten();
+        let mut ids = threads.map(|thread| thread.file_name().to_str().unwrap().parse().unwrap());
+        ids.all(|id| status(&Process { id, ..frozen.clone() }, 0) == "T")
+    });
+    job_and_engine(&app).1.signal(Signal::KILL);
+    assert_eq!(app.wait_exit(), 137);
+    app.assert_no_process_left();
 }
 
 #[test]
