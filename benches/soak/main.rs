@@ -1,7 +1,7 @@
 //! Whether dtui's memory, threads and descriptors stay flat in long use: `cargo bench --bench soak -- MINUTES`.
 //!
 //! The real binary runs in a PTY on the real harness, with only the model faked. It repeats one round of
-//! work, and is measured after each. `DTUI_BINARY` names another build to measure.
+//! work, and is measured after each. `DTUI_BENCH_BINARY` names another build to measure.
 
 #[path = "../../tests/e2e/rig/mod.rs"]
 pub mod rig;
@@ -24,7 +24,7 @@ fn main() -> Result<()> {
     let minutes = std::env::args().skip(1).find(|word| !word.starts_with("--"));
     let minutes: u64 = minutes.map_or(Ok(30), |word| word.parse()).context("MINUTES is a whole number")?;
     let rounds = (minutes * 60 / PACE.as_secs()).max(3);
-    let binary = std::fs::canonicalize(std::env::var_os("DTUI_BINARY").unwrap_or(DTUI.into()))?;
+    let binary = std::fs::canonicalize(std::env::var_os("DTUI_BENCH_BINARY").unwrap_or(DTUI.into()))?;
     let program = binary.to_string_lossy();
 
     let rig = round::prepare(Rig::new(120, 40));
