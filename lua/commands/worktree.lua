@@ -1,4 +1,5 @@
 -- A session in a Git worktree and branch of its own. Nothing here, or in closing its tab, ever removes one.
+local format = require "kit.format"
 local kit = require "kit"
 local trim = require "kit.trim"
 local ui = require "dtui.ui"
@@ -37,6 +38,11 @@ return {
     if not made then
       return nil, why_not
     end
-    return ctx.run("tab.new", { cwd = folder })
+    local _, problem = ctx.run("tab.new", { cwd = folder })
+    if problem then
+      return nil, problem
+    end
+    -- Among tabs, the header seldom has room for the folder.
+    ctx.notify(ui.t("This tab works in %s", format.folder(folder, ctx.home)), "success")
   end,
 }

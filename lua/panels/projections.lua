@@ -67,7 +67,9 @@ local function goal(ctx)
   if problem then
     return kit.refuse(ctx, "goal", problem)
   end
-  ctx.notify(objective and ui.t("Goal set: %s", objective) or ui.t "Goal cleared.", "success")
+  if objective or current then
+    ctx.notify(objective and ui.t("Goal set: %s", objective) or ui.t "Goal cleared.", "success")
+  end
 end
 
 ---@type dtui.Panel

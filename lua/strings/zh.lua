@@ -372,6 +372,7 @@ return {
   ["New session"] = "新会话",
   ["New session in a tab"] = "在新标签页中新建会话",
   ["New session in a worktree"] = "在 Git 工作树中新建会话",
+  ["This tab works in %s"] = "此标签页的工作目录是 %s",
   ["Name of the new branch"] = "新分支的名称",
   ["%s cannot be the name of a branch."] = "%s 不能用作分支名。",
   ["Open the overview of tabs"] = "打开标签页总览",

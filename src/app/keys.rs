@@ -17,6 +17,9 @@ const LUA_PATIENCE: Duration = Duration::from_millis(500);
 /// The contexts whose keys count as typing, which keeps an ask from taking the next one.
 const WRITING: [&str; 7] = ["composer", "editor", "completion", "insert", "normal", "operator", "visual"];
 
+/// The commands that go to another tab.
+const LEAVING: [&str; 4] = ["tab.attend", "tab.next", "tab.previous", "tab.show"];
+
 #[derive(Default)]
 pub struct Keys {
     /// The start of a sequence.
@@ -182,13 +185,17 @@ impl App {
         self.damage(Damage::All);
     }
 
-    /// Enter after a lone `y` or `n` is how people answer prompts. Any other key makes it a word's first letter.
+    /// A lone `y` or `n` is an answer if Enter follows, or a key that goes to another tab. Any other key makes it
+    /// a word's first letter. Returns whether `key` is used up.
     fn confirms_held_answer(&mut self, key: Key) -> bool {
+        let is_enter = key.code == KeyCode::Enter && key.modifiers.is_empty();
+        let leaves = key.text().is_none()
+            && matches!(self.document.keymap.lookup("global", &[key]), Lookup::Matched(binding) if LEAVING.contains(&binding.command.as_str()));
         let tab = self.current_mut();
-        let confirms = key.code == KeyCode::Enter && key.modifiers.is_empty() && tab.composer.is_empty();
+        let confirms = (is_enter || leaves) && tab.composer.is_empty();
         if confirms && let Some(held) = tab.asking.as_mut().and_then(|asking| asking.guard.release()) {
             self.run(&held.binding);
-            return true;
+            return is_enter;
         }
         self.release_held_answer();
         false

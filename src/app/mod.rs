@@ -33,7 +33,7 @@ use std::time::Instant;
 use anyhow::Context;
 pub use commands::catalog;
 pub use panes::FirstPanes;
-pub use run::{Ending, Start, run};
+pub use run::{Ending, Resumable, Start, run};
 
 use self::agents::{AgentId, Agents};
 use self::pacing::{Damage, Pacing};

@@ -35,8 +35,16 @@ pub struct Start {
 pub struct Ending {
     pub status: u8,
     pub error: Option<String>,
-    /// The id of each session that can be resumed, after its agent if that is not the default.
-    pub resumable: Vec<(Option<String>, String)>,
+    pub resumable: Vec<Resumable>,
+}
+
+/// A session that can be resumed.
+#[derive(Debug)]
+pub struct Resumable {
+    /// Its agent, if that is not the default.
+    pub agent: Option<String>,
+    pub id: String,
+    pub name: String,
 }
 
 pub fn run(seat: Seat, start: Start) -> anyhow::Result<Ending> {
@@ -233,8 +241,11 @@ impl App {
         crate::pty::wait_until_ended();
         let worth_resuming = self.tabs.iter().filter(|tab| tab.session.has_messages && !tab.is_subagent());
         let resumable = worth_resuming.filter_map(|tab| {
-            let other_agent = tab.agent_name.clone().filter(|name| *name != self.document.settings.agent);
-            Some((other_agent, tab.session.id.clone().filter(|_| !self.is_demo(tab))?))
+            Some(Resumable {
+                agent: tab.agent_name.clone().filter(|name| *name != self.document.settings.agent),
+                id: tab.session.id.clone().filter(|_| !self.is_demo(tab))?,
+                name: super::presence::name(tab).into_owned(),
+            })
         });
         ending.resumable = resumable.collect();
         ending

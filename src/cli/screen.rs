@@ -6,7 +6,8 @@ use anyhow::Context;
 
 use super::output::warn;
 use super::plan::Plan;
-use crate::app::{self, Start};
+use crate::app::{self, Resumable, Start};
+use crate::render::sanitize;
 use crate::terminal;
 
 pub fn run(plan: &Plan) -> anyhow::Result<u8> {
@@ -19,9 +20,13 @@ pub fn run(plan: &Plan) -> anyhow::Result<u8> {
     };
     let engine = |seat| match app::run(seat, start) {
         Ok(ending) => {
-            for (agent, id) in &ending.resumable {
+            for Resumable { agent, id, name } in &ending.resumable {
+                let heading = match ending.resumable.len() {
+                    1 => String::new(),
+                    _ => format!("{}\n  ", sanitize(name)),
+                };
                 // The terminal may be gone.
-                drop(writeln!(std::io::stderr(), "{}", plan.resume_hint(agent.as_deref(), id)));
+                drop(writeln!(std::io::stderr(), "{heading}{}", plan.resume_hint(agent.as_deref(), id)));
             }
             ending.error.map_or(ending.status, |error| {
                 warn(&error);

@@ -125,6 +125,12 @@ impl Capabilities {
         names.iter().any(|name| self.name.contains(name))
     }
 
+    /// Images are placed with Unicode placeholders, which kitty draws as empty boxes before 0.28.
+    fn is_old_kitty(&self) -> bool {
+        let minor = self.name.strip_prefix("kitty(0.").and_then(|rest| rest.split('.').next()?.parse().ok());
+        minor.is_some_and(|minor: u32| minor < 28)
+    }
+
     fn recognize(&mut self, name: &str) {
         self.name =
             name.chars().filter(|character| !character.is_control()).collect::<String>().to_lowercase();
@@ -136,7 +142,7 @@ impl Capabilities {
             self.depth = ColorDepth::TrueColor;
         }
         self.images = match () {
-            _ if self.multiplexer => None,
+            _ if self.multiplexer || self.is_old_kitty() => None,
             _ if self.is_any_of(&["kitty", "ghostty"]) => Some(ImageProtocol::Kitty),
             _ if self.is_any_of(&["iterm", "wezterm"]) => Some(ImageProtocol::Iterm),
             _ => None,
@@ -160,6 +166,15 @@ mod tests {
         assert_eq!(guess(&[("TERM", "tmux-256color"), ("NO_COLOR", "")]).depth, ColorDepth::Ansi256);
         assert_eq!(guess(&[("TERM", "xterm"), ("COLORTERM", "truecolor")]).depth, ColorDepth::TrueColor);
         assert_eq!(guess(&[("TERM", "xterm-kitty"), ("NO_COLOR", "1")]).depth, ColorDepth::None);
+    }
+
+    #[test]
+    fn a_kitty_without_placeholders_gets_no_graphics() {
+        for (name, images) in [("kitty(0.26.5)", None), ("kitty(0.28.0)", Some(ImageProtocol::Kitty))] {
+            let mut capabilities = guess(&[("TERM", "xterm-kitty")]);
+            capabilities.learn(&Reply::Name(name.into()));
+            assert_eq!(capabilities.images, images, "{name}");
+        }
     }
 
     #[test]

@@ -128,3 +128,16 @@ fn narrowing_under_a_question_adds_no_rows_to_the_scrollback() {
     let rows = || tmux.run(&["capture-pane", "-p", "-S", "-"]);
     crate::rig::eventually("the card is printed whole", || rows().contains("2u32.pow(attempt)\n   14  }"));
 }
+
+#[test]
+fn a_tab_with_nothing_new_is_parted_from_the_one_printed_above_it() {
+    let tmux = Rig::new(80, 24).tmux("dtui --agent demo --inline");
+    tmux.wait_for(READY);
+    tmux.press("first Enter").wait_for("Echo: first");
+    tmux.press("M-t second Enter").wait_for("Echo: second");
+    tmux.press("M-1").wait_for("── 1 ");
+    tmux.press("M-2").wait_until("the heading goes with its tab", |screen| !screen.contains("── 1 "));
+    tmux.press("M-1 third Enter").wait_for("Echo: third");
+    let order = ["Echo: first", "── 2 ", "Echo: second", "── 1 ", "Echo: third"];
+    assert_each_once(&tmux, order.map(String::from));
+}

@@ -64,7 +64,7 @@ fn a_worktree_session_works_on_its_own_branch_and_closing_it_deletes_nothing() {
     }
     let app = rig.start(&[]);
     app.submit("/worktree bad..name").wait_for("cannot be the name of a branch");
-    app.submit("/worktree fix/typo").wait_for("project.worktrees/fix-typo");
+    app.submit("/worktree fix/typo").wait_for("This tab works in ~/project.worktrees/fix-typo");
     app.model().on("write", "tool write {\"file_path\": \"new.txt\", \"content\": \"work\"}\nsay Written.");
     app.submit("write").wait_for_answer("Written.");
     app.submit("/close").wait_gone("Written.");
@@ -90,4 +90,24 @@ fn a_tab_is_not_closed_over_a_running_job() {
     app.submit("serve").wait_for_answer("Serving.");
     app.press("alt-t alt-1").submit("/close").wait_for("A job or subagent is running in that tab");
     app.wait_for_process("sleep 731");
+}
+
+#[test]
+fn an_answer_counts_when_the_next_key_goes_to_another_tab() {
+    let app = Rig::new(100, 24).demo();
+    app.submit("approve").wait_for("rm -r build");
+    app.press("alt-t").submit("approve").wait_for_ask("rm -r build");
+    app.press("y alt-j").wait_for("2 ✓");
+    app.wait_for("[1 ?");
+}
+
+#[test]
+fn quitting_with_several_sessions_says_which_each_command_resumes() {
+    let app = Rig::new(120, 24).start(&[]);
+    app.submit("one").wait_for_answer("Echo: one");
+    app.wait_for("Fake session title");
+    app.press("alt-t").submit("two").wait_for_answer("Echo: two");
+    let screen = app.quit();
+    assert_eq!(screen.count("Resume with: dtui --resume"), 2, "{screen:?}");
+    assert!(screen.contains("Fake session title"), "{screen:?}");
 }

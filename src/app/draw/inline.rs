@@ -85,14 +85,14 @@ impl App {
         // Until a session is open, its history may yet be put in front of what there is.
         self.inline.backlog = self.current().session.id.is_some() && self.print_settled(false);
 
-        let size = self.terminal.size();
+        let (size, heading) = (self.terminal.size(), self.tab_heading());
         let (tab, theme, areas) = (&mut self.tabs[self.current], &*self.theme, &mut self.areas);
         let scene = Scene { transcript: &tab.session.transcript, cards: &tab.cards, theme };
         let screen = Rect { y: 0, height: size.height, ..areas.composer };
         // Rows that a narrower window wraps past its top cannot be erased, so leave room for them.
         let most = areas.body.height.min(size.height / 3);
-        let tail = tab.transcript.live_tail(scene, screen, most.into());
-        let mut body = tail.len() as u16;
+        let mut tail = tab.transcript.live_tail(scene, screen, most.into());
+        let mut body = 0;
         areas.panels.retain(|(name, area)| match self.document.panels.get(name).zip(tab.panels.get(name)) {
             Some((spec, panel)) if spec.place == Place::Full && tail.is_empty() => {
                 body = body.max(panel::height(spec, panel, area.width, areas.body.height, theme));
@@ -100,6 +100,10 @@ impl App {
             }
             found => found.is_some_and(|(spec, _)| spec.place == Place::Composer),
         });
+        if body == 0 {
+            tail.splice(0..0, heading);
+            body = tail.len() as u16;
+        }
         if !self.keys.pending.is_empty() {
             body = body.max(SEQUENCE_ROWS.min(areas.body.height));
         }
@@ -110,8 +114,22 @@ impl App {
         self.terminal.set_inline(Some(height));
     }
 
+    /// The rows that part the current tab's conversation from another's that was printed above it.
+    fn tab_heading(&self) -> Vec<Row> {
+        let tab = self.current();
+        if self.inline.printed_from.is_none_or(|last| last == tab.slot) {
+            return Vec::new();
+        }
+        let rule = self.theme.glyph("border.horizontal").repeat(2);
+        let number = if self.tabs.len() > 1 { format!("{} ", self.current + 1) } else { String::new() };
+        let heading = format!(" {rule} {number}{} {rule}", presence::name(tab));
+        let heading = Piece::new(heading, self.theme.tone("accent"));
+        vec![Row::default(), render::truncate(&[heading], self.areas.composer.width.into())]
+    }
+
     /// Returns whether there was anything to print.
     fn print_settled(&mut self, force: bool) -> bool {
+        let heading = self.tab_heading();
         let (tab, theme) = (&mut self.tabs[self.current], &*self.theme);
         let scene = Scene { transcript: &tab.session.transcript, cards: &tab.cards, theme };
         let has_card = |id| {
@@ -124,11 +142,8 @@ impl App {
         if rows.is_empty() {
             return false;
         }
-        if self.inline.printed_from.replace(tab.slot).is_some_and(|last| last != tab.slot) {
-            let rule = theme.glyph("border.horizontal").repeat(2);
-            let heading = Piece::new(format!(" {rule} {} {rule}", presence::name(tab)), theme.tone("accent"));
-            rows.splice(0..0, [Row::default(), render::truncate(&[heading], width.into())]);
-        }
+        self.inline.printed_from = Some(tab.slot);
+        rows.splice(0..0, heading);
         for rows in rows.chunks(u8::MAX.into()) {
             let mut buffer = Buffer::empty(Rect::new(0, 0, self.terminal.size().width, rows.len() as u16));
             let (area, spinner) = (Rect { x, width, ..buffer.area }, theme.glyph("stopped"));

@@ -7,6 +7,10 @@ use ratatui::style::{Color, Modifier};
 
 const LINK_START: &str = "\x1b]8;";
 const LINK_END: &str = "\x1b]8;;\x1b\\";
+const SAVE_CURSOR: &str = "\x1b7";
+const RESTORE_CURSOR: &str = "\x1b8";
+/// Two rows down and back. An image on the last rows could scroll the screen from under a saved cursor.
+const MAKE_ROOM: &str = "\x1bD\x1bD\x1b[2A";
 const ATTRIBUTES: [(Modifier, &str); 9] = [
     (Modifier::BOLD, "1;"),
     (Modifier::DIM, "2;"),
@@ -111,7 +115,12 @@ impl Pen {
         if is_doubtful && !is_image && width > 1 {
             self.command(width, 'X');
         }
-        self.text(if is_image && self.relative { " " } else { symbol });
+        if is_image && self.relative {
+            // Where an image leaves the cursor is not known, and no row number can bring it back.
+            [MAKE_ROOM, SAVE_CURSOR, symbol, RESTORE_CURSOR].into_iter().for_each(|part| self.text(part));
+        } else {
+            self.text(symbol);
+        }
         self.column = self.column.map(|column| column + width).filter(|next| *next < columns && !is_doubtful);
         if is_image && !self.relative {
             self.text("\x1b[m");

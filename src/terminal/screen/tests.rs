@@ -119,3 +119,18 @@ fn inline_rows_are_printed_once_below_what_was_there() {
     pair.show(&plain(["> draft"]));
     assert_eq!(pair.terminal.screen().contents().trim_end(), "$ dtui\none\ntwo\n> draft");
 }
+
+#[test]
+fn an_inline_image_is_drawn_and_what_follows_keeps_its_place() {
+    let mut pair = Pair::new(12, 8);
+    pair.screen.start(true);
+    let mut rows = Buffer::with_lines(["            ", "[chip]"]);
+    // It stands for an image that leaves the cursor on a later row.
+    rows.content[0]
+        .set_symbol("image\x1b[2B")
+        .set_diff_option(CellDiffOption::ForcedWidth(NonZeroU16::new(5).unwrap()));
+    pair.screen.print(&rows);
+    pair.screen.reshape(Size::new(12, 1));
+    pair.show(&plain(["> draft"]));
+    assert_eq!(pair.terminal.screen().contents().trim_end(), "image\n[chip]\n> draft");
+}

@@ -75,7 +75,8 @@ fn todos_the_goal_and_usage_show_in_projections_and_open_todos_above_the_compose
 
     // With a goal an idle agent starts round after round, so keep it busy.
     app.submit("hang").wait_for("Waiting");
-    app.submit("/goal").wait_for("There is no goal.");
+    app.submit("/goal clear").wait_for("No goal to clear.");
+    assert!(!app.submit("/goal").wait_for("There is no goal.").contains("Goal cleared."));
     app.submit("/goal the tests pass").wait_for("Goal set: the tests pass");
     app.press("ctrl-u").wait_until("the goal", |screen| selected(screen, "the tests pass"));
     app.close();
