@@ -111,7 +111,12 @@ impl Capabilities {
             Reply::KittyKeyboard => self.modern_keyboard = true,
             Reply::Name(name) => {
                 // xterm has modifyOtherKeys. So has tmux, but only if it and the terminal around it are set up.
-                self.modern_keyboard |= name.starts_with("XTerm(");
+                let is_xterm = name.starts_with("XTerm(");
+                self.modern_keyboard |= is_xterm;
+                // Its TERM claims 16 colours, and their yellow cannot be read on its white.
+                if is_xterm && self.depth == ColorDepth::Ansi16 {
+                    self.depth = ColorDepth::Ansi256;
+                }
                 self.recognize(name);
             }
             Reply::Attributes { sixel: true } if !self.multiplexer => {
@@ -174,6 +179,15 @@ mod tests {
             let mut capabilities = guess(&[("TERM", "xterm-kitty")]);
             capabilities.learn(&Reply::Name(name.into()));
             assert_eq!(capabilities.images, images, "{name}");
+        }
+    }
+
+    #[test]
+    fn xterm_itself_has_256_colours_whatever_its_term_says() {
+        for (no_color, depth) in [("", ColorDepth::Ansi256), ("1", ColorDepth::None)] {
+            let mut capabilities = guess(&[("TERM", "xterm"), ("NO_COLOR", no_color)]);
+            capabilities.learn(&Reply::Name("XTerm(379)".into()));
+            assert_eq!(capabilities.depth, depth);
         }
     }
 
