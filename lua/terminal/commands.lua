@@ -30,6 +30,7 @@ end
 return {
   -- Not in the palette, so only the list of keys describes them.
   ["pane.focus"] = { hint = "Move the focus" },
+  ["pane.prefix"] = { hint = "Start a pane command" },
   ["pane.resize"] = { hint = "Move a divider" },
   ["pane.show"] = { hint = "Conversation, or that pane" },
   ["scrollback.copy"] = { hint = "Copy the selection" },

@@ -70,6 +70,12 @@ fn a_worktree_session_works_on_its_own_branch_and_closing_it_deletes_nothing() {
     app.submit("/close").wait_gone("Written.");
     assert_eq!(app.read("~/project.worktrees/fix-typo/new.txt"), "work");
     assert!(!app.path("new.txt").exists() && rig.git(&["branch"]).contains("fix/typo"));
+
+    app.submit("/worktree fix-typo").wait_for("is the worktree of another branch");
+    app.submit("/worktree fix/typo").wait_for("This tab works in ~/project.worktrees/fix-typo");
+    rig.git(&["branch", "older"]);
+    app.submit("/worktree older").wait_for("This tab works in ~/project.worktrees/older");
+    assert_eq!(app.read("~/project.worktrees/older/README"), "hello\n");
 }
 
 #[test]
