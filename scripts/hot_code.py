@@ -17,7 +17,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-# What changes with the compiler or a dependency: the hashes of Rust's two manglings, and the suffix of a clone.
+# What changes with the compiler or a dependency: the hashes of both manglings, and a clone's suffix.
 UNSTABLE = re.compile(
     r"(?<=17h)[0-9a-f]{16}E.*|(?<=Cs)[0-9A-Za-z]{10,11}(?=_)|\.(llvm|isra|part|constprop)\..*"
 )
