@@ -32,5 +32,7 @@ pub fn lay_out(output: &Path) -> io::Result<()> {
     println!("cargo::rustc-link-arg-bins=-T{}", script.display());
     // At a fixed address, there are not 24,000 pointers to patch at each launch.
     println!("cargo::rustc-link-arg-bins=-no-pie");
+    // With the unwinder inside, there is one shared library fewer to load.
+    println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
     Ok(())
 }

@@ -97,8 +97,7 @@ impl App {
         highlight::on_ready(app.post().adapt(|()| -> Task { Box::new(App::recolor) }));
         if let Some(likeness) = likeness {
             app.script_said(likeness);
-            // What was typed ahead is then in the first frame.
-            app.take_input(Some(Instant::now()))?;
+            app.terminal.typed_ahead().into_iter().for_each(|input| app.input(input));
             app.frame_if_due();
             app.scripts.start();
             return Ok(app);
@@ -132,16 +131,12 @@ impl App {
                 break;
             }
             let deadline = if backlog { Some(Instant::now()) } else { self.deadline() };
-            self.take_input(deadline)?;
+            for input in self.terminal.wait(deadline).context("cannot read the terminal")? {
+                self.input(input);
+            }
             self.tick(Instant::now());
             self.settle();
         }
-        Ok(())
-    }
-
-    fn take_input(&mut self, deadline: Option<Instant>) -> anyhow::Result<()> {
-        let inputs = self.terminal.wait(deadline).context("cannot read the terminal")?;
-        inputs.into_iter().for_each(|input| self.input(input));
         Ok(())
     }
 

@@ -68,6 +68,11 @@ impl Waker {
 }
 
 impl Terminal {
+    /// What had been typed when the terminal was taken.
+    pub fn typed_ahead(&mut self) -> Vec<Input> {
+        std::mem::take(&mut self.decoder.inputs)
+    }
+
     /// Sleeps until there is input, the waker is used or `deadline` passes. Only the first gives any [`Input`].
     pub fn wait(&mut self, deadline: Option<Instant>) -> io::Result<Vec<Input>> {
         loop {

@@ -60,7 +60,7 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    /// Takes the terminal. Nothing is written to it before the first frame or wait.
+    /// Takes the terminal. Nothing is written to it before the first frame.
     pub fn open(seat: Seat) -> io::Result<Self> {
         let waker = events::Waker::new()?;
         let mut terminal = Self {

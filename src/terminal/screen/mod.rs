@@ -43,8 +43,8 @@ impl Screen {
         if self.pen.relative && usize::from(size.height) < self.shown.len() {
             self.erase_from(size.height);
         }
+        self.wanted.content.clear();
         self.wanted.resize(Rect::from((Position::ORIGIN, size)));
-        self.wanted.reset();
         self.shown.resize(size.height.into(), None);
         self.summaries.resize(size.height.into(), Summary::default());
         self.dirty = 0..size.height;
