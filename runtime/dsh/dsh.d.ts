@@ -52,6 +52,7 @@ interface Services {
     }
   }
   sessionPersistence: { root?: string } | undefined
+  sessionProjectionCache: { write(session: Session): Promise<void> } | undefined
   sessions: { flush(session: Session): Promise<boolean> }
   settings: { describe(options: { redactSecrets: true }): { ns: string, value: any }[] } | undefined
   systemPrompt: { variable(name: string, value: (scope: { agent?: Agent }) => string | undefined): void }

@@ -47,6 +47,8 @@ async function settle(ctx, agent) {
   cancel(agent)
   await Promise.race([agent.whenIdle(), sleep(PATIENCE_MS, undefined, { ref: false })])
   await ctx.get('sessions').flush(agent.session)
+  // Sessions are listed from this cache, which takes a title that came after the turn only on a timer.
+  await Promise.allSettled([ctx.get('sessionProjectionCache')?.write(agent.session)])
 }
 
 /**

@@ -162,6 +162,7 @@ fn continue_takes_the_newest_session_of_this_folder_and_skips_empty_launches() {
     for (folder, words) in [("~/project", "older"), ("~/project", "newer"), ("~/other", "foreign")] {
         let app = rig.clone().in_folder(folder).start(&[]);
         app.submit(words).wait_for_answer(&format!("Echo: {words}"));
+        app.wait_for("Fake session title");
         app.quit();
     }
     let unused = rig.start(&[]);
