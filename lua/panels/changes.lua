@@ -15,8 +15,10 @@ return {
   fold = {
     ["tool.ended"] = function(state, call)
       local paths = call.paths
-      for index = 1, #paths > 0 and call.status == "done" and #paths or 0 do
-        local path = paths[index]
+      if #paths == 0 or call.status ~= "done" then
+        return
+      end
+      for _, path in ipairs(paths) do
         local file = state.by_path[path]
         if not file then
           file = { key = path, edits = {} }

@@ -77,7 +77,7 @@ impl App {
         if let Some(stand_in) = self.document.stand_in {
             return stand_in.letters_are_text && key.text().is_some_and(char::is_alphanumeric);
         }
-        matches!(self.document.keymap.lookup("global", &[key]), Lookup::Matched(binding) if binding.command == "app.quit")
+        self.document.keymap.runs_any("global", key, &["app.quit"])
     }
 
     pub(super) fn release_input(&mut self, now: Instant) {
@@ -188,9 +188,11 @@ impl App {
     /// A lone `y` or `n` is an answer if Enter follows, or a key that goes to another tab. Any other key makes it
     /// a word's first letter. Returns whether `key` is used up.
     fn confirms_held_answer(&mut self, key: Key) -> bool {
+        if self.current().asking.as_ref().is_none_or(|asking| asking.guard.held().is_none()) {
+            return false;
+        }
         let is_enter = key.code == KeyCode::Enter && key.modifiers.is_empty();
-        let leaves = key.text().is_none()
-            && matches!(self.document.keymap.lookup("global", &[key]), Lookup::Matched(binding) if LEAVING.contains(&binding.command.as_str()));
+        let leaves = key.text().is_none() && self.document.keymap.runs_any("global", key, &LEAVING);
         let tab = self.current_mut();
         let confirms = (is_enter || leaves) && tab.composer.is_empty();
         if confirms && let Some(held) = tab.asking.as_mut().and_then(|asking| asking.guard.release()) {

@@ -143,12 +143,12 @@ impl Tab {
 
     /// Whether closing it would stop something or put the user's text out of sight.
     pub fn holds_work(&self) -> bool {
-        self.works_behind()
-            || self.panes.live() > 0
-            || self.session.run() != Run::Idle
-            || !self.session.unsent().is_empty()
-            || !self.composer.is_empty()
-            || self.composer.aside_count() > 0
+        self.works_behind() || self.panes.live() > 0 || self.session.run() != Run::Idle || self.has_unsent()
+    }
+
+    /// Whether it has a draft, one set aside, or a message that the agent has not taken.
+    pub fn has_unsent(&self) -> bool {
+        !self.session.unsent().is_empty() || !self.composer.is_empty() || self.composer.aside_count() > 0
     }
 
     pub fn retry_open(&mut self) {

@@ -78,6 +78,11 @@ impl Keymap {
         }
     }
 
+    /// Whether `key`, pressed alone in `context`, runs one of `commands`.
+    pub fn runs_any(&self, context: &str, key: Key, commands: &[&str]) -> bool {
+        matches!(self.lookup(context, &[key]), Lookup::Matched(binding) if commands.contains(&&*binding.command))
+    }
+
     /// The sequences that start with `prefix`, each as what is left to press.
     pub fn following<'a>(
         &'a self,

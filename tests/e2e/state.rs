@@ -78,6 +78,15 @@ fn fill(disk: &Path) {
     assert!(fs::write(disk.join("ballast"), vec![1; 1 << 20]).is_err());
 }
 
+/// Types a draft that cannot be saved, and ends dtui.
+#[track_caller]
+fn assert_printed_at_the_end(app: &App, draft: &str) {
+    app.type_text(draft).wait_for(draft);
+    end_with(app, Signal::TERM);
+    app.assert_restored();
+    assert!(app.wait_for("could not be saved").contains(draft));
+}
+
 #[test]
 fn with_a_read_only_state_folder_turns_run_and_the_draft_is_left_on_the_terminal() {
     let rig = Rig::new(140, 30).config(COUNTER);
@@ -88,10 +97,7 @@ fn with_a_read_only_state_folder_turns_run_and_the_draft_is_left_on_the_terminal
     app.submit("/theme ember").wait_for("This choice is temporary");
     app.submit("/count").wait_for("ctx.store is not saved");
     app.wait_for("count-1 is-ember");
-    app.type_text("half a thought").wait_for("half a thought");
-    end_with(&app, Signal::TERM);
-    app.assert_restored();
-    assert!(app.wait_for("could not be saved").contains("half a thought"));
+    assert_printed_at_the_end(&app, "half a thought");
 }
 
 #[test]
@@ -115,10 +121,7 @@ fn a_full_disk_spoils_nothing_that_was_stored_and_saving_goes_on_once_there_is_r
     app.type_text(" again").wait_for("No space left on device");
     app.press("enter").wait_for_answer("Echo: before during after again");
     fill(&state);
-    app.type_text("the last words").wait_for("the last words");
-    end_with(&app, Signal::TERM);
-    app.assert_restored();
-    assert!(app.wait_for("could not be saved").contains("the last words"));
+    assert_printed_at_the_end(&app, "the last words");
 }
 
 #[test]

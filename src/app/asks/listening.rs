@@ -4,7 +4,6 @@ use std::time::Instant;
 
 use super::Asking;
 use crate::app::{App, Damage};
-use crate::script::Lookup;
 use crate::terminal::Key;
 
 /// In less room than this, too little of an ask shows for anyone to have read it.
@@ -67,7 +66,7 @@ impl App {
         let obstacle = self.obstacle(asking);
         let enters = obstacle == Some(Obstacle::Draft)
             && !tab.composer.completion.is_open()
-            && matches!(self.document.keymap.lookup("question", &[key]), Lookup::Matched(binding) if binding.command == ENTERS);
+            && self.document.keymap.runs_any("question", key, &[ENTERS]);
         if let Some(asking) = &mut self.current_mut().asking {
             asking.entered |= enters || obstacle.is_none();
         }

@@ -127,9 +127,7 @@ fn close(app: &mut App, call: &Call) -> Outcome {
         tab.is_subagent() || !tab.works_behind(),
         "A job or subagent is running in that tab; stop it first"
     );
-    let (slot, running) = (tab.slot, tab.panes.live());
-    let unsent =
-        !tab.composer.is_empty() || tab.composer.aside_count() > 0 || !tab.session.unsent().is_empty();
+    let (slot, running, unsent) = (tab.slot, tab.panes.live(), tab.has_unsent());
     let kept = match tab.session.has_messages && !app.is_demo(tab) {
         true => "What you had not sent comes back when you resume that session",
         false => "What you had not sent comes back in the next new session in that folder",
