@@ -1,14 +1,21 @@
 //! The build script.
 
-mod link;
 mod lua;
 
+use std::env;
 use std::error::Error;
 use std::path::PathBuf;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let output = PathBuf::from(std::env::var("OUT_DIR")?);
-    lua::embed(&output)?;
-    link::size_stack();
-    Ok(link::lay_out(&output)?)
+    set_stack_size(&env::var("TARGET")?);
+    lua::embed(&PathBuf::from(env::var("OUT_DIR")?))
+}
+
+/// The limits on nesting count on the 8 MiB that Linux and macOS give the main thread. Windows gives 1 MiB.
+fn set_stack_size(target: &str) {
+    if target.ends_with("windows-msvc") {
+        println!("cargo::rustc-link-arg-bins=/STACK:8388608");
+    } else if target.contains("windows") {
+        println!("cargo::rustc-link-arg-bins=-Wl,--stack,8388608");
+    }
 }
