@@ -53,6 +53,7 @@ impl App {
                 let text = self.theme.format("That paste is over the limit of %s MiB", &[&(limit >> 20)]);
                 self.notify(Level::Error, &text);
             }
+            Input::FrameLost(report) => self.frame_lost(&report),
             Input::Stop(stop) => self.quit(stop.status()),
             Input::Hangup => self.hung_up(),
         }

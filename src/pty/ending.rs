@@ -1,6 +1,7 @@
 //! Ends all that a pane started: first as closing a terminal window does, then by force.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Acquire;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -13,10 +14,10 @@ const GRACE: Duration = Duration::from_secs(1);
 
 static ENDINGS: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
 
-pub fn end(shared: Arc<Shared>, confined: bool) {
+pub fn end(shared: Arc<Shared>) {
     let ending = thread::Builder::new().name("pane ending".into()).spawn(move || {
         let processes = shared.processes.lock().take().unwrap_or_default();
-        processes.end(&shared, confined, Instant::now() + GRACE);
+        processes.end(&shared, shared.confined.load(Acquire), Instant::now() + GRACE);
         shared.close();
     });
     let mut endings = ENDINGS.lock();

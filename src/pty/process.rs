@@ -8,7 +8,6 @@ use std::thread;
 
 use alacritty_terminal::term::TermMode;
 use anyhow::{Context, ensure};
-use parking_lot::MutexGuard;
 use portable_pty::{CommandBuilder, PtySize, SlavePty};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Rect, Size};
@@ -18,6 +17,7 @@ use super::system::{self, Master};
 use super::{Colors, Cursor, Emulator, ending, keys, mouse};
 use crate::base::Sink;
 use crate::render::Theme;
+use crate::terminal::crash::Report;
 use crate::terminal::{Key, KeyCode, MouseEvent};
 
 pub struct Program {
@@ -36,13 +36,14 @@ pub enum Status {
     Signalled(i32),
     /// It could not be started, for this reason.
     Failed(String),
+    /// Its emulator panicked, so its program was ended.
+    Crashed(Report),
 }
 
 /// Dropping it ends every process that was started in it.
 pub struct Pty {
     shared: Arc<Shared>,
     slave: Option<Box<dyn SlavePty + Send>>,
-    confined: bool,
 }
 
 impl Pty {
@@ -51,7 +52,7 @@ impl Pty {
         let emulator = Emulator::new(size);
         let pair = portable_pty::native_pty_system().openpty(pty_size(emulator.size()))?;
         let shared = Arc::new(Shared::new(Master::new(pair.master)?, emulator, wake));
-        Ok(Self { shared, slave: Some(pair.slave), confined: false })
+        Ok(Self { shared, slave: Some(pair.slave) })
     }
 
     /// Starts the program that `prepare` gives, which runs on the pane's own thread and so may block.
@@ -62,7 +63,7 @@ impl Pty {
         prepare: impl FnOnce() -> anyhow::Result<Program> + Send + 'static,
     ) {
         let Some(slave) = self.slave.take() else { return };
-        self.confined = confined;
+        self.shared.confined.store(confined, Release);
         let shared = self.shared.clone();
         // This thread lasts as long as the child, since a sandbox dies with the thread that started it.
         let keeper = move || {
@@ -84,11 +85,14 @@ impl Pty {
     }
 
     pub fn status(&self) -> Status {
-        self.shared.facts.lock().status.clone()
+        match self.shared.crash.get() {
+            Some(report) => Status::Crashed(report.clone()),
+            None => self.shared.facts.lock().status.clone(),
+        }
     }
 
     pub fn is_live(&self) -> bool {
-        matches!(self.shared.facts.lock().status, Status::Starting | Status::Running)
+        matches!(self.status(), Status::Starting | Status::Running)
     }
 
     /// As the program set it, so it may hold anything.
@@ -106,10 +110,10 @@ impl Pty {
         self.shared.emulator.lock()
     }
 
-    /// The screen, to change: it will be drawn again.
-    pub fn edit(&self) -> MutexGuard<'_, Emulator> {
+    /// Changes the screen, which will be drawn again. Gives `None` if that crashed the pane.
+    pub fn edit<T>(&self, change: impl FnOnce(&mut Emulator) -> T) -> Option<T> {
         self.shared.stale.store(true, Release);
-        self.shared.emulator.lock()
+        self.shared.with_emulator(change)
     }
 
     pub fn is_stale(&self) -> bool {
@@ -125,18 +129,21 @@ impl Pty {
         buffer: &mut Buffer,
     ) -> (Rect, Option<Cursor>) {
         self.shared.stale.swap(false, AcqRel);
-        let mut emulator = self.shared.emulator.lock();
-        emulator.colors = colors;
-        emulator.draw(all, area, theme, buffer)
+        let drawn = self.shared.with_emulator(|emulator| {
+            emulator.colors = colors;
+            emulator.draw(all, area, theme, buffer)
+        });
+        drawn.unwrap_or((area, None))
     }
 
     /// A size with no room leaves the screen as it is, to be shown again when there is some.
     pub fn resize(&self, size: Size) {
-        let mut emulator = self.shared.emulator.lock();
-        if size != emulator.size() && size.width >= 2 && size.height >= 1 {
-            emulator.resize(size);
-            self.shared.master.resize(pty_size(size));
-        }
+        self.shared.with_emulator(|emulator| {
+            if size != emulator.size() && size.width >= 2 && size.height >= 1 {
+                emulator.resize(size);
+                self.shared.master.resize(pty_size(size));
+            }
+        });
     }
 
     pub fn press(&self, key: Key) -> anyhow::Result<()> {
@@ -162,7 +169,7 @@ impl Pty {
             let arrow = keys::encode(if lines > 0 { KeyCode::Up } else { KeyCode::Down }.into(), mode);
             self.send(arrow.repeat(lines.unsigned_abs() as usize).as_bytes());
         } else {
-            self.edit().scroll(lines);
+            self.edit(|emulator| emulator.scroll(lines));
         }
     }
 
@@ -173,12 +180,10 @@ impl Pty {
     }
 
     fn type_in(&self, encode: impl FnOnce(TermMode) -> String) -> anyhow::Result<()> {
-        let mut emulator = self.shared.emulator.lock();
-        if emulator.follow() {
+        if self.shared.with_emulator(Emulator::follow) == Some(true) {
             self.shared.stale.store(true, Release);
         }
-        let mode = emulator.mode();
-        drop(emulator);
+        let mode = self.screen().mode();
         ensure!(self.send(encode(mode).as_bytes()), "the program in this pane is not reading its input");
         Ok(())
     }
@@ -193,7 +198,7 @@ impl Drop for Pty {
     fn drop(&mut self) {
         // Whichever side goes last closes a pseudoconsole, which can take time.
         self.slave = None;
-        ending::end(self.shared.clone(), self.confined);
+        ending::end(self.shared.clone());
     }
 }
 

@@ -4,15 +4,17 @@ use std::collections::VecDeque;
 use std::io::ErrorKind;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use parking_lot::Mutex;
 
 use super::pace::{self, Pace};
 use super::system::{Master, Processes};
-use super::{Emulator, Status};
+use super::{Emulator, Status, ending};
 use crate::base::Sink;
 use crate::base::memory::Reclaim;
+use crate::terminal::crash::{self, Report};
 
 /// Input is refused while this much is waiting for the program to read it.
 const MOST_WAITING: usize = 16 << 20;
@@ -24,6 +26,9 @@ pub struct Shared {
     /// The screen has changed since it was drawn. While this stays set, as in a hidden pane, nothing is woken.
     pub stale: AtomicBool,
     pub typed_into: AtomicBool,
+    /// The program runs under a sandbox program.
+    pub confined: AtomicBool,
+    pub crash: OnceLock<Report>,
     pub wake: Sink<()>,
     pub master: Master,
     /// `None` once the pane has been closed.
@@ -49,6 +54,8 @@ impl Shared {
             facts: Mutex::default(),
             stale: AtomicBool::new(true),
             typed_into: AtomicBool::new(false),
+            confined: AtomicBool::new(false),
+            crash: OnceLock::new(),
             wake,
             master,
             processes: Mutex::new(Some(Processes::default())),
@@ -56,6 +63,23 @@ impl Shared {
             closed: AtomicBool::new(false),
             _reclaim: Reclaim,
         }
+    }
+
+    /// Every change to the emulator goes through this. A panic gives `None`, blanks the screen and ends the
+    /// program, which counts on modes that are lost.
+    pub fn with_emulator<T>(self: &Arc<Self>, change: impl FnOnce(&mut Emulator) -> T) -> Option<T> {
+        let mut emulator = self.emulator.lock();
+        let size = emulator.size();
+        let report = match crash::contain(|| change(&mut emulator)) {
+            Ok(result) => return Some(result),
+            Err(report) => report,
+        };
+        *emulator = Emulator::new(size);
+        if self.crash.set(report).is_ok() {
+            ending::end(self.clone());
+            self.wake.send(());
+        }
+        None
     }
 
     /// Never blocks. Returns whether the bytes were taken.
@@ -78,7 +102,7 @@ impl Shared {
     }
 
     /// Runs until the pane is closed or nothing holds its other side.
-    pub fn pump(&self) {
+    pub fn pump(self: &Arc<Self>) {
         let (mut chunk, mut pace, mut update_due) = (vec![0; 16384], Pace::default(), None);
         while !self.closed.load(Acquire) {
             let read =
@@ -113,10 +137,12 @@ impl Shared {
         self.show();
     }
 
-    fn feed(&self, bytes: &[u8]) -> Option<Instant> {
-        let mut emulator = self.emulator.lock();
-        let (effects, deadline) = (emulator.feed(bytes), emulator.deadline());
-        drop(emulator);
+    fn feed(self: &Arc<Self>, bytes: &[u8]) -> Option<Instant> {
+        if self.crash.get().is_some() {
+            return None;
+        }
+        let (effects, deadline) =
+            self.with_emulator(|emulator| (emulator.feed(bytes), emulator.deadline()))?;
         if !effects.replies.is_empty() {
             self.write(effects.replies.as_bytes());
         }

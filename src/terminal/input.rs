@@ -1,5 +1,6 @@
 //! What the terminal, and the processes around it, tell the app.
 
+use super::crash::Report;
 use super::{Key, MouseEvent};
 use crate::base::system::Stop;
 
@@ -26,6 +27,8 @@ pub enum Input {
     },
     /// The program that borrowed the terminal has ended, or could not be started.
     Returned(Result<(), String>),
+    /// Writing a frame panicked.
+    FrameLost(Report),
     /// dtui is asked to end.
     Stop(Stop),
     /// The terminal has gone, and nothing is drawn until another is attached.

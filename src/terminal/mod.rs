@@ -6,7 +6,7 @@ mod announce;
 pub mod attach;
 mod capabilities;
 mod clipboard;
-mod crash;
+pub mod crash;
 mod custody;
 mod decode;
 mod device;

@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Size};
+use ratatui::layout::{Position, Rect, Size};
+use ratatui::style::{Modifier, Style};
 
 use super::clipboard::Clipboard;
 use super::{Copied, Input, Terminal, announce};
+use crate::render::{self, Canvas, Piece};
 
 impl Terminal {
     /// The cells to draw in. They are kept from frame to frame, until [`Input::Resize`].
@@ -23,6 +25,17 @@ impl Terminal {
         if self.check_custody() {
             self.write_frame();
         }
+    }
+
+    /// Shows `text` over the top of the last frame, for when the app cannot draw another.
+    pub fn present_banner(&mut self, text: &str) {
+        let area = self.screen.wanted.area;
+        let style = Style::new().add_modifier(Modifier::REVERSED);
+        let rows = render::wrap(&[Piece::new(text, style)], area.width.into());
+        let banner = Rect { height: area.height.min(rows.len() as u16), ..area };
+        render::clear(banner, style, self.buffer());
+        render::paint_rows(&rows, banner, self.buffer(), &mut Canvas { spinner: "", spinning: false });
+        self.present(0..banner.height, None);
     }
 
     /// Ctrl-L: the next frame writes every cell, whatever else has been written over them.
@@ -150,9 +163,18 @@ impl Terminal {
             return;
         };
         self.frame_owed = false;
-        self.screen.frame(&mut device.out);
+        let written = self.screen.frame(&mut device.out);
+        if written.is_err() {
+            // The second try writes every cell, and so depends on no earlier frame.
+            self.screen.frame(&mut device.out).ok();
+        }
         if device.flush().is_err() {
             self.hang_up();
+        }
+        if let Err(report) = written
+            && report.is_new
+        {
+            self.emit(Input::FrameLost(report));
         }
     }
 

@@ -97,7 +97,7 @@ fn change(app: &mut App, call: &Call, change: impl FnOnce(&mut Deck)) -> Outcome
 
 fn screen<T>(app: &mut App, call: &Call, act: impl FnOnce(&mut Emulator) -> T) -> anyhow::Result<T> {
     let pty = deck(app, call)?.focused().and_then(|pane| pane.pty()).context(NO_PANE)?;
-    Ok(act(&mut pty.edit()))
+    pty.edit(act).context(NO_PANE)
 }
 
 fn done<T>(result: anyhow::Result<T>) -> Outcome {

@@ -21,9 +21,28 @@ use crate::render::transcript::Scene;
 use crate::render::{self, Canvas};
 use crate::script::Line;
 use crate::session::{Run, Stage};
+use crate::terminal::crash;
 
 impl App {
     pub(super) fn frame_if_due(&mut self) {
+        if let Err(report) = crash::contain(|| self.draw_if_due()) {
+            self.frame_lost(&report);
+        }
+    }
+
+    /// Only a new report asks for another frame, so a panic in every frame cannot spin.
+    pub(super) fn frame_lost(&mut self, report: &crash::Report) {
+        let text = self.theme.format("A frame could not be drawn. Crash report: %s", &[&report.location]);
+        self.pacing.drawn(Instant::now(), Damage::All, false);
+        // The buffer is half painted, so the next frame must be a whole one.
+        self.areas.overlaid = true;
+        crash::contain(|| self.terminal.present_banner(&text)).ok();
+        if report.is_new {
+            self.notify(crate::log::Level::Error, &text);
+        }
+    }
+
+    fn draw_if_due(&mut self) {
         let now = Instant::now();
         let Some(mut damage) = self.pacing.due(now, self.awaits_views()) else { return };
         if !self.terminal.is_shown() {

@@ -81,6 +81,10 @@ fn draw_pane(pane: &mut Pane, all: bool, whole: Rect, colors: Colors, frame: &mu
         Some(Status::Failed(reason)) => {
             vec![Piece::new(theme.format("Not started: %s", &[reason]) + "\n\n", theme.tone("error"))]
         }
+        Some(Status::Crashed(report)) => {
+            let text = theme.format("This pane crashed. Crash report: %s", &[&report.location]);
+            vec![Piece::new(text + "\n\n", theme.tone("error"))]
+        }
         Some(_) => return painted,
     };
     if let Some(key) = frame.hints.get("terminal.choose") {
@@ -112,6 +116,7 @@ fn label(pane: &Pane, theme: &Theme) -> (String, Vec<Piece>) {
         }
         Status::Signalled(signal) => badge(&theme.format("signal %s", &[signal]), "error"),
         Status::Failed(_) => badge("not started", "error"),
+        Status::Crashed(_) => badge("crashed", "error"),
     };
     let sandbox = match sandbox {
         _ if matches!(seen, Status::Failed(_)) => None,

@@ -91,7 +91,7 @@ impl Deck {
         }
         let selecting = [Selecting::Text, Selecting::Words, Selecting::Lines][usize::from(clicks - 1)];
         (button == MouseButton::Left).then(|| {
-            pty.edit().select_from(within(area, event), selecting);
+            pty.edit(|screen| screen.select_from(within(area, event), selecting));
             Grab::Selection(tile)
         })
     }
@@ -132,12 +132,13 @@ impl Deck {
     /// Returns the text once the button comes up.
     fn select(&self, tile: Tile, event: MouseEvent) -> Option<String> {
         let area = inside(self.arranged.area(tile)?);
-        let mut screen = self.pane(tile)?.pty()?.edit();
-        if let MouseEventKind::Drag(_) = event.kind {
-            screen.scroll(i32::from(event.row < area.top()) - i32::from(event.row >= area.bottom()));
-            screen.select_to(within(area, event));
-        }
-        screen.selection().filter(|_| matches!(event.kind, MouseEventKind::Up(_)))
+        self.pane(tile)?.pty()?.edit(|screen| {
+            if let MouseEventKind::Drag(_) = event.kind {
+                screen.scroll(i32::from(event.row < area.top()) - i32::from(event.row >= area.bottom()));
+                screen.select_to(within(area, event));
+            }
+            screen.selection().filter(|_| matches!(event.kind, MouseEventKind::Up(_)))
+        })?
     }
 }
 

@@ -14,8 +14,12 @@ use pen::Pen;
 use ratatui::buffer::{Buffer, Cell, CellDiffOption, CellWidth};
 use ratatui::layout::{Position, Rect, Size};
 
+use super::crash::{self, Report};
+
 /// Equal to no cell that is drawn: under a wide character or an image, or not known.
 const COVERED: Cell = Cell::new("\0");
+/// Moving the cursor forward takes four bytes.
+const LONGEST_REWRITE: usize = 3;
 const BEGIN_UPDATE: &str = "\x1b[?2026h";
 const END_UPDATE: &str = "\x1b[?2026l";
 const HIDE_CURSOR: &str = "\x1b[?25l";
@@ -110,8 +114,20 @@ impl Screen {
         self.forget();
     }
 
-    /// Appends the bytes that bring the terminal up to date.
-    pub fn frame(&mut self, out: &mut Vec<u8>) {
+    /// Appends the bytes that bring the terminal up to date. After a panic it has appended nothing, and the next
+    /// frame writes every cell.
+    pub fn frame(&mut self, out: &mut Vec<u8>) -> Result<(), Report> {
+        let before = (self.pen.clone(), self.cursor_is_shown, self.updating);
+        if let Err(report) = crash::contain(|| self.paint()) {
+            (self.pen, self.cursor_is_shown, self.updating) = before;
+            self.forget();
+            return Err(report);
+        }
+        self.finish(out);
+        Ok(())
+    }
+
+    fn paint(&mut self) {
         let Size { width, height } = self.wanted.area.as_size();
         let dirty = std::mem::take(&mut self.dirty);
         let dirty = usize::from(dirty.start.min(height))..usize::from(dirty.end.min(height));
@@ -147,7 +163,6 @@ impl Screen {
             self.pen.move_to(x, y);
         }
         self.show_cursor(cursor.is_some());
-        self.finish(out);
     }
 
     /// Appends what has been written so far.
@@ -224,11 +239,15 @@ fn paint_row(pen: &mut Pen, row: u16, wanted: &[Cell], used: u16, shown: &mut Op
             shown[column] = COVERED;
         } else if *cell != shown[column] {
             // Writing a few unchanged cells again is shorter than jumping over them.
-            let from = pen.column.filter(|_| pen.row == Some(row)).map_or(column, usize::from);
-            let between = wanted.get(from..column).filter(|cells| cells.len() < 4).unwrap_or_default();
-            if between.iter().zip(&shown[from..]).all(|(cell, shown)| cell == shown && pen.is_ready_for(cell))
+            if pen.row == Some(row)
+                && let Some(from) = pen.column.map(usize::from)
+                && (column.saturating_sub(LONGEST_REWRITE)..column).contains(&from)
+                && wanted[from..column] == shown[from..column]
+                && wanted[from..column].iter().all(|cell| pen.is_ready_for(cell))
             {
-                between.iter().for_each(|cell| pen.put(cell, 1, columns as u16));
+                for cell in &wanted[from..column] {
+                    pen.put(cell, 1, columns as u16);
+                }
             }
             pen.move_to(column as u16, row);
             let fits = column + width <= columns;

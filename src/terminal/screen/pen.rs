@@ -42,7 +42,7 @@ impl Ink {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Pen {
     pub out: Vec<u8>,
     /// Rows count from wherever drawing began, not from the top of the terminal.

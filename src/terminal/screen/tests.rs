@@ -29,7 +29,7 @@ impl Pair {
 
     fn frame(&mut self) -> String {
         let mut bytes = Vec::new();
-        self.screen.frame(&mut bytes);
+        self.screen.frame(&mut bytes).unwrap();
         self.terminal.process(&bytes);
         String::from_utf8(bytes).unwrap()
     }
@@ -74,34 +74,90 @@ fn a_run_of_linked_cells_opens_its_link_once() {
 }
 
 #[test]
-fn any_series_of_frames_leaves_the_terminal_showing_the_last() {
-    let mut random = fastrand::Rng::with_seed(3);
+fn a_row_can_change_to_the_left_of_a_cursor_that_is_past_its_end() {
+    let mut pair = Pair::new(20, 1);
+    pair.screen.cursor = Some(Position::new(8, 0));
+    pair.show(&plain([""]));
+    pair.show(&plain(["}"]));
+    assert_eq!(pair.terminal.screen().contents().trim_end(), "}");
+}
+
+#[test]
+fn a_frame_that_panics_writes_nothing_and_the_next_is_whole() {
+    let mut pair = Pair::new(8, 2);
+    pair.show(&plain(["one", "two"]));
+    pair.screen.wanted.set_string(0, 0, "new", Style::new());
+    pair.screen.wanted.set_string(0, 1, "lost", Style::new());
+    pair.screen.touch(0..2);
+    // The writer gets through the first row, and finds no record of the second.
+    pair.screen.shown.pop();
+    let mut bytes = Vec::new();
+    assert!(pair.screen.frame(&mut bytes).is_err() && bytes.is_empty());
+    pair.screen.shown.push(None);
+    pair.show(&plain(["new", "two"]));
+    assert_eq!(pair.terminal.screen().contents().trim_end(), "new\ntwo");
+}
+
+#[test]
+fn any_series_of_frames_and_cursors_leaves_the_terminal_showing_the_last() {
+    const PIECES: [&str; 9] = ["a", "b", "word", " ", "    ", "漢", "😀", "é", "e\u{301}"];
     let styles = [
         (Style::new(), vt100::Color::Default),
         (Style::new().fg(Color::LightRed).add_modifier(Modifier::BOLD), vt100::Color::Idx(9)),
         (Style::new().fg(Color::Rgb(1, 2, 3)).bg(Color::Indexed(200)), vt100::Color::Rgb(1, 2, 3)),
     ];
-    let mut pair = Pair::new(24, 9);
-    let mut lines = plain([""; 9]);
-    for _ in 0..600 {
-        let (top, bottom) = (random.usize(..4), random.usize(6..10));
-        lines[top..bottom].rotate_left(random.usize(..bottom - top));
-        for _ in 0..random.usize(..3) {
-            let (line, style) = &mut lines[random.usize(..9)];
-            *line = line.chars().take(random.usize(..20)).collect();
-            line.extend((0..random.usize(..20)).map(|_| ['a', 'b', ' ', '漢', '😀'][random.usize(..5)]));
-            *style = styles[random.usize(..3)].0;
-        }
-        pair.show(&lines);
-        for (row, cells) in pair.screen.wanted.content.chunks(24).enumerate() {
-            let mut column = 0;
-            while let Some(cell) = cells.get(usize::from(column)) {
-                let shown = pair.terminal.screen().cell(row as u16, column).unwrap();
-                let color =
-                    styles.iter().find(|(style, _)| style.fg.unwrap_or_default() == cell.fg).unwrap().1;
-                assert_eq!(shown.contents().trim(), cell.symbol().trim());
-                assert_eq!((shown.fgcolor(), shown.bold()), (color, cell.modifier == Modifier::BOLD));
-                column += cell.cell_width();
+    for seed in 0..400 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let (width, height) = (random.u16(2..40), random.u16(1..10));
+        let mut pair = Pair::new(width, height);
+        pair.screen.start(random.bool());
+        let mut lines: Vec<Vec<(&str, Style)>> = vec![Vec::new(); height.into()];
+        for frame in 0..20 {
+            let top = random.usize(..lines.len());
+            let bottom = random.usize(top + 1..=lines.len());
+            lines[top..bottom].rotate_left(random.usize(..bottom - top));
+            for _ in 0..random.usize(..4) {
+                let line = &mut lines[random.usize(top..bottom)];
+                let start = random.usize(..=line.len());
+                let end = random.usize(start..=line.len());
+                let style = random.choice(styles).unwrap().0;
+                line.splice(
+                    start..end,
+                    (0..random.usize(..12)).map(|_| (random.choice(PIECES).unwrap(), style)),
+                );
+            }
+            pair.screen.wanted.reset();
+            for (row, line) in lines.iter().enumerate() {
+                let mut column = 0;
+                for (text, style) in line {
+                    column = pair.screen.wanted.set_stringn(column, row as u16, text, usize::MAX, *style).0;
+                }
+            }
+            let cursor = Position::new(random.u16(..width), random.u16(..height));
+            pair.screen.cursor = (random.u8(..5) > 0).then_some(cursor);
+            pair.screen.touch(top as u16..bottom as u16);
+            // The terminal starts as dtui sets it up: no wrapping, and the cursor hidden.
+            if frame == 0 {
+                pair.terminal.process(b"\x1b[?7l\x1b[?25l");
+            }
+            pair.frame();
+
+            let (terminal, case) = (pair.terminal.screen(), format!("seed {seed}, frame {frame}"));
+            let (y, x) = terminal.cursor_position();
+            assert_eq!((!terminal.hide_cursor()).then_some(Position { x, y }), pair.screen.cursor, "{case}");
+            for (row, cells) in pair.screen.wanted.content.chunks(width.into()).enumerate() {
+                let mut column = 0;
+                while let Some(cell) = cells.get(usize::from(column)) {
+                    let shown = terminal.cell(row as u16, column).unwrap();
+                    let color =
+                        styles.iter().find(|(style, _)| style.fg.unwrap_or_default() == cell.fg).unwrap().1;
+                    assert_eq!(
+                        (shown.contents().trim(), shown.fgcolor(), shown.bold()),
+                        (cell.symbol().trim(), color, cell.modifier == Modifier::BOLD),
+                        "{case}, row {row}, column {column}"
+                    );
+                    column += cell.cell_width();
+                }
             }
         }
     }

@@ -9,7 +9,7 @@
 
 mod app;
 mod emulator;
-mod keys;
+pub mod keys;
 mod model;
 mod processes;
 mod run;
@@ -81,6 +81,23 @@ struct Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         processes::end_all(&self.root);
+        // dtui survives most panics, so without this a test could pass over one.
+        if !std::thread::panicking() {
+            assert_eq!(self.take_crash_reports().join("\n"), "", "dtui panicked");
+        }
+    }
+}
+
+impl Scratch {
+    fn take_crash_reports(&self) -> Vec<String> {
+        let mut reports = Vec::new();
+        for entry in fs::read_dir(self.root.join("home/.local/state/dtui")).into_iter().flatten().flatten() {
+            if entry.file_name().to_string_lossy().starts_with("crash-") {
+                reports.push(fs::read_to_string(entry.path()).unwrap());
+                fs::remove_file(entry.path()).unwrap();
+            }
+        }
+        reports
     }
 }
 
@@ -248,6 +265,11 @@ impl Rig {
         let read = || fs::read_to_string(self.path(path));
         poll(|| read().ok().filter(|contents| contents.contains(text)))
             .unwrap_or_else(|| panic!("{path} never held {text:?}: {:?}", read()))
+    }
+
+    /// Removes the crash reports and returns their texts. One that is left fails the test at its end.
+    pub fn take_crash_reports(&self) -> Vec<String> {
+        self.scratch.take_crash_reports()
     }
 
     /// `text` with what differs between runs replaced: the scratch folder, UUIDs and the model's port.
