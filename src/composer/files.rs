@@ -1,9 +1,10 @@
 //! The paths of a workspace, searched within a key press however many there are.
 
-use std::path::{MAIN_SEPARATOR, Path};
+use std::path::Path;
 
 use memchr::memmem::Finder;
 
+use super::walk::walk;
 use crate::base::fuzzy::Query;
 
 /// Paths past this many are left out.
@@ -30,19 +31,9 @@ struct Entry {
 }
 
 impl FileIndex {
-    /// Walks `root`, which takes a while. Ignore files count outside Git too, and links are not followed.
+    /// Walks `root`, which takes a while.
     pub fn build(root: &Path) -> Self {
-        let mut walk = ignore::WalkBuilder::new(root);
-        walk.hidden(false).require_git(false);
-        walk.filter_entry(|entry| {
-            ![".git", ".hg", ".jj", ".svn"].iter().any(|name| entry.file_name() == *name)
-        });
-        let paths = walk.build().flatten().filter(|entry| entry.depth() > 0).filter_map(|entry| {
-            let path = entry.path().strip_prefix(root).ok()?.to_str()?.replace(MAIN_SEPARATOR, "/");
-            let slash = if entry.file_type()?.is_dir() { "/" } else { "" };
-            (!path.contains(char::is_control)).then(|| format!("{path}{slash}"))
-        });
-        paths.take(PATH_LIMIT).collect()
+        walk(root, PATH_LIMIT).into_iter().collect()
     }
 
     /// Whether the workspace has more paths than were taken.

@@ -10,6 +10,7 @@ pub mod images;
 mod tests;
 mod text;
 pub mod vim;
+mod walk;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
