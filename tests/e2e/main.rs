@@ -26,6 +26,7 @@ mod language;
 mod launch;
 mod limits;
 mod manual;
+mod monkey;
 mod pane_programs;
 mod pane_sandbox;
 mod panels;

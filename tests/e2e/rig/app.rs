@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
+use memchr::memmem;
 use parking_lot::{Condvar, Mutex};
 use portable_pty::{CommandBuilder, PtySize};
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -291,6 +292,34 @@ impl App {
         self.wait_until(&format!("{text:?} shows and the agent is ready"), |screen| {
             screen.contains(text) && screen.contains("○ Ready")
         })
+    }
+
+    /// Waits until dtui has read all that was sent, and discards its output. It answers a report of new colours
+    /// with a query, whatever has the focus.
+    #[track_caller]
+    pub fn ping(&self) {
+        let deadline = Instant::now() + patience();
+        self.take_output();
+        // A report is lost if it comes while the terminal is being handed to an editor.
+        while Instant::now() < deadline {
+            self.send("\x1b[?997;1n");
+            let mut state = self.shared.state.lock();
+            let is_waiting =
+                |state: &mut State| !state.ended && memmem::find(&state.output, b"\x1b]11;?").is_none();
+            if !self.shared.changed.wait_while_for(&mut state, is_waiting, GLANCE * 25).timed_out()
+                && !state.ended
+            {
+                return;
+            }
+            drop(state);
+            assert!(
+                self.is_running(),
+                "dtui has ended\n{:?}\n{}",
+                self.screen(),
+                self.take_crash_reports().concat()
+            );
+        }
+        panic!("dtui does not answer\n{:?}", self.screen());
     }
 
     /// Waits for `bytes` in [`App::output`].
