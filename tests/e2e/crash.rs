@@ -161,7 +161,7 @@ fn type_to(app: &App, text: &str, column: u16) {
 
 #[test]
 fn a_brace_that_vim_moves_to_the_left_is_drawn() {
-    let rig = Rig::new(120, 40).file("vimrc", "set nocompatible cindent noswapfile");
+    let rig = Rig::new(120, 40).file("vimrc", "set nocompatible cindent noswapfile noloadplugins");
     let app = demo(&rig, &["--pane", "vim -u vimrc -i NONE a.c"]);
     app.wait_for("a.c\" [New]");
     type_to(&app, "ivoid f() {", 10);

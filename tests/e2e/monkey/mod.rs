@@ -8,6 +8,7 @@ mod steps;
 use std::collections::VecDeque;
 use std::fs;
 use std::process::Command;
+use std::time::Duration;
 
 use fastrand::Rng;
 use steps::Step;
@@ -17,6 +18,7 @@ use crate::rig::{App, DTUI, Rig, Signal, keys, tools};
 const SIZE: (u16, u16) = (120, 40);
 /// After this many steps, Lua and drawing must show that they still work.
 const CHECK_INTERVAL: u64 = 1000;
+const HESITATION: Duration = Duration::from_millis(1600);
 const STEPS_SHOWN: usize = 60;
 
 /// The last steps, which are printed if the test fails.
@@ -92,10 +94,14 @@ fn spell(names: &str) -> String {
 fn perform(app: &App, step: &Step) {
     match step {
         Step::Press(names) => app.send(spell(names)),
+        Step::Answer(names) => {
+            std::thread::sleep(HESITATION);
+            app.send(spell(names))
+        }
         Step::Type(text) => app.send(text),
         Step::Paste(text) => app.send(format!("\x1b[200~{text}\x1b[201~")),
         Step::Submit(line) => {
-            app.send(spell("esc ctrl-] 0 ctrl-u esc") + "\x1b[200~" + line + "\x1b[201~" + &spell("enter"))
+            app.send(spell("ctrl-] 0 ctrl-u") + "\x1b[200~" + line + "\x1b[201~" + &spell("enter"))
         }
         Step::Mouse(reports) => {
             reports.iter().fold(app, |app, &(button, at, down)| app.mouse(button, at, down))
@@ -111,7 +117,7 @@ fn perform(app: &App, step: &Step) {
 
 #[test]
 fn random_input_never_ends_hangs_or_crashes_dtui() {
-    let (steps, seed) = (number("DTUI_MONKEY_STEPS", 1000), number("DTUI_MONKEY_SEED", 1));
+    let (steps, seed) = (number("DTUI_MONKEY_STEPS", 2000), number("DTUI_MONKEY_SEED", 1));
     let mut trail = Trail { seed, steps: VecDeque::new() };
     let (app, mut random, mut size) = (start(), Rng::with_seed(seed), SIZE);
     for count in 1..=steps {

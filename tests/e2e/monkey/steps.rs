@@ -60,6 +60,8 @@ pub enum Step {
     Paste(String),
     /// Goes back to an empty composer, types a prompt or a slash command, and presses Enter.
     Submit(String),
+    /// Stops typing for long enough that a turn goes on and an ask takes keys, and then presses these.
+    Answer(&'static str),
     /// SGR reports: a button, a cell, and whether it is pressed.
     Mouse(Vec<(u8, (u16, u16), bool)>),
     Focus(bool),
@@ -72,7 +74,8 @@ impl Step {
     /// `size` is the terminal's.
     pub fn random(random: &mut Rng, size: (u16, u16)) -> Self {
         match random.u16(..1000) {
-            0..480 => Self::Press(key(random)),
+            0 => Self::Answer(pick(random, &["y enter", "n enter", "a enter", "down space enter"])),
+            1..480 => Self::Press(key(random)),
             480..560 => Self::Press(format!("ctrl-] {}", word(random, AFTER_PANE_PREFIX))),
             560..570 => Self::Press(format!("ctrl-p {}enter", "down ".repeat(random.usize(..60)))),
             570..573 => Self::Press("ctrl-x ctrl-e".into()),
