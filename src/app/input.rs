@@ -45,10 +45,10 @@ impl App {
             Input::Background { .. } | Input::Capabilities => self.suit_terminal(),
             Input::Attached => self.attached(),
             Input::Copied(copied) => self.copied(copied),
-            Input::Returned(result) if self.is_signing_in() => {
+            Input::ExternalEnded(result) if self.is_signing_in() => {
                 self.current_mut().session.serve_login(|_| result)
             }
-            Input::Returned(result) => self.editor_returned(result),
+            Input::ExternalEnded(result) => self.editor_returned(result),
             Input::PasteTooLarge { limit } => {
                 let text = self.theme.format("That paste is over the limit of %s MiB", &[&(limit >> 20)]);
                 self.notify(Level::Error, &text);

@@ -8,7 +8,7 @@ impl App {
         let tab = &self.tabs[self.current];
         if let Some(login) = tab.session.login().filter(|_| self.terminal.is_shown()) {
             let command = login.argv.iter().map(Into::into).collect();
-            self.terminal.lend_with(command, login.env.clone(), &tab.folder);
+            self.terminal.run_external_with(command, login.env.clone(), &tab.folder);
         }
     }
 

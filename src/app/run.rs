@@ -14,7 +14,7 @@ use crate::base::Sink;
 use crate::harness::{Slot, Target};
 use crate::render::highlight;
 use crate::script::{self, Scripts};
-use crate::terminal::{Seat, Terminal};
+use crate::terminal::{Terminal, TerminalHandle};
 
 /// How long output may be handled before the keyboard is looked at again.
 const OUTPUT_BUDGET: Duration = Duration::from_micros(500);
@@ -47,17 +47,17 @@ pub struct Resumable {
     pub name: String,
 }
 
-pub fn run(seat: Seat, start: Start) -> anyhow::Result<Ending> {
-    let mut app = App::start(seat, start)?;
+pub fn run(handle: TerminalHandle, start: Start) -> anyhow::Result<Ending> {
+    let mut app = App::start(handle, start)?;
     let served = app.serve();
     let ending = app.stop();
     served.map(|()| ending)
 }
 
 impl App {
-    fn start(seat: Seat, start: Start) -> anyhow::Result<Self> {
+    fn start(handle: TerminalHandle, start: Start) -> anyhow::Result<Self> {
         let Start { options, target, patches, prompt, panes } = start;
-        let terminal = Terminal::open(seat).context("cannot use the terminal")?;
+        let terminal = Terminal::open(handle).context("cannot use the terminal")?;
         let (mailbox, inbox) = mailbox(terminal.waker());
         let (paths, cwd) = (options.paths.clone(), options.cwd.clone());
         let slot = Slot(1);
@@ -233,7 +233,7 @@ impl App {
             }
         }
         self.close_drafts(ending.status == 0);
-        crate::pty::wait_until_ended();
+        crate::pty::wait_for_shutdown();
         let worth_resuming = self.tabs.iter().filter(|tab| tab.session.has_messages && !tab.is_subagent());
         let resumable = worth_resuming.filter_map(|tab| {
             Some(Resumable {

@@ -108,7 +108,7 @@ pub enum Command {
     /// Install DeepSeek Harness, asking nothing
     Setup,
     #[command(flatten)]
-    Visit(super::attach::Visit),
+    Attach(super::attach::AttachCommand),
     #[command(flatten)]
     Tool(Box<super::tools::Tool>),
     /// Print the completion script for a shell

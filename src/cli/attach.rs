@@ -8,7 +8,7 @@ use crate::render::{sanitize, width};
 use crate::terminal::attach::{self, Running};
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Visit {
+pub enum AttachCommand {
     /// Show the sessions that are running
     List,
     /// Bring a running session to this terminal
@@ -26,7 +26,7 @@ pub enum Visit {
     },
 }
 
-impl Visit {
+impl AttachCommand {
     pub fn run(self) -> anyhow::Result<u8> {
         let paths = Paths::discover()?;
         match self {

@@ -48,7 +48,7 @@ fn run(Args { flags, command }: Args) -> anyhow::Result<u8> {
     let mode = Mode::choose(&flags, Surroundings::current());
     let plan = || Plan::new(flags);
     match command {
-        Some(Command::Visit(visit)) => visit.run(),
+        Some(Command::Attach(command)) => command.run(),
         Some(Command::Tool(tool)) => tool.run(plan()?.options).map(|()| COMPLETED),
         Some(Command::Setup) => setup::run(&plan()?),
         Some(Command::Completions { shell }) => {

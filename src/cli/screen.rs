@@ -18,7 +18,7 @@ pub fn run(plan: &Plan) -> anyhow::Result<u8> {
         panes: app::FirstPanes { layout: plan.flags.layout.clone(), programs: plan.flags.pane.clone() },
         prompt: plan.flags.message(),
     };
-    let engine = |seat| match app::run(seat, start) {
+    let engine = |handle| match app::run(handle, start) {
         Ok(ending) => {
             for Resumable { agent, id, name } in &ending.resumable {
                 let heading = match ending.resumable.len() {

@@ -1,20 +1,20 @@
 //! Terminal panes: programs in real PTYs, the emulator that holds their screens, and their layout.
 
 mod emulator;
-mod ending;
 mod keys;
 pub mod launch;
 mod layout;
 mod mouse;
-mod pace;
 mod process;
 mod pump;
+mod shutdown;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod system;
+mod throttle;
 
-pub use emulator::{Colors, Cursor, Emulator, Motion, Selecting};
-pub use ending::wait_until_ended;
+pub use emulator::{Colors, Cursor, Emulator, Motion, SelectionKind};
 pub use layout::{Arrangement, Axis, Direction, Divider, Layout, Tile};
-pub use pace::note_typing;
 pub use process::{Program, Pty, Status};
+pub use shutdown::wait_for_shutdown;
+pub use throttle::note_typing;

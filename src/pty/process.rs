@@ -14,7 +14,7 @@ use ratatui::layout::{Rect, Size};
 
 use super::pump::Shared;
 use super::system::{self, Master};
-use super::{Colors, Cursor, Emulator, ending, keys, mouse};
+use super::{Colors, Cursor, Emulator, keys, mouse, shutdown};
 use crate::base::Sink;
 use crate::render::Theme;
 use crate::terminal::crash::Report;
@@ -66,28 +66,28 @@ impl Pty {
         self.shared.confined.store(confined, Release);
         let shared = self.shared.clone();
         // This thread lasts as long as the child, since a sandbox dies with the thread that started it.
-        let keeper = move || {
+        let supervise = move || {
             let status = prepare().and_then(|program| run(program, slave, &shared));
-            let mut facts = shared.facts.lock();
-            facts.status = status.unwrap_or_else(|error| Status::Failed(format!("{error:#}")));
-            facts.process = None;
-            drop(facts);
+            let mut state = shared.program.lock();
+            state.status = status.unwrap_or_else(|error| Status::Failed(format!("{error:#}")));
+            state.process = None;
+            drop(state);
             shared.wake.send(());
         };
-        if let Err(error) = thread::Builder::new().name("pane".into()).spawn(keeper) {
-            self.refuse(error.to_string());
+        if let Err(error) = thread::Builder::new().name("pane".into()).spawn(supervise) {
+            self.fail_to_start(error.to_string());
         }
     }
 
-    pub fn refuse(&mut self, reason: String) {
+    pub fn fail_to_start(&mut self, reason: String) {
         self.slave = None;
-        self.shared.facts.lock().status = Status::Failed(reason);
+        self.shared.program.lock().status = Status::Failed(reason);
     }
 
     pub fn status(&self) -> Status {
         match self.shared.crash.get() {
             Some(report) => Status::Crashed(report.clone()),
-            None => self.shared.facts.lock().status.clone(),
+            None => self.shared.program.lock().status.clone(),
         }
     }
 
@@ -97,15 +97,15 @@ impl Pty {
 
     /// As the program set it, so it may hold anything.
     pub fn title(&self) -> String {
-        self.shared.facts.lock().title.clone()
+        self.shared.program.lock().title.clone()
     }
 
     /// Whether the bell has rung since this was last asked.
     pub fn take_bell(&self) -> bool {
-        std::mem::take(&mut self.shared.facts.lock().bell)
+        std::mem::take(&mut self.shared.program.lock().bell)
     }
 
-    /// The screen, to look at.
+    /// The screen, for reading its modes and position.
     pub fn screen(&self) -> impl std::ops::Deref<Target = Emulator> {
         self.shared.emulator.lock()
     }
@@ -198,7 +198,7 @@ impl Drop for Pty {
     fn drop(&mut self) {
         // Whichever side goes last closes a pseudoconsole, which can take time.
         self.slave = None;
-        ending::end(self.shared.clone());
+        shutdown::end(self.shared.clone());
     }
 }
 
@@ -217,8 +217,8 @@ fn run(program: Program, slave: Box<dyn SlavePty + Send>, shared: &Arc<Shared>) 
     let child = {
         let mut processes = shared.processes.lock();
         let child = processes.as_mut().context("the pane was closed")?.spawn(&*slave, command)?;
-        let mut facts = shared.facts.lock();
-        (facts.status, facts.process) = (Status::Running, child.process_id());
+        let mut state = shared.program.lock();
+        (state.status, state.process) = (Status::Running, child.process_id());
         child
     };
     drop(slave);

@@ -9,9 +9,9 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
-use super::pace::{self, Pace};
 use super::system::{Master, Processes};
-use super::{Emulator, Status, ending};
+use super::throttle::{self, Throttle};
+use super::{Emulator, Status, shutdown};
 use crate::base::Sink;
 use crate::base::memory::Reclaim;
 use crate::terminal::crash::{self, Report};
@@ -22,7 +22,7 @@ const MOST_WAITING: usize = 16 << 20;
 /// What the UI thread and a pane's threads share.
 pub struct Shared {
     pub emulator: Mutex<Emulator>,
-    pub facts: Mutex<Facts>,
+    pub program: Mutex<ProgramState>,
     /// The screen has changed since it was drawn. While this stays set, as in a hidden pane, nothing is woken.
     pub stale: AtomicBool,
     pub typed_into: AtomicBool,
@@ -35,12 +35,12 @@ pub struct Shared {
     pub processes: Mutex<Option<Processes>>,
     waiting: Mutex<VecDeque<u8>>,
     closed: AtomicBool,
-    /// Last, so that it follows the scrollback.
+    /// This is dropped last, so that it returns the scrollback's memory to the system.
     _reclaim: Reclaim,
 }
 
 #[derive(Default)]
-pub struct Facts {
+pub struct ProgramState {
     pub status: Status,
     pub process: Option<u32>,
     pub bell: bool,
@@ -51,7 +51,7 @@ impl Shared {
     pub fn new(master: Master, emulator: Emulator, wake: Sink<()>) -> Self {
         Self {
             emulator: Mutex::new(emulator),
-            facts: Mutex::default(),
+            program: Mutex::default(),
             stale: AtomicBool::new(true),
             typed_into: AtomicBool::new(false),
             confined: AtomicBool::new(false),
@@ -76,7 +76,7 @@ impl Shared {
         };
         *emulator = Emulator::new(size);
         if self.crash.set(report).is_ok() {
-            ending::end(self.clone());
+            shutdown::end(self.clone());
             self.wake.send(());
         }
         None
@@ -91,48 +91,51 @@ impl Shared {
         let written = if waiting.is_empty() { self.master.write(bytes) } else { 0 };
         if written < bytes.len() {
             waiting.extend(&bytes[written..]);
-            self.master.ring();
+            self.master.wake();
         }
         true
     }
 
     pub fn close(&self) {
         self.closed.store(true, Release);
-        self.master.ring();
+        self.master.wake();
     }
 
     /// Runs until the pane is closed or nothing holds its other side.
     pub fn pump(self: &Arc<Self>) {
-        let (mut chunk, mut pace, mut update_due) = (vec![0; 16384], Pace::default(), None);
+        let (mut chunk, mut throttle, mut update_due) = (vec![0; 16384], Throttle::default(), None);
         while !self.closed.load(Acquire) {
-            let read =
-                if pace.yields() { Err(ErrorKind::WouldBlock.into()) } else { self.master.read(&mut chunk) };
+            let read = if throttle.yields() {
+                Err(ErrorKind::WouldBlock.into())
+            } else {
+                self.master.read(&mut chunk)
+            };
             let count = match read {
                 Ok(count @ 1..) => count,
                 Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => 0,
                 _ => break,
             };
             if self.typed_into.swap(false, AcqRel) {
-                pace.typed_into();
+                throttle.typed_into();
             }
             if count > 0 || update_due.is_some_and(|due| due <= Instant::now()) {
-                let _lane = pace::lane_for(count);
+                let _slot = throttle::parse_slot(count);
                 update_due = self.feed(&chunk[..count]);
-                pace.took(count);
+                throttle.took(count);
             }
-            if pace.shows() {
+            if throttle.shows() {
                 self.show();
             }
             let more_waits = self.write_waiting();
             if count == 0 {
                 self.master.sleep(
-                    !pace.yields(),
+                    !throttle.yields(),
                     more_waits,
-                    pace.deadline().into_iter().chain(update_due).min(),
+                    throttle.deadline().into_iter().chain(update_due).min(),
                 );
             }
         }
-        // An update that the program never ended.
+        // This shows a synchronized update that the program never ended.
         self.feed(b"\x1b[?2026l");
         self.show();
     }
@@ -147,9 +150,9 @@ impl Shared {
             self.write(effects.replies.as_bytes());
         }
         if let Some(title) = effects.title {
-            self.facts.lock().title = title;
+            self.program.lock().title = title;
         }
-        if effects.bell && !std::mem::replace(&mut self.facts.lock().bell, true) {
+        if effects.bell && !std::mem::replace(&mut self.program.lock().bell, true) {
             self.wake.send(());
         }
         deadline

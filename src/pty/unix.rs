@@ -23,7 +23,7 @@ const MARK: &str = "DTUI_PANE";
 /// dtui's side of the PTY. Only [`Self::sleep`] blocks.
 pub struct Master {
     file: File,
-    doorbell: (PipeReader, PipeWriter),
+    wake_pipe: (PipeReader, PipeWriter),
 }
 
 impl Master {
@@ -31,10 +31,10 @@ impl Master {
         let descriptor = master.as_raw_fd().context("the PTY has no descriptor")?;
         // SAFETY: `master` keeps the descriptor open while it is borrowed.
         let file = File::from(unsafe { BorrowedFd::borrow_raw(descriptor) }.try_clone_to_owned()?);
-        let doorbell = io::pipe()?;
+        let wake_pipe = io::pipe()?;
         ioctl_fionbio(&file, true)?;
-        ioctl_fionbio(&doorbell.1, true)?;
-        Ok(Self { file, doorbell })
+        ioctl_fionbio(&wake_pipe.1, true)?;
+        Ok(Self { file, wake_pipe })
     }
 
     pub fn read(&self, bytes: &mut [u8]) -> io::Result<usize> {
@@ -52,17 +52,17 @@ impl Master {
     }
 
     /// Ends the current sleep, or else the next.
-    pub fn ring(&self) {
-        // A full pipe has rung already.
-        (&self.doorbell.1).write_all(&[0]).ok();
+    pub fn wake(&self) {
+        // If the pipe is full, a wake-up is pending already.
+        (&self.wake_pipe.1).write_all(&[0]).ok();
     }
 
     pub fn sleep(&self, reading: bool, writing: bool, deadline: Option<Instant>) {
-        // A hang-up is reported unasked, so a pane that yields must not watch for one.
+        // `poll` always reports a hang-up, so a throttled pane must leave the PTY out or it would spin.
         let file = reading.then(|| (self.file.as_fd(), interest(reading, writing)));
-        let doorbell = Some((self.doorbell.0.as_fd(), PollFlags::IN));
-        if poll([doorbell, file], deadline).is_ok_and(|[rung, _]| !rung.is_empty()) {
-            (&self.doorbell.0).read_exact(&mut [0]).ok();
+        let wake_pipe = Some((self.wake_pipe.0.as_fd(), PollFlags::IN));
+        if poll([wake_pipe, file], deadline).is_ok_and(|[woken, _]| !woken.is_empty()) {
+            (&self.wake_pipe.0).read_exact(&mut [0]).ok();
         }
     }
 }
@@ -86,7 +86,7 @@ impl Processes {
     /// Hangs up on them, and kills those that are left at `deadline`.
     pub fn end(self, shared: &Shared, confined: bool, deadline: Instant) {
         let Some(mark) = self.mark else { return };
-        let root = || shared.facts.lock().process;
+        let root = || shared.program.lock().process;
         let find = || {
             let below = root().map(|root| Tree::below(root).with(root)).unwrap_or_default();
             below.and(Tree::marked(MARK, &mark))

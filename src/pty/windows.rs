@@ -18,25 +18,25 @@ use crate::base::system::Job;
 /// dtui's side of the pseudoconsole. Its two pipes block, so each has a thread, and only [`Self::sleep`] waits.
 pub struct Master {
     console: Mutex<Option<Box<dyn MasterPty + Send>>>,
-    exchange: Arc<Exchange>,
+    buffers: Arc<Buffers>,
 }
 
 #[derive(Default)]
-struct Exchange {
+struct Buffers {
     state: Mutex<State>,
     changed: Condvar,
 }
 
-/// Each way holds one piece at a time, so that a side that is ahead waits.
+/// Each direction buffers one chunk, so that a writer waits for its reader.
 #[derive(Default)]
 struct State {
     output: VecDeque<u8>,
     input: Vec<u8>,
-    rung: bool,
+    woken: bool,
     closed: bool,
 }
 
-impl Exchange {
+impl Buffers {
     fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         self.when(|_| true, change)
     }
@@ -49,7 +49,7 @@ impl Exchange {
     }
 
     /// Reads on after closing, which waits for the pipe to be drained.
-    fn carry_output(&self, mut pipe: impl Read) {
+    fn copy_output(&self, mut pipe: impl Read) {
         let mut chunk = vec![0; 16384];
         while let Ok(count @ 1..) = pipe.read(&mut chunk) {
             self.when(|state| state.output.is_empty(), |state| state.output = chunk[..count].to_vec().into());
@@ -57,7 +57,7 @@ impl Exchange {
         self.change(|state| state.closed = true);
     }
 
-    fn carry_input(&self, mut pipe: impl Write) {
+    fn copy_input(&self, mut pipe: impl Write) {
         let next = || self.when(|state| !state.input.is_empty(), |state| std::mem::take(&mut state.input));
         while let bytes = next()
             && !bytes.is_empty()
@@ -69,15 +69,15 @@ impl Exchange {
 impl Master {
     pub fn new(console: Box<dyn MasterPty + Send>) -> anyhow::Result<Self> {
         let (output, input) = (console.try_clone_reader()?, console.take_writer()?);
-        let exchange = Arc::new(Exchange::default());
-        let (reader, writer) = (exchange.clone(), exchange.clone());
-        thread::Builder::new().name("pane reader".into()).spawn(move || reader.carry_output(output))?;
-        thread::Builder::new().name("pane writer".into()).spawn(move || writer.carry_input(input))?;
-        Ok(Self { console: Mutex::new(Some(console)), exchange })
+        let buffers = Arc::new(Buffers::default());
+        let (reader, writer) = (buffers.clone(), buffers.clone());
+        thread::Builder::new().name("pane reader".into()).spawn(move || reader.copy_output(output))?;
+        thread::Builder::new().name("pane writer".into()).spawn(move || writer.copy_input(input))?;
+        Ok(Self { console: Mutex::new(Some(console)), buffers })
     }
 
     pub fn read(&self, bytes: &mut [u8]) -> io::Result<usize> {
-        self.exchange.change(|state| match state.output.read(bytes)? {
+        self.buffers.change(|state| match state.output.read(bytes)? {
             0 if !state.closed => Err(ErrorKind::WouldBlock.into()),
             count => Ok(count),
         })
@@ -85,7 +85,7 @@ impl Master {
 
     /// Returns how many bytes were taken.
     pub fn write(&self, bytes: &[u8]) -> usize {
-        self.exchange
+        self.buffers
             .change(|state| if state.input.is_empty() { state.input.write(bytes).unwrap_or(0) } else { 0 })
     }
 
@@ -97,26 +97,26 @@ impl Master {
     }
 
     /// Ends the current sleep, or else the next.
-    pub fn ring(&self) {
-        self.exchange.change(|state| state.rung = true);
+    pub fn wake(&self) {
+        self.buffers.change(|state| state.woken = true);
     }
 
     pub fn sleep(&self, reading: bool, writing: bool, deadline: Option<Instant>) {
         let is_idle = |state: &mut State| {
             let readable = state.closed || !state.output.is_empty();
-            !(state.rung || reading && readable || writing && state.input.is_empty())
+            !(state.woken || reading && readable || writing && state.input.is_empty())
         };
-        let mut state = self.exchange.state.lock();
+        let mut state = self.buffers.state.lock();
         match deadline {
-            Some(at) => _ = self.exchange.changed.wait_while_until(&mut state, is_idle, at),
-            None => self.exchange.changed.wait_while(&mut state, is_idle),
+            Some(at) => _ = self.buffers.changed.wait_while_until(&mut state, is_idle, at),
+            None => self.buffers.changed.wait_while(&mut state, is_idle),
         }
-        state.rung = false;
+        state.woken = false;
     }
 
     /// As closing a window does, tells the programs in it to end.
     fn hang_up(&self) {
-        self.exchange.change(|state| state.closed = true);
+        self.buffers.change(|state| state.closed = true);
         let console = self.console.lock().take();
         // Before Windows 11 24H2, closing waits for them.
         drop(thread::Builder::new().name("pane closing".into()).spawn(move || drop(console)));
@@ -140,7 +140,7 @@ impl Processes {
     /// Hangs up on them, and kills those that are left when the first has ended, or at `deadline`.
     pub fn end(self, shared: &Shared, _confined: bool, deadline: Instant) {
         shared.master.hang_up();
-        while shared.facts.lock().process.is_some() && Instant::now() < deadline {
+        while shared.program.lock().process.is_some() && Instant::now() < deadline {
             thread::sleep(Duration::from_millis(10));
         }
     }

@@ -26,7 +26,7 @@ const VARIABLES: [&str; 11] = [
     "DSH_TUI_CURSOR",
 ];
 
-/// The variables that describe a terminal. They come from the process that brought it.
+/// The variables that describe a terminal. They come from its foreground process.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Environment(BTreeMap<String, String>);
 

@@ -18,7 +18,7 @@ const PANIC_STATUS: u8 = 101;
 const MOST_REPORTS: usize = 10;
 
 /// What to print on the way out, once a panic was not contained.
-static LAST_WORDS: OnceLock<String> = OnceLock::new();
+static EXIT_MESSAGE: OnceLock<String> = OnceLock::new();
 /// The source location and the report's location of each contained panic.
 static REPORTED: Mutex<Vec<(String, String)>> = Mutex::new(Vec::new());
 
@@ -49,9 +49,9 @@ pub fn contain<T>(work: impl FnOnce() -> T) -> Result<T, Report> {
 pub fn reporting_panics(run: impl FnOnce() -> u8) -> u8 {
     std::panic::set_hook(Box::new(on_panic));
     let status = catch_unwind(AssertUnwindSafe(run)).unwrap_or(PANIC_STATUS);
-    let Some(words) = LAST_WORDS.get() else { return status };
+    let Some(message) = EXIT_MESSAGE.get() else { return status };
     // The terminal may be gone.
-    drop(writeln!(std::io::stderr(), "{words}"));
+    drop(writeln!(std::io::stderr(), "{message}"));
     PANIC_STATUS
 }
 
@@ -63,7 +63,7 @@ fn on_panic(panic: &PanicHookInfo) {
         CAUGHT.set(report_once(panic, place));
         return;
     }
-    LAST_WORDS.get_or_init(|| {
+    EXIT_MESSAGE.get_or_init(|| {
         let text = describe(panic, &place);
         match save(&text) {
             Ok(path) => format!("dtui crashed at {place}. The report is in {}", path.display()),

@@ -17,23 +17,23 @@ const ALTERNATE_SCREEN: Switch = ["\x1b[H\x1b[J\x1b[?1049l", "\x1b[?1049h"];
 const MOUSE: Switch = ["\x1b[?1006l\x1b[?1002l\x1b[?1000l", "\x1b[?1000h\x1b[?1002h\x1b[?1006h"];
 /// Setting or resetting one tracking mode replaces any other, so the usual one is set again.
 const MOUSE_MOTION: Switch = ["\x1b[?1003l\x1b[?1002h", "\x1b[?1003h"];
-/// A terminal answers this once it has read everything before it.
+/// A query that serves as a fence: a terminal answers it once it has read everything before it.
 const FENCE: &str = "\x1b[c";
 /// ssh takes megabytes without blocking, so only answered fences show how far behind a terminal is.
 const FENCE_SPACING: usize = 4 << 10;
-const MOST_FENCES_OWED: usize = 3;
+const MOST_FENCES_PENDING: usize = 3;
 /// How long a terminal may ignore a fence, or refuse the last bytes, before it is given up on.
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
 /// The same for a terminal that has never answered.
-const FIRST_PATIENCE: Duration = Duration::from_millis(300);
+const FIRST_REPLY_TIMEOUT: Duration = Duration::from_millis(300);
 /// Bounds the memory that a nonsensical size could ask for.
 const LARGEST_SIDE: u16 = 2000;
 
-/// Off, then on.
+/// The sequences that turn a mode off and on.
 type Switch = [&'static str; 2];
 
 /// Undoes whatever may have been left on, by an engine that was killed or in a terminal that has stopped reading.
-pub fn rescue(tty: &Tty, modes: &Modes) {
+pub fn force_restore(tty: &Tty, modes: &Modes) {
     if tty.is_raw() {
         let all = ["\x18\x1b[?2026l\x1b[m\x1b[0 q\x1b[?1003l", MOUSE[0], KEYBOARD[0], "\x1b[?1049l", LEAVE]
             .concat();
@@ -53,13 +53,13 @@ pub struct Device {
     /// The modes to restore. Set while the terminal is ours.
     saved: Option<Modes>,
     /// The last write was not taken whole.
-    clogged: bool,
+    is_blocked: bool,
     alternate: bool,
     mouse: bool,
     mouse_motion: bool,
     cursor_shape: u8,
     since_fence: usize,
-    fences_owed: usize,
+    fences_pending: usize,
     /// When a fence was last sent or answered.
     fenced: Instant,
     answers: bool,
@@ -71,13 +71,13 @@ impl Device {
             tty,
             out: Vec::new(),
             saved: None,
-            clogged: false,
+            is_blocked: false,
             alternate: false,
             mouse: false,
             mouse_motion: false,
             cursor_shape: 0,
             since_fence: 0,
-            fences_owed: 0,
+            fences_pending: 0,
             fenced: Instant::now(),
             answers: false,
         }
@@ -100,7 +100,7 @@ impl Device {
     }
 
     /// Switches to raw mode. Returns what was typed before, as it was typed.
-    pub fn take(&mut self) -> io::Result<Vec<u8>> {
+    pub fn acquire(&mut self) -> io::Result<Vec<u8>> {
         let modes = self.saved.clone().map_or_else(|| self.tty.modes(), Ok)?;
         let typed = self.tty.make_raw(modes.clone())?;
         if self.saved.is_some() {
@@ -113,12 +113,12 @@ impl Device {
     }
 
     /// Restores every mode. Waits a little for the terminal to take that, and passes what it sends meanwhile to
-    /// `heard`, which counts the fences in it: a reply left unread would be typed into the shell.
-    pub fn give_back(&mut self, mut heard: impl FnMut(&[u8]) -> usize) {
+    /// `count_fences`, which counts the fences in it: a reply left unread would be typed into the shell.
+    pub fn restore(&mut self, mut count_fences: impl FnMut(&[u8]) -> usize) {
         let Some(saved) = self.saved.take() else { return };
         self.leave();
         let mut progressed = Instant::now();
-        while Instant::now() < progressed + PATIENCE {
+        while Instant::now() < progressed + TIMEOUT {
             let waiting = self.out.len();
             let Ok(()) = self.flush() else { break };
             if self.out.len() < waiting {
@@ -126,18 +126,18 @@ impl Device {
             }
             let reply = self.reply_deadline().filter(|_| self.tty.is_raw());
             let (reading, writing) = (reply.is_some(), !self.out.is_empty());
-            let deadline = reply.unwrap_or(progressed + PATIENCE);
+            let deadline = reply.unwrap_or(progressed + TIMEOUT);
             if !(reading || writing) || self.tty.wait(reading, writing, deadline).is_err() {
                 break;
             }
             let mut bytes = [0; 4096];
             let Ok(length) = (if reading { self.tty.read(&mut bytes) } else { Ok(0) }) else { break };
-            (0..heard(&bytes[..length])).for_each(|_| self.fence_answered());
+            (0..count_fences(&bytes[..length])).for_each(|_| self.fence_answered());
         }
         if !std::mem::take(&mut self.out).is_empty() {
-            rescue(&self.tty, &saved);
+            force_restore(&self.tty, &saved);
         }
-        (self.fences_owed, self.clogged) = (0, false);
+        (self.fences_pending, self.is_blocked) = (0, false);
         // A shell that has already taken the terminal back has set modes of its own.
         if self.tty.is_raw() {
             let _ = self.tty.set_modes(&saved);
@@ -188,23 +188,23 @@ impl Device {
         self.write(queries);
         self.write(FENCE);
         (self.since_fence, self.fenced) = (0, Instant::now());
-        self.fences_owed += 1;
+        self.fences_pending += 1;
     }
 
     pub fn fence_answered(&mut self) {
-        self.fences_owed = self.fences_owed.saturating_sub(1);
+        self.fences_pending = self.fences_pending.saturating_sub(1);
         (self.answers, self.fenced) = (true, Instant::now());
     }
 
     /// Until when a reply is worth waiting for.
     pub fn reply_deadline(&self) -> Option<Instant> {
-        let deadline = self.fenced + if self.answers { PATIENCE } else { FIRST_PATIENCE };
-        (self.fences_owed > 0 && Instant::now() < deadline).then_some(deadline)
+        let deadline = self.fenced + if self.answers { TIMEOUT } else { FIRST_REPLY_TIMEOUT };
+        (self.fences_pending > 0 && Instant::now() < deadline).then_some(deadline)
     }
 
     /// Whether a frame written now would only queue up behind older ones.
     pub fn is_behind(&self) -> bool {
-        self.clogged || (self.fences_owed >= MOST_FENCES_OWED && self.reply_deadline().is_some())
+        self.is_blocked || (self.fences_pending >= MOST_FENCES_PENDING && self.reply_deadline().is_some())
     }
 
     /// Writes as much as the terminal takes at once. An error means that it has gone.
@@ -212,18 +212,18 @@ impl Device {
         if self.out.is_empty() {
             return Ok(());
         }
-        if !self.clogged {
+        if !self.is_blocked {
             self.since_fence += self.out.len();
         }
         if self.since_fence > FENCE_SPACING && self.answers && self.saved.is_some() {
-            // Fences that were given up on are not owed any more.
-            self.fences_owed *= usize::from(self.reply_deadline().is_some());
+            // Fences that have timed out are no longer pending.
+            self.fences_pending *= usize::from(self.reply_deadline().is_some());
             self.ask("");
         }
         let written = self.tty.write(&self.out)?;
         self.out.drain(..written);
-        self.clogged = !self.out.is_empty();
-        if !self.clogged {
+        self.is_blocked = !self.out.is_empty();
+        if !self.is_blocked {
             self.out.shrink_to(64 << 10);
         }
         Ok(())

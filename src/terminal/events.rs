@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use super::capabilities::BACKGROUND_QUERY;
 use super::decode::Reply;
-use super::system::Bell;
+use super::system::WakeEvent;
 use super::{Input, Terminal};
 use crate::base::Sink;
 
@@ -24,26 +24,26 @@ pub struct Ready {
 }
 
 pub struct Waker {
-    /// With whether it has been rung, so that a flood of wake-ups costs one system call.
-    bell: Arc<(Bell, AtomicBool)>,
+    /// The flag mirrors the event, so that a flood of wake-ups costs one system call.
+    event: Arc<(WakeEvent, AtomicBool)>,
     sink: Sink<()>,
 }
 
 impl Waker {
     pub fn new() -> io::Result<Self> {
-        let bell = Arc::new((Bell::new()?, AtomicBool::new(false)));
-        let shared = bell.clone();
+        let event = Arc::new((WakeEvent::new()?, AtomicBool::new(false)));
+        let shared = event.clone();
         let sink = Sink::new(move |()| {
-            let (bell, rung) = &*shared;
-            if !rung.swap(true, Ordering::AcqRel) {
-                bell.ring();
+            let (event, is_set) = &*shared;
+            if !is_set.swap(true, Ordering::AcqRel) {
+                event.set();
             }
         });
-        Ok(Self { bell, sink })
+        Ok(Self { event, sink })
     }
 
-    pub fn bell(&self) -> &Bell {
-        &self.bell.0
+    pub fn event(&self) -> &WakeEvent {
+        &self.event.0
     }
 
     pub fn sink(&self) -> Sink<()> {
@@ -61,14 +61,14 @@ impl Waker {
     }
 
     fn reset(&self) {
-        let (bell, rung) = &*self.bell;
-        bell.silence();
-        rung.swap(false, Ordering::AcqRel);
+        let (event, is_set) = &*self.event;
+        event.clear();
+        is_set.swap(false, Ordering::AcqRel);
     }
 }
 
 impl Terminal {
-    /// What had been typed when the terminal was taken.
+    /// What had been typed when the terminal was acquired.
     pub fn typed_ahead(&mut self) -> Vec<Input> {
         std::mem::take(&mut self.decoder.inputs)
     }
@@ -77,11 +77,13 @@ impl Terminal {
     pub fn wait(&mut self, deadline: Option<Instant>) -> io::Result<Vec<Input>> {
         loop {
             self.flush();
-            let reply = self.held().and_then(|device| device.reply_deadline());
+            let reply = self.owned_device().and_then(|device| device.reply_deadline());
             let undecided = self.decoder.deadline(reply.is_some());
             let at_once = (!self.decoder.inputs.is_empty()).then(Instant::now);
-            let wake =
-                [deadline, undecided, at_once, reply.filter(|_| self.frame_owed)].into_iter().flatten().min();
+            let wake = [deadline, undecided, at_once, reply.filter(|_| self.frame_pending)]
+                .into_iter()
+                .flatten()
+                .min();
             let ready = self.sleep(wake)?;
             if ready.input {
                 self.read();
@@ -91,7 +93,7 @@ impl Terminal {
             if ready.woken {
                 self.waker.reset();
                 self.collect_copies();
-                self.admit_arrivals();
+                self.accept_attach_requests();
             }
             if ready.woken
                 || !self.decoder.inputs.is_empty()
@@ -107,12 +109,12 @@ impl Terminal {
     }
 
     fn read(&mut self) {
-        if !self.check_custody() {
+        if !self.check_ownership() {
             return;
         }
         let mut bytes = [0; 4096];
         for _ in 0..READS_PER_POLL {
-            let Some(Ok(length)) = self.held().map(|device| device.tty.read(&mut bytes)) else {
+            let Some(Ok(length)) = self.owned_device().map(|device| device.tty.read(&mut bytes)) else {
                 return self.hang_up();
             };
             self.decode(&bytes[..length]);
@@ -149,7 +151,7 @@ impl Terminal {
         self.capabilities.modern_keyboard |= proves_keyboard;
         for reply in std::mem::take(&mut self.decoder.replies) {
             self.capabilities.learn(&reply);
-            match (reply, self.held()) {
+            match (reply, self.owned_device()) {
                 (Reply::Attributes { .. }, Some(device)) => device.fence_answered(),
                 (Reply::ColorsChanged, Some(device)) => device.ask(BACKGROUND_QUERY),
                 _ => {}

@@ -25,8 +25,8 @@ pub enum Input {
     PasteTooLarge {
         limit: usize,
     },
-    /// The program that borrowed the terminal has ended, or could not be started.
-    Returned(Result<(), String>),
+    /// The external command has ended, or could not be started.
+    ExternalEnded(Result<(), String>),
     /// Writing a frame panicked.
     FrameLost(Report),
     /// dtui is asked to end.

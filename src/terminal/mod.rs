@@ -1,20 +1,20 @@
 //! The user's terminal: its modes, what it sends and what is drawn on it.
 //!
-//! The terminal is borrowed. [`Terminal`] alone touches it, and gives it back on every way out.
+//! Only [`Terminal`] touches it, and restores it however dtui exits.
 
-mod announce;
 pub mod attach;
 mod capabilities;
 mod clipboard;
 pub mod crash;
-mod custody;
 mod decode;
 mod device;
 mod events;
 mod input;
 mod input_log;
 mod key;
+mod osc;
 mod output;
+mod ownership;
 mod screen;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
@@ -29,12 +29,12 @@ pub use crossterm::event::{KeyCode, KeyModifiers, MouseButton, MouseEvent, Mouse
 pub use input::{Copied, Input};
 pub use key::Key;
 use ratatui::layout::Size;
-pub use system::{NO_DETACHING, Seat, split};
+pub use system::{NO_DETACHING, TerminalHandle, split};
 
 use crate::base::Sink;
 
 pub struct Terminal {
-    custody: custody::Custody,
+    owner: ownership::TerminalOwner,
     /// `None` once the terminal has gone.
     device: Option<device::Device>,
     host: system::Host,
@@ -43,7 +43,7 @@ pub struct Terminal {
     size: Size,
     screen: screen::Screen,
     /// The app has presented a frame that the terminal has not been sent.
-    frame_owed: bool,
+    frame_pending: bool,
     /// The height of the inline area; `None` for the full screen.
     inline: Option<u16>,
     /// The screen that `inline` asks for has been entered.
@@ -60,18 +60,18 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    /// Takes the terminal. Nothing is written to it before the first frame.
-    pub fn open(seat: Seat) -> io::Result<Self> {
+    /// Acquires the terminal. Nothing is written to it before the first frame.
+    pub fn open(handle: TerminalHandle) -> io::Result<Self> {
         let waker = events::Waker::new()?;
         let mut terminal = Self {
-            custody: custody::Custody::Released,
+            owner: ownership::TerminalOwner::Shell,
             device: None,
             host: system::Host::new(&waker)?,
             environment: Default::default(),
             capabilities: Capabilities::default(),
             size: Size::default(),
             screen: Default::default(),
-            frame_owed: false,
+            frame_pending: false,
             inline: None,
             on_screen: false,
             mouse: false,
@@ -83,7 +83,7 @@ impl Terminal {
             waker,
             clipboard: None,
         };
-        terminal.seat(seat)?;
+        terminal.connect(handle)?;
         terminal.decoder.inputs.retain(|input| *input != Input::Resize);
         Ok(terminal)
     }

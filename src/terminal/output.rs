@@ -7,7 +7,7 @@ use ratatui::layout::{Position, Rect, Size};
 use ratatui::style::{Modifier, Style};
 
 use super::clipboard::Clipboard;
-use super::{Copied, Input, Terminal, announce};
+use super::{Copied, Input, Terminal, osc};
 use crate::render::{self, Canvas, Piece};
 
 impl Terminal {
@@ -19,10 +19,10 @@ impl Terminal {
     /// Shows what changed in `rows` of the buffer. A terminal that is behind gets only the newest frame.
     pub fn present(&mut self, rows: Range<u16>, cursor: Option<Position>) {
         self.enter_screen();
-        self.screen.touch(rows);
+        self.screen.mark_dirty(rows);
         self.screen.cursor = cursor.filter(|_| self.capabilities.cursor);
-        self.frame_owed = true;
-        if self.check_custody() {
+        self.frame_pending = true;
+        if self.check_ownership() {
             self.write_frame();
         }
     }
@@ -40,8 +40,8 @@ impl Terminal {
 
     /// Ctrl-L: the next frame writes every cell, whatever else has been written over them.
     pub fn redraw(&mut self) {
-        self.screen.forget();
-        self.frame_owed = true;
+        self.screen.invalidate();
+        self.frame_pending = true;
     }
 
     /// Draws in `rows` rows below the shell's output, or with `None` on the alternate screen.
@@ -60,7 +60,8 @@ impl Terminal {
     /// [`Self::is_shown`].
     pub fn print(&mut self, rows: &Buffer) {
         self.enter_screen();
-        let Some(device) = self.device.as_mut().filter(|_| self.custody == super::custody::Custody::Held)
+        let Some(device) =
+            self.device.as_mut().filter(|_| self.owner == super::ownership::TerminalOwner::App)
         else {
             return;
         };
@@ -74,7 +75,7 @@ impl Terminal {
         } else {
             self.screen.print(rows);
         }
-        self.frame_owed = true;
+        self.frame_pending = true;
     }
 
     pub fn wants_mouse(&self) -> bool {
@@ -84,14 +85,14 @@ impl Terminal {
     /// Inline, the mouse stays with the terminal, for its selection and scrollback.
     pub fn set_mouse(&mut self, on: bool) {
         self.mouse = on;
-        if let Some(device) = self.held() {
+        if let Some(device) = self.owned_device() {
             device.set_mouse(on && device.is_alternate());
         }
     }
 
-    /// What the program in a pane asks for: a DECSCUSR cursor shape, and reports of every mouse movement.
-    pub fn suit_program(&mut self, cursor_shape: u8, mouse_motion: bool) {
-        if let Some(device) = self.held() {
+    /// Applies what the program in a pane asks for: a DECSCUSR cursor shape, and reports of every mouse movement.
+    pub fn set_program_modes(&mut self, cursor_shape: u8, mouse_motion: bool) {
+        if let Some(device) = self.owned_device() {
             device.set_cursor_shape(cursor_shape);
             device.set_mouse_motion(mouse_motion);
         }
@@ -100,7 +101,7 @@ impl Terminal {
     pub fn set_title(&mut self, title: &str) {
         if self.title.as_deref() != Some(title) {
             self.title = Some(title.to_owned());
-            self.write(&announce::title(title));
+            self.write(&osc::title(title));
         }
     }
 
@@ -115,7 +116,7 @@ impl Terminal {
 
     /// A desktop notification. tmux drops these by default, so ring the bell as well.
     pub fn notify(&mut self, text: &str) {
-        self.write(&announce::notification(text, &self.capabilities));
+        self.write(&osc::notification(text, &self.capabilities));
     }
 
     /// Returns at once; [`Input::Copied`] follows.
@@ -137,32 +138,32 @@ impl Terminal {
             self.clipboard.as_ref().and_then(|(_, copies)| copies.try_recv().ok())
         {
             if copied == Copied::Unconfirmed {
-                self.write(&announce::clipboard(&text));
+                self.write(&osc::clipboard(&text));
             }
             self.emit(Input::Copied(copied));
         }
     }
 
     fn write(&mut self, text: &str) {
-        if let Some(device) = self.held() {
+        if let Some(device) = self.owned_device() {
             device.write(text);
         }
     }
 
     /// Sends what is waiting, then the frame that was held back for it.
     pub(super) fn flush(&mut self) {
-        if self.held().is_some_and(|device| device.flush().is_err()) {
+        if self.owned_device().is_some_and(|device| device.flush().is_err()) {
             self.hang_up();
         }
         self.write_frame();
     }
 
     fn write_frame(&mut self) {
-        let is_owed = self.frame_owed && self.on_screen && self.is_shown();
-        let Some(device) = self.device.as_mut().filter(|device| is_owed && !device.is_behind()) else {
+        let is_pending = self.frame_pending && self.on_screen && self.is_shown();
+        let Some(device) = self.device.as_mut().filter(|device| is_pending && !device.is_behind()) else {
             return;
         };
-        self.frame_owed = false;
+        self.frame_pending = false;
         let written = self.screen.frame(&mut device.out);
         if written.is_err() {
             // The second try writes every cell, and so depends on no earlier frame.
@@ -178,13 +179,13 @@ impl Terminal {
         }
     }
 
-    /// Not before there is something to draw, since only then is it known which screen is wanted.
+    /// This waits for the first frame, since only then is it known which screen is wanted.
     fn enter_screen(&mut self) {
         if !self.is_shown() || std::mem::replace(&mut self.on_screen, true) {
             return;
         }
         let inline = self.inline.is_some();
-        if let Some(device) = self.held() {
+        if let Some(device) = self.owned_device() {
             device.set_alternate(!inline);
         }
         self.set_mouse(self.mouse);
@@ -194,7 +195,7 @@ impl Terminal {
     pub(super) fn leave_screen(&mut self) {
         let was_on_screen = std::mem::take(&mut self.on_screen) && self.is_shown();
         if let Some(device) = self.device.as_mut().filter(|_| was_on_screen) {
-            self.screen.withdraw(&mut device.out);
+            self.screen.erase_inline(&mut device.out);
         }
         self.screen.start(false);
     }
@@ -211,7 +212,7 @@ impl Terminal {
     fn reshape(&mut self) {
         let height = self.inline.map_or(self.size.height, |rows| rows.clamp(1, self.size.height));
         self.screen.reshape(Size::new(self.size.width, height));
-        // A blank buffer is not a frame.
-        self.frame_owed = false;
+        // The buffer is blank now, and must not be sent until the app has drawn in it.
+        self.frame_pending = false;
     }
 }

@@ -10,7 +10,7 @@ use dtui::base::Sink;
 use dtui::base::paths::Paths;
 use dtui::harness::Target;
 use dtui::pty::{Program, Pty, Status};
-use dtui::terminal::{self, Seat, Terminal, crash};
+use dtui::terminal::{self, Terminal, TerminalHandle, crash};
 use dtui::{app, script};
 use ratatui::layout::Size;
 
@@ -27,13 +27,13 @@ fn panic_when_told() {
     panic!("cannot use {}", std::env::var("DEEPSEEK_API_KEY").unwrap());
 }
 
-fn hold_the_terminal(seat: Seat) -> u8 {
-    let _terminal = Terminal::open(seat).unwrap();
+fn hold_the_terminal(handle: TerminalHandle) -> u8 {
+    let _terminal = Terminal::open(handle).unwrap();
     panic_when_told();
     0
 }
 
-fn run_the_app(seat: Seat) -> u8 {
+fn run_the_app(handle: TerminalHandle) -> u8 {
     thread::spawn(panic_when_told);
     let (paths, cwd) = (Paths::discover().unwrap(), std::env::current_dir().unwrap());
     let start = app::Start {
@@ -49,7 +49,7 @@ fn run_the_app(seat: Seat) -> u8 {
         prompt: None,
         panes: app::FirstPanes { layout: None, programs: Vec::new() },
     };
-    app::run(seat, start).unwrap().status
+    app::run(handle, start).unwrap().status
 }
 
 fn run_without_a_screen(mode: &str) -> ! {
@@ -112,8 +112,8 @@ fn a_panic_on_any_thread_gives_everything_back_and_leaves_a_private_report_witho
 }
 
 /// Panics in a thousand frames and in one of two panes, and goes on.
-fn survive(seat: Seat) -> u8 {
-    let mut terminal = Terminal::open(seat).unwrap();
+fn survive(handle: TerminalHandle) -> u8 {
+    let mut terminal = Terminal::open(handle).unwrap();
     let reports: Vec<_> = (0..1000).map(|_| crash::contain(|| panic!("a frame")).unwrap_err()).collect();
     assert_eq!(reports.iter().filter(|report| report.is_new).count(), 1);
 

@@ -8,7 +8,7 @@ use super::{Call, Command, DONE, Outcome, Reply};
 use crate::app::App;
 use crate::app::panes::{Deck, is_installed};
 use crate::base::fuzzy;
-use crate::pty::{Direction, Emulator, Motion, Selecting, Tile};
+use crate::pty::{Direction, Emulator, Motion, SelectionKind, Tile};
 use crate::script::Binding;
 
 pub const COMMANDS: &[Command] = &[
@@ -54,7 +54,7 @@ pub const COMMANDS: &[Command] = &[
         done(screen(app, call, |screen| screen.go(motion)))
     }),
     Command::new("scrollback.select", |app, call| {
-        let selecting = Option::<Selecting>::deserialize(&call.args["by"])?.unwrap_or_default();
+        let selecting = Option::<SelectionKind>::deserialize(&call.args["by"])?.unwrap_or_default();
         done(screen(app, call, |screen| screen.toggle_selection(selecting)))
     }),
     Command::new("scrollback.find", |app, call| found(screen(app, call, |screen| screen.find(call.text()))?)),

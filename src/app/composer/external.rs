@@ -50,7 +50,7 @@ impl App {
         }
         let folder = self.tab(slot)?.cwd().to_owned();
         let command = command.into_iter().map(Into::into).chain([folder.join(path).into()]);
-        self.terminal.lend(command.collect(), &folder);
+        self.terminal.run_external(command.collect(), &folder);
         Ok(())
     }
 

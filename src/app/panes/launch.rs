@@ -111,7 +111,7 @@ impl Tab {
             Ok(confinement) if confinement.confined => (Sandbox::Confined, Some(confinement)),
             Ok(_) => (Sandbox::Off, None),
             Err(_) if has_none => (Sandbox::Absent, None),
-            Err(reason) => return program.pty.refuse(format!("it cannot be confined: {reason}")),
+            Err(reason) => return program.pty.fail_to_start(format!("it cannot be confined: {reason}")),
         };
         program.sandbox = sandbox;
         program.pty.start(confinement.is_some(), move || plan.prepare(confinement, cwd));

@@ -141,7 +141,7 @@ impl App {
         let browsing = pane.and_then(Pane::pty).is_some_and(|pty| pty.screen().is_browsing());
         let cursor = pane.and_then(|pane| pane.cursor).filter(|_| live.is_some() || browsing);
         let motion = live.is_some_and(|pty| pty.screen().wants_mouse_motion());
-        self.terminal.suit_program(cursor.map_or(0, |cursor| cursor.shape), motion);
+        self.terminal.set_program_modes(cursor.map_or(0, |cursor| cursor.shape), motion);
         cursor.map(|cursor| cursor.position)
     }
 }

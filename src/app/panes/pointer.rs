@@ -6,7 +6,7 @@ use ratatui::layout::{Position, Rect};
 
 use super::deck::{Deck, inside};
 use super::pane::Pane;
-use crate::pty::{Axis, Selecting, Tile};
+use crate::pty::{Axis, SelectionKind, Tile};
 use crate::terminal::{KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
 const DOUBLE_CLICK: Duration = Duration::from_millis(500);
@@ -89,7 +89,8 @@ impl Deck {
         if pty.screen().wants_mouse() && !overridden {
             return Some(Grab::Program(tile));
         }
-        let selecting = [Selecting::Text, Selecting::Words, Selecting::Lines][usize::from(clicks - 1)];
+        let selecting =
+            [SelectionKind::Text, SelectionKind::Words, SelectionKind::Lines][usize::from(clicks - 1)];
         (button == MouseButton::Left).then(|| {
             pty.edit(|screen| screen.select_from(within(area, event), selecting));
             Grab::Selection(tile)

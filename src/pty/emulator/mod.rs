@@ -21,7 +21,7 @@ use ratatui::layout::Size;
 pub use colors::Colors;
 pub use draw::Cursor;
 use parser::Parser;
-pub use scrollback::{Motion, Selecting};
+pub use scrollback::{Motion, SelectionKind};
 
 const SCROLLBACK_LINES: usize = 5000;
 /// No program can ask for this shape, so it stands for the user's own.

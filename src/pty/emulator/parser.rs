@@ -1,7 +1,7 @@
-//! Feeds output to the emulator: text and colours by a short cut, and all else through vte.
+//! Feeds output to the emulator: text and colours by a fast path, and all else through vte.
 //!
 //! A flood is nearly all printable ASCII, line ends and colour changes, which vte would take a byte at a time.
-//! The short cut is right only while vte is between sequences, and a whole CSI sequence always leaves it there.
+//! The fast path is right only while vte is between sequences, and a whole CSI sequence always leaves it there.
 
 use std::time::{Duration, Instant};
 
@@ -48,7 +48,7 @@ enum State {
     Unknown,
 }
 
-/// Keeps vte from holding back synchronized updates itself, which the short cut would overtake.
+/// Keeps vte from holding back synchronized updates itself, which the fast path would overtake.
 #[derive(Default)]
 struct Unbuffered;
 
@@ -62,9 +62,9 @@ impl Timeout for Unbuffered {
     }
 }
 
-struct Nowhere;
+struct Discard;
 
-impl Handler for Nowhere {}
+impl Handler for Discard {}
 
 impl Parser {
     pub fn new(listener: Listener) -> Self {
@@ -93,8 +93,8 @@ impl Parser {
     /// Returns what must wait for more.
     fn parse<'a>(&mut self, term: &mut Term<Listener>, mut rest: &'a [u8]) -> &'a [u8] {
         loop {
-            if self.state == State::Ground && takes_short_cut(term) {
-                rest = self.short_cut(term, rest);
+            if self.state == State::Ground && takes_fast_path(term) {
+                rest = self.fast_path(term, rest);
             }
             let taken = match rest {
                 [] | [ESC] => return rest,
@@ -186,7 +186,7 @@ impl Parser {
     }
 
     /// Returns the bytes from the first that it cannot take.
-    fn short_cut<'a>(&mut self, term: &mut Term<Listener>, mut rest: &'a [u8]) -> &'a [u8] {
+    fn fast_path<'a>(&mut self, term: &mut Term<Listener>, mut rest: &'a [u8]) -> &'a [u8] {
         let mut last_printed: &[u8] = &[];
         loop {
             let taken = match rest {
@@ -215,12 +215,12 @@ impl Parser {
             rest = &rest[taken..];
         }
         // vte must know it, in case the program asks to repeat it.
-        self.vte.advance(&mut Nowhere, last_printed);
+        self.vte.advance(&mut Discard, last_printed);
         rest
     }
 }
 
-fn takes_short_cut(term: &Term<Listener>) -> bool {
+fn takes_fast_path(term: &Term<Listener>) -> bool {
     let cursor = &term.grid().cursor;
     !term.mode().contains(TermMode::INSERT)
         && cursor.template.extra.is_none()

@@ -32,7 +32,7 @@ pub enum Motion {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Selecting {
+pub enum SelectionKind {
     #[default]
     Text,
     Words,
@@ -40,13 +40,13 @@ pub enum Selecting {
     Block,
 }
 
-impl From<Selecting> for SelectionType {
-    fn from(selecting: Selecting) -> Self {
-        match selecting {
-            Selecting::Text => Self::Simple,
-            Selecting::Words => Self::Semantic,
-            Selecting::Lines => Self::Lines,
-            Selecting::Block => Self::Block,
+impl From<SelectionKind> for SelectionType {
+    fn from(kind: SelectionKind) -> Self {
+        match kind {
+            SelectionKind::Text => Self::Simple,
+            SelectionKind::Words => Self::Semantic,
+            SelectionKind::Lines => Self::Lines,
+            SelectionKind::Block => Self::Block,
         }
     }
 }
@@ -112,20 +112,20 @@ impl Emulator {
     }
 
     /// Starts a selection at the browsing cursor, or drops the one there is.
-    pub fn toggle_selection(&mut self, selecting: Selecting) {
+    pub fn toggle_selection(&mut self, kind: SelectionKind) {
         self.browse();
-        if self.term.selection.take().is_none_or(|old| old.is_empty() || old.ty != selecting.into()) {
-            let mut selection = Selection::new(selecting.into(), self.term.vi_mode_cursor.point, Side::Left);
+        if self.term.selection.take().is_none_or(|old| old.is_empty() || old.ty != kind.into()) {
+            let mut selection = Selection::new(kind.into(), self.term.vi_mode_cursor.point, Side::Left);
             selection.include_all();
             self.term.selection = Some(selection);
         }
     }
 
     /// Starts a selection at a cell of the view. One of `Text` is empty until it is extended.
-    pub fn select_from(&mut self, cell: Position, selecting: Selecting) {
+    pub fn select_from(&mut self, cell: Position, kind: SelectionKind) {
         let point = self.point(cell);
         self.term.vi_mode_cursor.point = point;
-        self.term.selection = Some(Selection::new(selecting.into(), point, Side::Left));
+        self.term.selection = Some(Selection::new(kind.into(), point, Side::Left));
     }
 
     pub fn select_to(&mut self, cell: Position) {

@@ -20,7 +20,7 @@ fn rows(emulator: &mut Emulator) -> Vec<String> {
 }
 
 #[test]
-fn the_short_cut_gives_the_same_cells_as_vte_alone_however_the_output_is_cut() {
+fn the_fast_path_gives_the_same_cells_as_vte_alone_however_the_output_is_cut() {
     let pieces: Vec<&str> = "a|word |a line that wraps|\r|\n|\r\n|\t|\x08|宽|e\u{301}|\x1b[38;5;9m|\x1b[48;2;1;2;3m\
         |\x1b[m|\x1b[0m|\x1b[1;4m|\x1b[38;5;300m|\x1b[38:5:2m|\x1b[58;5;1m|x\x1b[3b|\x1b[2;3H|\x1b[K|\x1b[4h|\x1b[4l\
         |\x1b[?7l|\x1b[?7h|\x1b(0|\x1b(B|\x1b[2;3r|\x1b[r|\x1bM|\x1b7|\x1b8|\x1b]0;title\x07|\x1b]0;open|\x1b\\\
@@ -83,11 +83,11 @@ fn a_search_finds_old_output_and_a_copy_joins_wrapped_rows() {
     assert_eq!(rows(&mut screen)[0], "a (Needle) i");
     screen.feed(b"\r\n5\r\n6");
     assert_eq!(rows(&mut screen)[0], "a (Needle) i");
-    screen.toggle_selection(Selecting::Lines);
+    screen.toggle_selection(SelectionKind::Lines);
     assert_eq!(screen.selection().unwrap(), "a (Needle) in a long line\n");
 
     assert!(screen.follow());
-    screen.select_from(Position::new(0, 2), Selecting::Text);
+    screen.select_from(Position::new(0, 2), SelectionKind::Text);
     assert_eq!(screen.selection(), None);
     screen.select_to(Position::new(0, 1));
     assert_eq!(screen.selection().unwrap(), "5\n6");
@@ -96,7 +96,7 @@ fn a_search_finds_old_output_and_a_copy_joins_wrapped_rows() {
 #[test]
 fn a_selection_that_ends_where_a_wide_character_wrapped_adds_nothing() {
     let mut screen = emulator("x\r\na一二三四五六七");
-    screen.select_from(Position::new(0, 1), Selecting::Text);
+    screen.select_from(Position::new(0, 1), SelectionKind::Text);
     screen.select_to(Position::new(11, 1));
     assert_eq!(screen.selection().unwrap(), "a一二三四五");
 }

@@ -19,7 +19,7 @@ use super::Input;
 
 /// How long ESC, or ESC and one letter, may be the start of a sequence rather than a key.
 const ESCAPE_WAIT: Duration = Duration::from_millis(25);
-/// The same while the terminal owes a reply, which a slow link may cut anywhere.
+/// The same while a reply is pending, which a slow link may cut anywhere.
 const ESCAPE_WAIT_FOR_REPLY: Duration = Duration::from_millis(250);
 /// How long the rest of a sequence or a paste may take to arrive.
 const REST_WAIT: Duration = Duration::from_secs(3);
@@ -76,8 +76,8 @@ impl Decoder {
     }
 
     /// When [`Self::expire`] has something to decide, if no more bytes come.
-    pub fn deadline(&self, reply_owed: bool) -> Option<Instant> {
-        let wait = match (self.may_be_key(), reply_owed) {
+    pub fn deadline(&self, reply_pending: bool) -> Option<Instant> {
+        let wait = match (self.may_be_key(), reply_pending) {
             _ if self.unread.is_empty() && self.pasting.is_none() => None,
             (true, true) => Some(ESCAPE_WAIT_FOR_REPLY),
             (true, false) => Some(ESCAPE_WAIT),
@@ -87,7 +87,7 @@ impl Decoder {
         self.burst.deadline().or(unread)
     }
 
-    /// Settles what [`Self::deadline`] was waiting for.
+    /// Decodes what was held back, once [`Self::deadline`] has passed.
     pub fn expire(&mut self) {
         if self.burst.deadline().is_some() {
             self.burst.end(&mut self.inputs);

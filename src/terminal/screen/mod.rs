@@ -42,7 +42,7 @@ impl Screen {
     /// Makes `wanted` blank, at `size`. With the same width, what the terminal shows is still known.
     pub fn reshape(&mut self, size: Size) {
         if size.width != self.wanted.area.width {
-            self.forget();
+            self.invalidate();
         }
         if self.pen.relative && usize::from(size.height) < self.shown.len() {
             self.erase_from(size.height);
@@ -59,11 +59,11 @@ impl Screen {
         self.pen = Pen::default();
         (self.pen.relative, self.pen.row) = (inline, inline.then_some(0));
         (self.cursor_is_shown, self.updating) = (false, false);
-        self.forget();
+        self.invalidate();
     }
 
     /// The next frame writes every cell.
-    pub fn forget(&mut self) {
+    pub fn invalidate(&mut self) {
         self.shown.fill(None);
         self.summaries.fill(Summary::default());
         self.dirty = 0..self.wanted.area.height;
@@ -71,7 +71,7 @@ impl Screen {
         self.pen.row = self.pen.row.filter(|_| self.pen.relative);
     }
 
-    pub fn touch(&mut self, rows: Range<u16>) {
+    pub fn mark_dirty(&mut self, rows: Range<u16>) {
         if self.dirty.is_empty() {
             self.dirty = rows;
         } else if !rows.is_empty() {
@@ -79,7 +79,7 @@ impl Screen {
         }
     }
 
-    /// Inline, the terminal has wrapped our rows anew at `width`, and the cursor has moved with its row.
+    /// Follows a resize. In inline mode the terminal has rewrapped our rows at `width`, and moved the cursor too.
     pub fn rewrapped(&mut self, width: u16) {
         if let Some(row) = self.pen.row.filter(|_| self.pen.relative) {
             let rows = |summary: &Summary| summary.used.div_ceil(width).max(1);
@@ -88,19 +88,19 @@ impl Screen {
             self.pen.row = Some(above + (self.pen.column.unwrap_or(0) / width).min(own - 1));
             self.erase_from(0);
         }
-        self.forget();
+        self.invalidate();
     }
 
-    /// Inline, takes our rows off the terminal and leaves the cursor where they began.
-    pub fn withdraw(&mut self, out: &mut Vec<u8>) {
+    /// In inline mode, erases our rows and leaves the cursor where they began.
+    pub fn erase_inline(&mut self, out: &mut Vec<u8>) {
         if self.pen.relative {
             self.erase_from(0);
-            self.forget();
+            self.invalidate();
         }
         self.finish(out);
     }
 
-    /// Inline, puts `rows` above our own for good.
+    /// In inline mode, prints `rows` above our own, into the scrollback.
     pub fn print(&mut self, rows: &Buffer) {
         self.begin_update();
         // A terminal that has just become narrower must wrap these rather than cut them.
@@ -111,7 +111,7 @@ impl Screen {
             self.pen.row = Some(0);
         }
         self.pen.text("\x1b[?7l");
-        self.forget();
+        self.invalidate();
     }
 
     /// Appends the bytes that bring the terminal up to date. After a panic it has appended nothing, and the next
@@ -120,7 +120,7 @@ impl Screen {
         let before = (self.pen.clone(), self.cursor_is_shown, self.updating);
         if let Err(report) = crash::contain(|| self.paint()) {
             (self.pen, self.cursor_is_shown, self.updating) = before;
-            self.forget();
+            self.invalidate();
             return Err(report);
         }
         self.finish(out);
@@ -174,7 +174,7 @@ impl Screen {
         out.append(&mut self.pen.out);
     }
 
-    /// A change to one row needs none of this, which keeps the echo of a key to a few bytes.
+    /// Starts a synchronized update. A change to one row goes without, so that a key's echo is a few bytes.
     fn begin_update(&mut self) {
         if !std::mem::replace(&mut self.updating, true) {
             self.pen.text(BEGIN_UPDATE);

@@ -24,14 +24,14 @@ const ATTRIBUTES: [(Modifier, &str); 9] = [
 ];
 
 #[derive(Clone, Copy, Default, PartialEq)]
-struct Ink {
+struct Attributes {
     foreground: Color,
     background: Color,
     underline: Color,
     modifier: Modifier,
 }
 
-impl Ink {
+impl Attributes {
     fn of(cell: &Cell) -> Self {
         Self {
             foreground: cell.fg,
@@ -50,7 +50,7 @@ pub struct Pen {
     /// `None` when the terminal may disagree.
     pub column: Option<u16>,
     pub row: Option<u16>,
-    ink: Ink,
+    attributes: Attributes,
     /// The sequence that opened the current hyperlink.
     link: String,
 }
@@ -65,7 +65,7 @@ impl Pen {
         let _ = self.out.write_fmt(text);
     }
 
-    /// A sequence whose one parameter is 1 when it is left out.
+    /// Writes a CSI sequence whose one parameter is 1 when it is left out.
     pub fn command(&mut self, count: u16, letter: char) {
         match count {
             1 => self.format(format_args!("\x1b[{letter}")),
@@ -101,18 +101,18 @@ impl Pen {
 
     /// Whether writing `cell` takes a single byte.
     pub fn is_ready_for(&self, cell: &Cell) -> bool {
-        cell.symbol().len() == 1 && self.link.is_empty() && self.ink == Ink::of(cell)
+        cell.symbol().len() == 1 && self.link.is_empty() && self.attributes == Attributes::of(cell)
     }
 
     /// Writes a cell that is `width` columns wide, on a row of `columns`.
     pub fn put(&mut self, cell: &Cell, width: u16, columns: u16) {
         let (link, symbol) = split_link(cell.symbol());
-        self.set_ink(Ink::of(cell));
+        self.set_attributes(Attributes::of(cell));
         self.set_link(link);
         // Terminals disagree about the width of emoji and joined characters, but must not shift what follows.
-        let is_doubtful = symbol.len() > 3;
-        let is_image = is_doubtful && symbol.contains('\x1b');
-        if is_doubtful && !is_image && width > 1 {
+        let has_uncertain_width = symbol.len() > 3;
+        let is_image = has_uncertain_width && symbol.contains('\x1b');
+        if has_uncertain_width && !is_image && width > 1 {
             self.command(width, 'X');
         }
         if is_image && self.relative {
@@ -121,16 +121,17 @@ impl Pen {
         } else {
             self.text(symbol);
         }
-        self.column = self.column.map(|column| column + width).filter(|next| *next < columns && !is_doubtful);
+        self.column =
+            self.column.map(|column| column + width).filter(|next| *next < columns && !has_uncertain_width);
         if is_image && !self.relative {
             self.text("\x1b[m");
-            (self.row, self.ink) = (None, Ink::default());
+            (self.row, self.attributes) = (None, Attributes::default());
         }
     }
 
-    /// Back to the terminal's own colours, which erasing and scrolling fill with.
+    /// Returns to the terminal's own colours, which erasing and scrolling fill with.
     pub fn plain(&mut self) {
-        self.set_ink(Ink::default());
+        self.set_attributes(Attributes::default());
         self.set_link("");
     }
 
@@ -155,26 +156,26 @@ impl Pen {
         }
     }
 
-    fn set_ink(&mut self, ink: Ink) {
-        let mut from = std::mem::replace(&mut self.ink, ink);
-        if from == ink {
+    fn set_attributes(&mut self, attributes: Attributes) {
+        let mut from = std::mem::replace(&mut self.attributes, attributes);
+        if from == attributes {
             return;
         }
         self.text("\x1b[");
-        if ink != Ink::default() {
-            if !ink.modifier.contains(from.modifier) {
+        if attributes != Attributes::default() {
+            if !attributes.modifier.contains(from.modifier) {
                 self.text("0;");
-                from = Ink::default();
+                from = Attributes::default();
             }
             for (_, code) in
-                ATTRIBUTES.iter().filter(|(flag, _)| (ink.modifier - from.modifier).contains(*flag))
+                ATTRIBUTES.iter().filter(|(flag, _)| (attributes.modifier - from.modifier).contains(*flag))
             {
                 self.text(code);
             }
             for (base, old, new) in [
-                (30, from.foreground, ink.foreground),
-                (40, from.background, ink.background),
-                (50, from.underline, ink.underline),
+                (30, from.foreground, attributes.foreground),
+                (40, from.background, attributes.background),
+                (50, from.underline, attributes.underline),
             ] {
                 if old != new {
                     self.color(base, new);

@@ -23,7 +23,7 @@ impl Pair {
         for (row, (line, style)) in lines.iter().enumerate() {
             self.screen.wanted.set_string(0, row as u16, line, *style);
         }
-        self.screen.touch(0..u16::MAX);
+        self.screen.mark_dirty(0..u16::MAX);
         self.frame()
     }
 
@@ -88,7 +88,7 @@ fn a_frame_that_panics_writes_nothing_and_the_next_is_whole() {
     pair.show(&plain(["one", "two"]));
     pair.screen.wanted.set_string(0, 0, "new", Style::new());
     pair.screen.wanted.set_string(0, 1, "lost", Style::new());
-    pair.screen.touch(0..2);
+    pair.screen.mark_dirty(0..2);
     // The writer gets through the first row, and finds no record of the second.
     pair.screen.shown.pop();
     let mut bytes = Vec::new();
@@ -135,7 +135,7 @@ fn any_series_of_frames_and_cursors_leaves_the_terminal_showing_the_last() {
             }
             let cursor = Position::new(random.u16(..width), random.u16(..height));
             pair.screen.cursor = (random.u8(..5) > 0).then_some(cursor);
-            pair.screen.touch(top as u16..bottom as u16);
+            pair.screen.mark_dirty(top as u16..bottom as u16);
             // The terminal starts as dtui sets it up: no wrapping, and the cursor hidden.
             if frame == 0 {
                 pair.terminal.process(b"\x1b[?7l\x1b[?25l");

@@ -1,8 +1,8 @@
-//! Letting go of the terminal while the engine runs on, and taking another.
+//! Detaching from the terminal while the engine runs on, and attaching to another.
 
 use std::path::Path;
 
-use super::attach::{Arrival, Listener};
+use super::attach::{AttachRequest, Listener};
 use super::link::ToForeground;
 use super::tty;
 use crate::base::paths::Paths;
@@ -15,10 +15,10 @@ impl Terminal {
         let (listener, _) = match self.host.listener.take() {
             Some(listening) => self.host.listener.insert(listening),
             None => {
-                let (sink, arrivals) = self.waker.channel();
+                let (sink, requests) = self.waker.channel();
                 self.host
                     .listener
-                    .insert((Listener::start(paths, workspace, self.is_attached(), sink)?, arrivals))
+                    .insert((Listener::start(paths, workspace, self.is_attached(), sink)?, requests))
             }
         };
         Ok(listener.running.lock().name.clone())
@@ -33,17 +33,17 @@ impl Terminal {
     /// Returns the terminal to its shell, which is shown `message`. [`Input::Attached`] follows `dtui attach`.
     pub fn detach(&mut self, message: &str) {
         self.set_attached(false);
-        self.dismiss(message);
+        self.disconnect(message);
     }
 
-    fn dismiss(&mut self, message: &str) {
-        self.end_loan();
+    fn disconnect(&mut self, message: &str) {
+        self.abandon_external();
         self.close();
         let _ = tty::close_standard_streams();
         if let Some(link) = self.host.link.take() {
             link.send(&ToForeground::Leave { message: message.to_owned() });
         }
-        // Whatever that terminal sent last, whole or in part, no longer has a say.
+        // Input from that terminal that has not been handled is dropped, with any partial sequence.
         let mut inputs = std::mem::take(&mut self.decoder).inputs;
         inputs.retain(|input| {
             !matches!(input, Input::Key(_) | Input::Paste(_) | Input::Mouse(_) | Input::Hangup)
@@ -51,17 +51,17 @@ impl Terminal {
         self.decoder.inputs = inputs;
     }
 
-    pub(in crate::terminal) fn admit_arrivals(&mut self) {
-        while let Some((listener, arrivals)) = &self.host.listener
-            && let Ok(Arrival { seat, standard_error }) = arrivals.try_recv()
+    pub(in crate::terminal) fn accept_attach_requests(&mut self) {
+        while let Some((listener, requests)) = &self.host.listener
+            && let Ok(AttachRequest { handle, standard_error }) = requests.try_recv()
         {
             let name = listener.running.lock().name.clone();
-            self.dismiss(&format!("dtui: {name} was taken over by another terminal."));
+            self.disconnect(&format!("dtui: {name} was taken over by another terminal."));
             self.set_attached(true);
             let _ = rustix::stdio::dup2_stdout(&standard_error);
             let _ = rustix::stdio::dup2_stderr(&standard_error);
             self.emit(Input::Attached);
-            self.seat(seat).unwrap_or_else(|_| self.hang_up());
+            self.connect(handle).unwrap_or_else(|_| self.hang_up());
         }
     }
 

@@ -20,7 +20,7 @@ use rustix::termios::{self, Termios};
 use super::link::{Link, ToEngine, ToForeground};
 use super::{Tty, attach};
 use crate::base::system;
-use crate::terminal::custody::Loan;
+use crate::terminal::ownership::ExternalCommand;
 use crate::terminal::{Environment, crash, device};
 
 /// macOS's frameworks, which watch files and hold the clipboard, must not be used between `fork` and `exec`.
@@ -30,18 +30,18 @@ const LINK_VARIABLE: &str = "DTUI_ENGINE_LINK";
 /// Only a job with no shell to stop it ever waits this long.
 const BACKGROUND_RETRY: Duration = Duration::from_millis(200);
 
-/// The link of a terminal that has been given back, kept so that the job ends only when the engine does.
+/// The link of a terminal that has been closed, kept so that the job ends only when the engine does.
 pub(super) static LAST_LINK: Mutex<Option<Link>> = Mutex::new(None);
 
-/// A terminal, and the foreground process that brought it.
-pub struct Seat {
+/// A terminal, its environment, and the link to its foreground process.
+pub struct TerminalHandle {
     pub(super) tty: Tty,
     pub(super) link: Link,
     pub(super) environment: Environment,
 }
 
 /// Runs `engine` in a new process, and returns its exit status in both. No thread may have been started yet.
-pub fn split(engine: impl FnOnce(Seat) -> u8) -> io::Result<u8> {
+pub fn split(engine: impl FnOnce(TerminalHandle) -> u8) -> io::Result<u8> {
     let tty = Tty::open()?;
     if MUST_EXEC && let Some(link) = inherited_link()? {
         return Ok(run_engine(engine, tty, link));
@@ -84,9 +84,9 @@ fn inherited_link() -> io::Result<Option<UnixStream>> {
     Ok(Some(link))
 }
 
-fn run_engine(engine: impl FnOnce(Seat) -> u8, tty: Tty, link: UnixStream) -> u8 {
-    let seat = Seat { tty, link: Link::new(link), environment: Environment::current() };
-    let status = crash::reporting_panics(|| engine(seat));
+fn run_engine(engine: impl FnOnce(TerminalHandle) -> u8, tty: Tty, link: UnixStream) -> u8 {
+    let handle = TerminalHandle { tty, link: Link::new(link), environment: Environment::current() };
+    let status = crash::reporting_panics(|| engine(handle));
     if let Some(link) = LAST_LINK.lock().take() {
         link.send(&ToForeground::Exit { status });
     }
@@ -94,7 +94,7 @@ fn run_engine(engine: impl FnOnce(Seat) -> u8, tty: Tty, link: UnixStream) -> u8
 }
 
 /// Unlike `eprintln!`, does not panic when the terminal has gone.
-fn say(message: &str) {
+fn print_error(message: &str) {
     let _ = writeln!(io::stderr(), "{message}");
 }
 
@@ -105,9 +105,9 @@ pub(super) struct Foreground {
     size: termios::Winsize,
     /// Set if the engine is our child.
     engine: Option<Pid>,
-    borrower: Option<(Child, Loan)>,
+    external: Option<(Child, ExternalCommand)>,
     /// The engine is waiting to hear that the terminal is ours.
-    resume_owed: bool,
+    resume_pending: bool,
     ending: bool,
 }
 
@@ -119,7 +119,7 @@ impl Foreground {
         }
         let (modes, size) = (termios::tcgetattr(device)?, termios::tcgetwinsize(device)?);
         let device = Tty(device.0.try_clone()?);
-        Ok(Self { device, modes, size, engine: None, borrower: None, resume_owed: false, ending: false })
+        Ok(Self { device, modes, size, engine: None, external: None, resume_pending: false, ending: false })
     }
 
     /// Returns the job's exit status.
@@ -132,25 +132,25 @@ impl Foreground {
         loop {
             let watched =
                 [link.as_fd(), signals.get_read().as_fd()].map(|socket| Some((socket, PollFlags::IN)));
-            let [heard, _] =
-                system::poll(watched, self.resume_owed.then(|| Instant::now() + BACKGROUND_RETRY))?;
+            let [readable, _] =
+                system::poll(watched, self.resume_pending.then(|| Instant::now() + BACKGROUND_RETRY))?;
             for signal in signals.pending() {
                 self.handle(signal, &link);
             }
             self.resume(&link);
-            if heard.is_empty() {
+            if readable.is_empty() {
                 continue;
             }
             let Some(messages) = link.receive() else { return Ok(self.finish(None)) };
             for message in messages {
                 match message {
                     ToForeground::Stop => self.stop(),
-                    ToForeground::Reclaim => self.resume_owed = true,
-                    ToForeground::Run(loan) => self.lend(loan, &link),
+                    ToForeground::Reclaim => self.resume_pending = true,
+                    ToForeground::Run(external) => self.run_external(external, &link),
                     ToForeground::Exit { status } => return Ok(self.finish(Some(status))),
                     ToForeground::Leave { message } => {
-                        self.end_borrower();
-                        say(&message);
+                        self.end_external();
+                        print_error(&message);
                         return Ok(0);
                     }
                 }
@@ -159,16 +159,16 @@ impl Foreground {
     }
 
     fn handle(&mut self, signal: i32, link: &Link) {
-        match (signal, &mut self.borrower) {
-            (SIGCHLD, Some((child, loan))) => {
+        match (signal, &mut self.external) {
+            (SIGCHLD, Some((child, external))) => {
                 let Some(ended) = child.try_wait().transpose() else { return };
-                link.send(&ToEngine::Returned(loan.outcome(ended)));
-                self.borrower = None;
+                link.send(&ToEngine::Returned(external.outcome(ended)));
+                self.external = None;
             }
             (SIGTSTP, Some(_)) => self.stop(),
-            // What is typed at the borrower signals the whole job.
+            // Keys such as Ctrl-C in an external command signal the whole job.
             (SIGINT | SIGQUIT | SIGCONT, Some(_)) | (SIGCHLD, None) => {}
-            (SIGCONT, None) => self.resume_owed = true,
+            (SIGCONT, None) => self.resume_pending = true,
             (SIGWINCH | SIGTSTP, _) => link.send(&ToEngine::Signal(signal)),
             _ => {
                 self.ending = true;
@@ -178,10 +178,10 @@ impl Foreground {
     }
 
     fn resume(&mut self, link: &Link) {
-        self.resume_owed &= !self.ending && self.borrower.is_none();
-        if self.resume_owed && is_in_background(&self.device) {
+        self.resume_pending &= !self.ending && self.external.is_none();
+        if self.resume_pending && is_in_background(&self.device) {
             let _ = process::kill_current_process_group(Signal::TTOU);
-        } else if std::mem::take(&mut self.resume_owed) {
+        } else if std::mem::take(&mut self.resume_pending) {
             link.send(&ToEngine::Resume);
         }
     }
@@ -195,18 +195,18 @@ impl Foreground {
             libc::kill(0, SIGTSTP);
             libc::sigaction(SIGTSTP, &handler, std::ptr::null_mut());
         }
-        self.resume_owed = true;
+        self.resume_pending = true;
     }
 
-    fn lend(&mut self, loan: Loan, link: &Link) {
-        match loan.command().spawn() {
-            Ok(child) => self.borrower = Some((child, loan)),
-            Err(error) => link.send(&ToEngine::Returned(loan.outcome(Err(error)))),
+    fn run_external(&mut self, external: ExternalCommand, link: &Link) {
+        match external.command().spawn() {
+            Ok(child) => self.external = Some((child, external)),
+            Err(error) => link.send(&ToEngine::Returned(external.outcome(Err(error)))),
         }
     }
 
-    fn end_borrower(&mut self) {
-        let Some((mut child, _)) = self.borrower.take() else { return };
+    fn end_external(&mut self) {
+        let Some((mut child, _)) = self.external.take() else { return };
         // An editor that is asked to end saves what it can and restores the terminal.
         let _ = process::kill_process(Pid::from_child(&child), Signal::TERM);
         let deadline = Instant::now() + Duration::from_secs(1);
@@ -219,16 +219,16 @@ impl Foreground {
 
     /// The engine has ended, with the status it `announced` unless it was killed.
     fn finish(&mut self, announced: Option<u8>) -> u8 {
-        self.end_borrower();
+        self.end_external();
         let ended =
             self.engine.and_then(|engine| process::waitpid(Some(engine), WaitOptions::empty()).ok()?);
         if let Some(status) = announced.or_else(|| Some(ended?.1.exit_status()? as u8)) {
             return status;
         }
-        device::rescue(&self.device, &self.modes);
+        device::force_restore(&self.device, &self.modes);
         let signal = ended.and_then(|(_, status)| status.terminating_signal());
         let cause = signal.and_then(signal_hook::low_level::signal_name).unwrap_or("an unknown cause");
-        say(&format!("dtui was ended by {cause}. `dtui --continue` resumes the last session."));
+        print_error(&format!("dtui was ended by {cause}. `dtui --continue` resumes the last session."));
         signal.map_or(1, |signal| 128 + signal as u8)
     }
 }

@@ -9,40 +9,40 @@ use std::time::Instant;
 use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
 use rustix::event::PollFlags;
 
-use super::attach::{Arrival, Listener};
+use super::attach::{AttachRequest, Listener};
 use super::foreground::LAST_LINK;
 use super::link::{Link, ToEngine, ToForeground};
-use super::{Seat, tty};
+use super::{TerminalHandle, tty};
 use crate::base::system::{self, Stop};
-use crate::terminal::custody::{Custody, Loan};
 use crate::terminal::events::{Ready, Waker};
+use crate::terminal::ownership::{ExternalCommand, TerminalOwner};
 use crate::terminal::{Input, Terminal};
 
 /// Ends the UI thread's sleep, from any thread.
-pub struct Bell {
-    heard: UnixStream,
-    rung: UnixStream,
+pub struct WakeEvent {
+    reader: UnixStream,
+    writer: UnixStream,
 }
 
-impl Bell {
+impl WakeEvent {
     pub fn new() -> io::Result<Self> {
-        UnixStream::pair().map(|(heard, rung)| Self { heard, rung })
+        UnixStream::pair().map(|(reader, writer)| Self { reader, writer })
     }
 
-    pub fn ring(&self) {
-        let _ = rustix::io::write(&self.rung, &[0]);
+    pub fn set(&self) {
+        let _ = rustix::io::write(&self.writer, &[0]);
     }
 
-    /// Only for one that has rung.
-    pub fn silence(&self) {
-        let _ = rustix::io::read(&self.heard, &mut [0; 8]);
+    /// Blocks unless the event is set.
+    pub fn clear(&self) {
+        let _ = rustix::io::read(&self.reader, &mut [0; 8]);
     }
 }
 
 pub struct Host {
     pub(super) link: Option<Link>,
     signals: system::Signals,
-    pub(super) listener: Option<(Listener, Receiver<Arrival>)>,
+    pub(super) listener: Option<(Listener, Receiver<AttachRequest>)>,
 }
 
 impl Host {
@@ -50,12 +50,12 @@ impl Host {
         Ok(Self { link: None, signals: system::catch(&[SIGTERM, SIGINT, SIGQUIT, SIGHUP])?, listener: None })
     }
 
-    /// The terminal has been given back: has `loan` run on it.
-    pub fn lend(&self, loan: Loan) {
-        self.tell(ToForeground::Run(loan));
+    /// Has the foreground process run `external`. The terminal must have been released.
+    pub fn run_external(&self, external: ExternalCommand) {
+        self.tell(ToForeground::Run(external));
     }
 
-    /// Someone else has changed the terminal's modes: has it taken again once it is ours.
+    /// Asks to be told when the job is in the foreground again, after another program changed the modes.
     pub fn reclaim(&self) {
         self.tell(ToForeground::Reclaim);
     }
@@ -87,12 +87,15 @@ impl Terminal {
         }
     }
 
-    pub(in crate::terminal) fn seat(&mut self, Seat { tty, link, environment }: Seat) -> io::Result<()> {
+    pub(in crate::terminal) fn connect(
+        &mut self,
+        TerminalHandle { tty, link, environment }: TerminalHandle,
+    ) -> io::Result<()> {
         self.host.link = Some(link);
-        self.adopt(tty, environment)
+        self.use_device(tty, environment)
     }
 
-    /// Sleeps until something is ready or `deadline` passes, and sees to all but the terminal and the waker.
+    /// Sleeps until something is ready or `deadline` passes, and handles signals and the link.
     pub(in crate::terminal) fn sleep(&mut self, deadline: Option<Instant>) -> io::Result<Ready> {
         // A terminal that is not ours is still watched for hanging up.
         let is_ours = self.is_shown();
@@ -101,10 +104,10 @@ impl Terminal {
             .map(|device| (device.tty.as_fd(), system::interest(is_ours, is_ours && !device.out.is_empty())));
         let link = self.host.link.as_ref().map(|link| (link.as_fd(), PollFlags::IN));
         let signals = Some((self.host.signals.get_read().as_fd(), PollFlags::IN));
-        let bell = Some((self.waker.bell().heard.as_fd(), PollFlags::IN));
-        let [device, link, signals, bell] = system::poll([device, link, signals, bell], deadline)?;
+        let event = Some((self.waker.event().reader.as_fd(), PollFlags::IN));
+        let [device, link, signals, event] = system::poll([device, link, signals, event], deadline)?;
         if !link.is_empty() {
-            self.hear_foreground();
+            self.read_link();
         }
         if !signals.is_empty() {
             self.host.signals.pending().for_each(|signal| self.signalled(signal));
@@ -112,12 +115,12 @@ impl Terminal {
         if device.intersects(PollFlags::HUP | PollFlags::ERR | PollFlags::NVAL) {
             self.hang_up();
         }
-        Ok(Ready { input: device.contains(PollFlags::IN), woken: !bell.is_empty() })
+        Ok(Ready { input: device.contains(PollFlags::IN), woken: !event.is_empty() })
     }
 
-    fn hear_foreground(&mut self) {
+    fn read_link(&mut self) {
         let Some(messages) = self.host.link.as_mut().and_then(|link| link.receive()) else {
-            // The job was killed, and the shell's prompt is no place for last words.
+            // The job was killed, and an exit message would land on the shell's prompt.
             self.host.link = None;
             self.hang_up();
             let _ = tty::close_standard_streams();
@@ -126,9 +129,9 @@ impl Terminal {
         for message in messages {
             match message {
                 ToEngine::Signal(signal) => self.signalled(signal),
-                ToEngine::Resume if self.custody == Custody::Lent => {}
-                ToEngine::Resume => self.take_again(),
-                ToEngine::Returned(result) => self.returned(result),
+                ToEngine::Resume if self.owner == TerminalOwner::ExternalCommand => {}
+                ToEngine::Resume => self.reacquire(),
+                ToEngine::Returned(result) => self.external_ended(result),
             }
         }
     }

@@ -8,25 +8,25 @@ use std::os::unix::net::UnixStream;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::terminal::custody::Loan;
+use crate::terminal::ownership::ExternalCommand;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ToEngine {
     Signal(i32),
     /// The job is in the foreground again.
     Resume,
-    /// The program that borrowed the terminal has ended.
+    /// The external command has ended.
     Returned(Result<(), String>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ToForeground {
-    /// The terminal has been given back: stop the job.
+    /// The terminal has been released: stop the job.
     Stop,
     /// Someone else has changed the terminal's modes: say when it is ours.
     Reclaim,
-    /// The terminal has been given back: run this on it.
-    Run(Loan),
+    /// The terminal has been released: run this on it.
+    Run(ExternalCommand),
     /// The engine goes on without this terminal.
     Leave {
         message: String,

@@ -8,8 +8,8 @@ mod link;
 mod tty;
 
 pub use attach::{attach, kill, list};
-pub use foreground::{Seat, split};
-pub use host::{Bell, Host};
+pub use foreground::{TerminalHandle, split};
+pub use host::{Host, WakeEvent};
 pub use tty::{Modes, Tty};
 
 /// Why detaching is refused, where it is.

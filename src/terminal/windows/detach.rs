@@ -28,7 +28,7 @@ fn refuse<T>(command: &str) -> anyhow::Result<T> {
     bail!("`dtui {command}` is not supported on Windows; `dtui --continue` resumes the last session here")
 }
 
-/// Since listening fails, nothing is ever listed, let go or admitted.
+/// Since listening fails, the other methods have nothing to do.
 impl Terminal {
     pub fn listen(&mut self, _: &Paths, _workspace: &Path) -> anyhow::Result<String> {
         bail!(REFUSAL)
@@ -38,5 +38,5 @@ impl Terminal {
 
     pub fn detach(&mut self, _message: &str) {}
 
-    pub(in crate::terminal) fn admit_arrivals(&mut self) {}
+    pub(in crate::terminal) fn accept_attach_requests(&mut self) {}
 }

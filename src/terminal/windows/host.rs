@@ -1,4 +1,4 @@
-//! What is around the console: requests to stop, and the program that borrows it.
+//! What is around the console: requests to stop, and external commands.
 
 use std::io;
 use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle};
@@ -12,23 +12,23 @@ use windows_sys::Win32::System::Threading::{CreateEventW, ResetEvent, SetEvent};
 use super::tty::{Tty, wait_for_any};
 use crate::base::Sink;
 use crate::base::system::{self, Stop};
-use crate::terminal::custody::{Custody, Loan};
 use crate::terminal::events::{Ready, Waker};
+use crate::terminal::ownership::{ExternalCommand, TerminalOwner};
 use crate::terminal::{Environment, Input, Terminal, crash};
 
 /// A console.
-pub struct Seat(Tty);
+pub struct TerminalHandle(Tty);
 
 /// Runs `engine` in this process, and returns its exit status.
-pub fn split(engine: impl FnOnce(Seat) -> u8) -> io::Result<u8> {
-    let seat = Seat(Tty::open()?);
-    Ok(crash::reporting_panics(|| engine(seat)))
+pub fn split(engine: impl FnOnce(TerminalHandle) -> u8) -> io::Result<u8> {
+    let handle = TerminalHandle(Tty::open()?);
+    Ok(crash::reporting_panics(|| engine(handle)))
 }
 
 /// Ends the UI thread's sleep, from any thread.
-pub struct Bell(OwnedHandle);
+pub struct WakeEvent(OwnedHandle);
 
-impl Bell {
+impl WakeEvent {
     pub fn new() -> io::Result<Self> {
         // SAFETY: the call returns a new handle, or null.
         let event =
@@ -36,47 +36,47 @@ impl Bell {
         event.try_into().map(Self).map_err(|_| io::Error::last_os_error())
     }
 
-    pub fn ring(&self) {
+    pub fn set(&self) {
         // SAFETY: the handle is an open event.
         unsafe { SetEvent(self.0.as_raw_handle()) };
     }
 
-    pub fn silence(&self) {
+    pub fn clear(&self) {
         // SAFETY: the handle is an open event.
         unsafe { ResetEvent(self.0.as_raw_handle()) };
     }
 }
 
-enum Notice {
+enum HostEvent {
     Stop(Stop),
     Returned(Result<(), String>),
     Reclaim,
 }
 
 pub struct Host {
-    post: Sink<Notice>,
-    notices: Receiver<Notice>,
+    post: Sink<HostEvent>,
+    events: Receiver<HostEvent>,
 }
 
 impl Host {
     pub fn new(waker: &Waker) -> io::Result<Self> {
-        let (post, notices) = waker.channel();
-        system::on_stop(post.adapt(Notice::Stop))?;
-        Ok(Self { post, notices })
+        let (post, events) = waker.channel();
+        system::on_stop(post.adapt(HostEvent::Stop))?;
+        Ok(Self { post, events })
     }
 
-    /// The console has been given back: has `loan` run on it.
-    pub fn lend(&self, loan: Loan) {
-        let returned = self.post.adapt(Notice::Returned);
-        let run = move || returned.send(loan.outcome(loan.command().status()));
-        if let Err(error) = std::thread::Builder::new().name("borrower".into()).spawn(run) {
-            self.post.send(Notice::Returned(Err(error.to_string())));
+    /// Runs `external` on another thread. The console must have been released.
+    pub fn run_external(&self, external: ExternalCommand) {
+        let returned = self.post.adapt(HostEvent::Returned);
+        let run = move || returned.send(external.outcome(external.command().status()));
+        if let Err(error) = std::thread::Builder::new().name("external".into()).spawn(run) {
+            self.post.send(HostEvent::Returned(Err(error.to_string())));
         }
     }
 
-    /// Another program on the console has changed its modes: has it taken again.
+    /// Has the console acquired again, after another program changed its modes.
     pub fn reclaim(&self) {
-        self.post.send(Notice::Reclaim);
+        self.post.send(HostEvent::Reclaim);
     }
 }
 
@@ -85,39 +85,40 @@ impl Terminal {
         bail!("Suspending is not supported on Windows")
     }
 
-    pub(in crate::terminal) fn seat(&mut self, Seat(tty): Seat) -> io::Result<()> {
-        self.adopt(tty, Environment::current())
+    pub(in crate::terminal) fn connect(&mut self, TerminalHandle(tty): TerminalHandle) -> io::Result<()> {
+        self.use_device(tty, Environment::current())
     }
 
-    /// Sleeps until something is ready or `deadline` passes, and sees to all but the console and the waker.
+    /// Sleeps until something is ready or `deadline` passes, and handles host events and resizes.
     pub(in crate::terminal) fn sleep(&mut self, deadline: Option<Instant>) -> io::Result<Ready> {
-        if let Ok(notice) = self.host.notices.try_recv() {
-            self.noticed(notice);
+        if let Ok(event) = self.host.events.try_recv() {
+            self.handle_event(event);
             return Ok(Ready::default());
         }
         // A new size comes as an input record, which ended the last sleep and was read with the keys.
         let size = self.size;
-        if self.held().is_some_and(|device| device.size().0 != size) {
+        if self.owned_device().is_some_and(|device| device.size().0 != size) {
             self.resized();
             return Ok(Ready::default());
         }
-        let bell = self.waker.bell().0.as_raw_handle();
+        let event = self.waker.event().0.as_raw_handle();
         let handles: Vec<_> =
-            [bell].into_iter().chain(self.held().map(|device| device.tty.input())).collect();
-        // Only the first that is ready is told, and a flood of wake-ups must not keep keys waiting.
+            [event].into_iter().chain(self.owned_device().map(|device| device.tty.input())).collect();
+        // The wait names only the first handle that is ready, and a flood of wake-ups must not keep keys waiting.
         let woken = wait_for_any(&handles, deadline)? == Some(0);
         let input = handles.len() > 1 && wait_for_any(&handles[1..], Some(Instant::now()))?.is_some();
         Ok(Ready { input, woken })
     }
 
-    fn noticed(&mut self, notice: Notice) {
-        match notice {
-            Notice::Stop(Stop::Hangup) => self.hang_up(),
-            // What is typed at the borrower reaches every process on the console.
-            Notice::Stop(Stop::Interrupt) | Notice::Reclaim if self.custody == Custody::Lent => {}
-            Notice::Stop(stop) => self.emit(Input::Stop(stop)),
-            Notice::Returned(result) => self.returned(result),
-            Notice::Reclaim => self.take_again(),
+    fn handle_event(&mut self, event: HostEvent) {
+        match event {
+            HostEvent::Stop(Stop::Hangup) => self.hang_up(),
+            // Ctrl-C in an external command reaches every process on the console.
+            HostEvent::Stop(Stop::Interrupt) | HostEvent::Reclaim
+                if self.owner == TerminalOwner::ExternalCommand => {}
+            HostEvent::Stop(stop) => self.emit(Input::Stop(stop)),
+            HostEvent::Returned(result) => self.external_ended(result),
+            HostEvent::Reclaim => self.reacquire(),
         }
     }
 }

@@ -5,5 +5,5 @@ mod host;
 mod tty;
 
 pub use detach::{NO_DETACHING, attach, kill, list};
-pub use host::{Bell, Host, Seat, split};
+pub use host::{Host, TerminalHandle, WakeEvent, split};
 pub use tty::{Modes, Tty};

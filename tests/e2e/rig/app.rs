@@ -20,11 +20,11 @@ use rustix::termios::{Winsize, tcgetattr, tcsetwinsize};
 
 use super::emulator::Emulator;
 use super::run::exit_code;
-use super::{Rig, Screen, keys, patience, poll};
+use super::{Rig, Screen, keys, poll, timeout};
 
-const GLANCE: Duration = Duration::from_millis(20);
-/// The bytes that a slow link delivers in a glance.
-const SLOW_GLANCE: usize = 2000;
+const TICK: Duration = Duration::from_millis(20);
+/// The bytes that a slow link delivers in a tick.
+const SLOW_BYTES_PER_TICK: usize = 2000;
 
 /// Derefs to its [`Rig`], so `app.save(…)` edits the config and `app.start(…)` launches in the same home.
 pub struct App {
@@ -107,8 +107,8 @@ impl App {
             let bytes = keys::encode(name, modern);
             // Nobody types Enter within a burst, or a key right after Esc: those mean a paste, and Alt.
             let pause = match bytes.as_str() {
-                "\r" | "\n" => GLANCE * 2,
-                "\x1b" => GLANCE * 8,
+                "\r" | "\n" => TICK * 2,
+                "\x1b" => TICK * 8,
                 _ => Duration::ZERO,
             };
             thread::sleep(pause);
@@ -253,7 +253,7 @@ impl App {
     /// Returns the first screen for which `holds` is true.
     #[track_caller]
     pub fn wait_until(&self, what: &str, mut holds: impl FnMut(&Screen) -> bool) -> Screen {
-        let deadline = Instant::now() + patience();
+        let deadline = Instant::now() + timeout();
         loop {
             let ended = self.shared.state.lock().ended;
             let screen = self.screen();
@@ -262,9 +262,9 @@ impl App {
             }
             assert!(!ended, "the program ended before {what}\n{screen:?}");
             assert!(Instant::now() < deadline, "gave up waiting until {what}\n{screen:?}");
-            self.shared.changed.wait_for(&mut self.shared.state.lock(), GLANCE * 3);
+            self.shared.changed.wait_for(&mut self.shared.state.lock(), TICK * 3);
             // A flood would otherwise have its every frame captured.
-            thread::sleep(GLANCE / 4);
+            thread::sleep(TICK / 4);
         }
     }
 
@@ -298,7 +298,7 @@ impl App {
     /// with a query, whatever has the focus.
     #[track_caller]
     pub fn ping(&self) {
-        let deadline = Instant::now() + patience();
+        let deadline = Instant::now() + timeout();
         self.take_output();
         // A report is lost if it comes while the terminal is being handed to an editor.
         while Instant::now() < deadline {
@@ -306,7 +306,7 @@ impl App {
             let mut state = self.shared.state.lock();
             let is_waiting =
                 |state: &mut State| !state.ended && memmem::find(&state.output, b"\x1b]11;?").is_none();
-            if !self.shared.changed.wait_while_for(&mut state, is_waiting, GLANCE * 25).timed_out()
+            if !self.shared.changed.wait_while_for(&mut state, is_waiting, TICK * 25).timed_out()
                 && !state.ended
             {
                 return;
@@ -336,7 +336,7 @@ impl App {
             if screen.text() != last.0 {
                 last = (screen.text(), Instant::now());
             }
-            last.1.elapsed() > GLANCE * 25 || self.shared.state.lock().ended
+            last.1.elapsed() > TICK * 25 || self.shared.state.lock().ended
         })
     }
 
@@ -395,7 +395,7 @@ impl App {
         let deadline = Instant::now() + Duration::from_secs(5);
         if let Ok(tty) = rustix::fs::open(&self.tty, flags, Mode::empty()).map(File::from) {
             while readable(&tty, Duration::ZERO) && self.is_running() && Instant::now() < deadline {
-                thread::sleep(GLANCE / 10);
+                thread::sleep(TICK / 10);
             }
         }
         self
@@ -416,9 +416,9 @@ impl Shared {
         while !self.state.lock().ended {
             let has_backlog = self.state.lock().link.as_ref().is_some_and(|link| !link.is_empty());
             if self.state.lock().stalled {
-                thread::sleep(GLANCE);
-            } else if has_backlog || readable(master, GLANCE * 5) {
-                thread::sleep(if has_backlog { GLANCE } else { Duration::ZERO });
+                thread::sleep(TICK);
+            } else if has_backlog || readable(master, TICK * 5) {
+                thread::sleep(if has_backlog { TICK } else { Duration::ZERO });
                 let mut state = self.state.lock();
                 let mut arrived = Vec::new();
                 if readable(master, Duration::ZERO) {
@@ -427,7 +427,7 @@ impl Shared {
                 }
                 if let Some(link) = &mut state.link {
                     link.append(&mut arrived);
-                    arrived.extend(link.drain(..link.len().min(SLOW_GLANCE)));
+                    arrived.extend(link.drain(..link.len().min(SLOW_BYTES_PER_TICK)));
                 }
                 state.output.extend(&arrived);
                 state.emulator.feed(&arrived);

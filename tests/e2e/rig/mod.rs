@@ -37,15 +37,15 @@ pub use tmux::Tmux;
 
 pub const DTUI: &str = env!("CARGO_BIN_EXE_dtui");
 
-/// How long any wait may take. Only a failing test waits this long; `DTUI_TEST_PATIENCE` sets the seconds.
-pub fn patience() -> Duration {
-    let seconds = std::env::var("DTUI_TEST_PATIENCE").ok().and_then(|seconds| seconds.parse().ok());
+/// How long any wait may take. Only a failing test waits this long; `DTUI_TEST_TIMEOUT` sets the seconds.
+pub fn timeout() -> Duration {
+    let seconds = std::env::var("DTUI_TEST_TIMEOUT").ok().and_then(|seconds| seconds.parse().ok());
     Duration::from_secs(seconds.unwrap_or(90))
 }
 
-/// Asks `probe` until it has an answer, or patience runs out.
+/// Asks `probe` until it has an answer, or the timeout passes.
 pub fn poll<T>(mut probe: impl FnMut() -> Option<T>) -> Option<T> {
-    let deadline = Instant::now() + patience();
+    let deadline = Instant::now() + timeout();
     loop {
         match probe() {
             None if Instant::now() < deadline => std::thread::sleep(Duration::from_millis(25)),

@@ -1,4 +1,4 @@
-//! The visitor's side of the socket.
+//! The client's side of the socket.
 
 use std::io::{IoSlice, IsTerminal, Read};
 use std::mem::MaybeUninit;
@@ -37,7 +37,7 @@ pub fn list(paths: &Paths) -> anyhow::Result<Vec<Running>> {
     Ok(all)
 }
 
-/// Lends this terminal to an engine until it detaches or ends. Returns the exit status.
+/// Hands this terminal to an engine until it detaches or ends. Returns the exit status.
 pub fn attach(paths: &Paths, name: Option<&str>, takeover: bool) -> anyhow::Result<u8> {
     ensure!(std::io::stdout().is_terminal(), "attach needs a terminal; over ssh, use `ssh -t`");
     let name = name.map_or_else(|| only_candidate(paths, takeover), |name| Ok(name.to_owned()))?;

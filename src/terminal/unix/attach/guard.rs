@@ -1,5 +1,5 @@
 //! Who may take the keyboard. An agent's commands run as the user and can reach the socket, so the user's id is
-//! not enough: a visitor must also not descend from an engine.
+//! not enough: a client must also not descend from an engine.
 
 use std::io;
 use std::os::unix::net::UnixStream;
@@ -10,7 +10,7 @@ pub fn is_same_user(stream: &UnixStream) -> bool {
     system::peer(stream).is_ok_and(|(user, _)| user == rustix::process::geteuid().as_raw())
 }
 
-/// A visitor that cannot be examined counts as started by dtui.
+/// A client that cannot be examined counts as started by dtui.
 pub fn is_outsider(stream: &UnixStream) -> bool {
     system::peer(stream).is_ok_and(|(_, process)| system::is_outsider(process) == Some(true))
 }
@@ -58,7 +58,7 @@ mod system {
     }
 }
 
-/// macOS shows no other process's limits, so the visitor's parents are examined. That misses a daemon.
+/// macOS shows no other process's limits, so the client's parents are examined. That misses a daemon.
 #[cfg(target_os = "macos")]
 mod system {
     use std::os::fd::AsRawFd;

@@ -1,4 +1,4 @@
-//! The engine's side of the socket. A thread hears visitors out, so that a slow one never holds up a frame.
+//! The engine's side of the socket. A thread serves clients, so that a slow one never holds up a frame.
 
 use std::io::IoSliceMut;
 use std::mem::MaybeUninit;
@@ -18,13 +18,13 @@ use super::{Answer, Hello, Request, Running, VERSION, guard};
 use crate::base::Sink;
 use crate::base::paths::Paths;
 use crate::terminal::system::link::{self, Link};
-use crate::terminal::system::{Seat, Tty};
+use crate::terminal::system::{TerminalHandle, Tty};
 
 const HELLO_WAIT: Duration = Duration::from_secs(1);
 const LARGEST_HELLO: usize = 16 << 10;
 
-pub struct Arrival {
-    pub seat: Seat,
+pub struct AttachRequest {
+    pub handle: TerminalHandle,
     pub standard_error: OwnedFd,
 }
 
@@ -38,7 +38,7 @@ impl Listener {
         paths: &Paths,
         workspace: &Path,
         attached: bool,
-        arrivals: Sink<Arrival>,
+        requests: Sink<AttachRequest>,
     ) -> anyhow::Result<Self> {
         let registry = Registry::open(paths)?;
         let (name, socket) = registry.bind(workspace).context("cannot create the socket for attaching")?;
@@ -48,11 +48,11 @@ impl Listener {
         };
         let running = listener.running.clone();
         std::thread::Builder::new().name("attach".into()).spawn(move || {
-            for visitor in socket.incoming() {
-                match visitor {
-                    Ok(visitor) => {
-                        if let Err(reason) = admit(&visitor, &running, &arrivals) {
-                            link::send(&visitor, &Answer::Refused(reason.to_string()));
+            for client in socket.incoming() {
+                match client {
+                    Ok(client) => {
+                        if let Err(reason) = serve(&client, &running, &requests) {
+                            link::send(&client, &Answer::Refused(reason.to_string()));
                         }
                     }
                     // Out of descriptors, most likely, which may pass.
@@ -70,24 +70,28 @@ impl Drop for Listener {
     }
 }
 
-fn admit(visitor: &UnixStream, running: &Mutex<Running>, arrivals: &Sink<Arrival>) -> anyhow::Result<()> {
-    ensure!(guard::is_same_user(visitor), "this session belongs to another user");
-    // Before reading, so that the visitor has no time to pass its process id on.
-    let is_outsider = guard::is_outsider(visitor);
-    let (hello, descriptors) = hear(visitor)?;
+fn serve(
+    client: &UnixStream,
+    running: &Mutex<Running>,
+    requests: &Sink<AttachRequest>,
+) -> anyhow::Result<()> {
+    ensure!(guard::is_same_user(client), "this session belongs to another user");
+    // Before reading, so that the client has no time to pass its process id on.
+    let is_outsider = guard::is_outsider(client);
+    let (hello, descriptors) = read_hello(client)?;
     let mut running = running.lock();
     let (name, accepted) = (running.name.clone(), Answer::Accepted(running.clone()));
     match hello.request {
-        Request::Describe => link::send(visitor, &accepted),
+        Request::Describe => link::send(client, &accepted),
         _ if !is_outsider => {
             bail!(
                 "a program started by an agent or in a pane cannot control {name}; use a terminal of your own"
             )
         }
         Request::Kill => {
-            // The visitor knows that the engine has ended when this closes.
-            std::mem::forget(visitor.try_clone()?);
-            link::send(visitor, &accepted);
+            // The client knows that the engine has ended when this closes.
+            std::mem::forget(client.try_clone()?);
+            link::send(client, &accepted);
             crate::base::system::ask_self_to_stop();
         }
         Request::Attach { takeover, environment } => {
@@ -104,16 +108,17 @@ fn admit(visitor: &UnixStream, running: &Mutex<Running>, arrivals: &Sink<Arrival
             let [device, standard_error] =
                 <[OwnedFd; 2]>::try_from(descriptors).ok().context("no terminal was sent")?;
             ensure!(rustix::termios::isatty(&device), "no terminal was sent");
-            let seat = Seat { tty: Tty(device), link: Link::new(visitor.try_clone()?), environment };
+            let handle =
+                TerminalHandle { tty: Tty(device), link: Link::new(client.try_clone()?), environment };
             running.attached = true;
-            link::send(visitor, &accepted);
-            arrivals.send(Arrival { seat, standard_error });
+            link::send(client, &accepted);
+            requests.send(AttachRequest { handle, standard_error });
         }
     }
     Ok(())
 }
 
-fn hear(visitor: &UnixStream) -> anyhow::Result<(Hello, Vec<OwnedFd>)> {
+fn read_hello(client: &UnixStream) -> anyhow::Result<(Hello, Vec<OwnedFd>)> {
     let mut bytes = vec![0; LARGEST_HELLO];
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(2))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
@@ -121,8 +126,8 @@ fn hear(visitor: &UnixStream) -> anyhow::Result<(Hello, Vec<OwnedFd>)> {
     let flags = RecvFlags::CMSG_CLOEXEC;
     #[cfg(not(target_os = "linux"))]
     let flags = RecvFlags::empty();
-    visitor.set_read_timeout(Some(HELLO_WAIT))?;
-    let length = recvmsg(visitor, &mut [IoSliceMut::new(&mut bytes)], &mut control, flags)?.bytes;
+    client.set_read_timeout(Some(HELLO_WAIT))?;
+    let length = recvmsg(client, &mut [IoSliceMut::new(&mut bytes)], &mut control, flags)?.bytes;
     let mut descriptors = Vec::new();
     for message in control.drain() {
         if let RecvAncillaryMessage::ScmRights(sent) = message {

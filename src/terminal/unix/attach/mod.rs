@@ -1,6 +1,6 @@
 //! The socket behind `dtui list`, `attach` and `kill`.
 //!
-//! Each engine listens on a Unix socket in a private folder. A visitor sends one [`Hello`] and gets one
+//! Each engine listens on a Unix socket in a private folder. A client sends one [`Hello`] and gets one
 //! [`Answer`]. One that attaches sends its terminal along, and is the foreground process from then on.
 
 mod client;
@@ -10,7 +10,7 @@ mod registry;
 
 pub use client::{attach, kill, list};
 pub(super) use guard::mark_descendants;
-pub(super) use listener::{Arrival, Listener};
+pub(super) use listener::{AttachRequest, Listener};
 use serde::{Deserialize, Serialize};
 
 use crate::terminal::Environment;

@@ -20,7 +20,7 @@ const ECHOES: u8 = 4;
 const FLOOD_BYTES: usize = 1024;
 
 /// Floods take turns on all cores but one, which leaves that one free for the first key.
-static LANES: LazyLock<Vec<Mutex<()>>> = LazyLock::new(|| {
+static PARSE_SLOTS: LazyLock<Vec<Mutex<()>>> = LazyLock::new(|| {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     (0..(cores - 1).max(1)).map(|_| Mutex::new(())).collect()
 });
@@ -37,14 +37,14 @@ pub fn note_typing() {
 }
 
 /// Waits for the turn to parse `bytes` of output, if that is a flood's worth.
-pub fn lane_for(bytes: usize) -> Option<MutexGuard<'static, ()>> {
+pub fn parse_slot(bytes: usize) -> Option<MutexGuard<'static, ()>> {
     static WAITS: AtomicU64 = AtomicU64::new(0);
-    let wait = || LANES[WAITS.fetch_add(1, Relaxed) as usize % LANES.len()].lock();
-    (bytes >= FLOOD_BYTES).then(|| LANES.iter().find_map(Mutex::try_lock).unwrap_or_else(wait))
+    let wait = || PARSE_SLOTS[WAITS.fetch_add(1, Relaxed) as usize % PARSE_SLOTS.len()].lock();
+    (bytes >= FLOOD_BYTES).then(|| PARSE_SLOTS.iter().find_map(Mutex::try_lock).unwrap_or_else(wait))
 }
 
 #[derive(Default)]
-pub struct Pace {
+pub struct Throttle {
     frame: u64,
     bytes_in_frame: usize,
     shown_in: u64,
@@ -53,7 +53,7 @@ pub struct Pace {
     typed_into_until: u64,
 }
 
-impl Pace {
+impl Throttle {
     pub fn typed_into(&mut self) {
         (self.echoes, self.typed_into_until) = (ECHOES, current_frame() + TYPING_FRAMES);
     }

@@ -1,4 +1,4 @@
-//! Taking the terminal and giving it back: at the start and the end, for Ctrl-Z, and for an editor.
+//! Acquiring and releasing the terminal: at start and exit, for Ctrl-Z, and for an external command such as an editor.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -13,27 +13,26 @@ use super::capabilities::QUERIES;
 use super::decode::Reply;
 use super::device::Device;
 use super::system::Tty;
-use super::{Capabilities, Environment, Input, Terminal, announce};
+use super::{Capabilities, Environment, Input, Terminal, osc};
 use crate::base::system;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Custody {
-    Held,
+pub enum TerminalOwner {
+    App,
     /// The shell has the terminal, or there is none.
-    Released,
-    /// The program of a [`Loan`] has it.
-    Lent,
+    Shell,
+    ExternalCommand,
 }
 
 /// A program to run on the terminal.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Loan {
+pub struct ExternalCommand {
     command: Vec<OsString>,
     env: BTreeMap<String, String>,
     folder: OsString,
 }
 
-impl Loan {
+impl ExternalCommand {
     fn name(&self) -> OsString {
         self.command.first().cloned().unwrap_or_default()
     }
@@ -44,7 +43,7 @@ impl Loan {
         command
     }
 
-    /// What [`Input::Returned`] is to carry.
+    /// What [`Input::ExternalEnded`] is to carry.
     pub fn outcome(&self, ended: io::Result<ExitStatus>) -> Result<(), String> {
         match ended {
             Ok(status) if status.success() => Ok(()),
@@ -60,29 +59,34 @@ impl Terminal {
         self.device.is_some()
     }
 
-    /// Whether frames reach a terminal. They do not while suspended, lent or detached.
+    /// Whether frames reach a terminal. They do not while suspended or detached, or while an editor runs.
     pub fn is_shown(&self) -> bool {
-        self.custody == Custody::Held
+        self.owner == TerminalOwner::App
     }
 
     /// Runs a program and its arguments on the terminal. Returns at once, and nothing is read or drawn until
-    /// [`Input::Returned`].
-    pub fn lend(&mut self, command: Vec<OsString>, folder: &Path) {
-        self.lend_with(command, BTreeMap::new(), folder);
+    /// [`Input::ExternalEnded`].
+    pub fn run_external(&mut self, command: Vec<OsString>, folder: &Path) {
+        self.run_external_with(command, BTreeMap::new(), folder);
     }
 
     /// The same, with variables added to its environment.
-    pub fn lend_with(&mut self, command: Vec<OsString>, env: BTreeMap<String, String>, folder: &Path) {
+    pub fn run_external_with(
+        &mut self,
+        command: Vec<OsString>,
+        env: BTreeMap<String, String>,
+        folder: &Path,
+    ) {
         if self.is_shown() {
             self.release();
-            self.custody = Custody::Lent;
-            self.host.lend(Loan { command, env, folder: folder.into() });
+            self.owner = TerminalOwner::ExternalCommand;
+            self.host.run_external(ExternalCommand { command, env, folder: folder.into() });
         } else {
-            self.emit(Input::Returned(Err("the terminal is in use".into())));
+            self.emit(Input::ExternalEnded(Err("the terminal is in use".into())));
         }
     }
 
-    /// Gives the terminal back for good, so that last words can be printed. Dropping does the same.
+    /// Restores the terminal for good, so that an exit message can be printed. Dropping does the same.
     pub fn close(&mut self) {
         self.release();
         if let Some(device) = self.device.take() {
@@ -90,30 +94,30 @@ impl Terminal {
         }
     }
 
-    pub(super) fn adopt(&mut self, tty: Tty, environment: Environment) -> io::Result<()> {
+    pub(super) fn use_device(&mut self, tty: Tty, environment: Environment) -> io::Result<()> {
         self.capabilities = Capabilities::guess(&environment);
         (self.device, self.environment) = (Some(Device::new(tty)), environment);
-        self.take()
+        self.acquire()
     }
 
-    pub(super) fn returned(&mut self, result: Result<(), String>) {
-        if self.custody == Custody::Lent {
-            self.custody = Custody::Released;
-            self.emit(Input::Returned(result));
-            self.take_again();
+    pub(super) fn external_ended(&mut self, result: Result<(), String>) {
+        if self.owner == TerminalOwner::ExternalCommand {
+            self.owner = TerminalOwner::Shell;
+            self.emit(Input::ExternalEnded(result));
+            self.reacquire();
         }
     }
 
-    pub(super) fn take_again(&mut self) {
-        self.take().unwrap_or_else(|_| self.hang_up());
+    pub(super) fn reacquire(&mut self) {
+        self.acquire().unwrap_or_else(|_| self.hang_up());
     }
 
-    fn take(&mut self) -> io::Result<()> {
+    fn acquire(&mut self) -> io::Result<()> {
         let Some(device) = &mut self.device else { return Ok(()) };
-        let typed = device.take()?;
+        let typed = device.acquire()?;
         device.ask(QUERIES);
-        device.write(&self.title.as_deref().map(announce::title).unwrap_or_default());
-        (self.custody, self.focused, self.on_screen) = (Custody::Held, None, false);
+        device.write(&self.title.as_deref().map(osc::title).unwrap_or_default());
+        (self.owner, self.focused, self.on_screen) = (TerminalOwner::App, None, false);
         self.screen.start(false);
         self.resized();
         self.decode(&typed);
@@ -122,9 +126,9 @@ impl Terminal {
 
     pub(super) fn release(&mut self) {
         self.leave_screen();
-        self.custody = Custody::Released;
+        self.owner = TerminalOwner::Shell;
         let Some(device) = &mut self.device else { return };
-        device.give_back(|bytes| {
+        device.restore(|bytes| {
             self.decoder.feed(bytes, Instant::now());
             self.decoder.replies.drain(..).filter(|reply| matches!(reply, Reply::Attributes { .. })).count()
         });
@@ -132,11 +136,11 @@ impl Terminal {
 
     /// Whether the terminal is still ours. A foreground process that is stopped outright cannot warn us, but the
     /// shell that takes over changes the modes.
-    pub(super) fn check_custody(&mut self) -> bool {
-        match self.held() {
+    pub(super) fn check_ownership(&mut self) -> bool {
+        match self.owned_device() {
             Some(device) if device.tty.is_raw() => return true,
             Some(device) if device.tty.modes().is_ok() => {
-                self.custody = Custody::Released;
+                self.owner = TerminalOwner::Shell;
                 self.host.reclaim();
             }
             Some(_) => self.hang_up(),
@@ -147,21 +151,21 @@ impl Terminal {
 
     pub(super) fn hang_up(&mut self) {
         if self.device.is_some() {
-            self.end_loan();
+            self.abandon_external();
             self.close();
             self.emit(Input::Hangup);
         }
     }
 
-    /// The terminal is leaving while a program may have it.
-    pub(super) fn end_loan(&mut self) {
-        if self.custody == Custody::Lent {
-            self.emit(Input::Returned(Err("the terminal has gone".into())));
+    /// The terminal is going away, so a running external command counts as failed.
+    pub(super) fn abandon_external(&mut self) {
+        if self.owner == TerminalOwner::ExternalCommand {
+            self.emit(Input::ExternalEnded(Err("the terminal has gone".into())));
         }
     }
 
-    pub(super) fn held(&mut self) -> Option<&mut Device> {
-        self.device.as_mut().filter(|_| self.custody == Custody::Held)
+    pub(super) fn owned_device(&mut self) -> Option<&mut Device> {
+        if self.is_shown() { self.device.as_mut() } else { None }
     }
 }
 

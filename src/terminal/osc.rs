@@ -1,4 +1,4 @@
-//! The sequences that reach outside the window's cells: its title, alerts and the clipboard.
+//! OSC sequences: the window's title, desktop notifications and the clipboard.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -7,18 +7,18 @@ use super::Capabilities;
 
 const LONGEST_TEXT: usize = 200;
 
-/// Text that cannot end the sequence it is put in.
-fn inert(text: &str) -> String {
+/// Makes text that cannot end the sequence it is put in.
+fn escape(text: &str) -> String {
     crate::render::sanitize(text).replace(['\n', '\t'], " ").chars().take(LONGEST_TEXT).collect()
 }
 
 pub fn title(text: &str) -> String {
-    format!("\x1b]2;{}\x1b\\", inert(text))
+    format!("\x1b]2;{}\x1b\\", escape(text))
 }
 
 /// A desktop notification in the terminal's own dialect.
 pub fn notification(text: &str, capabilities: &Capabilities) -> String {
-    let text = inert(text);
+    let text = escape(text);
     if capabilities.is_any_of(&["kitty"]) {
         return format!("\x1b]99;;dtui: {text}\x1b\\");
     }
