@@ -74,7 +74,8 @@ pub fn field(
 /// Where the popup of a composer on `composer` goes: above it, or below where `screen` has more room.
 pub fn popup_area(completion: &Completion, composer: Rect, screen: Rect) -> Rect {
     let wanted = completion.items.len().min(POPUP_ROWS) as u16 + u16::from(completion.is_open());
-    let (above, below) = (composer.y - screen.y, screen.bottom().saturating_sub(composer.bottom()));
+    let (above, below) =
+        (composer.y.saturating_sub(screen.y), screen.bottom().saturating_sub(composer.bottom()));
     let height = wanted.min(above.max(below));
     Rect { y: if above >= height { composer.y - height } else { composer.bottom() }, height, ..composer }
 }
