@@ -220,6 +220,11 @@ mod tests {
     }
 
     #[test]
+    fn a_popup_gets_no_room_beside_an_empty_area_above_the_screen() {
+        assert!(popup_area(&Completion::default(), Rect::ZERO, Rect::new(0, 1, 1, 6)).is_empty());
+    }
+
+    #[test]
     fn the_box_grows_with_its_text_and_a_screen_reader_gets_none() {
         let mut composer = Composer::default();
         composer.type_text("one two three");

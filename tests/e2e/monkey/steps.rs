@@ -87,8 +87,8 @@ impl Step {
             780..790 => Self::Submit(format!("/{} {}", word(random, COMMANDS), text(random, &TEXTS, 2))),
             790..960 => Self::Mouse(mouse(random, size)),
             960..970 => Self::Focus(random.bool()),
-            970..976 => Self::Resize(random.u16(2..20), random.u16(2..10)),
-            976..996 => Self::Resize(random.u16(20..180), random.u16(10..50)),
+            970..980 => Self::Resize(random.u16(1..24), random.u16(1..14)),
+            980..996 => Self::Resize(random.u16(20..180), random.u16(10..50)),
             _ => Self::Configure(pick(random, &SETTINGS)),
         }
     }
