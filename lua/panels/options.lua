@@ -1,4 +1,5 @@
 -- The settings that the agent offers for this session, besides its model and permissions.
+local consent = require "kit.consent"
 local kit = require "kit"
 local ui = require "dtui.ui"
 
@@ -27,6 +28,11 @@ local function change(ctx)
     choice = ctx.pick { title = option.name, items = items, selected = shown(option) }
   end
   if choice then
+    for _, entry in ipairs(option.choices) do
+      if entry.value == choice.value and not consent(ctx, entry) then
+        return nil
+      end
+    end
     local _, problem = ctx.request("options.set", { id = option.id, value = choice.value })
     ctx.refresh()
     return nil, problem

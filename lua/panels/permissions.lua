@@ -1,35 +1,20 @@
 -- What the agent may do without asking.
+local consent = require "kit.consent"
 local kit = require "kit"
 local ui = require "dtui.ui"
-
-local UNCONFINED = "danger-full-access"
-local CONSENT = "enable " .. UNCONFINED
 
 local SANDBOXES = {
   ["read-only"] = "The agent can read files, but not change them.",
   ["workspace-write"] = "The agent can change files in this workspace.",
-  [UNCONFINED] = "The agent can change any file that you can.",
+  ["danger-full-access"] = "The agent can change any file that you can.",
 }
 local APPROVALS = { ask = "For more, it asks you.", never = "It never asks." }
-
----@param preset table
----@return boolean
-local function dangerous(preset)
-  return preset.name == UNCONFINED or preset.sandbox == UNCONFINED
-end
 
 ---@param ctx dtui.Context
 local function choose(ctx)
   local preset = ctx.selection
-  if dangerous(preset) then
-    local text =
-      ui.t('The agent could change any file of yours, with no sandbox. Type "%s" to go on.', CONSENT)
-    local agreed = kit.attempt(ctx, { title = ui.t "Turn the sandbox off?", text = text }, function(typed)
-      return true, typed ~= CONSENT and ui.t "That is not the whole phrase. Nothing has changed." or nil
-    end)
-    if not agreed then
-      return nil
-    end
+  if not consent(ctx, preset) then
+    return nil
   end
   local _, problem = ctx.request("permissions.select", { name = preset.name })
   if not problem then
@@ -61,7 +46,7 @@ return {
       empty = ui.t "The agent has no presets to choose from.",
       hints = { { "permissions.choose", ui.t "use" } },
       row = function(preset)
-        local name = { preset.name, tone = dangerous(preset) and "error" or nil }
+        local name = { preset.name, tone = preset.consent and "error" or nil }
         local mark = ui.glyph(preset.name == ctx.permission and "checked" or "unchecked", "accent")
         return { mark, " ", name, "\t", kit.muted(policy(preset)), search = preset.name }
       end,

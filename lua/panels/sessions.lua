@@ -5,7 +5,7 @@ local trim = require "kit.trim"
 local ui = require "dtui.ui"
 
 ---Seconds that typing, or the selection, must rest before the agent is asked.
-local SETTLE = 0.08
+local DEBOUNCE = 0.08
 local SHORTEST_SEARCH = 2
 local PREVIEWED = 30
 local COMPLETED = 200
@@ -22,6 +22,29 @@ local function grouped(sessions, cwd)
     table.insert(here, kit.heading(ui.t "Other workspaces"))
   end
   return table.move(elsewhere, 1, #elsewhere, #here + 1, here)
+end
+
+---A title stands for a session only if no other session of this folder has it. The rest go by their ids.
+---@param sessions table[]
+---@param cwd string
+---@param now integer
+---@return table[]
+local function completions(sessions, cwd, now)
+  local uses = {}
+  for _, session in ipairs(sessions) do
+    if session.title and session.cwd == cwd then
+      uses[session.title:lower()] = (uses[session.title:lower()] or 0) + 1
+    end
+  end
+  return kit.map(sessions, function(session, index)
+    local age = session.updated and format.ago(session.updated, now)
+    if index > COMPLETED then
+      return nil
+    elseif session.title and session.cwd == cwd and uses[session.title:lower()] == 1 then
+      return { value = session.title, description = age }
+    end
+    return { value = session.id, description = session.title or age }
+  end)
 end
 
 ---@param record table
@@ -93,7 +116,7 @@ return {
     found = function(ctx)
       local text, snippets = trim(ctx.inputs.filter) or "", {}
       if #text >= SHORTEST_SEARCH and kit.offers(ctx, "sessions.search") then
-        ctx.sleep(SETTLE)
+        ctx.sleep(DEBOUNCE)
         local hits, problem = ctx.request("sessions.search", { text = text })
         if not hits then
           return nil, problem
@@ -107,7 +130,7 @@ return {
     preview = function(ctx)
       local session = ctx.selection
       if session and kit.offers(ctx, "sessions.preview") then
-        ctx.sleep(SETTLE)
+        ctx.sleep(DEBOUNCE)
         local reply, problem = ctx.request("sessions.preview", { id = session.id })
         return reply and { id = session.id, records = reply.records }, problem
       end
@@ -120,10 +143,7 @@ return {
       title = "Resume a session",
       slash = "resume",
       complete = function(ctx)
-        return kit.map(ctx.request "sessions.list", function(session, index)
-          local description = session.updated and format.ago(session.updated, ctx.now)
-          return index <= COMPLETED and { value = session.title or session.id, description = description }
-        end)
+        return completions(ctx.request "sessions.list" or {}, ctx.cwd, ctx.now)
       end,
       run = function(ctx)
         local wanted = kit.argument(ctx)

@@ -452,6 +452,8 @@ return {
   ["The agent can change any file that you can."] = "你能修改的文件，智能体都能修改。",
   ["For more, it asks you."] = "超出范围时会先询问你。",
   ["It never asks."] = "它不会询问你。",
+  ["Let the agent act without asking?"] = "允许智能体不经询问就行动吗？",
+  ['This may leave the agent with no sandbox or approvals. Type "%s" to go on.'] = "这可能使智能体不受沙箱和审批的约束。输入“%s”以继续。",
   ["Turn the sandbox off?"] = "关闭沙箱吗？",
   ['The agent could change any file of yours, with no sandbox. Type "%s" to go on.'] = "没有沙箱，智能体就能修改你的任何文件。输入“%s”以继续。",
   ["That is not the whole phrase. Nothing has changed."] = "输入与确认语不符，未作任何更改。",

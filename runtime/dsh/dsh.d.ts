@@ -39,6 +39,8 @@ interface Services {
   permissionPresets: {
     catalog(): { options: { value: string, name: string, description?: string }[] }
     resolve(name: string): { sandbox: string, approval: string }
+    current(session: Session): string
+    set(session: Session, name: string): void
   }
   pluginManager: { listPlugins(): Promise<{ entryId: string, enabled: boolean, fiberPhase: string | null }[]> }
   profileContext: { installAnchor: string, startedBundles: string[] }

@@ -7,7 +7,9 @@ import { setTimeout as sleep } from 'node:timers/promises'
 
 const REQUIRED_SERVICES = ['agents', 'agentLoop', 'commands', 'credentials', 'llm', 'sessionController', 'sessionPersistence', 'tools']
 /** How long a turn that ignores its cancellation may hold up a release or an exit. */
-const PATIENCE_MS = 2000
+const TIMEOUT_MS = 2000
+/** dsh's sandbox modes, the strictest first. */
+const SANDBOXES = ['read-only', 'workspace-write', 'danger-full-access']
 
 /**
  * What dtui needs to know before it sends anything.
@@ -43,9 +45,9 @@ function cancel(agent) {
  * @param {Context} ctx
  * @param {Agent} agent
  */
-async function settle(ctx, agent) {
+async function stopAndSave(ctx, agent) {
   cancel(agent)
-  await Promise.race([agent.whenIdle(), sleep(PATIENCE_MS, undefined, { ref: false })])
+  await Promise.race([agent.whenIdle(), sleep(TIMEOUT_MS, undefined, { ref: false })])
   await ctx.get('sessions').flush(agent.session)
   // Sessions are listed from this cache, which takes a title that came after the turn only on a timer.
   await Promise.allSettled([ctx.get('sessionProjectionCache')?.write(agent.session)])
@@ -56,7 +58,7 @@ async function settle(ctx, agent) {
  * @param {Context} ctx
  */
 export function quiesce(ctx) {
-  return Promise.allSettled((ctx.get('agents')?.list() ?? []).map(agent => settle(ctx, agent)))
+  return Promise.allSettled((ctx.get('agents')?.list() ?? []).map(agent => stopAndSave(ctx, agent)))
 }
 
 /**
@@ -102,7 +104,7 @@ async function failureOf({ fiber, parent, options }) {
   const missing = Object.keys(fiber?.inject ?? {}).filter(service => fiber?.ctx.get(service) === undefined)
   if (missing.length > 0) return `waits for ${missing.join(', ')}`
   try {
-    await Promise.race([fiber ? fiber.await() : parent.tree.import(options.name), sleep(PATIENCE_MS, undefined, { ref: false })])
+    await Promise.race([fiber ? fiber.await() : parent.tree.import(options.name), sleep(TIMEOUT_MS, undefined, { ref: false })])
   } catch (error) {
     return error instanceof Error ? error.message : String(error)
   }
@@ -135,7 +137,7 @@ export function methods(ctx, get) {
       withdraw(agent)
       return ctx.get('sessionController').agents.selectionFor(agent).current
     },
-    'dtui/release': ({ sessionId }) => ifLive(sessionId, agent => settle(ctx, agent).finally(() => handles.get(agent)?.dispose())),
+    'dtui/release': ({ sessionId }) => ifLive(sessionId, agent => stopAndSave(ctx, agent).finally(() => handles.get(agent)?.dispose())),
     'dtui/cancel': ({ sessionId }) => ifLive(sessionId, cancel),
     'dtui/withdraw': ({ sessionId }) => ifLive(sessionId, withdraw),
     'dtui/flush': ({ sessionId }) => ifLive(sessionId, agent => ctx.get('sessions').flush(agent.session)),
@@ -168,6 +170,16 @@ export function methods(ctx, get) {
         const { sandbox, approval } = presets.resolve(value)
         return { name: value, title: name, description, sandbox, approval }
       })
+    },
+
+    'dtui/permission': async ({ sessionId }) => ctx.get('permissionPresets').current((await agentOf(sessionId)).session),
+
+    /** Gives a session a preset. Unless `loosen` is set, a stricter sandbox stays. */
+    async 'dtui/restorePermission'({ sessionId, preset, loosen }) {
+      const { session } = await agentOf(sessionId)
+      const presets = ctx.get('permissionPresets')
+      const now = SANDBOXES.indexOf(ctx.get('sandboxPolicy').resolve({ session }).mode)
+      if (loosen || SANDBOXES.indexOf(presets.resolve(preset).sandbox) <= now) presets.set(session, preset)
     },
 
     'dtui/tools': ({ sessionId }) => ({

@@ -77,7 +77,7 @@ impl Tab {
     fn open_again(&mut self) {
         if let Some(id) = self.session.id.clone().filter(|_| self.session.has_messages && !self.is_subagent())
         {
-            self.target = Target::Resume(id);
+            self.target = Target::Resume { name: id, cwd: self.cwd().to_owned() };
         }
         self.open_owed = true;
         self.retry_open();

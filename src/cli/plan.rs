@@ -78,7 +78,7 @@ impl Plan {
             paths.config = cwd.join(paths.expand(folder));
         }
         let target = match flags.resume.clone() {
-            Some(session) => Target::Resume(session),
+            Some(name) => Target::Resume { name, cwd: cwd.clone() },
             None if flags.latest => Target::Latest { cwd: cwd.clone() },
             None => Target::New { cwd: cwd.clone(), model: flags.model.clone() },
         };

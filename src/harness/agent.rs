@@ -25,8 +25,13 @@ pub struct Launch {
 impl Launch {
     /// A variable as the agent will inherit it. A blank one counts as unset.
     pub fn variable(&self, name: &str) -> Option<String> {
-        let inherited = || Some(std::env::var_os(name)?.to_string_lossy().into_owned());
-        self.spec.env.get(name).cloned().or_else(inherited).filter(|value| !value.trim().is_empty())
+        Some(self.variable_os(name)?.to_string_lossy().into_owned())
+    }
+
+    /// The same with every byte kept, as a path needs.
+    pub fn variable_os(&self, name: &str) -> Option<std::ffi::OsString> {
+        let value = self.spec.env.get(name).map(Into::into).or_else(|| std::env::var_os(name))?;
+        (!value.to_string_lossy().trim().is_empty()).then_some(value)
     }
 
     /// A path from the user's settings, made absolute.

@@ -1,7 +1,7 @@
 //! Drives an agent in tests as a front end would, and keeps all that it reported.
 
 use std::collections::VecDeque;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use crate::base::Sink;
 use crate::base::paths::Paths;
 use crate::log::{Answer, Ask, Body, Event, Fact, Record, Transcript, TurnEnd};
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Driver {
     agent: Agent,
@@ -44,7 +44,7 @@ impl Driver {
     #[track_caller]
     pub fn until_report<T>(&mut self, mut wanted: impl FnMut(&Report) -> Option<T>) -> T {
         loop {
-            let Ok(report) = self.reports.recv_timeout(PATIENCE) else {
+            let Ok(report) = self.reports.recv_timeout(TIMEOUT) else {
                 panic!("it never came: {:#?}", self.seen)
             };
             match report.clone() {
@@ -83,6 +83,27 @@ impl Driver {
     pub fn open(&mut self, target: Target) -> Result<String, String> {
         self.send(Request::Open(target));
         self.opened()
+    }
+
+    #[track_caller]
+    pub fn resume(&mut self, name: &str, cwd: impl Into<PathBuf>) -> Result<String, String> {
+        self.open(Target::Resume { name: name.into(), cwd: cwd.into() })
+    }
+
+    /// The `seq` of each message of the user's.
+    pub fn prompt_ids(&self) -> Vec<u64> {
+        let prompts = self.records.iter().filter(|record| matches!(record.event, Event::User { .. }));
+        prompts.map(|record| record.seq.unwrap()).collect()
+    }
+
+    /// Forks, and goes on in the copy.
+    #[track_caller]
+    pub fn fork(&mut self, before: Option<u64>, cwd: &Path) -> Result<String, String> {
+        let copy = self.query(serde_json::json!({ "method": "session.fork", "before": before }))?;
+        self.send(Request::Close);
+        self.slot.0 += 1;
+        self.records.clear();
+        self.resume(copy["id"].as_str().unwrap(), cwd)
     }
 
     pub fn prompt(&self, text: &str) {

@@ -10,13 +10,17 @@ mod driver;
 mod dsh;
 mod finding;
 mod mask;
+mod path;
+mod permission;
 mod protocol;
 mod query;
+mod resume;
 mod spec;
 
 pub use agent::{Agent, Launch, Requests, refuse};
 pub use dsh::check as check_dsh;
 pub use finding::{Finding, Verdict};
+pub use path::path_text;
 pub use protocol::*;
 pub use query::*;
 pub use spec::*;

@@ -43,12 +43,36 @@ pub enum Request {
 pub enum Target {
     /// `model` is `provider/model`. It is checked first, and does not become the default.
     New { cwd: PathBuf, model: Option<String> },
-    /// By id, or else by title.
-    Resume(String),
+    /// A new session that takes over the permissions that the user chose in session `previous`.
+    Successor { previous: String, cwd: PathBuf, model: Option<String> },
+    /// By id, or else by the title of one of the sessions of `cwd`.
+    Resume { name: String, cwd: PathBuf },
     /// The newest session of this folder that has a message in it.
     Latest { cwd: PathBuf },
     /// A subagent's own transcript, followed live.
     Subagent { parent: String, child: String },
+}
+
+/// Starts the name that stands for a new session after the one whose id follows.
+const SUCCESSOR: &str = "dtui-new-after:";
+
+impl Target {
+    /// A name for `Resume` that means an empty copy of session `id`. An agent need not store an empty session.
+    pub fn empty_copy_of(id: &str) -> String {
+        format!("{SUCCESSOR}{id}")
+    }
+
+    /// This target, for a conversation that has had the session `previous` open until now.
+    pub fn after(self, previous: Option<String>) -> Self {
+        match (self, previous) {
+            (Self::New { cwd, model }, Some(previous)) => Self::Successor { previous, cwd, model },
+            (Self::Resume { name, cwd }, previous) => match name.strip_prefix(SUCCESSOR) {
+                Some(id) => Self::Successor { previous: previous.unwrap_or(id.into()), cwd, model: None },
+                None => Self::Resume { name, cwd },
+            },
+            (target, _) => target,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -47,7 +47,8 @@ pub enum Query {
     /// Writes the agent's own archive of the session. Never overwrites. `{path}`
     #[serde(rename = "session.export")]
     Export { path: PathBuf },
-    /// `{id}` of a copy: whole, or up to but not including the turn of the user's message at `before`.
+    /// `{id}` of a copy: whole, or up to but not including the turn of the user's message whose `seq` is
+    /// `before`. It fails if the agent cannot forget the rest. The copy has this session's permissions.
     #[serde(rename = "session.fork")]
     Fork { before: Option<u64> },
 
@@ -56,12 +57,13 @@ pub enum Query {
     ListModels {},
     #[serde(rename = "models.select")]
     SelectModel { provider: Option<String>, id: String, effort: Option<String> },
-    /// `[{name, title?, description?, sandbox?, approval?}]`
+    /// `[{name, title?, description?, sandbox?, approval?, consent?}]`. `consent` is the phrase that the user
+    /// must type before one is selected that may have no sandbox or approvals.
     #[serde(rename = "permissions.list")]
     ListPermissions {},
     #[serde(rename = "permissions.select")]
     SelectPermission { name: String },
-    /// `[{id, name, description?, value, choices: [{value, name}]}]`: the agent's other settings.
+    /// `[{id, name, description?, value, choices: [{value, name, consent?}]}]`: the agent's other settings.
     #[serde(rename = "options.list")]
     ListOptions {},
     #[serde(rename = "options.set")]

@@ -9,7 +9,7 @@ use crate::base::clock;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
-    /// The position in the agent's own log, where it has one.
+    /// The position in the agent's own log, where it has one. A user's message always has one, as its id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seq: Option<u64>,
     /// Milliseconds since the Unix epoch.

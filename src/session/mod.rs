@@ -81,8 +81,10 @@ pub enum Change {
 impl Session {
     pub fn open(target: Target, agent: Sink<Request>) -> Self {
         let cwd = match &target {
-            Target::New { cwd, .. } | Target::Latest { cwd } => Some(cwd.clone()),
-            Target::Resume(_) | Target::Subagent { .. } => None,
+            Target::New { cwd, .. } | Target::Successor { cwd, .. } | Target::Latest { cwd } => {
+                Some(cwd.clone())
+            }
+            Target::Resume { .. } | Target::Subagent { .. } => None,
         };
         agent.send(Request::Open(target));
         Self {
@@ -108,7 +110,7 @@ impl Session {
 
     /// Tries again, or tries another target, after [`Change::OpenFailed`].
     pub fn reopen(&mut self, target: Target) {
-        self.agent.send(Request::Open(target));
+        self.agent.send(Request::Open(target.after(self.id.clone())));
     }
 
     /// The tool call that is running or was last made, while a turn is.

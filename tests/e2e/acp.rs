@@ -224,3 +224,25 @@ fn a_key_that_an_agent_prints_is_masked() {
         assert_eq!(app.run(&["--acp", &agent, mode, "spell sk-from-the-environment sk-fro"]).stdout, shown);
     }
 }
+
+#[test]
+fn an_unguarded_mode_needs_its_phrase_and_a_rewind_keeps_the_chosen_one() {
+    let rig = Rig::new(100, 30);
+    let app = rig.start(&["--acp", &format!("python3 {FIXTURES}/acp/scripted.py cursors guarded")]);
+    app.submit("one").wait_for_answer("Echo: one");
+    app.submit("two").wait_for_answer("Echo: two");
+    app.submit("/options").wait_for("Sandbox");
+    app.submit("Sandbox").wait_for("read-only");
+    app.submit("none").wait_for("enable none");
+    app.press("esc").wait_gone("enable none");
+    app.press("ctrl-u esc").wait_gone("Agent options");
+    app.submit("/permissions").wait_for("bypassPermissions");
+    app.submit("yolo").wait_for("Let the agent act without asking?");
+    app.submit("enable yolo").wait_gone("Let the agent act");
+    app.wait_gone("─ Permissions");
+    app.submit("/rewind").wait_for("just now");
+    app.press("enter").wait_for("Go back to this prompt?");
+    app.press("down enter").wait_for("Forked.");
+    app.wait_gone("Echo: two");
+    app.press("ctrl-u").submit("mode").wait_for_answer("yolo none");
+}

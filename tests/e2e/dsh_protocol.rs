@@ -151,7 +151,7 @@ fn a_session_is_read_only_while_held_and_free_once_left() {
     first.turn("say one");
     first.turn("say two");
     let mut second = start(&rig, json!({}));
-    second.open(Target::Resume(id.clone())).unwrap();
+    second.resume(&id, rig.workspace()).unwrap();
     assert!(second.fact("read_only").as_str().unwrap().contains("Another process"));
 
     let user = |record: &&dtui::log::Record| record.event.kind() == "message.user";
@@ -168,10 +168,10 @@ fn a_session_is_read_only_while_held_and_free_once_left() {
     assert_eq!(first.last_line(), "answer: [redacted]");
     assert!(first.query(export).unwrap_err().contains("holds an API key"));
 
-    first.open(Target::Resume("other WAY".into())).unwrap();
+    first.resume("other WAY", rig.workspace()).unwrap();
     first.turn("say three");
     assert_eq!(said(&first), ["user: say one", "answer: one", "user: say three", "answer: three"]);
-    second.open(Target::Resume(id)).unwrap();
+    second.resume(&id, rig.workspace()).unwrap();
     second.turn("say mine now");
     assert_eq!(second.query(json!({ "method": "sessions.list" })).unwrap().as_array().unwrap().len(), 2);
     first.stop();
@@ -248,6 +248,10 @@ fn no_plugin_that_can_be_disabled_cuts_the_bridge() {
     let presets = dsh.query(json!({ "method": "permissions.list" })).unwrap();
     assert_eq!([&presets[2]["sandbox"], &presets[2]["approval"]], ["danger-full-access", "never"]);
     assert_eq!(
+        [&presets[1]["consent"], &presets[2]["consent"]],
+        [&Value::Null, &json!("enable danger-full-access")]
+    );
+    assert_eq!(
         dsh.query(json!({ "method": "sandbox.confine", "argv": ["sh"] })).unwrap()["argv"][0],
         "bwrap"
     );
@@ -270,5 +274,107 @@ fn no_plugin_that_can_be_disabled_cuts_the_bridge() {
     rig.write("~/extra.yml", off.collect::<Value>().to_string());
     dsh.query(json!({ "method": "agent.restart" })).unwrap();
     dsh.opened().unwrap();
+    dsh.stop();
+}
+
+fn select(dsh: &mut Driver, preset: &str) {
+    dsh.query(json!({ "method": "command.run", "line": format!("/permission {preset}") })).unwrap();
+}
+
+/// The sandbox that the session's commands get.
+fn sandbox(dsh: &mut Driver) -> Value {
+    dsh.query(json!({ "method": "sandbox.confine", "argv": ["true"] })).unwrap()["mode"].take()
+}
+
+#[test]
+fn the_chosen_preset_holds_through_a_restart_and_a_rewind_or_nothing_runs() {
+    let presets = |more: &str| {
+        let usual = "workspace-write: {sandbox: workspace-write, approval: ask}";
+        format!("- {{id: permission, config: {{presets: {{{usual}, {more}}}}}}}")
+    };
+    let full = "full: {sandbox: danger-full-access, approval: never}";
+    let rig = Rig::new(80, 24)
+        .file("~/presets.yml", presets(&format!("{full}, look: {{sandbox: read-only, approval: ask}}")));
+    let (mut dsh, unused) = new_session(&rig, json!({ "patches": ["presets.yml"] }));
+    select(&mut dsh, "look");
+    dsh.open(Target::New { cwd: rig.workspace(), model: None }.after(Some(unused))).unwrap();
+    assert_eq!(sandbox(&mut dsh), "read-only");
+
+    select(&mut dsh, "full");
+    dsh.turn("say one");
+    dsh.turn("say two");
+    select(&mut dsh, "look");
+    dsh.query(json!({ "method": "permissions.select", "name": "nonesuch" })).unwrap_err();
+    dsh.fork(Some(dsh.prompt_ids()[1]), &rig.workspace()).unwrap();
+    assert_eq!(dsh.fact("permission"), "look");
+    dsh.turn(r#"tool bash {"description": "Write", "command": "touch made"}"#);
+    assert!(!rig.path("made").exists());
+
+    rig.write("~/presets.yml", presets(full));
+    dsh.query(json!({ "method": "agent.restart" })).unwrap();
+    dsh.prompt("say never");
+    assert!(returned(&mut dsh).1.unwrap().contains("cannot be put back"));
+    select(&mut dsh, "workspace-write");
+    dsh.turn("say again");
+    dsh.stop();
+}
+
+#[test]
+fn calls_name_the_file_and_the_folder_that_they_use_after_a_change_of_directory() {
+    let rig = Rig::new(80, 24).file("sub/a.txt", "needle\n");
+    let (mut dsh, id) = new_session(&rig, json!({}));
+    select(&mut dsh, "read-only");
+    let escalate = r#""sandbox_permissions": "workspace-write", "justification": "It writes""#;
+    let write = |name: &str| format!(r#"write {{"file_path": "{name}", "content": "b", {escalate}}}"#);
+    let decide = |dsh: &mut Driver, title: &str, choice: usize| {
+        let ask = dsh.asked();
+        let AskKind::Approval(approval) = &ask.kind else { panic!("{ask:?}") };
+        assert_eq!(approval.call.title, title);
+        assert!(approval.call.diffs.iter().all(|diff| diff.path == title));
+        dsh.answer(&ask, Answer::Choice(approval.choices[choice].id.clone()));
+        dsh.ended();
+    };
+    dsh.prompt(&format!("tool working_directory {{\"cd\": \"sub\"}}\nalso {}", write("b.txt")));
+    decide(&mut dsh, "sub/b.txt", 0);
+    assert_eq!(rig.read("sub/b.txt"), "b");
+    dsh.prompt(&format!(r#"tool bash {{"description": "Make", "command": "touch c", {escalate}}}"#));
+    decide(&mut dsh, "cd sub && touch c", 0);
+    dsh.prompt(&format!("tool {}", write("no.txt")));
+    decide(&mut dsh, "sub/no.txt", 1);
+    let calls =
+        |dsh: &Driver| dsh.lines().into_iter().filter(|line| line.contains(" => ")).collect::<Vec<_>>();
+    let live = calls(&dsh);
+    assert!(live[1].starts_with("Edit Done: sub/b.txt [sub/b.txt "), "{live:?}");
+
+    dsh.resume(&id, rig.workspace()).unwrap();
+    assert_eq!(calls(&dsh), live);
+    dsh.prompt(&format!("tool {}", write("d.txt")));
+    decide(&mut dsh, "sub/d.txt", 0);
+    dsh.stop();
+}
+
+/// dsh 0.1.5 wrote the fixture. Its long prompts are cut, and its folder is a placeholder.
+#[test]
+fn a_session_of_dsh_0_1_is_resumed_by_its_title_from_its_own_folder_only() {
+    let rig = Rig::new(80, 24);
+    let workspace = rig.workspace().display().to_string();
+    let log = include_str!("../fixtures/dsh/session.v3.jsonl").replace("/workspace", &workspace);
+    let header: Value = serde_json::from_str(log.lines().next().unwrap()).unwrap();
+    let id = header["id"].as_str().unwrap();
+    let frames = log.split_inclusive('\n').flat_map(|line| zstd::encode_all(line.as_bytes(), 1).unwrap());
+    let folder = format!("~/.dsh/sessions/-{}--/{id}", workspace.replace('/', "-"));
+    rig.write(&format!("{folder}/session.v3.jsonl.zstd"), frames.collect::<Vec<_>>());
+
+    let mut dsh = start(&rig, json!({}));
+    let title = "say Written long ago.";
+    assert!(dsh.resume(title, rig.home()).unwrap_err().ends_with(&format!("{id} in {workspace}")));
+    assert_eq!(dsh.resume(title, rig.workspace()).as_deref(), Ok(id));
+    dsh.turn("say And now.");
+    assert_eq!(said(&dsh)[1..], ["answer: Written long ago.", "user: say And now.", "answer: And now."]);
+    assert!(rig.model().wait_for_request("say And now.")["body"].to_string().contains("Written long ago."));
+
+    let odd = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(b"caf\xe9");
+    let refused = dsh.open(Target::New { cwd: rig.workspace().join(odd), model: None });
+    assert!(refused.unwrap_err().contains("not valid UTF-8"));
     dsh.stop();
 }

@@ -79,7 +79,10 @@ fn resume(app: &mut App, call: &Call) -> Outcome {
             tab.retry_open();
             go(app, at)
         }
-        None => open(app, call, which, Target::Resume(wanted)),
+        None => {
+            let cwd = app.tab(call.slot)?.cwd().to_owned();
+            open(app, call, which, Target::Resume { name: wanted, cwd })
+        }
     }
 }
 

@@ -347,7 +347,9 @@ impl Chat {
             Some(Action::New) => {
                 self.switch(Target::New { cwd: self.cwd.clone(), model: None }, "This is a new session.")
             }
-            Some(Action::Resume(session)) => self.switch(Target::Resume(session), "Resumed."),
+            Some(Action::Resume(name)) => {
+                self.switch(Target::Resume { name, cwd: self.cwd.clone() }, "Resumed.")
+            }
             Some(Action::Say(text)) => self.say(&text),
             Some(Action::Ask(query, shown)) => self.query = Some((self.headless.session.query(query), shown)),
         }

@@ -8,7 +8,9 @@ use super::form::Form;
 use super::rpc::{CANCELLED, Failure, INVALID_PARAMS};
 use super::{items, text};
 use crate::harness::{Report, Slot, Update};
-use crate::log::{Answer, Approval, Ask, AskKind, Choice, ChoiceKind, Level, Question, QuestionOption};
+use crate::log::{
+    Answer, Approval, Ask, AskKind, Choice, ChoiceKind, Level, Question, QuestionOption, Reply,
+};
 
 const OPENED: &str = "I will open it";
 
@@ -87,7 +89,7 @@ impl Client {
     }
 
     fn is_listening(&self, slot: &Slot) -> bool {
-        self.sessions.get(slot).is_some_and(|session| !session.muted)
+        self.sessions.get(slot).is_some_and(|session| !session.is_muted())
     }
 
     pub fn ask_permission(
@@ -96,8 +98,7 @@ impl Client {
         request: &Value,
         params: &Value,
     ) -> Result<Option<Value>, Failure> {
-        let cancelled = json!({ "outcome": { "outcome": "cancelled" } });
-        let Some(slot) = slot.filter(|slot| self.is_listening(slot)) else { return Ok(Some(cancelled)) };
+        let Some(slot) = slot.filter(|slot| self.is_listening(slot)) else { return Ok(Some(decision(None))) };
         let choices: Vec<_> = items(&params["options"]).iter().filter_map(choice).collect();
         let session = self.session(slot);
         session.deliver();
@@ -109,18 +110,55 @@ impl Client {
         // An approval shows the whole input, so a reason that is one of the arguments would be there twice.
         let reason =
             call.description.clone().filter(|reason| !call.input.read().contains(&json!(reason).to_string()));
-        let approval = Approval { reason, call, choices: choices.clone() };
-        let id = request.clone();
-        self.relay(slot, request, None, AskKind::Approval(approval), move |client, answer| {
-            let chosen = answer.and_then(|answer| match answer {
-                Answer::Choice(chosen) => choices.iter().find(|choice| choice.id == chosen),
-                _ => choices.iter().find(|choice| choice.kind == ChoiceKind::RejectOnce),
-            });
-            let selected =
-                |choice: &Choice| json!({ "outcome": { "outcome": "selected", "optionId": choice.id } });
-            client.rpc.respond(&id, Ok(chosen.map_or(cancelled, selected)));
-        });
+        self.ask_approval(slot, request.clone(), Approval { reason, call, choices });
         Ok(None)
+    }
+
+    fn ask_approval(&mut self, slot: Slot, request: Value, approval: Approval) {
+        self.relay(
+            slot,
+            &request.clone(),
+            None,
+            AskKind::Approval(approval.clone()),
+            move |client, answer| {
+                let chosen = answer.and_then(|answer| match answer {
+                    Answer::Choice(chosen) => approval.choices.iter().find(|choice| choice.id == chosen),
+                    _ => approval.choices.iter().find(|choice| choice.kind == ChoiceKind::RejectOnce),
+                });
+                let result = decision(chosen);
+                let allowed = chosen
+                    .filter(|choice| matches!(choice.kind, ChoiceKind::AllowOnce | ChoiceKind::AllowAlways));
+                let phrase = allowed
+                    .and_then(|choice| client.sessions.get(&slot)?.settings.consent_for_approval(&choice.id));
+                match phrase {
+                    Some(phrase) => client.ask_consent(slot, request, approval, phrase, result),
+                    None => client.rpc.respond(&request, Ok(result)),
+                }
+            },
+        );
+    }
+
+    /// Responds with `result` if the user types `phrase`, and otherwise goes back to the approval.
+    fn ask_consent(&mut self, slot: Slot, request: Value, approval: Approval, phrase: String, result: Value) {
+        let text =
+            format!("This may leave the agent with no sandbox or approvals. Type \"{phrase}\" to go on.");
+        let question = Question { id: "consent".into(), text, free: true, ..Question::default() };
+        self.relay(
+            slot,
+            &request.clone(),
+            None,
+            AskKind::Questions(vec![question]),
+            move |client, answer| {
+                let is_phrase = |reply: &Reply| reply.custom.as_deref().map(str::trim) == Some(&phrase);
+                match answer {
+                    Some(Answer::Questions(replies)) if replies.iter().any(is_phrase) => {
+                        client.rpc.respond(&request, Ok(result))
+                    }
+                    Some(_) => client.ask_approval(slot, request, approval),
+                    None => client.rpc.respond(&request, Ok(decision(None))),
+                }
+            },
+        );
     }
 
     pub fn elicit(
@@ -214,8 +252,16 @@ impl Client {
     }
 }
 
+fn decision(choice: Option<&Choice>) -> Value {
+    match choice {
+        Some(choice) => json!({ "outcome": { "outcome": "selected", "optionId": choice.id } }),
+        None => json!({ "outcome": { "outcome": "cancelled" } }),
+    }
+}
+
 fn choice(option: &Value) -> Option<Choice> {
     let id = text(&option["optionId"])?;
-    let kind = ChoiceKind::deserialize(&option["kind"]).ok()?;
+    // One of a kind from a later version is still offered, as the kind that is never chosen lightly.
+    let kind = ChoiceKind::deserialize(&option["kind"]).unwrap_or(ChoiceKind::AllowAlways);
     Some(Choice { label: text(&option["name"]).unwrap_or_else(|| id.clone()), id, kind })
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::client::{Client, Link};
 use super::{Ending, items, text};
-use crate::harness::{Login, Slot, Update};
+use crate::harness::{Login, Slot, Update, path_text};
 use crate::log::{Answer, Ask, AskKind, Level, Question, QuestionOption};
 
 impl Client {
@@ -73,10 +73,12 @@ impl Client {
             Ok(command) => command.into_std(),
             Err(reason) => return then(self, Err(reason)),
         };
-        let own = std::iter::once(command.get_program())
-            .chain(command.get_args())
-            .map(|word| word.to_string_lossy().into());
-        let argv = own.chain(items(&method["args"]).iter().filter_map(text)).collect();
+        let own = std::iter::once(command.get_program()).chain(command.get_args());
+        let mut argv: Vec<_> = match own.map(|word| path_text(word.as_ref()).map(str::to_owned)).collect() {
+            Ok(own) => own,
+            Err(reason) => return then(self, Err(reason)),
+        };
+        argv.extend(items(&method["args"]).iter().filter_map(text));
         let mut env = self.launch.spec.env.clone();
         env.extend(
             method["env"]

@@ -8,11 +8,12 @@ use tokio::sync::mpsc::UnboundedSender;
 use super::asks::OpenAsk;
 use super::rpc::{Cause, Failure, INVALID_PARAMS, Outcome, Rpc, UNKNOWN_METHOD};
 use super::session::{Phase, Session};
-use super::store::Store;
+use super::store::{self, Store};
 use super::terminals::Terminals;
 use super::{Ending, Program, files};
 use crate::base::Sink;
 use crate::harness::child::{Peer, Secrets};
+use crate::harness::permission::PermissionStore;
 use crate::harness::{Launch, Query, Report, Request, Slot, Status, Update, refuse};
 
 const PROTOCOL_VERSION: u64 = 1;
@@ -44,6 +45,7 @@ pub struct Client {
     pub agent: Value,
     pub rpc: Rpc,
     pub store: Store,
+    pub permissions: PermissionStore,
     pub sessions: BTreeMap<Slot, Session>,
     pub asks: Vec<OpenAsk>,
     pub terminals: Terminals,
@@ -54,6 +56,9 @@ impl Client {
     pub fn new(launch: Launch, program: Program, report: Sink<Report>, later: UnboundedSender<Job>) -> Self {
         Self {
             store: Store::of(&launch),
+            permissions: PermissionStore::new(
+                launch.paths.state.join("permissions").join(store::identity(&launch)),
+            ),
             secrets: Secrets::of(&launch.spec),
             keys: Secrets::keys_of(&launch.spec),
             launch,
@@ -110,7 +115,7 @@ impl Client {
                 "terminal": spec.terminal,
                 "auth": { "terminal": true },
                 "elicitation": { "form": {}, "url": {} },
-                "session": { "configOptions": { "boolean": {} } },
+                "session": { "configOptions": { "boolean": {} }, "cursors": {} },
             },
         });
         self.rpc.call("initialize", params, Self::initialized);
@@ -143,6 +148,7 @@ impl Client {
         self.terminals = Terminals::default();
         for session in self.sessions.values_mut().filter(|session| session.phase != Phase::Unopened) {
             session.phase = Phase::Detached;
+            session.finish_output();
         }
     }
 
@@ -177,7 +183,7 @@ impl Client {
 
     pub fn request(&mut self, slot: Slot, request: Request) {
         match request {
-            Request::Open(target) => self.want(slot, target),
+            Request::Open(target) => self.want(slot, target.after(None)),
             Request::Cancel => self.cancel(slot),
             Request::Answer { ask, answer } => self.answered(&ask, answer),
             Request::Close => return self.close(slot),
@@ -230,7 +236,14 @@ impl Client {
     pub fn updated(&mut self, mut params: Value) {
         params.get_mut("update").into_iter().for_each(|update| self.keys.scrub_value(update));
         if let Some(slot) = self.slot_of(&params["sessionId"]) {
-            return self.session(slot).update(&params["update"]);
+            let session = self.session(slot);
+            let before = session.settings.access();
+            session.update(&params["update"]);
+            // The user can also tighten the mode by one of the agent's own commands or approvals.
+            if session.phase == Phase::Open && session.settings.access() < before {
+                self.remember_stricter_mode(slot);
+            }
+            return;
         }
         let expected = self.sessions.values().any(|session| session.phase == Phase::Attaching);
         if expected && self.early_updates.len() < EARLY_UPDATES {

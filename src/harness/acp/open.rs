@@ -6,17 +6,20 @@ use serde_json::{Value, json};
 
 use super::client::Client;
 use super::listing::Listed;
+use super::prompts::Prompts;
 use super::rpc::{AUTH_REQUIRED, Cause, Failure, INTERNAL, NOT_FOUND, Outcome};
 use super::session::{Phase, Session};
 use super::settings::MODEL;
 use super::text;
-use crate::harness::{Slot, Target, Update};
+use crate::harness::permission::{Chosen, not_restored};
+use crate::harness::resume::{self, Candidate};
+use crate::harness::{Slot, Target, Update, path_text};
 use crate::log::{Event, Fact, ImageLimits, Level, Record, TurnEnd};
 
 impl Client {
     /// Notes what `slot` is to open, and shows the end of its stored log while the agent starts.
     pub fn want(&mut self, slot: Slot, target: Target) {
-        let stored = if let Target::Resume(id) = &target { Some(id.clone()) } else { None };
+        let stored = if let Target::Resume { name, .. } = &target { Some(name.clone()) } else { None };
         let session = self.session(slot);
         (session.phase, session.target) = (Phase::Detached, Some(target));
         stored.into_iter().for_each(|id| self.show_stored(slot, &id));
@@ -31,6 +34,8 @@ impl Client {
             newest.push(Record::now(Event::TurnEnded { reason: TurnEnd::Interrupted, error: None }));
         }
         let session = self.session(slot);
+        let last_prompt = newest.iter().filter_map(|record| record.seq).next_back();
+        session.translator.prompts.count = last_prompt.unwrap_or_else(|| pages.earlier_prompts());
         session.send(Update::History(newest));
         session.earlier = Some(pages);
     }
@@ -58,10 +63,19 @@ impl Client {
         let used = session.log.as_ref().filter(|log| !log.summary.unused).map(|log| log.summary.id.clone());
         match (session.target.clone(), used) {
             (None, Some(id)) => self.take_up(slot, &id, &cwd),
-            (None, None) => self.create(slot, cwd, None),
-            (Some(Target::New { cwd, model }), _) => {
-                self.create(slot, self.agent_cwd(&cwd), model.or(self.launch.spec.model.clone()))
+            (None, None) => {
+                let previous = session.id().map(str::to_owned);
+                self.create(slot, cwd, None, previous);
             }
+            (Some(Target::New { cwd, model }), _) => {
+                self.create(slot, self.agent_cwd(&cwd), model.or(self.launch.spec.model.clone()), None)
+            }
+            (Some(Target::Successor { previous, cwd, model }), _) => self.create(
+                slot,
+                self.agent_cwd(&cwd),
+                model.or(self.launch.spec.model.clone()),
+                Some(previous),
+            ),
             (Some(Target::Subagent { .. }), _) => {
                 let reason = format!("{} does not show a subagent's own transcript.", self.title());
                 self.not_opened(slot, Failure::new(NOT_FOUND, reason));
@@ -77,24 +91,33 @@ impl Client {
         let listed = match (listed, &target) {
             (Ok(listed), _) => listed,
             // An id may still be good when the list is not to be had.
-            (Err(Failure { cause: Cause::Code(code), .. }), Target::Resume(_)) if code != AUTH_REQUIRED => {
+            (Err(Failure { cause: Cause::Code(code), .. }), Target::Resume { .. })
+                if code != AUTH_REQUIRED =>
+            {
                 Vec::new()
             }
             (Err(failure), _) => return self.not_opened(slot, failure),
         };
         let found = match &target {
-            Target::Resume(name) => {
-                let by_title = |session: &&Listed| {
-                    session.title.as_ref().is_some_and(|title| title.eq_ignore_ascii_case(name))
-                };
-                listed.iter().find(|session| session.id == *name).or_else(|| listed.iter().find(by_title))
+            Target::Resume { name, cwd } => {
+                let with_id = |id: &str| listed.iter().find(|session| session.id == id);
+                let candidates = listed.iter().map(|session| Candidate {
+                    id: &session.id,
+                    title: session.title.as_deref(),
+                    cwd: &session.cwd,
+                });
+                match (with_id(name), resume::by_title(name, &self.agent_cwd(cwd), candidates)) {
+                    (Some(found), _) => Some(found),
+                    (None, Ok(id)) => id.and_then(with_id),
+                    (None, Err(reason)) => return self.not_opened(slot, Failure::new(NOT_FOUND, reason)),
+                }
             }
             Target::Latest { cwd } => listed.iter().find(|session| session.cwd == self.agent_cwd(cwd)),
             _ => None,
         };
         match (found, target) {
             (Some(found), _) => self.take_up(slot, &found.id, &found.cwd),
-            (None, Target::Resume(id)) => self.take_up(slot, &id, &self.agent_cwd(&self.launch.cwd)),
+            (None, Target::Resume { name, cwd }) => self.take_up(slot, &name, &self.agent_cwd(&cwd)),
             (None, _) => self
                 .not_opened(slot, Failure::new(NOT_FOUND, "There is no session to continue in this folder.")),
         }
@@ -121,8 +144,11 @@ impl Client {
         session.log = Some(log);
     }
 
-    fn create(&mut self, slot: Slot, cwd: PathBuf, model: Option<String>) {
-        let params = json!({ "cwd": cwd.to_string_lossy(), "mcpServers": [] });
+    fn create(&mut self, slot: Slot, cwd: PathBuf, model: Option<String>, previous: Option<String>) {
+        let params = match path_text(&cwd) {
+            Ok(cwd) => json!({ "cwd": cwd, "mcpServers": [] }),
+            Err(reason) => return self.not_opened(slot, Failure::new(INTERNAL, reason)),
+        };
         self.rpc.call("session/new", params, move |client, outcome| {
             let named = |reply: Value| {
                 Ok((
@@ -135,18 +161,22 @@ impl Client {
                 Ok(_) => return,
                 Err(failure) => return client.not_opened(slot, failure),
             };
+            if let Some(Err(reason)) = previous.map(|previous| client.permissions.copy(&previous, &id)) {
+                return client.not_opened(slot, Failure::new(INTERNAL, reason));
+            }
             client.identify(slot, &id, &cwd);
+            client.session(slot).translator.prompts = Prompts::default();
             client.session(slot).save(|log| log.change(|summary| summary.unused = true));
             client.session(slot).configure(&reply);
             std::mem::take(&mut client.early_updates).into_iter().for_each(|update| client.updated(update));
             match model {
                 Some(model) => {
                     client.change(slot, MODEL, model.into(), move |client, changed| match changed {
-                        Ok(_) => client.opened(slot),
+                        Ok(_) => client.restore_permissions(slot),
                         Err(failure) => client.not_opened(slot, failure),
                     })
                 }
-                None => client.opened(slot),
+                None => client.restore_permissions(slot),
             }
         });
     }
@@ -156,6 +186,10 @@ impl Client {
             return self.not_opened(slot, Failure::new(INTERNAL, "That session is open already."));
         }
         self.identify(slot, id, cwd);
+        let params = match path_text(&self.session(slot).cwd) {
+            Ok(cwd) => json!({ "sessionId": id, "cwd": cwd, "mcpServers": [] }),
+            Err(reason) => return self.not_opened(slot, Failure::new(INTERNAL, reason)),
+        };
         let (title, loads, resumes) =
             (self.title(), self.can("/loadSession"), self.can("/sessionCapabilities/resume"));
         let first = self.session(slot).target.is_some();
@@ -177,20 +211,24 @@ impl Client {
             None => {
                 // The agent's own log is the truth, but after a restart the history is on screen already.
                 let replays = loads && (first || !resumes);
-                (session.replay, session.muted) = (replays.then(Vec::new), false);
-                let params =
-                    json!({ "sessionId": id, "cwd": session.cwd.to_string_lossy(), "mcpServers": [] });
+                session.replay = replays.then(Vec::new);
+                let shown = replays.then(|| std::mem::take(&mut session.translator.prompts));
                 let method = if replays { "session/load" } else { "session/resume" };
-                self.rpc.call(method, params, move |client, outcome| client.taken_up(slot, outcome));
+                self.rpc.call(method, params, move |client, outcome| client.taken_up(slot, outcome, shown));
             }
         }
     }
 
-    fn taken_up(&mut self, slot: Slot, outcome: Outcome) {
+    /// `shown` are the prompts on screen, if the agent has replayed its own meanwhile.
+    fn taken_up(&mut self, slot: Slot, outcome: Outcome, shown: Option<Prompts>) {
         let Some(session) = self.sessions.get_mut(&slot) else { return };
-        session.translator.finish();
-        session.pass_on();
+        session.finish_output();
         let replay = session.replay.take().filter(|replay| !replay.is_empty() && session.target.is_some());
+        if let Some(shown) = shown
+            && (replay.is_none() || outcome.is_err())
+        {
+            session.translator.prompts = shown;
+        }
         match outcome {
             Ok(reply) => {
                 if let Some(replay) = replay {
@@ -199,7 +237,7 @@ impl Client {
                 }
                 session.configure(&reply);
                 session.fact(Fact::ReadOnly(None));
-                self.opened(slot);
+                self.restore_permissions(slot);
             }
             Err(Failure { cause, message }) => {
                 let message = format!("Cannot resume \"{}\": {message}", session.id().unwrap_or_default());
@@ -208,9 +246,40 @@ impl Client {
         }
     }
 
+    /// Puts back what the user chose, and only then opens the session, so that no prompt runs before.
+    fn restore_permissions(&mut self, slot: Slot) {
+        let Some(session) = self.sessions.get_mut(&slot) else { return };
+        session.blocked = None;
+        match self.permissions.get(session.id().unwrap_or_default()) {
+            Ok(chosen) => self.restore_each(slot, chosen),
+            Err(cause) => {
+                session.block(not_restored(&cause));
+                self.opened(slot);
+            }
+        }
+    }
+
+    /// Each is sent even if it seems to be in force, since a reply to a resume need not give the settings.
+    fn restore_each(&mut self, slot: Slot, mut chosen: Chosen) {
+        let Some((name, value)) = chosen.pop_first() else { return self.opened(slot) };
+        self.change(slot, &name.clone(), value.clone(), move |client, outcome| {
+            let Some(session) = client.sessions.get_mut(&slot) else { return };
+            match outcome {
+                // The next process tries again.
+                Err(Failure { cause: Cause::Disconnected, .. }) => return,
+                Err(failure) => session.block(not_restored(&failure.message)),
+                Ok(_) if session.settings.find(&name).is_some_and(|setting| setting.value == value) => {}
+                Ok(_) => session.block(not_restored(&format!("the agent did not take {value}"))),
+            }
+            client.restore_each(slot, chosen);
+        });
+    }
+
     fn read_only(&mut self, slot: Slot, reason: String) {
         let session = self.session(slot);
         session.log.iter_mut().for_each(|log| log.writable = false);
+        // The agent may still know the session, with permissions that were not put back.
+        session.blocked = Some(reason.clone());
         session.fact(Fact::ReadOnly(Some(reason)));
         self.opened(slot);
     }
@@ -222,7 +291,7 @@ impl Client {
         let (capabilities, takes_images) = (self.capabilities(slot), self.can("/promptCapabilities/image"));
         let local = self.launch.cwd.clone();
         let session = self.session(slot);
-        let first = session.target.take().is_some();
+        let target = session.target.take();
         session.phase = Phase::Open;
         session.fact(Fact::Capabilities(capabilities));
         session.fact(Fact::ImageLimits(
@@ -232,8 +301,9 @@ impl Client {
         let is_here = session.cwd.is_dir();
         let cwd = if is_here { session.cwd.clone() } else { local };
         session.send(Update::Opened { id: session.id().unwrap_or_default().into(), cwd });
-        if first && !is_here {
-            session.note(Level::Info, &format!("The agent works in {}.", session.cwd.display()));
+        let is_elsewhere = matches!(&target, Some(Target::Resume { cwd, .. }) if *cwd != session.cwd);
+        if target.is_some() && (is_elsewhere || !is_here) {
+            session.note(Level::Info, &resume::elsewhere(&session.cwd));
         }
         self.show_earlier(slot);
         self.proceed(slot);

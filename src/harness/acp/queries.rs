@@ -4,10 +4,11 @@
 use serde_json::{Value, json};
 
 use super::client::Client;
-use super::rpc::{Failure, INVALID_PARAMS, Outcome, UNKNOWN_METHOD};
+use super::rpc::{Failure, INTERNAL, INVALID_PARAMS, Outcome, UNKNOWN_METHOD};
 use super::settings::{Change, EFFORT, MODE, MODEL};
 use super::{items, text};
-use crate::harness::{Query, Slot};
+use crate::harness::permission::Chosen;
+use crate::harness::{Query, Report, Slot, Target, path_text};
 use crate::log::{Fact, Level};
 
 const ALWAYS: [&str; 5] =
@@ -55,8 +56,8 @@ impl Client {
             Query::ListModels {} => Ok(settings.list_models()),
             Query::ListPermissions {} => Ok(settings.list_modes()),
             Query::ListOptions {} => Ok(settings.list_others()),
-            Query::SelectPermission { name } => return self.change(slot, MODE, name.into(), reply),
-            Query::SetOption { id, value } => return self.change(slot, &id, value, reply),
+            Query::SelectPermission { name } => return self.choose(slot, MODE, name.into(), reply),
+            Query::SetOption { id, value } => return self.choose(slot, &id, value, reply),
             Query::SelectModel { provider, id, effort } => {
                 let qualified = provider.map(|provider| format!("{provider}/{id}").into());
                 let known = |name: &Value| settings.of(MODEL).is_some_and(|model| model.change(name).is_ok());
@@ -87,13 +88,7 @@ impl Client {
                 self.store.forget(&id);
                 Ok(Value::Null)
             }
-            Query::Fork { before: None } if self.can("/sessionCapabilities/fork") => {
-                let params = json!({ "sessionId": own, "cwd": self.session(slot).cwd.to_string_lossy(), "mcpServers": [] });
-                self.rpc.call("session/fork", params, move |client, outcome| {
-                    reply(client, outcome.map(|fork| json!({ "id": text(&fork["sessionId"]) })));
-                });
-                return;
-            }
+            Query::Fork { before } => return self.fork(slot, before, reply),
             Query::LogIn {} => {
                 return self.sign_in(
                     slot,
@@ -115,6 +110,109 @@ impl Client {
         reply(self, outcome);
     }
 
+    /// Changes a setting for the user, and keeps it for the session's next process if it governs permissions.
+    fn choose(
+        &mut self,
+        slot: Slot,
+        name: &str,
+        value: Value,
+        then: impl FnOnce(&mut Self, Outcome) + 'static,
+    ) {
+        let settings = &self.session(slot).settings;
+        let change = settings.find(name).and_then(|setting| setting.change(&value).ok());
+        let chosen = change.filter(|change| change.governs_permissions).map(|change| {
+            // The mode goes by its category, since an agent can move it between `modes` and its options.
+            let is_mode = settings.of(MODE).is_some_and(|mode| mode.id == change.id);
+            (if is_mode { MODE.to_owned() } else { change.id }, change.value)
+        });
+        self.change(slot, name, value, move |client, outcome| {
+            if let (Ok(_), Some(chosen)) = (&outcome, chosen) {
+                client.remember(slot, chosen);
+            }
+            then(client, outcome);
+        });
+    }
+
+    fn remember(&mut self, slot: Slot, choice: (String, Value)) {
+        let Some(session) = self.sessions.get_mut(&slot) else { return };
+        let id = session.id().unwrap_or_default().to_owned();
+        let mut chosen = self.permissions.get(&id).unwrap_or_default();
+        // Choosing again is how the user gives up on what could not be put back.
+        if session.blocked.take().is_some() {
+            chosen.retain(|name, value| {
+                session.settings.find(name).is_some_and(|setting| setting.value == *value)
+            });
+        }
+        chosen.extend(Chosen::from([choice]));
+        if let Err(warning) = self.permissions.set(&id, chosen) {
+            self.report.send(Report::Warning(warning));
+        }
+    }
+
+    /// Keeps a mode that the agent has tightened, unless the user's own choice may be stricter still.
+    pub fn remember_stricter_mode(&mut self, slot: Slot) {
+        let Some(session) = self.sessions.get(&slot).filter(|session| session.blocked.is_none()) else {
+            return;
+        };
+        let Ok(chosen) = self.permissions.get(session.id().unwrap_or_default()) else { return };
+        if let Some(mode) = session.settings.of(MODE)
+            && chosen.get(MODE).is_none_or(|chosen| session.settings.is_stricter_than(chosen))
+        {
+            self.remember(slot, (MODE.into(), mode.value.clone()));
+        }
+    }
+
+    fn fork(&mut self, slot: Slot, before: Option<u64>, then: impl FnOnce(&mut Self, Outcome) + 'static) {
+        let (title, can_fork) = (self.title(), self.can("/sessionCapabilities/fork"));
+        let session = self.session(slot);
+        let refusal = |reason: String| Err(Failure::new(INVALID_PARAMS, reason));
+        let Some(source) = session.log.as_ref().map(|log| log.summary.clone()) else {
+            return then(self, refusal("The session is not open.".into()));
+        };
+        let prompts = &session.translator.prompts;
+        if before.is_some_and(|seq| !(1..=prompts.count).contains(&seq)) {
+            return then(self, refusal("This session has no such prompt.".into()));
+        }
+        let cursor = before.and_then(|seq| prompts.cursor_before(seq)).map(str::to_owned);
+        if (before == Some(1) && cursor.is_none()) || source.unused {
+            return then(self, Ok(json!({ "id": Target::empty_copy_of(&source.id) })));
+        }
+        if !can_fork {
+            return then(self, refusal(format!("{title} cannot fork a conversation.")));
+        }
+        if before.is_some() && cursor.is_none() {
+            let reason = format!(
+                "{title} cannot cut the conversation at that prompt. /fork copies all of it, and going back to \
+                 the first prompt starts a new session."
+            );
+            return then(self, refusal(reason));
+        }
+        let mut params = match path_text(&session.cwd) {
+            Ok(cwd) => json!({ "sessionId": source.id, "cwd": cwd, "mcpServers": [] }),
+            Err(reason) => return then(self, refusal(reason)),
+        };
+        if let Some(cursor) = cursor {
+            params["cursorId"] = cursor.into();
+        }
+        self.rpc.call("session/fork", params, move |client, outcome| {
+            let outcome = outcome.and_then(|reply| {
+                let copy =
+                    text(&reply["sessionId"]).ok_or(Failure::new(INTERNAL, "The agent named no session."))?;
+                client
+                    .permissions
+                    .copy(&source.id, &copy)
+                    .map_err(|reason| Failure::new(INTERNAL, reason))?;
+                // An agent that replays its sessions needs no log of dtui's.
+                if !client.can("/loadSession") {
+                    let copied = client.store.copy(&source, &copy, before);
+                    copied.map_err(|error| Failure::new(INTERNAL, format!("{error:#}")))?;
+                }
+                Ok(json!({ "id": copy }))
+            });
+            then(client, outcome);
+        });
+    }
+
     /// Sets the option with this id, or else the first of this category.
     pub fn change(
         &mut self,
@@ -125,8 +223,8 @@ impl Client {
     ) {
         let missing = format!("{} has no setting \"{name}\".", self.title());
         let session = self.session(slot);
-        let setting = session.settings.named(name).or_else(|| session.settings.of(name));
-        let Change { method, mut params, id, value } =
+        let setting = session.settings.find(name);
+        let Change { method, mut params, id, value, .. } =
             match setting.ok_or(missing).and_then(|setting| setting.change(&value)) {
                 Ok(change) => change,
                 Err(reason) => return then(self, Err(Failure::new(INVALID_PARAMS, reason))),

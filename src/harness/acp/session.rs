@@ -43,8 +43,8 @@ pub struct Session {
     pub turn: Option<Turn>,
     /// The agent has not yet answered a prompt that was cancelled.
     pub stopping: bool,
-    /// Whether what the agent says now belongs to a turn that was cancelled.
-    pub muted: bool,
+    /// Why no prompt may run: a permission that the user chose could not be put back.
+    pub blocked: Option<String>,
     /// The id of the latest `authenticate` request.
     pub signing_in: Option<u64>,
     pub translator: Translator,
@@ -67,7 +67,7 @@ impl Session {
             waiting: VecDeque::new(),
             turn: None,
             stopping: false,
-            muted: false,
+            blocked: None,
             signing_in: None,
             translator: Translator::new(keys.clone()),
             settings: Settings::default(),
@@ -77,6 +77,17 @@ impl Session {
 
     pub fn id(&self) -> Option<&str> {
         self.log.as_ref().map(|log| log.summary.id.as_str())
+    }
+
+    /// Whether what the agent says now belongs to a turn that was cancelled, and that it has not yet ended.
+    pub fn is_muted(&self) -> bool {
+        self.stopping || self.turn.as_ref().is_some_and(|turn| turn.cancelled)
+    }
+
+    /// Logs what the agent has said outside a turn, which no reply will end.
+    pub fn finish_output(&mut self) {
+        self.translator.finish();
+        self.pass_on();
     }
 
     pub fn send(&self, update: Update) {
@@ -90,6 +101,11 @@ impl Session {
     /// A line for the transcript that is about this run of dtui, and so is not stored.
     pub fn note(&self, level: Level, text: &str) {
         self.send(Update::Record(Record::now(Event::Notice { level, text: text.into() })));
+    }
+
+    pub fn block(&mut self, reason: String) {
+        self.note(Level::Error, &reason);
+        self.blocked = Some(reason);
     }
 
     pub fn record(&mut self, record: Record) {
@@ -133,9 +149,11 @@ impl Session {
             "config_option_update" | "current_mode_update" => self.configure(update),
             "usage_update" => self.measure(update),
             "session_info_update" => self.describe(update),
+            // It says nothing of whether the agent has taken the prompt.
+            "cursor_update" => self.translator.update(kind, update),
             // In a turn it is the echo of a prompt that the log has already.
             "user_message_chunk" if !replaying => {}
-            "agent_message_chunk" | "agent_thought_chunk" | "tool_call" if self.muted => {}
+            "agent_message_chunk" | "agent_thought_chunk" | "tool_call" if self.is_muted() => {}
             "tool_call_update"
                 if self.turn.is_none() && !replaying && !self.translator.calls.knows(update) => {}
             _ => {
@@ -209,6 +227,7 @@ impl Session {
 
     pub fn close(&mut self) {
         self.end_turn(TurnEnd::Cancelled, None);
+        self.finish_output();
         for request in std::mem::take(&mut self.waiting) {
             refuse(&self.report, self.slot, request, "The session was closed.");
         }

@@ -4,11 +4,14 @@ use serde_json::{Value, json};
 
 use super::{items, text};
 use crate::base::fuzzy;
+use crate::harness::permission::Access;
 use crate::log::{Fact, Model};
 
 pub const MODEL: &str = "model";
 pub const MODE: &str = "mode";
 pub const EFFORT: &str = "thought_level";
+/// An option whose id or category has one of these in it is taken to govern permissions.
+const PERMISSION_WORDS: [&str; 7] = ["permission", "approv", "sandbox", "access", "bypass", "danger", "yolo"];
 
 #[derive(Default)]
 pub struct Settings {
@@ -22,7 +25,7 @@ pub struct Setting {
     name: String,
     description: Option<String>,
     category: String,
-    value: Value,
+    pub value: Value,
     choices: Vec<Alternative>,
     /// The method and the parameter that set it, unless it is a config option.
     method: Option<(&'static str, &'static str)>,
@@ -41,6 +44,7 @@ pub struct Change {
     pub params: Value,
     pub id: String,
     pub value: Value,
+    pub governs_permissions: bool,
 }
 
 impl Alternative {
@@ -128,6 +132,33 @@ impl Setting {
         self.current().map(|choice| choice.label().to_owned()).or_else(|| text(&self.value))
     }
 
+    fn governs_permissions(&self) -> bool {
+        let names = format!("{} {}", self.id, self.category).to_lowercase();
+        self.category == MODE
+            || PERMISSION_WORDS.iter().any(|word| names.contains(word))
+            || self.choices.iter().any(|choice| self.access(&choice.value) == Access::Unrestricted)
+    }
+
+    fn access(&self, value: &Value) -> Access {
+        match value.as_str().unwrap_or_default() {
+            // Codex's `auto` is its sandbox. Claude's has none, and lets a model give the approvals.
+            "auto" if self.choices.iter().any(|choice| choice.value == "full-access") => Access::Edits,
+            mode => Access::of(mode),
+        }
+    }
+
+    /// The phrase that the user must type to pick `choice`, if it needs one.
+    fn consent(&self, choice: &Alternative) -> Option<String> {
+        if !self.governs_permissions() {
+            return None;
+        }
+        match choice.value {
+            Value::Bool(false) => Some(format!("disable {}", self.id)),
+            Value::Bool(true) => Some(format!("enable {}", self.id)),
+            _ => self.access(&choice.value).consent(choice.label()),
+        }
+    }
+
     /// The request that picks `wanted`: a value, or a name of one.
     pub fn change(&self, wanted: &Value) -> Result<Change, String> {
         let name = wanted.as_str().map_or_else(|| wanted.to_string(), str::to_owned);
@@ -148,7 +179,13 @@ impl Setting {
             ),
             None => ("session/set_config_option", json!({ "configId": self.id, "value": value })),
         };
-        Ok(Change { method, params, id: self.id.clone(), value: value.clone() })
+        Ok(Change {
+            method,
+            params,
+            id: self.id.clone(),
+            value: value.clone(),
+            governs_permissions: self.governs_permissions(),
+        })
     }
 }
 
@@ -194,8 +231,31 @@ impl Settings {
         self.options.iter().chain(&self.older).find(|setting| setting.category == category)
     }
 
-    pub fn named(&self, id: &str) -> Option<&Setting> {
-        self.options.iter().find(|setting| setting.id == id)
+    /// The option with this id, or else the first setting of this category.
+    pub fn find(&self, name: &str) -> Option<&Setting> {
+        self.options.iter().find(|setting| setting.id == name).or_else(|| self.of(name))
+    }
+
+    /// How much the current mode allows.
+    pub fn access(&self) -> Access {
+        self.of(MODE).map_or(Access::Unknown, |mode| mode.access(&mode.value))
+    }
+
+    /// Whether the current mode is known to allow less than `other` does.
+    pub fn is_stricter_than(&self, other: &Value) -> bool {
+        self.of(MODE)
+            .is_some_and(|mode| mode.access(other) != Access::Unknown && self.access() < mode.access(other))
+    }
+
+    /// The phrase for an option of an approval that switches to a mode that needs consent. Claude has such
+    /// options as it leaves plan mode: `exit-plan-bypass`, or in older versions the mode's own id.
+    pub fn consent_for_approval(&self, option: &str) -> Option<String> {
+        let mode = self.of(MODE)?;
+        let word = option.strip_prefix("exit-plan-").and_then(|rest| rest.rsplit('-').next());
+        let is_meant = |choice: &&Alternative| {
+            choice.value == option || word.is_some_and(|word| choice.label().starts_with(word))
+        };
+        mode.choices.iter().filter(is_meant).find_map(|choice| mode.consent(choice))
     }
 
     /// The options that have no picker of their own.
@@ -241,15 +301,19 @@ impl Settings {
     }
 
     pub fn list_modes(&self) -> Value {
-        self.choices(MODE)
-            .map(|mode| json!({ "name": mode.label(), "title": mode.name, "description": mode.description }))
-            .collect()
+        let Some(setting) = self.of(MODE) else { return json!([]) };
+        let row = |mode: &Alternative| {
+            let consent = setting.consent(mode);
+            json!({ "name": mode.label(), "title": mode.name, "description": mode.description, "consent": consent })
+        };
+        setting.choices.iter().map(row).collect()
     }
 
     pub fn list_others(&self) -> Value {
-        let row = |Setting { id, name, description, value, choices, .. }: &Setting| {
-            let choices: Value =
-                choices.iter().map(|choice| json!({ "value": choice.value, "name": choice.name })).collect();
+        let row = |setting: &Setting| {
+            let Setting { id, name, description, value, choices, .. } = setting;
+            let choice = |choice: &Alternative| json!({ "value": choice.value, "name": choice.name, "consent": setting.consent(choice) });
+            let choices: Value = choices.iter().map(choice).collect();
             json!({ "id": id, "name": name, "description": description, "value": value, "choices": choices })
         };
         self.others().map(row).collect()

@@ -4,7 +4,7 @@
 //! only once something was said, and the process that has the session open holds a lock on it.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
@@ -22,6 +22,7 @@ const VERSION: u32 = 1;
 const PAGE_BYTES: (u64, u64) = (256 << 10, 4 << 20);
 /// Inside a string the quotes would be escaped, so this matches nothing but such a record.
 const TURN_STARTED: &[u8] = br#""type":"turn.started""#;
+const USER_MESSAGE: &[u8] = br#""type":"message.user""#;
 const LABEL_CHARACTERS: usize = 80;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -52,12 +53,14 @@ fn digest(text: &str) -> String {
     format!("{:x}", Sha256::digest(text))[..32].into()
 }
 
+/// A name for the folders of an agent entry. Each `--acp` command is another agent, though they all have one name.
+pub fn identity(launch: &Launch) -> String {
+    if launch.name == "acp" { digest(&shell_words::join(&launch.spec.command)) } else { digest(&launch.name) }
+}
+
 impl Store {
     pub fn of(launch: &Launch) -> Self {
-        // Each `--acp` command is another agent, though they all have one name.
-        let identity =
-            if launch.name == "acp" { shell_words::join(&launch.spec.command) } else { launch.name.clone() };
-        Self(launch.paths.state.join("acp").join(digest(&identity)))
+        Self(launch.paths.state.join("acp").join(identity(launch)))
     }
 
     /// An id is the agent's text, so it never becomes a file name itself.
@@ -94,6 +97,20 @@ impl Store {
         let path = self.path(id);
         files::load::<Summary>(&path, VERSION).ok()??;
         Pages::of(File::open(records_of(&path)).ok()?)
+    }
+
+    /// Gives the fork `to` the log of `from`: whole, or up to the prompt `before`.
+    pub fn copy(&self, from: &Summary, to: &str, before: Option<u64>) -> anyhow::Result<()> {
+        let pages: Vec<_> = self.pages(&from.id).into_iter().flatten().collect();
+        let mut records: Vec<_> = pages.into_iter().rev().flatten().collect();
+        if before.is_some() {
+            // The agent's replay may have prompts that this log lacks.
+            let Some(cut) = records.iter().position(|record| record.seq == before) else { return Ok(()) };
+            records.truncate(cut);
+            records.pop_if(|record| record.event == Event::TurnStarted);
+        }
+        let (mut log, _) = self.log(to, &from.cwd);
+        records.iter().try_for_each(|record| log.append(record))
     }
 
     pub fn forget(&self, id: &str) {
@@ -180,13 +197,48 @@ pub struct Pages {
     length: u64,
     /// Of the part that has not been given.
     end: u64,
+    /// How many prompts that part holds, once that was needed.
+    prompts: Option<u64>,
 }
 
 impl Pages {
     fn of(file: File) -> Option<Self> {
         let length = file.metadata().ok()?.len();
-        Some(Self { file, length, end: length })
+        Some(Self { file, length, end: length, prompts: None })
     }
+
+    /// How many prompts come before the pages that have been given.
+    pub fn earlier_prompts(&mut self) -> u64 {
+        *self.prompts.get_or_insert_with(|| {
+            let mut file = &self.file;
+            if file.rewind().is_err() {
+                return 0;
+            }
+            let lines = BufReader::new(file.take(self.end)).split(b'\n').map_while(Result::ok);
+            lines.filter(|line| is_prompt(line)).count() as u64
+        })
+    }
+
+    /// The records of the page that starts at `end`. Older logs have no `seq`, so their prompts are counted.
+    fn parse(&mut self, page: &[u8]) -> Vec<Record> {
+        let in_page = memmem::find_iter(page, USER_MESSAGE).count() as u64;
+        self.prompts = self.prompts.map(|count| count.saturating_sub(in_page));
+        let mut records = Vec::new();
+        let mut place = 0;
+        for line in page.split(|byte| *byte == b'\n') {
+            place += u64::from(is_prompt(line));
+            let Ok(mut record) = serde_json::from_slice::<Record>(line) else { continue };
+            if record.seq.is_none() && matches!(record.event, Event::User { .. }) {
+                record.seq = Some(self.earlier_prompts() + place);
+            }
+            records.push(record);
+        }
+        records
+    }
+}
+
+fn is_prompt(line: &[u8]) -> bool {
+    memmem::find(line, USER_MESSAGE).is_some()
 }
 
 impl Iterator for Pages {
@@ -202,12 +254,7 @@ impl Iterator for Pages {
                 memmem::find_iter(&bytes, TURN_STARTED).find_map(|at| memchr::memrchr(b'\n', &bytes[..at]));
             if let Some(cut) = if start == 0 { Some(0) } else { first_turn } {
                 self.end = start + cut as u64;
-                return Some(
-                    bytes[cut..]
-                        .split(|byte| *byte == b'\n')
-                        .filter_map(|line| serde_json::from_slice(line).ok())
-                        .collect(),
-                );
+                return Some(self.parse(&bytes[cut..]));
             }
             length *= 2;
         }

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::calls::Calls;
+use super::prompts::Prompts;
 use super::{items, text};
 use crate::harness::Update;
 use crate::harness::child::Secrets;
@@ -19,6 +20,7 @@ pub struct Translator {
     /// A key that came in several chunks is found only once they are joined.
     pub keys: Secrets,
     pub calls: Calls,
+    pub prompts: Prompts,
     /// What has streamed since the last finished message.
     answer: String,
     reasoning: String,
@@ -68,6 +70,7 @@ impl Translator {
             }
             _ => {}
         }
+        self.prompts.observe(kind, update);
     }
 
     /// The facts that ACP has no update for, from `_meta.dtui`.
@@ -144,10 +147,13 @@ impl Translator {
     pub fn settle(&mut self) {
         if let Some((words, images)) = self.user.take() {
             let words = self.keys.scrub(words);
-            self.log(match INJECTED.iter().any(|start| words.starts_with(start)) {
-                true => Event::Context { source: "agent".into(), summary: None, text: words.into() },
-                false => Event::User { prompt: None, text: words.into(), images },
-            });
+            if INJECTED.iter().any(|start| words.starts_with(start)) {
+                self.log(Event::Context { source: "agent".into(), summary: None, text: words.into() });
+            } else {
+                let seq = Some(self.prompts.add(self.message.as_deref()));
+                let event = Event::User { prompt: None, text: words.into(), images };
+                self.out.push(Update::Record(Record { seq, ..Record::now(event) }));
+            }
         }
         if !(self.answer.is_empty() && self.reasoning.is_empty()) {
             let [text, reasoning] = [&mut self.answer, &mut self.reasoning]

@@ -36,7 +36,8 @@ impl Session {
         self.pass_on();
         started.into_iter().for_each(|started| self.record(started));
         let text = self.translator.keys.scrub(text).into();
-        self.record(Record::now(Event::User { prompt: Some(id), text, images }));
+        let seq = Some(self.translator.prompts.add(None));
+        self.record(Record { seq, ..Record::now(Event::User { prompt: Some(id), text, images }) });
     }
 
     pub fn end_turn(&mut self, reason: TurnEnd, error: Option<String>) {
@@ -67,6 +68,9 @@ impl Client {
         if !prompt.images.is_empty() && !takes_images {
             return session.give_back(prompt, Some(format!("{title} does not take images.")));
         }
+        if let Some(reason) = session.blocked.clone() {
+            return session.give_back(prompt, Some(reason));
+        }
         if session.stopping {
             let reason =
                 format!("{title} is still stopping the last turn. Send this again, or restart the agent.");
@@ -78,7 +82,6 @@ impl Client {
                 let started = Some(Record::now(Event::TurnStarted));
                 let steering = VecDeque::new();
                 session.turn = Some(Turn { call: 0, undelivered: None, started, steering, cancelled: false });
-                session.muted = false;
                 self.send_prompt(slot, prompt);
             }
         }
@@ -174,7 +177,7 @@ impl Client {
             }
         }
         if let Some(turn) = &mut session.turn {
-            (turn.cancelled, session.muted) = (true, true);
+            turn.cancelled = true;
             self.rpc.limit(turn.call, CANCEL_GRACE);
             self.rpc.notify("session/cancel", json!({ "sessionId": session.id() }));
         }

@@ -23,11 +23,11 @@ impl Install {
     pub fn find(launch: &Launch, report: &Sink<Report>) -> Result<Self, String> {
         let (spec, entry) = (&launch.spec, format!("agents.{}", launch.name));
         let given = |setting: &Option<PathBuf>, name: &str| {
-            let path = setting.clone().or_else(|| launch.variable(name).map(PathBuf::from))?;
+            let path = setting.clone().or_else(|| launch.variable_os(name).map(PathBuf::from))?;
             Some(launch.resolve(&path))
         };
         let on_path = |program: &Path| {
-            which::which_in(launch.paths.expand(program), launch.variable("PATH"), &launch.cwd)
+            which::which_in(launch.paths.expand(program), launch.variable_os("PATH"), &launch.cwd)
         };
         let chosen = spec.python.as_ref().map(|python| {
             on_path(python).map_err(|_| format!("{entry}.python: cannot find {}", python.display()))

@@ -12,7 +12,7 @@ use tokio::process::Command;
 
 use self::install::Install;
 pub use self::stream::stream_json;
-use super::{Launch, Report};
+use super::{Launch, Report, path_text};
 use crate::base::{Sink, files};
 
 /// Each middleware counts as a step, so 100 allow only about nine tool calls. The web UI sends this too.
@@ -60,16 +60,16 @@ fn sidecar(launch: &Launch, report: &Sink<Report>, headless: bool) -> Result<Com
         .map_err(|error| format!("DeerFlow's sidecar: {error:#}"))?;
     let mut command = Command::new(python);
     // Run as a folder, Python puts that folder on the import path and not the working directory.
-    command.arg(folder).arg(settings(launch, &root, headless).to_string()).envs(&launch.spec.env);
+    command.arg(folder).arg(settings(launch, &root, headless)?.to_string()).envs(&launch.spec.env);
     command.env("DEER_FLOW_PROJECT_ROOT", &root).env("DEER_FLOW_CONFIG_PATH", config).current_dir(&root);
     // `make dev` starts the Gateway in `backend`, and the database's path is relative to that.
     let backend = root.join("backend");
     if backend.join("packages/harness").is_dir() {
         let home =
-            launch.variable("DEER_FLOW_HOME").map_or_else(|| backend.join(".deer-flow"), PathBuf::from);
+            launch.variable_os("DEER_FLOW_HOME").map_or_else(|| backend.join(".deer-flow"), PathBuf::from);
         command.env("DEER_FLOW_HOME", home).current_dir(backend);
     }
-    if let Some(path) = launch.variable("PYTHONPATH") {
+    if let Some(path) = launch.variable_os("PYTHONPATH") {
         let is_safe = |entry: &PathBuf| entry.is_absolute() && !install::is_same(entry, &launch.cwd);
         command.env(
             "PYTHONPATH",
@@ -79,11 +79,11 @@ fn sidecar(launch: &Launch, report: &Sink<Report>, headless: bool) -> Result<Com
     Ok(command)
 }
 
-fn settings(launch: &Launch, root: &Path, headless: bool) -> Value {
+fn settings(launch: &Launch, root: &Path, headless: bool) -> Result<Value, String> {
     let spec = &launch.spec;
-    json!({
-        "project": launch.cwd.to_string_lossy(),
-        "root": root.to_string_lossy(),
+    Ok(json!({
+        "project": path_text(&launch.cwd)?,
+        "root": path_text(root)?,
         "headless": headless,
         "recursion_limit": spec.recursion_limit.unwrap_or(if headless { HEADLESS_RECURSION_LIMIT } else { RECURSION_LIMIT }),
         "mount_project": spec.mount_project,
@@ -93,5 +93,5 @@ fn settings(launch: &Launch, root: &Path, headless: bool) -> Value {
             "is_plan_mode": spec.plan_mode.unwrap_or(true),
             "subagent_enabled": spec.subagents.unwrap_or(true),
         },
-    })
+    }))
 }

@@ -38,7 +38,7 @@ pub fn stream_json(
         } else {
             None
         };
-        let resume = if let Target::Resume(name) = target { Some(name) } else { None };
+        let resume = if let Target::Resume { name, .. } = target { Some(name) } else { None };
         let latest = matches!(target, Target::Latest { .. });
         peer.outbox()
             .send(&json!({ "message": message, "model": model, "resume": resume, "latest": latest }));

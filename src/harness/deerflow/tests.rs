@@ -160,15 +160,17 @@ fn an_interrupt_frees_the_thread_only_when_its_tool_has_ended() {
 
 #[test]
 fn a_resumed_thread_shows_its_history_without_what_was_injected() {
-    let (mut agent, _home) = opened();
+    let (mut agent, home) = opened();
     assert_eq!(agent.query(json!({ "method": "sessions.list" })).unwrap()[0]["title"], "Hello");
     agent.slot.0 += 1;
     assert_eq!(
-        agent.open(Target::Resume("nope".into())).unwrap_err(),
+        agent.resume("nope", home.path()).unwrap_err(),
         "Cannot resume \"nope\": no thread has that id or title"
     );
-    assert_eq!(agent.open(Target::Resume("Hello".into())).unwrap(), "plain");
+    assert_eq!(agent.resume("Hello", home.path()).unwrap(), "plain");
     assert_eq!(agent.lines(), ["user: say Working.", "answer: Working.", "answer: Working."]);
+    agent.turn("reasoning");
+    assert_eq!(agent.prompt_ids(), [1, 2]);
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! The built-in demo agent. It needs no key, network or install, and it reads, writes and runs nothing.
 
 mod scenes;
-mod shelf;
-mod stage;
+mod session;
+mod store;
 #[cfg(test)]
 mod tests;
 
@@ -11,27 +11,27 @@ use std::collections::HashMap;
 use tokio::sync::mpsc::unbounded_channel;
 use tokio::task::JoinSet;
 
-use self::shelf::Shelf;
-use self::stage::Stage;
+use self::session::Session;
+use self::store::Store;
 use super::{Report, Request, Requests, Status};
 use crate::base::Sink;
 
 pub async fn run(mut requests: Requests, reports: Sink<Report>) {
     reports.send(Report::Status(Status::Ready));
-    let shelf = Shelf::default();
-    let (mut stages, mut tasks) = (HashMap::new(), JoinSet::new());
+    let store = Store::default();
+    let (mut sessions, mut tasks) = (HashMap::new(), JoinSet::new());
     while let Some((slot, request)) = requests.recv().await {
-        let stage = stages.entry(slot).or_insert_with(|| {
+        let session = sessions.entry(slot).or_insert_with(|| {
             let (sender, receiver) = unbounded_channel();
             let updates = reports.adapt(move |update| Report::Session(slot, update));
-            tasks.spawn(Stage::new(receiver, updates, shelf.clone()).run());
+            tasks.spawn(Session::new(receiver, updates, store.clone()).run());
             sender
         });
-        // Hanging up is what closes a stage.
-        if request == Request::Close || stage.send(request).is_err() {
-            stages.remove(&slot);
+        // Hanging up is what closes a session.
+        if request == Request::Close || session.send(request).is_err() {
+            sessions.remove(&slot);
         }
     }
-    drop(stages);
+    drop(sessions);
     tasks.join_all().await;
 }

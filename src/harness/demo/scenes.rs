@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::stage::{Cut, Played, Stage};
+use super::session::{Cut, Played, Session};
 use crate::log::{
     Answer, Approval, AskKind, Choice, ChoiceKind, Fact, FileDiff, FileRead, Question, QuestionOption,
     SearchHit, SearchResult, Todo, TodoStatus, ToolCall, ToolKind, ToolStatus,
@@ -50,59 +50,59 @@ pub fn title(prompt: &str) -> &str {
     }
 }
 
-pub async fn play(stage: &mut Stage, prompt: &str, first: bool) -> Played {
+pub async fn play(session: &mut Session, prompt: &str, first: bool) -> Played {
     match word(prompt).as_str() {
-        "help" => stage.say(WORDS).await,
-        "tour" => tour(stage).await,
+        "help" => session.say(WORDS).await,
+        "tour" => tour(session).await,
         "markdown" => {
-            stage.think_and_say("A heading, code, a table and a list will show the most.", MARKDOWN).await
+            session.think_and_say("A heading, code, a table and a list will show the most.", MARKDOWN).await
         }
         "run" => {
-            stage.work(command("cargo test retry", TEST_OUTPUT)).await?;
-            stage.say("Both tests pass.").await
+            session.work(command("cargo test retry", TEST_OUTPUT)).await?;
+            session.say("Both tests pass.").await
         }
         "diff" => {
-            stage.work(edit()).await?;
-            stage.say("The delay is capped.").await
+            session.work(edit()).await?;
+            session.say("The delay is capped.").await
         }
         "approve" => {
             let allowed =
-                approve(stage, command("rm -r build", "removed 'build'\n"), "It deletes files.").await?;
-            stage.say(if allowed { "You allowed it." } else { "You rejected it." }).await
+                approve(session, command("rm -r build", "removed 'build'\n"), "It deletes files.").await?;
+            session.say(if allowed { "You allowed it." } else { "You rejected it." }).await
         }
-        "ask" => answer(stage, vec![longest_delay()]).await,
-        "choose" => answer(stage, vec![errors_to_retry(), longest_delay()]).await,
+        "ask" => answer(session, vec![longest_delay()]).await,
+        "choose" => answer(session, vec![errors_to_retry(), longest_delay()]).await,
         "todos" => {
-            todos(stage, 1);
-            stage.say("One of three steps is done.").await
+            todos(session, 1);
+            session.say("One of three steps is done.").await
         }
         "wait" => {
-            stage.say("Waiting until you steer or interrupt.").await?;
-            stage.wait_for_steering().await
+            session.say("Waiting until you steer or interrupt.").await?;
+            session.wait_for_steering().await
         }
         "fail" => Err(Cut::Failed("The demo failed, as you asked.")),
-        _ if first => stage.say(&format!("{WORDS}\n\nEcho: {prompt}")).await,
-        _ => stage.say(&format!("Echo: {prompt}")).await,
+        _ if first => session.say(&format!("{WORDS}\n\nEcho: {prompt}")).await,
+        _ => session.say(&format!("Echo: {prompt}")).await,
     }?;
-    stage.take_steering().await
+    session.take_steering().await
 }
 
-async fn tour(stage: &mut Stage) -> Played {
+async fn tour(session: &mut Session) -> Played {
     let reasoning = "The delay doubles without a limit, so the 32nd retry overflows. I should read it first.";
-    stage.think_and_say(reasoning, "I will fix a pretend bug in a pretend project.").await?;
-    todos(stage, 0);
-    stage.work(search()).await?;
-    stage.work(read()).await?;
-    stage.take_steering().await?;
-    todos(stage, 1);
-    let cap = replies(stage, vec![longest_delay()]).await?.unwrap_or_else(|| "30 seconds".into());
-    stage.work(edit()).await?;
-    stage.take_steering().await?;
-    todos(stage, 2);
+    session.think_and_say(reasoning, "I will fix a pretend bug in a pretend project.").await?;
+    todos(session, 0);
+    session.work(search()).await?;
+    session.work(read()).await?;
+    session.take_steering().await?;
+    todos(session, 1);
+    let cap = replies(session, vec![longest_delay()]).await?.unwrap_or_else(|| "30 seconds".into());
+    session.work(edit()).await?;
+    session.take_steering().await?;
+    todos(session, 2);
     let tested =
-        approve(stage, command("cargo test retry", TEST_OUTPUT), "It runs the project's code.").await?;
+        approve(session, command("cargo test retry", TEST_OUTPUT), "It runs the project's code.").await?;
     let tests = if tested {
-        todos(stage, 3);
+        todos(session, 3);
         "Both tests pass"
     } else {
         "You rejected the tests, so they did not run"
@@ -110,10 +110,10 @@ async fn tour(stage: &mut Stage) -> Played {
     let summary = format!(
         "Retries now wait **at most {cap}**.\n\n- `delay` saturates, so it cannot overflow\n- {tests}"
     );
-    stage.say(&summary).await
+    session.say(&summary).await
 }
 
-fn todos(stage: &Stage, done: usize) {
+fn todos(session: &Session, done: usize) {
     let todo = |(index, text): (usize, &str)| {
         let status = match index.cmp(&done) {
             std::cmp::Ordering::Less => TodoStatus::Completed,
@@ -122,33 +122,35 @@ fn todos(stage: &Stage, done: usize) {
         };
         Todo { text: text.into(), status }
     };
-    stage.fact(Fact::Todos(STEPS.into_iter().enumerate().map(todo).collect()));
+    session.fact(Fact::Todos(STEPS.into_iter().enumerate().map(todo).collect()));
 }
 
 /// Pretends to run `call` if the user allows it, and says whether they did.
-async fn approve(stage: &mut Stage, call: ToolCall, reason: &str) -> Played<bool> {
+async fn approve(session: &mut Session, call: ToolCall, reason: &str) -> Played<bool> {
     let choice = |id: &str, label: &str, kind| Choice { id: id.into(), label: label.into(), kind };
     let choices = vec![
         choice("allow", "Allow", ChoiceKind::AllowOnce),
         choice("reject", "Reject", ChoiceKind::RejectOnce),
     ];
-    let approval = Approval { call: stage.start(&call), reason: Some(reason.into()), choices };
-    let allowed = stage.ask(AskKind::Approval(approval)).await? == Answer::Choice("allow".into());
+    let approval = Approval { call: session.start(&call), reason: Some(reason.into()), choices };
+    let allowed = session.ask(AskKind::Approval(approval)).await? == Answer::Choice("allow".into());
     let rejected =
         ToolCall { status: ToolStatus::Failed, output: "Rejected.".into(), exit_code: None, ..call.clone() };
-    stage.finish(if allowed { call } else { rejected }).await?;
+    session.finish(if allowed { call } else { rejected }).await?;
     Ok(allowed)
 }
 
-async fn answer(stage: &mut Stage, questions: Vec<Question>) -> Played {
-    match replies(stage, questions).await? {
-        Some(replies) => stage.say(&format!("You chose: {replies}")).await,
-        None => stage.say("You did not answer.").await,
+async fn answer(session: &mut Session, questions: Vec<Question>) -> Played {
+    match replies(session, questions).await? {
+        Some(replies) => session.say(&format!("You chose: {replies}")).await,
+        None => session.say("You did not answer.").await,
     }
 }
 
-async fn replies(stage: &mut Stage, questions: Vec<Question>) -> Played<Option<String>> {
-    let Answer::Questions(replies) = stage.ask(AskKind::Questions(questions)).await? else { return Ok(None) };
+async fn replies(session: &mut Session, questions: Vec<Question>) -> Played<Option<String>> {
+    let Answer::Questions(replies) = session.ask(AskKind::Questions(questions)).await? else {
+        return Ok(None);
+    };
     let words: Vec<_> =
         replies.into_iter().flat_map(|reply| reply.selected.into_iter().chain(reply.custom)).collect();
     Ok((!words.is_empty()).then(|| words.join(", ")))

@@ -65,10 +65,22 @@ fn a_session_can_be_resumed_until_the_agent_stops() {
     demo.send(Request::Close);
     demo.slot = Slot(2);
     demo.records.clear();
-    demo.open(Target::Resume("diff".into())).unwrap();
+    demo.resume("diff", "/nowhere").unwrap();
     assert_eq!(demo.lines(), before);
     assert_eq!(demo.query(json!({ "method": "sessions.list" })).unwrap()[0]["id"], "demo-1");
     demo.prompt("wait");
     demo.stop();
     assert_eq!(demo.last_line(), "Cancelled:");
+}
+
+#[test]
+fn a_fork_goes_back_to_before_any_prompt() {
+    let mut demo = demo();
+    demo.turn("one");
+    let first = demo.lines();
+    demo.turn("two");
+    demo.fork(Some(demo.prompt_ids()[1]), Path::new("/nowhere")).unwrap();
+    assert_eq!(demo.lines(), first);
+    demo.fork(Some(demo.prompt_ids()[0]), Path::new("/nowhere")).unwrap();
+    assert!(demo.lines().is_empty());
 }

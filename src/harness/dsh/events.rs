@@ -4,13 +4,15 @@
 //! Fields that are not named here, such as every request's tool schemas, are skipped without being built.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::tools::{self, Started};
+use super::folder::Folder;
+use super::tools::{self, Ended, Started};
 use crate::harness::child::Secrets;
 use crate::log::{Event, Image, Level, Record, Text, Tokens, ToolCall, Topic, TurnEnd};
 
@@ -31,7 +33,9 @@ pub enum Kind {
     /// A request to the model failed, and what it streamed is void.
     AttemptFailed,
     Call(Box<Started>),
-    Result(Box<ToolCall>),
+    Result(Box<Ended>),
+    /// The tools work in this folder from here on.
+    Moved(PathBuf),
     Job(Job),
     Inbox(Splice),
     Ignored,
@@ -196,6 +200,9 @@ fn translate(kind: &str, json: &str, rewrite: bool) -> Option<Kind> {
             let Data { call_id, content, is_error, meta, .. } = data()?;
             Kind::Result(Box::new(tools::result(call_id, joined(&content, "text", "\n"), is_error, meta)))
         }
+        "working-directory/change" => {
+            Kind::Moved(serde_json::from_str::<Value>(json).ok()?["cwd"].as_str()?.into())
+        }
         "job/registered" | "job/settled" => Kind::Job(serde_json::from_str(json).ok()?),
         "agent/inbox/spliced" => Kind::Inbox(serde_json::from_str(json).ok()?),
         _ => Kind::Plain(small_event(kind, || serde_json::from_str(json).unwrap_or_default())?),
@@ -295,12 +302,19 @@ fn activity(topic: Topic, key: &str, text: String) -> Event {
 /// Joins each result to the call that it ends.
 #[derive(Default)]
 pub struct Pairing {
-    /// Each running call, and whether it is a background one.
-    running: HashMap<String, (Arc<ToolCall>, bool)>,
+    /// Each running call, as it is shown and as it was made.
+    running: HashMap<String, (Arc<ToolCall>, Started)>,
     pub in_turn: bool,
+    pub folder: Folder,
 }
 
 impl Pairing {
+    /// Forgets the turn's calls, and says whether there was a turn.
+    pub fn end_turn(&mut self) -> bool {
+        self.running.clear();
+        std::mem::take(&mut self.in_turn)
+    }
+
     pub fn running_call(&self, id: &str) -> Option<&Arc<ToolCall>> {
         self.running.get(id).map(|(call, _)| call)
     }
@@ -308,7 +322,7 @@ impl Pairing {
     /// The call that waits for `job`. dsh makes a job of every command, and these are not news.
     pub fn waiting_on<'a>(&self, job: &'a Job) -> Option<&'a str> {
         let id = &job.tool_call.as_ref()?.call_id;
-        self.running.get(id).is_some_and(|(_, background)| !background).then_some(id)
+        self.running.get(id).is_some_and(|(_, started)| !started.background).then_some(id)
     }
 
     pub fn feed(&mut self, Durable { seq, time, kind, .. }: Durable, mut emit: impl FnMut(Record)) {
@@ -317,7 +331,7 @@ impl Pairing {
             Kind::Plain(event) => {
                 match event {
                     Event::TurnStarted => self.in_turn = true,
-                    Event::TurnEnded { .. } => *self = Self::default(),
+                    Event::TurnEnded { .. } => _ = self.end_turn(),
                     _ => {}
                 }
                 emit(event);
@@ -328,14 +342,27 @@ impl Pairing {
             }
             Kind::StepStarted => self.in_turn = true,
             Kind::Call(started) => {
-                let call = Arc::new(started.call);
-                self.running.insert(call.id.clone(), (call.clone(), started.background));
+                let call = Arc::new(started.shown(&self.folder));
+                self.running.insert(call.id.clone(), (call.clone(), *started));
                 emit(Event::ToolStarted(call));
             }
-            Kind::Result(result) => emit(Event::ToolEnded(Arc::new(match self.running.remove(&result.id) {
-                Some((call, background)) => tools::merge(&call, background, *result),
-                None => *result,
-            }))),
+            Kind::Result(result) => {
+                emit(Event::ToolEnded(Arc::new(match self.running.remove(&result.call.id) {
+                    Some((_, started)) => tools::merge(&started, *result, &self.folder),
+                    None => result.call,
+                })))
+            }
+            // A tool whose folder has gone moves back to the project, after its call was logged.
+            Kind::Moved(folder) => {
+                self.folder.current = folder;
+                for (shown, started) in self.running.values_mut() {
+                    let call = started.shown(&self.folder);
+                    if call.title != shown.title {
+                        *shown = Arc::new(call);
+                        emit(Event::ToolUpdated(shown.clone()));
+                    }
+                }
+            }
             Kind::Job(job) if self.waiting_on(&job).is_none() => {
                 let status = job.status.as_deref().unwrap_or("started");
                 emit(activity(Topic::Job, &job.job_id, format!("{}: {status}", job.label)));

@@ -6,6 +6,7 @@
 mod check;
 mod events;
 mod facts;
+mod folder;
 mod gateway;
 mod history;
 mod launch;
@@ -31,6 +32,7 @@ pub use self::launch::is_same_process;
 use self::store::Store;
 use self::supervisor::{Link, Order};
 use super::child::Secrets;
+use super::permission::PermissionStore;
 use super::{Launch, Query, Report, Request, Requests, Slot, Status, Update, refuse};
 use crate::base::Sink;
 
@@ -43,6 +45,7 @@ struct Shared {
     link: watch::Sender<Link>,
     status: Mutex<Option<Status>>,
     store: Store,
+    permissions: PermissionStore,
     /// Masked in diagnostics and replies.
     secrets: Secrets,
     /// Masked in the conversation too.
@@ -59,6 +62,7 @@ impl Shared {
         let (secrets, keys) = launch::credentials(&launch);
         Self {
             store: Store::new(launch::sessions_folder(&launch), &launch::home(&launch)),
+            permissions: PermissionStore::new(launch.paths.state.join("permissions/dsh")),
             link: watch::Sender::new(Link::Waiting(None)),
             claims: Mutex::default(),
             status: Mutex::default(),

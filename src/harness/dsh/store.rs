@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::history::frames;
+use crate::harness::resume::{self, Candidate};
 
 /// The one format that is read here. dsh itself serves the history of any other.
 const LOG: &str = "session.v4.jsonl.zstd";
@@ -126,16 +127,21 @@ impl Store {
         listed
     }
 
-    /// The id of the session that `reference` names: by its id, else by its title.
-    pub fn find(&self, reference: &str) -> Option<String> {
-        let reference = reference.trim();
-        let by_id = [reference.to_owned(), format!("session-{reference}")];
-        by_id.into_iter().find(|id| self.folder(id).is_some()).or_else(|| {
-            let title = reference.to_lowercase();
-            let titled =
-                |session: &Summary| session.title.as_ref().is_some_and(|own| own.to_lowercase() == title);
-            self.list(None).into_iter().find(titled).map(|session| session.id)
-        })
+    /// The id of the session that `name` names: by its id, else by its title among those of `cwd`.
+    pub fn find(&self, name: &str, cwd: &Path) -> Result<String, String> {
+        let name = name.trim();
+        let by_id = [name.to_owned(), format!("session-{name}")];
+        if let Some(id) = by_id.into_iter().find(|id| self.folder(id).is_some()) {
+            return Ok(id);
+        }
+        let sessions = self.list(None);
+        let candidates = sessions.iter().map(|session| Candidate {
+            id: &session.id,
+            title: session.title.as_deref(),
+            cwd: session.cwd.as_deref().unwrap_or("".as_ref()),
+        });
+        let found = resume::by_title(name, cwd, candidates)?;
+        found.map(str::to_owned).ok_or_else(|| format!("No session has the id or title \"{name}\""))
     }
 
     fn summary(&self, folder: &Path) -> Option<Summary> {
@@ -251,8 +257,9 @@ mod tests {
             (2001, "session-lagging", "session-1999", "session-0")
         );
         assert!(store.list(Some("/other".as_ref())).is_empty());
-        assert_eq!(store.find("SESSION-7").as_deref(), Some("session-7"));
-        assert_eq!(store.find(".."), None);
+        assert_eq!(store.find("SESSION-7", "/work".as_ref()).as_deref(), Ok("session-7"));
+        assert!(store.find("SESSION-7", "/other".as_ref()).unwrap_err().ends_with("session-7 in /work"));
+        assert!(store.find("..", "/work".as_ref()).is_err());
     }
 
     #[test]

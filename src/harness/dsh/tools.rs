@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::folder::Folder;
 use crate::log::{
     FileDiff, FileRead, SearchHit, SearchResult, Text, ToolCall, ToolKind, ToolStatus, WebResult, WebSource,
 };
@@ -18,6 +19,7 @@ struct Arguments {
     command: Option<String>,
     description: Option<String>,
     run_in_background: bool,
+    workdir: String,
     file_path: Option<String>,
     content: Option<Text>,
     old_string: Option<Text>,
@@ -35,8 +37,10 @@ struct Question {
     question: String,
 }
 
+/// A call with its paths as the model wrote them.
 pub struct Started {
     pub call: ToolCall,
+    workdir: String,
     /// Whether it returns at once and leaves a job running.
     pub background: bool,
 }
@@ -77,7 +81,36 @@ pub fn start(id: String, name: String, input: String) -> Started {
         diffs: diff.into_iter().collect(),
         ..ToolCall::default()
     };
-    Started { call, background: arguments.run_in_background }
+    Started { call, workdir: arguments.workdir, background: arguments.run_in_background }
+}
+
+impl Started {
+    /// The call as it is shown when the tools work in `folder`.
+    pub fn shown(&self, folder: &Folder) -> ToolCall {
+        self.shown_at(folder, None)
+    }
+
+    /// `place` is the file or the folder that the tool says it used.
+    fn shown_at(&self, folder: &Folder, place: Option<&str>) -> ToolCall {
+        let mut call = self.call.clone();
+        match call.kind {
+            _ if call.title.is_empty() => {}
+            ToolKind::Execute => call.title = folder.command(&call.title, place.unwrap_or(&self.workdir)),
+            ToolKind::Read | ToolKind::Edit => call.title = folder.name(place.unwrap_or(&call.title)),
+            _ => {}
+        }
+        for diff in &mut call.diffs {
+            diff.path.clone_from(&call.title);
+        }
+        call
+    }
+}
+
+/// A result alone, as a call that knows nothing of how it started. See [`merge`].
+pub struct Ended {
+    pub call: ToolCall,
+    /// The file that it read or wrote, or the folder that it ran in.
+    place: Option<String>,
 }
 
 /// What the built-in tools put in a result's `meta`.
@@ -124,9 +157,9 @@ struct FileMatches {
     matches: Vec<NumberedLine>,
 }
 
-/// A result alone, as a call that knows nothing of how it started. See [`merge`].
-pub fn result(id: String, mut output: String, failed: bool, meta: Option<&RawValue>) -> ToolCall {
+pub fn result(id: String, mut output: String, failed: bool, meta: Option<&RawValue>) -> Ended {
     let meta: Meta = meta.and_then(|meta| serde_json::from_str(meta.get()).ok()).unwrap_or_default();
+    let place = meta.cwd.clone().or_else(|| (!meta.path.is_empty()).then(|| meta.path.clone()));
     let exit_code = meta.cwd.and_then(|_| take_exit_code(&mut output));
     let diff =
         |diff: Diff| FileDiff { path: diff.path, old: diff.old_text, new: diff.new_text, first_line: None };
@@ -148,7 +181,7 @@ pub fn result(id: String, mut output: String, failed: bool, meta: Option<&RawVal
     let fetched =
         meta.url.filter(|_| meta.status_code.is_some()).map(|url| vec![WebSource { url, title: None }]);
     let web = meta.sources.or(fetched);
-    ToolCall {
+    let call = ToolCall {
         id,
         status: if failed { ToolStatus::Failed } else { ToolStatus::Done },
         output: output.into(),
@@ -162,10 +195,16 @@ pub fn result(id: String, mut output: String, failed: bool, meta: Option<&RawVal
         }),
         web: web.map(|sources| WebResult { sources, answer: meta.answer, status_code: meta.status_code }),
         ..ToolCall::default()
-    }
+    };
+    Ended { call, place }
 }
 
-pub fn merge(call: &ToolCall, background: bool, mut result: ToolCall) -> ToolCall {
+pub fn merge(started: &Started, ended: Ended, folder: &Folder) -> ToolCall {
+    let call = started.shown_at(folder, ended.place.as_deref());
+    let mut result = ended.call;
+    for hit in result.search.iter_mut().flat_map(|search| &mut search.hits) {
+        hit.path = folder.name(&hit.path);
+    }
     // dsh reports no diff for a new file.
     if result.diffs.is_empty() && result.status == ToolStatus::Done {
         result.diffs.clone_from(&call.diffs);
@@ -175,12 +214,12 @@ pub fn merge(call: &ToolCall, background: bool, mut result: ToolCall) -> ToolCal
         result.diffs.iter_mut().for_each(|diff| diff.path.clone_from(&call.title));
     }
     ToolCall {
-        name: call.name.clone(),
+        name: call.name,
         kind: call.kind,
-        title: call.title.clone(),
-        description: call.description.clone(),
-        input: call.input.clone(),
-        exit_code: result.exit_code.filter(|_| !background),
+        title: call.title,
+        description: call.description,
+        input: call.input,
+        exit_code: if started.background { None } else { result.exit_code },
         ..result
     }
 }

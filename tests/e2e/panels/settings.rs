@@ -34,6 +34,9 @@ fn full_access_needs_its_whole_phrase_and_escape_changes_nothing() {
     app.press("ctrl-u").wait_until("the same preset", |screen| selected(screen, "◉ workspace-write"));
     app.choose("read-only");
     in_force("read-only");
+    app.submit("/restart").wait_for("Restarting the agent");
+    app.turn("write", r#"tool bash {"description": "Write", "command": "touch made"}"#);
+    assert!(!app.path("made").exists(), "the restart before the first message kept read-only");
 
     app.command("Open permissions").wait_for("◉ read-only");
     app.choose("danger");
@@ -49,7 +52,7 @@ fn full_access_needs_its_whole_phrase_and_escape_changes_nothing() {
 #[test]
 fn what_an_agent_lacks_is_said_in_place_and_another_agent_can_be_picked() {
     let app = Stage::demo(Rig::new(80, 24).only_programs(&[]));
-    for panel in ["jobs", "subagents", "skills", "tools", "mcp", "plugins", "permissions", "rewind"] {
+    for panel in ["jobs", "subagents", "skills", "tools", "mcp", "plugins", "permissions"] {
         app.submit(&format!("/{panel}")).wait_for("does not offer this. /agent starts another agent.");
         app.close();
     }

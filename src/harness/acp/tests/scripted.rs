@@ -1,14 +1,10 @@
 use serde_json::{Value, json};
 use tempfile::tempdir;
 
-use super::{new_in, opened, python};
+use super::{new_in, opened, returned, robot};
 use crate::harness::driver::Driver;
 use crate::harness::{AgentSpec, Prompt, Report, Request, Slot, Status, Target, Update};
-use crate::log::{Answer, AskKind, Image, Question, Reply, TurnEnd};
-
-fn robot(features: &[&str]) -> AgentSpec {
-    python("scripted.py", features)
-}
+use crate::log::{Answer, AskKind, Image, Live, Question, Reply, TurnEnd};
 
 /// The JSON that the agent said last.
 fn said(agent: &Driver) -> Value {
@@ -34,12 +30,6 @@ fn fill_in(agent: &mut Driver, answers: &[&[&str]]) -> Vec<Question> {
     };
     agent.answer(&ask, Answer::Questions(questions.iter().zip(answers).map(reply).collect()));
     questions
-}
-
-fn returned(agent: &mut Driver) -> Option<String> {
-    agent.until(
-        |update| if let Update::Returned { reason, .. } = update { Some(reason.clone()) } else { None },
-    )
 }
 
 #[test]
@@ -155,10 +145,13 @@ fn a_session_that_is_renamed_from_another_folder_still_resumes_in_its_own() {
     let home = tempdir().unwrap();
     let mut agent = Driver::start(robot(&["listing"]), home.path());
     agent.query(json!({ "method": "sessions.rename", "id": "old", "title": "Far away" })).unwrap();
-    agent.send(Request::Open(Target::Resume("Far away".into())));
+    assert!(agent.resume("Far away", home.path()).unwrap_err().ends_with("by its id: old in /usr"));
+    agent.send(Request::Open(Target::Resume { name: "old".into(), cwd: home.path().into() }));
     let cwd =
         agent.until(|update| if let Update::Opened { cwd, .. } = update { Some(cwd.clone()) } else { None });
     assert_eq!(cwd, std::path::Path::new("/usr"));
+    agent.turn("hello");
+    assert_eq!(agent.lines()[0], "Info: The agent works in /usr.");
 }
 
 #[test]
@@ -293,4 +286,46 @@ fn a_link_names_its_real_host_and_needs_consent() {
     agent.ended();
     assert_eq!(said(&agent), json!({ "action": "decline" }));
     assert_eq!(request(&mut agent, "elicitation/create", link("javascript:alert(1)"))["error"], -32602);
+}
+
+#[test]
+fn what_the_agent_says_once_it_has_confirmed_a_cancel_is_shown_and_kept() {
+    let home = tempdir().unwrap();
+    let (mut agent, id) = opened(robot(&[]), home.path());
+    agent.prompt("linger");
+    agent.until(|update| matches!(update, Update::Live(_)).then_some(()));
+    agent.send(Request::Cancel);
+    assert_eq!(agent.ended().0, TurnEnd::Cancelled);
+    agent.until(|update| {
+        (*update == Update::Live(Live::Answer("The build has finished.".into()))).then_some(())
+    });
+    agent.stop();
+    let mut resumed = Driver::start(robot(&[]), home.path());
+    resumed.resume(&id, home.path()).unwrap();
+    assert_eq!(resumed.lines()[3..], ["Execute Done: make all =>", "answer: The build has finished."]);
+}
+
+#[test]
+fn a_title_means_this_folders_session_though_another_folders_is_newer() {
+    let (home, other) = (tempdir().unwrap(), tempdir().unwrap());
+    let ids = [home.path(), other.path()].map(|cwd| {
+        let mut agent = Driver::start(robot(&[]), home.path());
+        let id = agent.open(new_in(cwd)).unwrap();
+        agent.turn("Fix the tests");
+        agent.stop();
+        id
+    });
+    let mut agent = Driver::start(robot(&[]), home.path());
+    assert_eq!(agent.resume("fix the tests", home.path()).as_ref(), Ok(&ids[0]));
+}
+
+#[test]
+fn a_folder_whose_name_is_not_unicode_is_refused() {
+    use std::os::unix::ffi::OsStrExt;
+    let home = tempdir().unwrap();
+    let folder = home.path().join(std::ffi::OsStr::from_bytes(b"caf\xe9"));
+    let mut agent = Driver::start(robot(&[]), home.path());
+    for target in [new_in(&folder), Target::Resume { name: "any".into(), cwd: folder }] {
+        assert!(agent.open(target).unwrap_err().contains(r#"caf\xE9" is not valid UTF-8"#));
+    }
 }

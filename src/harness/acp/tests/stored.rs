@@ -9,7 +9,7 @@ use tempfile::tempdir;
 
 use super::{opened, python};
 use crate::harness::driver::Driver;
-use crate::harness::{Report, Target, Update};
+use crate::harness::{Report, Update};
 
 fn stored_files(home: &Path) -> Vec<PathBuf> {
     let entries = |folder: PathBuf| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -20,7 +20,7 @@ fn stored_files(home: &Path) -> Vec<PathBuf> {
 
 fn resumed(features: &[&str], home: &Path, name: &str) -> Driver {
     let mut agent = Driver::start(python("scripted.py", features), home);
-    agent.open(Target::Resume(name.into())).unwrap();
+    agent.resume(name, home).unwrap();
     agent
 }
 
@@ -91,4 +91,29 @@ fn a_torn_log_keeps_what_is_whole_and_one_from_a_newer_dtui_is_left_alone() {
     third.turn("three");
     assert!(third.lines()[0].contains("has format 2"), "{:?}", third.lines());
     assert_eq!(fs::read(records).unwrap(), before);
+}
+
+#[test]
+fn prompts_that_were_stored_without_a_seq_get_one_on_every_page() {
+    let home = tempdir().unwrap();
+    let (mut first, id) = opened(python("scripted.py", &[]), home.path());
+    for turn in 0..12 {
+        first.turn(&format!("{turn} {}", r#""type":"message.user" "#.repeat(2000)));
+    }
+    first.stop();
+    let records = &stored_files(home.path())[1];
+    let mut older = String::new();
+    for line in fs::read_to_string(records).unwrap().lines() {
+        let mut record: crate::log::Record = serde_json::from_str(line).unwrap();
+        record.seq = None;
+        older += &format!("{}\n", json!(record));
+    }
+    fs::write(records, older).unwrap();
+
+    let mut second = resumed(&[], home.path(), &id);
+    while second.records.len() < first.records.len() {
+        second.until(|update| matches!(update, Update::Earlier(_)).then_some(()));
+    }
+    second.turn("one more");
+    assert_eq!(second.prompt_ids(), (1..=13).collect::<Vec<_>>());
 }

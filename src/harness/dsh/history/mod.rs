@@ -3,7 +3,7 @@
 pub mod frames;
 
 use std::collections::VecDeque;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use self::frames::Frames;
 use super::blocking;
 use super::events::{self, Durable, Kind, Pairing};
+use super::folder::Folder;
 use super::gateway::Gateway;
 use crate::harness::child::Secrets;
 use crate::log::{Event, Record};
@@ -26,6 +27,7 @@ const MESSAGES_PER_CALL: u32 = 100;
 pub struct History {
     source: Source,
     keys: Secrets,
+    project: PathBuf,
     /// Events older than any page given so far, oldest first.
     held: VecDeque<Durable>,
     /// An event weighs one, and one more for each 4 KiB.
@@ -68,18 +70,32 @@ impl Batch {
 
 impl History {
     pub fn stored(log: &Path, keys: Secrets) -> Result<Self, String> {
-        Ok(Self::new(Source::Stored(Box::new(Frames::open(log).map_err(|error| error.to_string())?)), keys))
+        let frames = Frames::open(log).map_err(|error| error.to_string())?;
+        // Without a header, paths are named in full.
+        let header = frames::forwards(log).ok().and_then(|mut lines| lines.next()).unwrap_or_default();
+        let header: Value = serde_json::from_str(&header).unwrap_or_default();
+        let project = header["cwd"].as_str().unwrap_or_default();
+        Ok(Self::new(Source::Stored(Box::new(frames)), keys, project.as_ref()))
     }
 
     /// The history that ends with the batch `newest`.
-    pub fn remote(gateway: Gateway, address: Value, newest: &Batch, keys: Secrets) -> Self {
-        let mut history = Self::new(Source::Remote { gateway, address, through: 0, before: 0 }, keys);
+    pub fn remote(gateway: Gateway, address: Value, newest: &Batch, keys: Secrets, project: &Path) -> Self {
+        let mut history =
+            Self::new(Source::Remote { gateway, address, through: 0, before: 0 }, keys, project);
         history.add_batch(newest);
         history
     }
 
-    fn new(source: Source, keys: Secrets) -> Self {
-        Self { source, keys, held: VecDeque::new(), weight: 0, wanted: FIRST_PAGE, newest: None }
+    fn new(source: Source, keys: Secrets, project: &Path) -> Self {
+        Self {
+            source,
+            keys,
+            project: project.into(),
+            held: VecDeque::new(),
+            weight: 0,
+            wanted: FIRST_PAGE,
+            newest: None,
+        }
     }
 
     pub fn is_exhausted(&self) -> bool {
@@ -91,6 +107,8 @@ impl History {
         loop {
             if let Some(events) = self.cut() {
                 let mut page = Page { records: Vec::new(), pairing: Pairing::default() };
+                // Earlier pages are not read yet. Where one moved the folder, each result says where it was.
+                page.pairing.folder = Folder::of(&self.project);
                 events
                     .into_iter()
                     .for_each(|event| page.pairing.feed(event, |record| page.records.push(record)));

@@ -26,9 +26,9 @@ pub fn patches(launch: &Launch, key_name: Option<&str>) -> anyhow::Result<Value>
         order.push(OTHER_TOOLS.into());
     }
     let skills = &spec.skills;
-    let folders: Vec<_> =
-        skills.folders.iter().map(|folder| launch.resolve(folder).display().to_string()).collect();
-    let root = spec.persistence_root.as_ref().map(|_| sessions_folder(launch).display().to_string());
+    let folders = skills.folders.iter().map(|folder| text(&launch.resolve(folder)));
+    let folders = folders.collect::<anyhow::Result<Vec<_>>>()?;
+    let root = spec.persistence_root.as_ref().map(|_| text(&sessions_folder(launch))).transpose()?;
     configure("system-prompt", json!({ "personaPrefix": spec.persona, "toolOrder": order }));
     configure("tools", json!({ "mode": spec.tool_mode }));
     configure("skill", json!({ "collectCacheMaxEntries": skills.cache_entries }));
@@ -60,15 +60,19 @@ pub fn patches(launch: &Launch, key_name: Option<&str>) -> anyhow::Result<Value>
     Ok(patches)
 }
 
+fn text(path: &std::path::Path) -> anyhow::Result<String> {
+    crate::harness::path_text(path).map(str::to_owned).map_err(anyhow::Error::msg)
+}
+
 fn mcp_config(launch: &Launch, name: &str, server: &McpServer) -> anyhow::Result<Value> {
     Ok(match (&server.command[..], &server.url) {
         ([command, arguments @ ..], None) => json!({
             "transport": "stdio",
             "serverName": name,
-            "command": launch.paths.expand(command.as_ref()).display().to_string(),
+            "command": text(&launch.paths.expand(command.as_ref()))?,
             "args": arguments,
             "env": server.env,
-            "cwd": launch.resolve(server.cwd.as_deref().unwrap_or(&launch.cwd)).display().to_string(),
+            "cwd": text(&launch.resolve(server.cwd.as_deref().unwrap_or(&launch.cwd)))?,
         }),
         ([], Some(url)) => {
             json!({ "transport": "streamable-http", "serverName": name, "url": url, "headers": server.headers })

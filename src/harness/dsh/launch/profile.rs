@@ -10,10 +10,11 @@ use serde_json::{Value, json};
 use crate::base::files;
 
 pub const GATEWAY_PATCH: &str = "gateway.patch.yml";
-const BRIDGE: [(&str, &str); 4] = [
+const BRIDGE: [(&str, &str); 5] = [
     ("addon.mjs", include_str!("../../../../runtime/dsh/addon.mjs")),
     ("bridge.mjs", include_str!("../../../../runtime/dsh/bridge.mjs")),
     ("methods.mjs", include_str!("../../../../runtime/dsh/methods.mjs")),
+    ("worker.mjs", include_str!("../../../../runtime/dsh/worker.mjs")),
     (GATEWAY_PATCH, include_str!("../../../../runtime/dsh/gateway.patch.yml")),
 ];
 

@@ -1,11 +1,13 @@
 //! Answers to `ctx.request`. `harness/query.rs` gives the shape of each.
 
 pub mod models;
+pub mod permissions;
 pub mod plugins;
 mod sessions;
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::Shared;
@@ -54,6 +56,8 @@ pub const METHODS: [&str; 26] = [
 pub struct Subject {
     pub id: String,
     pub subagents: Subagents,
+    /// Why the session takes no prompt, until a permission is selected.
+    pub blocked: Arc<Mutex<Option<String>>>,
 }
 
 type Answer = Result<Value, String>;
@@ -100,6 +104,22 @@ async fn answer(shared: &Arc<Shared>, subject: Option<&Subject>, query: Query) -
         _ => &shared.gateway().await?,
     };
     let session = subject.map(|subject| subject.id.as_str()).ok_or(NO_SESSION);
+    if let Some(Subject { id, blocked, .. }) = subject {
+        if let Some(name) = permissions::selected_by(&query) {
+            permissions::remember(shared, gateway, id, name).await?;
+            let ran = run_command(gateway, id, &format!("/permission {name}")).await?;
+            blocked.lock().take();
+            return Ok(ran);
+        }
+        let can_start_turn =
+            matches!(query, Query::RunCommand { .. } | Query::SetGoal { .. } | Query::PromptSubagent { .. });
+        // A pane would get the wrong sandbox, too.
+        if (can_start_turn || matches!(query, Query::Confine { .. }))
+            && let Some(reason) = blocked.lock().clone()
+        {
+            return Err(reason);
+        }
+    }
     let child = |id: &str| match subject.and_then(|subject| subject.subagents.parent_of(id)) {
         Some(parent) => Ok(child_address(parent, id)),
         None => Err(format!("This session has no subagent {id}")),
@@ -119,9 +139,8 @@ async fn answer(shared: &Arc<Shared>, subject: Option<&Subject>, query: Query) -
         Query::SelectModel { provider, id, effort } => {
             return models::select(shared, gateway, session?, provider, id, effort).await;
         }
-        Query::SelectPermission { name } => {
-            return run_command(gateway, session?, &format!("/permission {name}")).await;
-        }
+        Query::ListPermissions {} => return permissions::list(gateway).await,
+        Query::SelectPermission { .. } => return Err(NO_SESSION.into()),
         Query::SetGoal { objective: None } => return run_command(gateway, session?, "/goal clear").await,
         Query::SetGoal { objective: Some(objective) } => {
             return set_goal(gateway, session?, &objective).await;
@@ -137,7 +156,6 @@ async fn answer(shared: &Arc<Shared>, subject: Option<&Subject>, query: Query) -
         Query::EnablePlugin { id, enabled } => return plugins::enable(shared, gateway, &id, enabled).await,
 
         Query::Flush {} => ("dtui/flush", json!({ "sessionId": session? })),
-        Query::ListPermissions {} => ("dtui/permissions", json!({})),
         Query::CancelJob { id } => ("job/kill", json!({ "request": { "sessionId": session?, "jobId": id } })),
         Query::PromptSubagent { id, text } => {
             let mut request = child(&id)?;

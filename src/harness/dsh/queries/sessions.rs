@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::Answer;
+use super::{Answer, permissions};
 use crate::harness::dsh::events::Kind;
 use crate::harness::dsh::facts::{items, text};
 use crate::harness::dsh::gateway::Gateway;
 use crate::harness::dsh::history::{Batch, History, frames};
 use crate::harness::dsh::supervisor::Link;
 use crate::harness::dsh::{Shared, blocking};
+use crate::harness::path_text;
 use crate::log::Event;
 
 const PREVIEW_RECORDS: usize = 60;
@@ -68,16 +69,15 @@ pub async fn export(shared: &Shared, gateway: &Gateway, id: &str, path: &Path) -
         );
     }
     let path = shared.launch.resolve(path);
+    let shown = path_text(&path)?;
     let cannot = |error: std::io::Error| match error.kind() {
         std::io::ErrorKind::AlreadyExists => format!("{} already exists", path.display()),
         _ => format!("Cannot write {}: {error}", path.display()),
     };
     let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path)).map_err(cannot)?;
-    gateway
-        .request("dtui/export", json!({ "sessionId": id, "path": draft.path().to_string_lossy() }))
-        .await?;
+    gateway.request("dtui/export", json!({ "sessionId": id, "path": path_text(draft.path())? })).await?;
     draft.persist_noclobber(&path).map_err(|failure| cannot(failure.error))?;
-    Ok(json!({ "path": path.to_string_lossy() }))
+    Ok(json!({ "path": shown }))
 }
 
 pub async fn fork(shared: &Shared, gateway: &Gateway, id: &str, before: Option<u64>) -> Answer {
@@ -87,9 +87,10 @@ pub async fn fork(shared: &Shared, gateway: &Gateway, id: &str, before: Option<u
     }
     let forked = gateway.request("session/fork", json!({ "request": request })).await?;
     let copy = text(&forked["sessionId"]).unwrap_or_default();
+    let inherited = permissions::inherit(shared, gateway, id, &copy).await;
     // This also saves it, and empties the inbox that was copied with the prompt still in it.
     release_unless_open(shared, gateway, &copy).await?;
-    Ok(json!({ "id": copy }))
+    inherited.map(|()| json!({ "id": copy }))
 }
 
 /// The `seq` at which the turn that holds the event `seq` starts.

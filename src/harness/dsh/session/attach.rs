@@ -7,12 +7,13 @@ use serde_json::{Map, Value, json};
 
 use super::Session;
 use super::follow::{Following, Role};
-use crate::harness::dsh::events::{Kind, Pairing};
+use crate::harness::dsh::events::Kind;
 use crate::harness::dsh::facts::{self, items};
+use crate::harness::dsh::folder::Folder;
 use crate::harness::dsh::gateway::{Failure, Gateway, HELD};
 use crate::harness::dsh::history::{Batch, History};
-use crate::harness::dsh::queries::{self, models};
-use crate::harness::{Report, Target, Update};
+use crate::harness::dsh::queries::{self, models, permissions};
+use crate::harness::{Report, Target, Update, path_text, resume};
 use crate::log::{Fact, Level, Live};
 
 pub enum NoAttach {
@@ -67,7 +68,13 @@ impl Session {
             );
         }
         let is_new = self.id.is_none();
+        let known = self.id.clone();
         let (id, role, model) = self.take(gateway).await?;
+        let mut blocked = None;
+        if role == Role::Owner {
+            let is_created = known.as_ref() != Some(&id);
+            blocked = permissions::restore(&self.shared, gateway, &id, is_created).await.err();
+        }
         let address = match &role {
             Role::Subagent { parent } => {
                 json!({ "kind": "subagent", "parentSessionId": parent, "childSessionId": id, "mode": "unknown" })
@@ -76,6 +83,7 @@ impl Session {
         };
         let commands = (role == Role::Owner).then(|| queries::commands(gateway, &id));
         let mut following = Following::start(self, gateway, id.clone(), role.clone(), &address);
+        following.blocked.lock().clone_from(&blocked);
         let first = following.stream.next().await?;
         let first = first.as_deref().map_or("", |snapshot| snapshot.get());
         let unreadable =
@@ -84,7 +92,13 @@ impl Session {
         let batch: Batch = serde_json::from_str(first).map_err(unreadable)?;
 
         if !is_new && !self.is_painted_through(&batch, &role) {
-            let history = History::remote(gateway.clone(), address, &batch, self.shared.keys.clone());
+            let history = History::remote(
+                gateway.clone(),
+                address,
+                &batch,
+                self.shared.keys.clone(),
+                &snapshot.header.cwd,
+            );
             following.pairing = self.show(history).await.map_err(NoAttach::Refused)?.0;
         }
         let send = |update| self.report.send(update);
@@ -112,9 +126,18 @@ impl Session {
             send(Update::Joined);
             streamed_so_far(&snapshot.assistant_stream).for_each(|live| send(Update::Live(live)));
         } else {
-            following.pairing = Pairing::default();
+            following.pairing.end_turn();
         }
         let cwd = snapshot.header.cwd;
+        let current =
+            values.get("workingDirectory").and_then(Value::as_str).map_or(cwd.clone(), PathBuf::from);
+        following.pairing.folder = Folder { project: cwd.clone(), current };
+        if let Some(reason) = blocked {
+            self.note(Level::Error, &reason);
+        }
+        if !self.opened && matches!(&self.target, Target::Resume { cwd: from, .. } if *from != cwd) {
+            self.note(Level::Info, &resume::elsewhere(&cwd));
+        }
         if !cwd.is_dir() {
             self.note(
                 Level::Warning,
@@ -144,11 +167,12 @@ impl Session {
                 }
                 // A new session is not saved at once, so it can be lost with the process.
                 Err(failure)
-                    if failure.code == "session/not-found" && matches!(self.target, Target::New { .. }) => {}
+                    if failure.code == "session/not-found"
+                        && matches!(self.target, Target::New { .. } | Target::Successor { .. }) => {}
                 attached => return Ok((id, Role::Owner, attached?)),
             }
         }
-        let Target::New { cwd, model } = self.target.clone() else {
+        let (Target::New { cwd, model } | Target::Successor { cwd, model, .. }) = self.target.clone() else {
             return Err(NoAttach::Refused(queries::NO_SESSION.into()));
         };
         let id = self.create(gateway, &cwd, model).await?;
@@ -161,6 +185,7 @@ impl Session {
         cwd: &Path,
         model: Option<String>,
     ) -> Result<String, NoAttach> {
+        let folder = path_text(cwd).map_err(NoAttach::Refused)?;
         // dsh would create it, and a typing mistake with it.
         if !cwd.is_dir() {
             return Err(NoAttach::Refused(format!("The folder {} does not exist", cwd.display())));
@@ -171,11 +196,16 @@ impl Session {
             }
             None => None,
         };
-        let created =
-            gateway.request("session/create", json!({ "request": { "cwd": cwd.to_string_lossy() } })).await?;
+        let created = gateway.request("session/create", json!({ "request": { "cwd": folder } })).await?;
         let id = facts::text(&created["sessionId"]).unwrap_or_default();
         self.claim(&id)?;
-        self.id = Some(id.clone());
+        let previous = match (self.id.replace(id.clone()), &self.target) {
+            (None, Target::Successor { previous, .. }) => Some(previous.clone()),
+            (lost, _) => lost,
+        };
+        if let Some(previous) = previous {
+            self.shared.permissions.copy(&previous, &id).map_err(NoAttach::Refused)?;
+        }
         if let Some((provider, model)) = choice {
             gateway
                 .request("dtui/selectModel", json!({ "sessionId": id, "provider": provider, "model": model }))

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -55,6 +56,8 @@ pub struct Following {
     _broadcasts: Subscription,
     pub pairing: Pairing,
     pub inbox: Inbox,
+    /// Why no prompt may run: the permission that the user chose could not be put back.
+    pub blocked: Arc<Mutex<Option<String>>>,
     projections: Projections,
     asks: Asks,
     jobs: Jobs,
@@ -109,6 +112,7 @@ impl Following {
             pairing: Pairing::default(),
             inbox: Inbox::default(),
             projections: Projections::default(),
+            blocked: Arc::default(),
             provider: None,
             last_order: None,
             id,
@@ -168,7 +172,7 @@ impl Following {
     fn abandon(&mut self, reason: Option<&str>, ending: TurnEnd) {
         self.asks.withdraw_all();
         self.return_prompts(|inbox| inbox.take_all(), reason);
-        if std::mem::take(&mut self.pairing).in_turn {
+        if self.pairing.end_turn() {
             self.report.send(Update::Record(Record::now(Event::TurnEnded { reason: ending, error: None })));
         }
     }
@@ -186,7 +190,11 @@ impl Following {
             },
             Request::Answer { ask, answer } => self.asks.answer(&ask, answer),
             Request::Query { ticket, query } => {
-                let subject = Subject { id: self.id.clone(), subagents: self.subagents.clone() };
+                let subject = Subject {
+                    id: self.id.clone(),
+                    subagents: self.subagents.clone(),
+                    blocked: self.blocked.clone(),
+                };
                 queries::spawn(
                     self.shared.clone(),
                     Some(subject),
@@ -199,6 +207,9 @@ impl Following {
     }
 
     fn prompt(&mut self, Prompt { id, text, images }: Prompt, steer: bool) {
+        if let Some(reason) = self.blocked.lock().clone() {
+            return self.report.send(Update::Returned { prompt: id, reason: Some(reason) });
+        }
         let text = Some(text).filter(|text| !text.trim().is_empty());
         let text = text.map(|text| json!({ "type": "text", "text": text }));
         let images = images.iter().map(|image| {
@@ -257,8 +268,8 @@ impl Following {
             Kind::Inbox(splice) => self.return_prompts(|inbox| inbox.splice(splice), None),
             Kind::Job(job) => self.jobs.logged(job, self.pairing.waiting_on(job)),
             Kind::Result(result) => {
-                tools::locate(&mut result.diffs);
-                self.jobs.call_ended(&result.id);
+                tools::locate(&mut result.call.diffs);
+                self.jobs.call_ended(&result.call.id);
             }
             Kind::Plain(Event::User { prompt: Some(prompt), .. }) => drop(self.inbox.take(prompt)),
             Kind::Plain(Event::TurnEnded { reason, error }) => {

@@ -111,12 +111,9 @@ impl Session {
     async fn find(&mut self) -> Result<(), String> {
         let (shared, target) = (self.shared.clone(), self.target.clone());
         self.id = match target {
-            Target::New { .. } => return Ok(()),
+            Target::New { .. } | Target::Successor { .. } => return Ok(()),
             Target::Subagent { child, .. } => Some(child),
-            Target::Resume(reference) => {
-                let missing = format!("No session has the id or title \"{reference}\"");
-                Some(blocking(move || shared.store.find(&reference)).await?.ok_or(missing)?)
-            }
+            Target::Resume { name, cwd } => Some(blocking(move || shared.store.find(&name, &cwd)).await??),
             Target::Latest { cwd } => {
                 let missing = format!("No session to continue in {}", cwd.display());
                 let sessions = blocking(move || shared.store.list(Some(&cwd))).await?;

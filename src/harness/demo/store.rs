@@ -7,9 +7,10 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::harness::{Query, Target};
-use crate::log::Record;
+use crate::log::{Event, Record};
 
-pub const CAPABILITIES: [&str; 4] = ["sessions.list", "sessions.preview", "sessions.rename", "session.flush"];
+pub const CAPABILITIES: [&str; 5] =
+    ["session.fork", "sessions.list", "sessions.preview", "sessions.rename", "session.flush"];
 const PREVIEW_RECORDS: usize = 40;
 
 #[derive(Clone, Default)]
@@ -21,21 +22,21 @@ pub struct Saved {
 }
 
 #[derive(Clone, Default)]
-pub struct Shelf(Arc<Mutex<Vec<Saved>>>);
+pub struct Store(Arc<Mutex<Vec<Saved>>>);
 
-impl Shelf {
+impl Store {
     pub fn open(&self, target: Target) -> Result<Saved, String> {
         let mut sessions = self.0.lock();
         let found = match target {
             Target::New { model: Some(model), .. } if !matches!(model.as_str(), "demo" | "demo/demo") => {
                 return Err(format!("The demo agent has no model \"{model}\"; its only one is \"demo\"."));
             }
-            Target::New { cwd, .. } => {
+            Target::New { cwd, .. } | Target::Successor { cwd, .. } => {
                 let id = format!("demo-{}", sessions.len() + 1);
                 sessions.push(Saved { id, cwd, ..Saved::default() });
                 sessions.last()
             }
-            Target::Resume(name) => {
+            Target::Resume { name, .. } => {
                 sessions.iter().find(|saved| saved.id == name || saved.title.as_ref() == Some(&name))
             }
             Target::Latest { cwd } => {
@@ -62,9 +63,26 @@ impl Shelf {
                 saved.title = Some(title.clone());
                 Value::Null
             }),
+            Query::Fork { before } => return self.fork(asker, *before),
             _ => return Err("The demo agent cannot do that.".into()),
         };
         found.ok_or_else(|| "The demo agent has no such session.".into())
+    }
+
+    /// A prompt's `seq` is its place in the records.
+    fn fork(&self, id: &str, before: Option<u64>) -> Result<Value, String> {
+        let mut copy = self.change(id, |saved| saved.clone()).ok_or("The demo agent has no such session.")?;
+        if before.is_some() {
+            let prompt = copy.records.iter().position(|record| record.seq == before);
+            let earlier = &copy.records[..prompt.ok_or("This session has no such prompt.")?];
+            let turn = earlier.iter().rposition(|record| record.event == Event::TurnStarted);
+            copy.records.truncate(turn.unwrap_or(0));
+        }
+        let mut sessions = self.0.lock();
+        copy.id = format!("demo-{}", sessions.len() + 1);
+        let reply = json!({ "id": copy.id });
+        sessions.push(copy);
+        Ok(reply)
     }
 
     fn list(&self) -> Value {

@@ -11,7 +11,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, timeout_at};
 
 use super::scenes;
-use super::shelf::{CAPABILITIES, Shelf};
+use super::store::{CAPABILITIES, Store};
 use crate::base::Sink;
 use crate::harness::{Prompt, Query, Request, Target, Update};
 use crate::log::{
@@ -33,10 +33,10 @@ pub enum Cut {
 
 pub type Played<T = ()> = Result<T, Cut>;
 
-pub struct Stage {
+pub struct Session {
     requests: UnboundedReceiver<Request>,
     updates: Sink<Update>,
-    shelf: Shelf,
+    store: Store,
     id: String,
     /// Whether the session has had a turn.
     introduced: bool,
@@ -47,10 +47,10 @@ pub struct Stage {
     written: usize,
 }
 
-impl Stage {
-    pub fn new(requests: UnboundedReceiver<Request>, updates: Sink<Update>, shelf: Shelf) -> Self {
+impl Session {
+    pub fn new(requests: UnboundedReceiver<Request>, updates: Sink<Update>, store: Store) -> Self {
         let (id, waiting) = Default::default();
-        Self { requests, updates, shelf, id, introduced: false, waiting, read: 0, written: 0 }
+        Self { requests, updates, store, id, introduced: false, waiting, read: 0, written: 0 }
     }
 
     pub async fn run(mut self) {
@@ -70,10 +70,10 @@ impl Stage {
             Some(Request::Prompt { prompt, .. }) => self.waiting.push_back(prompt),
             Some(Request::Answer { .. }) => {}
             Some(Request::Query { ticket, query }) => {
-                let result = self.shelf.answer(&self.id, &query);
+                let result = self.store.answer(&self.id, &query);
                 if let Query::RenameSession { .. } = query {
                     self.fact(Fact::Title(
-                        self.shelf.change(&self.id, |saved| saved.title.clone()).flatten(),
+                        self.store.change(&self.id, |saved| saved.title.clone()).flatten(),
                     ));
                 }
                 self.updates.send(Update::Reply { ticket, result });
@@ -83,7 +83,7 @@ impl Stage {
     }
 
     fn open(&mut self, target: Target) {
-        let saved = match self.shelf.open(target) {
+        let saved = match self.store.open(target) {
             Ok(saved) => saved,
             Err(reason) => return self.updates.send(Update::OpenFailed(reason)),
         };
@@ -133,15 +133,20 @@ impl Stage {
         self.record(Event::User { prompt: Some(id), text: text.as_str().into(), images });
         if !self.introduced {
             let title = scenes::title(&text).chars().take(TITLE_CHARACTERS).collect::<String>();
-            let title = self.shelf.change(&self.id, |saved| saved.title.get_or_insert(title).clone());
+            let title = self.store.change(&self.id, |saved| saved.title.get_or_insert(title).clone());
             self.fact(Fact::Title(title));
         }
         Some(text)
     }
 
     fn record(&mut self, event: Event) {
-        let record = Record::now(event);
-        self.shelf.change(&self.id, |saved| saved.records.push(record.clone()));
+        let mut record = Record::now(event);
+        self.store.change(&self.id, |saved| {
+            if let Event::User { .. } = record.event {
+                record.seq = Some(saved.records.len() as u64);
+            }
+            saved.records.push(record.clone());
+        });
         self.updates.send(Update::Record(record));
     }
 
