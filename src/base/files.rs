@@ -1,13 +1,14 @@
-//! Reading files as people save them, and writing dtui's own privately and whole.
+//! Reading files as people save them, and writing files whole or not at all.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use tempfile::NamedTempFile;
 
 use super::system;
 
@@ -26,14 +27,88 @@ pub fn open_private_log(path: &Path) -> io::Result<File> {
     system::private_files().create(true).read(true).append(true).open(path)
 }
 
+/// Adds `bytes` to the end of a log that nobody else is writing to, or else cuts off the part that got there.
+pub fn append(mut log: &File, bytes: &[u8]) -> io::Result<()> {
+    let length = log.metadata()?.len();
+    log.write_all(bytes).inspect_err(|_| drop(log.set_len(length)))
+}
+
 /// Replaces `path` in one step with a file that only the user can read.
 pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
     create_private_folder(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    let mut file = NamedTempFile::new_in(folder)?;
     file.write_all(bytes)?;
     file.persist(path)?;
     Ok(())
+}
+
+/// Makes a new file, for the user alone, of what `fill` writes. It never replaces one.
+pub fn create_private(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let draft = filled(NamedTempFile::new_in(folder_of(path))?, fill)?;
+    draft.persist_noclobber(path)?;
+    Ok(())
+}
+
+/// Makes a new file of the user's, and its folders. It never replaces one.
+pub fn create(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if path.symlink_metadata().is_ok() {
+        return Err(io::ErrorKind::AlreadyExists.into());
+    }
+    with_folders(folder_of(path), || {
+        filled(draft_beside(path)?, |file| file.write_all(bytes))?.persist_noclobber(path)?;
+        Ok(())
+    })
+}
+
+/// Gives a file of the user's new contents in one step, or makes it. It keeps its permissions, and a link to it
+/// stays a link.
+pub fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    // Opening it asks whether it may be written, which a rename does not.
+    let permissions = match File::options().write(true).open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return create(path, bytes),
+        opened => opened?.metadata()?.permissions(),
+    };
+    let path = dunce::canonicalize(path)?;
+    let draft = filled(NamedTempFile::new_in(folder_of(&path))?, |file| file.write_all(bytes))?;
+    draft.as_file().set_permissions(permissions)?;
+    draft.persist(path)?;
+    Ok(())
+}
+
+/// Creates `folder` and its parents for `write`. If that fails, those that are new and empty go again.
+pub fn with_folders<T, E: From<io::Error>>(
+    folder: &Path,
+    write: impl FnOnce() -> Result<T, E>,
+) -> Result<T, E> {
+    let missing: Vec<_> = folder.ancestors().take_while(|step| step.symlink_metadata().is_err()).collect();
+    let written = fs::create_dir_all(folder).map_err(E::from).and_then(|()| write());
+    if written.is_err() {
+        for step in missing {
+            drop(fs::remove_dir(step));
+        }
+    }
+    written
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+/// A temporary file with the permissions that any new file gets.
+fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new().make_in(folder_of(path), |draft| File::create_new(draft))
+}
+
+fn filled(
+    draft: NamedTempFile,
+    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<NamedTempFile> {
+    let mut writer = BufWriter::new(draft.as_file());
+    fill(&mut writer)?;
+    // Some file systems tell of a full disk only now.
+    writer.into_inner()?.sync_all()?;
+    Ok(draft)
 }
 
 /// Writes embedded `sources`, each a name and its text, to a folder under `parent`, and mends any that differ.
@@ -134,6 +209,33 @@ mod tests {
         });
         assert!(add(1).unwrap_err().to_string().contains("has format 2"));
         assert_eq!(load(&path, 2).unwrap(), Some(100));
+    }
+
+    #[test]
+    fn a_write_that_fails_leaves_no_file_and_no_folder() {
+        let folder = tempfile::tempdir().unwrap();
+        let inner = folder.path().join("new/inner");
+        let half = |file: &mut dyn Write| file.write_all(&[0; 1 << 16]).and(Err(io::Error::other("full")));
+        with_folders(&inner, || create_private(&inner.join("export.md"), half)).unwrap_err();
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_replaced_file_keeps_its_mode_and_its_link() {
+        let folder = tempfile::tempdir().unwrap();
+        let (script, link) = (folder.path().join("bin/script"), folder.path().join("link"));
+        replace(&script, b"old").unwrap();
+        system::make_executable(&script).unwrap();
+        let mode = script.metadata().unwrap().permissions();
+        std::os::unix::fs::symlink(&script, &link).unwrap();
+        replace(&link, b"new").unwrap();
+        assert_eq!(create(&link, b"other").unwrap_err().kind(), io::ErrorKind::AlreadyExists);
+        assert_eq!(
+            (fs::read(&script).unwrap(), script.metadata().unwrap().permissions()),
+            (b"new".into(), mode)
+        );
+        assert!(link.is_symlink());
     }
 
     #[test]

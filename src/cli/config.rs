@@ -1,12 +1,12 @@
 //! `dtui config`: check, start, explain and take over parts of the preference document.
 
-use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use anyhow::{Context, anyhow, bail};
 
 use super::render::{self, SAMPLE};
+use crate::base::files;
 use crate::render::sanitize;
 use crate::script::{self, Options, Problem, embedded, spell, unknown};
 use crate::terminal::Key;
@@ -77,9 +77,9 @@ fn check(options: Options, out: &mut impl Write) -> anyhow::Result<()> {
 }
 
 fn init(folder: &Path, out: &mut impl Write) -> anyhow::Result<()> {
+    write_types(folder)?;
     let path = folder.join("init.lua");
     let created = create(&path, include_str!("../../runtime/dtui/templates/config.lua"))?;
-    write_types(folder)?;
     match created {
         true => writeln!(out, "Wrote {}, with types for lua-language-server.", path.display())?,
         false => writeln!(out, "Kept {}, and brought the types beside it up to date.", path.display())?,
@@ -89,25 +89,24 @@ fn init(folder: &Path, out: &mut impl Write) -> anyhow::Result<()> {
 
 /// Writes a new file, and says whether it did: one that exists is left as it is.
 pub fn create(path: &Path, text: &str) -> anyhow::Result<bool> {
-    let failed = || format!("cannot write {}", path.display());
-    path.parent().map(fs::create_dir_all).transpose().with_context(failed)?;
-    match File::create_new(path) {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(false),
-        file => file.and_then(|mut file| file.write_all(text.as_bytes())).map(|()| true).with_context(failed),
+    match files::create(path, text.as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists && path.symlink_metadata().is_ok() => {
+            Ok(false)
+        }
+        created => created.map(|()| true).with_context(|| format!("cannot write {}", path.display())),
     }
 }
 
 /// Lets lua-language-server complete and check the Lua in `folder`.
 pub fn write_types(folder: &Path) -> anyhow::Result<()> {
-    create(&folder.join(".luarc.json"), include_str!("../../runtime/dtui/templates/luarc.json"))?;
     let types = folder.join(".types/dtui");
     for file in embedded::FILES {
         if let Some(name) = file.path.strip_prefix("runtime/dtui/").filter(|name| !name.contains('/')) {
-            let written =
-                fs::create_dir_all(&types).and_then(|()| fs::write(types.join(name), file.source()));
+            let written = files::replace(&types.join(name), file.source().as_bytes());
             written.with_context(|| format!("cannot write to {}", types.display()))?;
         }
     }
+    create(&folder.join(".luarc.json"), include_str!("../../runtime/dtui/templates/luarc.json"))?;
     Ok(())
 }
 

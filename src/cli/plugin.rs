@@ -201,14 +201,19 @@ fn settle(
     pin.allow = needs;
 
     let target = pin.folder(paths, name).context("the lockfile's commit is not a commit")?;
-    if download.is_some() && !target.exists() {
-        files::create_private_folder(&store.join(name))?;
-        fs::rename(&folder, &target)?;
-    }
     let mut lock = Lock::read(paths)?;
     let before = lock.plugins.insert(name.to_owned(), pin.clone());
-    if before.as_ref() != Some(&pin) {
-        lock.write(paths).context("cannot write the lockfile")?;
+    let write_lock = || match before.as_ref() == Some(&pin) {
+        true => Ok(()),
+        false => lock.write(paths).context("cannot write the lockfile"),
+    };
+    if download.is_some() && !target.exists() {
+        files::with_folders(&store.join(name), || {
+            fs::rename(&folder, &target)?;
+            write_lock().inspect_err(|_| drop(fs::remove_dir_all(&target)))
+        })?;
+    } else {
+        write_lock()?;
     }
     let replaced = before.as_ref().filter(|old| old.git.is_some()).and_then(|old| old.folder(paths, name));
     replaced
@@ -284,9 +289,26 @@ fn remove(options: &Options, name: &str) -> anyhow::Result<()> {
 fn scaffold(options: &Options, folder: &Path) -> anyhow::Result<()> {
     let whole = std::path::absolute(folder)?;
     let name = name(None, &whole.components().collect::<PathBuf>().to_string_lossy())?;
-    let occupied = fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_some());
-    ensure!(!occupied, "{} is not empty", folder.display());
-    let fill = |template: &str| template.replace("NAME", &name);
+    files::with_folders(folder, || {
+        let entries = || fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()));
+        ensure!(entries()?.next().is_none(), "{} is not empty", folder.display());
+        let written = write_plugin(options, folder, &name);
+        if written.is_err() {
+            // It was empty, so all that is in it was written just now.
+            for path in entries()?.flatten().map(|entry| entry.path()) {
+                drop(if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) });
+            }
+        }
+        written
+    })?;
+    let shown = folder.strip_prefix(&options.cwd).unwrap_or(folder).display();
+    Ok(print(&format!(
+        "Started the plugin {name}.\n  Try it:   dtui plugin add {shown}\n  Test it:  {shown}/test/run"
+    ))?)
+}
+
+fn write_plugin(options: &Options, folder: &Path, name: &str) -> anyhow::Result<()> {
+    let fill = |template: &str| template.replace("NAME", name);
     create(&folder.join("init.lua"), &fill(include_str!("../../runtime/dtui/templates/plugin.lua")))?;
     create(&folder.join("test/run"), &fill(include_str!("../../runtime/dtui/templates/plugin-test.sh")))?;
     crate::base::system::make_executable(&folder.join("test/run"))?;
@@ -295,23 +317,13 @@ fn scaffold(options: &Options, folder: &Path) -> anyhow::Result<()> {
     write_types(folder)?;
 
     let arguments = render::Arguments {
-        panel: Some(name.clone()),
+        panel: Some(name.to_owned()),
         plugin: Some(folder.to_owned()),
         allow: vec!["events".into(), "composer".into()],
         size: ratatui::layout::Rect::new(0, 0, 40, 6),
         ..Default::default()
     };
-    let drawn = render::draw(arguments, options.clone());
-    if drawn.is_err() {
-        // It was empty or absent, so all that is in it was written just now.
-        fs::remove_dir_all(folder)?;
-    }
-    create(
-        &folder.join("test/expected.txt"),
-        &drawn.with_context(|| format!("a plugin cannot be called {name}"))?,
-    )?;
-    let shown = folder.strip_prefix(&options.cwd).unwrap_or(folder).display();
-    Ok(print(&format!(
-        "Started the plugin {name}.\n  Try it:   dtui plugin add {shown}\n  Test it:  {shown}/test/run"
-    ))?)
+    let drawn = render::draw(arguments, options.clone())
+        .with_context(|| format!("a plugin cannot be called {name}"))?;
+    create(&folder.join("test/expected.txt"), &drawn).map(drop)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -89,9 +89,9 @@ fn append(path: &Path, entry: &Entry) -> io::Result<()> {
     // The lock is on a file of its own, because shortening replaces the history's.
     let lock = files::open_private_log(&path.with_extension("lock"))?;
     lock.lock()?;
-    let mut file = files::open_private_log(path)?;
+    let file = files::open_private_log(path)?;
     // Starting with the line break keeps this entry apart from one that was cut short.
-    file.write_all(format!("\n{}", serde_json::to_string(entry)?).as_bytes())?;
+    files::append(&file, format!("\n{}", serde_json::to_string(entry)?).as_bytes())?;
     if file.metadata()?.len() > FILE_LIMIT as u64 {
         let bytes = fs::read(path)?;
         let half = &bytes[bytes.len().saturating_sub(FILE_LIMIT / 2)..];

@@ -38,3 +38,4 @@ mod state;
 mod tabs;
 mod terminal;
 mod transcript;
+mod writes;

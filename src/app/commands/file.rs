@@ -1,7 +1,6 @@
-//! Commands that write a new file. Neither replaces one that exists.
+//! Commands that write a new file, for the user alone. Neither replaces one that exists.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
@@ -10,6 +9,7 @@ use serde_json::json;
 
 use super::{Call, Command, Outcome, Reply};
 use crate::app::App;
+use crate::base::files;
 use crate::log::{Body, Level};
 use crate::render::transcript::source;
 
@@ -47,11 +47,7 @@ fn create(
     let path = app.paths.expand(&call.args::<Args>()?.path);
     let path = app.tab(call.slot)?.cwd().join(path);
     let (shown, ticket) = (path.to_string_lossy().into_owned(), call.ticket);
-    let write = move || {
-        let mut file = BufWriter::new(File::create_new(path)?);
-        fill(&mut file)?;
-        file.flush()
-    };
+    let write = move || files::create_private(&path, fill);
     app.in_background(write, move |app, written| {
         if written.is_ok() && ticket.is_none() {
             app.notify(Level::Success, &app.theme.format("Saved %s", &[&shown]));

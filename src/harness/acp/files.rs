@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::rpc::{Failure, INTERNAL, INVALID_PARAMS, NOT_FOUND, Outcome};
-use crate::base::files::decode;
+use crate::base::files::{decode, replace};
 
 const LARGEST_FILE: u64 = 16 << 20;
 
@@ -33,8 +33,7 @@ pub fn write(cwd: &Path, params: &Value) -> Outcome {
     if path.exists() && !path.is_file() {
         return Err(Failure::new(INVALID_PARAMS, format!("{} is not a file", path.display())));
     }
-    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, content));
-    written.map(|()| json!({})).map_err(|error| failure(&path, &error))
+    replace(&path, content.as_bytes()).map(|()| json!({})).map_err(|error| failure(&path, &error))
 }
 
 /// The requested path, if it is inside `cwd` once links are followed. It need not exist.
