@@ -52,7 +52,8 @@ class Connection:
         line = json.dumps(message, ensure_ascii=False, default=str)
         # With dtui gone the input ends too, and that is what stops the process.
         with suppress(BrokenPipeError):
-            self._output.write(line.encode(errors="replace") + b"\n")
+            # Half a surrogate pair becomes its JSON escape, which dtui reads as U+FFFD.
+            self._output.write(line.encode(errors="backslashreplace") + b"\n")
             self._output.flush()
 
     def _send(self, **fields: Any) -> None:

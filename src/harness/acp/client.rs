@@ -10,7 +10,7 @@ use super::rpc::{Cause, Failure, INVALID_PARAMS, Outcome, Rpc, UNKNOWN_METHOD};
 use super::session::{Phase, Session};
 use super::store::{self, Store};
 use super::terminals::Terminals;
-use super::{Ending, Program, files};
+use super::{Ending, Program, files, translate};
 use crate::base::Sink;
 use crate::harness::child::{Peer, Secrets};
 use crate::harness::permission::PermissionStore;
@@ -235,6 +235,10 @@ impl Client {
 
     pub fn updated(&mut self, mut params: Value) {
         params.get_mut("update").into_iter().for_each(|update| self.keys.scrub_value(update));
+        if !translate::is_readable(&params) {
+            return self
+                .skipped(self.slot_of(&params["sessionId"]), "an update lacks what its kind must have");
+        }
         if let Some(slot) = self.slot_of(&params["sessionId"]) {
             let session = self.session(slot);
             let before = session.settings.access();

@@ -140,7 +140,7 @@ async fn serve(
 async fn hear(client: &mut Client, peer: &mut Peer) -> bool {
     match peer.next().await {
         None => return false,
-        Some(Line::TooLong) => client.warn("sent a message that is too large, which was skipped."),
+        Some(Line::TooLong) => client.skipped(None, "it is too large"),
         Some(Line::Text(line)) => match serde_json::from_str::<Value>(&line) {
             Ok(message) if message.get("method").or(message.get("id")).is_some() => client.receive(message),
             Ok(_) => peer.noise(line),

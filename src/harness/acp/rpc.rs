@@ -8,7 +8,8 @@ use tokio::time::Instant;
 
 use super::client::Client;
 use super::text;
-use crate::harness::child::Outbox;
+use crate::harness::Slot;
+use crate::harness::child::{Outbox, json};
 
 pub const AUTH_REQUIRED: i64 = -32000;
 pub const NOT_FOUND: i64 = -32002;
@@ -135,12 +136,30 @@ impl Client {
         then(self, Err(Failure::parse(&reply["error"])));
     }
 
-    /// A message that is nested too deeply, or has half a surrogate pair, must not leave either side waiting.
+    /// Tells of a message that could not be read. Unless its `slot` is known, it may be part of any running turn.
+    pub fn skipped(&mut self, slot: Option<Slot>, reason: &str) {
+        let mut shown = false;
+        for (own, session) in &mut self.sessions {
+            if slot.map_or(session.turn.is_some(), |slot| slot == *own) {
+                session.skipped(reason);
+                shown = true;
+            }
+        }
+        if !shown {
+            self.warn(&format!("sent a message that dtui cannot read, which was skipped ({reason})."));
+        }
+    }
+
+    /// A message that is damaged or nested too deeply must not go unnoticed, or leave either side waiting.
     pub fn unreadable(&mut self, line: &str, error: &serde_json::Error) {
         #[derive(serde::Deserialize)]
         struct Envelope {
             id: Value,
             method: Option<String>,
+        }
+        // Without this field, it is something else that the agent printed.
+        if line.contains("\"jsonrpc\"") {
+            self.skipped(None, &json::fault(error));
         }
         let Ok(Envelope { id, method }) = serde_json::from_str(line) else { return };
         let message = format!("dtui cannot read the message: {error}");

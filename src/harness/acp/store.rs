@@ -14,6 +14,7 @@ use sha2::{Digest, Sha256};
 
 use crate::base::{clock, files, system};
 use crate::harness::Launch;
+use crate::harness::child::json;
 use crate::log::{Event, Record, Todo, Tokens, ToolStatus};
 
 /// Of both files.
@@ -170,8 +171,13 @@ impl Log {
         }
         let mut line = serde_json::to_vec(record)?;
         line.push(b'\n');
-        Ok(self.file()?.write_all(&line)?)
+        Ok(files::append(self.file()?, &line)?)
     }
+}
+
+/// What stands for a line of the log that cannot be read.
+fn damaged(error: &serde_json::Error) -> Record {
+    Record::now(json::unreadable(&json::fault(error)))
 }
 
 fn open_locked(path: &Path) -> anyhow::Result<File> {
@@ -227,7 +233,10 @@ impl Pages {
         let mut place = 0;
         for line in page.split(|byte| *byte == b'\n') {
             place += u64::from(is_prompt(line));
-            let Ok(mut record) = serde_json::from_slice::<Record>(line) else { continue };
+            if line.trim_ascii().is_empty() {
+                continue;
+            }
+            let mut record = serde_json::from_slice(line).unwrap_or_else(|error| damaged(&error));
             if record.seq.is_none() && matches!(record.event, Event::User { .. }) {
                 record.seq = Some(self.earlier_prompts() + place);
             }

@@ -169,6 +169,20 @@ impl Translator {
     }
 }
 
+/// Whether the parameters of a `session/update` have the least that it takes to show one.
+pub fn is_readable(params: &Value) -> bool {
+    let update = &params["update"];
+    let content = &update["content"];
+    params["sessionId"].is_string()
+        && match update["sessionUpdate"].as_str() {
+            Some("user_message_chunk" | "agent_message_chunk" | "agent_thought_chunk") => {
+                content["text"].is_string() || content["type"].as_str().is_some_and(|kind| kind != "text")
+            }
+            Some("tool_call" | "tool_call_update") => text(&update["toolCallId"]).is_some(),
+            kind => kind.is_some(),
+        }
+}
+
 /// A content block as text. What a terminal cannot show is named instead.
 pub fn block_text(block: &Value) -> String {
     let resource = &block["resource"];

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::client::Client;
 use super::rpc::{AUTH_REQUIRED, CANCELLED, Cause, Failure, Outcome};
 use super::session::Session;
+use crate::harness::child::json;
 use crate::harness::{Prompt, Request, Slot, Update};
 use crate::log::{Event, Level, Record, TurnEnd};
 
@@ -24,6 +25,8 @@ pub struct Turn {
     /// ACP cannot add to a running prompt, so these follow it at once, within the same turn.
     steering: VecDeque<Prompt>,
     pub cancelled: bool,
+    /// Whether a message that came during it could not be read.
+    incomplete: bool,
 }
 
 impl Session {
@@ -40,12 +43,27 @@ impl Session {
         self.record(Record { seq, ..Record::now(Event::User { prompt: Some(id), text, images }) });
     }
 
+    /// Shows where a message could not be read, and keeps its turn from counting as completed.
+    pub fn skipped(&mut self, reason: &str) {
+        self.deliver();
+        self.translator.settle();
+        self.pass_on();
+        self.record(Record::now(json::unreadable(reason)));
+        if let Some(turn) = &mut self.turn {
+            turn.incomplete = true;
+        }
+    }
+
     pub fn end_turn(&mut self, reason: TurnEnd, error: Option<String>) {
         self.deliver();
         let Some(turn) = self.turn.take() else { return };
         self.translator.finish();
         self.pass_on();
         turn.steering.into_iter().rev().for_each(|prompt| self.give_back(prompt, None));
+        let (reason, error) = match reason {
+            TurnEnd::Completed if turn.incomplete => (TurnEnd::Failed, Some(json::INCOMPLETE_TURN.into())),
+            _ => (reason, error),
+        };
         self.record(Record::now(Event::TurnEnded { reason, error }));
     }
 
@@ -81,7 +99,14 @@ impl Client {
             None => {
                 let started = Some(Record::now(Event::TurnStarted));
                 let steering = VecDeque::new();
-                session.turn = Some(Turn { call: 0, undelivered: None, started, steering, cancelled: false });
+                session.turn = Some(Turn {
+                    call: 0,
+                    undelivered: None,
+                    started,
+                    steering,
+                    cancelled: false,
+                    incomplete: false,
+                });
                 self.send_prompt(slot, prompt);
             }
         }

@@ -1,5 +1,6 @@
 //! Child processes that leave nothing behind, and the JSON lines that agents speak over them.
 
+pub mod json;
 mod lines;
 mod peer;
 mod secrets;

@@ -13,7 +13,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::task::JoinHandle;
 
-use super::{Child, LINE_LIMIT, Line, Lines, Secrets};
+use super::{Child, LINE_LIMIT, Line, Lines, Secrets, json};
 use crate::base::Sink;
 use crate::harness::Report;
 
@@ -88,7 +88,10 @@ impl Peer {
                     self.noise(format!("skipped a message of more than {} MiB", LINE_LIMIT >> 20));
                     return Some(Line::TooLong);
                 }
-                line => return Some(line),
+                Line::Text(mut text) => {
+                    json::replace_lone_surrogates(&mut text);
+                    return Some(Line::Text(text));
+                }
             }
         }
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::base::{Sink, system};
-use crate::harness::child::{Line, Peer, Secrets};
+use crate::harness::child::{Line, Peer, Secrets, json};
 use crate::harness::mask::Mask;
 use crate::harness::{Launch, Report, Target};
 
@@ -65,12 +65,18 @@ async fn relay(
     keys: &Secrets,
     output: &mut impl Write,
 ) -> io::Result<String> {
-    let mut last = String::new();
+    let (mut last, mut incomplete) = (String::new(), false);
     // The id of the answer that is coming in pieces.
     let (mut answer, mut mask) = (Value::Null, Mask::default());
     while let Some(line) = peer.next().await {
-        let Line::Text(mut line) = line else { continue };
-        let Ok(mut event) = serde_json::from_str::<Value>(&line) else { continue };
+        let Line::Text(mut line) = line else {
+            incomplete = true;
+            continue;
+        };
+        let Ok(mut event) = serde_json::from_str::<Value>(&line) else {
+            incomplete = true;
+            continue;
+        };
         let Some(kind) = event["type"].as_str().map(str::to_owned) else { continue };
         let data = &event["data"];
         let piece = data["content"].as_str().filter(|_| kind == "messages-tuple" && data["type"] == "ai");
@@ -90,6 +96,10 @@ async fn relay(
         writeln!(output, "{}", if kind == "error" { secrets } else { keys }.scrub(line))?;
         output.flush()?;
         last = kind;
+    }
+    if incomplete && last == "end" {
+        fail(output, json::INCOMPLETE_TURN, 1)?;
+        last = "error".into();
     }
     Ok(last)
 }

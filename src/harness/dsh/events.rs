@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 
 use super::folder::Folder;
 use super::tools::{self, Ended, Started};
-use crate::harness::child::Secrets;
+use crate::harness::child::{Secrets, json};
 use crate::log::{Event, Image, Level, Record, Text, Tokens, ToolCall, Topic, TurnEnd};
 
 pub struct Durable {
@@ -22,6 +22,13 @@ pub struct Durable {
     /// The length of its line.
     pub bytes: usize,
     pub kind: Kind,
+}
+
+impl Durable {
+    /// Stands for something of which not even the place in the log could be read.
+    pub fn unreadable(reason: impl ToString) -> Self {
+        Self { seq: 0, time: crate::base::clock::now(), bytes: 0, kind: Kind::Unreadable(reason.to_string()) }
+    }
 }
 
 pub enum Kind {
@@ -38,6 +45,8 @@ pub enum Kind {
     Moved(PathBuf),
     Job(Job),
     Inbox(Splice),
+    /// An event that dtui should have understood, and why it did not.
+    Unreadable(String),
     Ignored,
 }
 
@@ -89,10 +98,12 @@ pub struct Source {
 struct Envelope<'a> {
     #[serde(rename = "type")]
     kind: &'a str,
-    seq: u64,
+    /// The header of a stored log has none.
+    seq: Option<u64>,
+    #[serde(default)]
     time: u64,
     #[serde(borrow)]
-    data: &'a RawValue,
+    data: Option<&'a RawValue>,
     surface_op: Option<Value>,
 }
 
@@ -154,23 +165,30 @@ impl From<Usage> for Tokens {
     }
 }
 
-/// `None` if `line` is no event at all. One of an unknown type or shape is [`Kind::Ignored`].
+/// `None` if `line` is blank, or the header of a stored log. An event of an unknown type is [`Kind::Ignored`].
 pub fn parse(line: &str, keys: &Secrets) -> Option<Durable> {
-    let Envelope { kind, seq, time, data, surface_op } = serde_json::from_str(line).ok()?;
-    let masked = keys.found_in(data.get()).then(|| keys.scrub(data.get().to_owned()));
+    let Envelope { kind, seq, time, data, surface_op } = match serde_json::from_str(line) {
+        Ok(envelope) => envelope,
+        Err(_) if line.trim().is_empty() => return None,
+        Err(error) => return Some(Durable::unreadable(json::fault(&error))),
+    };
+    let (seq, data) = (seq?, data.map_or("null", RawValue::get));
+    let masked = keys.found_in(data).then(|| keys.scrub(data.to_owned()));
     // Compaction rewrites what the model sees. The reader keeps the original.
     let rewrite = surface_op.is_some_and(|operation| operation != "append");
-    let kind = translate(kind, masked.as_deref().unwrap_or(data.get()), rewrite).unwrap_or(Kind::Ignored);
+    let kind = translate(kind, masked.as_deref().unwrap_or(data), rewrite)
+        .unwrap_or_else(|error| Kind::Unreadable(format!("{kind}: {}", json::fault(&error))));
     Some(Durable { seq, time, bytes: line.len(), kind })
 }
 
-fn translate(kind: &str, json: &str, rewrite: bool) -> Option<Kind> {
-    let data = || serde_json::from_str::<Data>(json).ok();
-    Some(match kind {
-        "user/message" => {
-            data().filter(|data| !rewrite || data.source.kind == "compact-checkpoint").map(user_message)?
-        }
-        _ if rewrite => return None,
+fn translate(kind: &str, json: &str, rewrite: bool) -> serde_json::Result<Kind> {
+    let data = || serde_json::from_str::<Data>(json);
+    Ok(match kind {
+        "user/message" => match data()? {
+            data if rewrite && data.source.kind != "compact-checkpoint" => Kind::Ignored,
+            data => user_message(data),
+        },
+        _ if rewrite => Kind::Ignored,
         "turn/start" => Kind::Plain(Event::TurnStarted),
         "step/start" => Kind::StepStarted,
         "assistant/attempt" => Kind::AttemptFailed,
@@ -183,8 +201,9 @@ fn translate(kind: &str, json: &str, rewrite: bool) -> Option<Kind> {
         "tool/call" | "tool/ptc-dispatch-start" => {
             let Data { call_id, name, arguments, .. } = data()?;
             // The model's own call has its arguments as a string; one made by its program, as an object.
-            let arguments = arguments?.get();
-            let input = serde_json::from_str(arguments).unwrap_or_else(|_| arguments.to_owned());
+            let arguments = arguments.map_or("{}", RawValue::get);
+            let mut input = serde_json::from_str(arguments).unwrap_or_else(|_| arguments.to_owned());
+            json::replace_lone_surrogates(&mut input);
             Kind::Call(Box::new(tools::start(call_id, name, input)))
         }
         "tool/result" => {
@@ -200,12 +219,13 @@ fn translate(kind: &str, json: &str, rewrite: bool) -> Option<Kind> {
             let Data { call_id, content, is_error, meta, .. } = data()?;
             Kind::Result(Box::new(tools::result(call_id, joined(&content, "text", "\n"), is_error, meta)))
         }
-        "working-directory/change" => {
-            Kind::Moved(serde_json::from_str::<Value>(json).ok()?["cwd"].as_str()?.into())
-        }
-        "job/registered" | "job/settled" => Kind::Job(serde_json::from_str(json).ok()?),
-        "agent/inbox/spliced" => Kind::Inbox(serde_json::from_str(json).ok()?),
-        _ => Kind::Plain(small_event(kind, || serde_json::from_str(json).unwrap_or_default())?),
+        "working-directory/change" => serde_json::from_str::<Value>(json)?["cwd"]
+            .as_str()
+            .map_or(Kind::Ignored, |cwd| Kind::Moved(cwd.into())),
+        "job/registered" | "job/settled" => Kind::Job(serde_json::from_str(json)?),
+        "agent/inbox/spliced" => Kind::Inbox(serde_json::from_str(json)?),
+        _ => small_event(kind, || serde_json::from_str(json).unwrap_or_default())
+            .map_or(Kind::Ignored, Kind::Plain),
     })
 }
 
@@ -306,12 +326,15 @@ pub struct Pairing {
     running: HashMap<String, (Arc<ToolCall>, Started)>,
     pub in_turn: bool,
     pub folder: Folder,
+    /// Whether an event of this turn could not be read.
+    incomplete: bool,
 }
 
 impl Pairing {
     /// Forgets the turn's calls, and says whether there was a turn.
     pub fn end_turn(&mut self) -> bool {
         self.running.clear();
+        self.incomplete = false;
         std::mem::take(&mut self.in_turn)
     }
 
@@ -328,7 +351,17 @@ impl Pairing {
     pub fn feed(&mut self, Durable { seq, time, kind, .. }: Durable, mut emit: impl FnMut(Record)) {
         let mut emit = |event| emit(Record { seq: Some(seq), time, event });
         match kind {
-            Kind::Plain(event) => {
+            Kind::Unreadable(reason) => {
+                self.incomplete = self.in_turn;
+                emit(json::unreadable(&reason));
+            }
+            Kind::Plain(mut event) => {
+                if self.incomplete && matches!(event, Event::TurnEnded { reason: TurnEnd::Completed, .. }) {
+                    event = Event::TurnEnded {
+                        reason: TurnEnd::Failed,
+                        error: Some(json::INCOMPLETE_TURN.into()),
+                    };
+                }
                 match event {
                     Event::TurnStarted => self.in_turn = true,
                     Event::TurnEnded { .. } => _ = self.end_turn(),
@@ -369,5 +402,36 @@ impl Pairing {
             }
             Kind::Job(_) | Kind::AttemptFailed | Kind::Inbox(_) | Kind::Ignored => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn events(middle: &str) -> Vec<Event> {
+        let start = r#"{"type":"turn/start","seq":1,"time":1,"data":{}}"#;
+        let end = r#"{"type":"turn/end","seq":3,"time":1,"data":{"reason":{"kind":"completed"}}}"#;
+        let (mut pairing, mut events) = (Pairing::default(), Vec::new());
+        for event in [start, middle, end].iter().filter_map(|line| parse(line, &Secrets::default())) {
+            pairing.feed(event, |record| events.push(record.event));
+        }
+        events
+    }
+
+    #[test]
+    fn an_event_that_cannot_be_read_is_shown_and_fails_its_turn_but_an_unknown_one_does_not() {
+        for line in
+            [r#"{"type":"assistant/message","seq":2,"time":1,"data":{"message":7}}"#, r#"{"type":"assi"#]
+        {
+            let events = events(line);
+            assert!(matches!(events[1], Event::Notice { level: Level::Error, .. }), "{events:?}");
+            assert!(matches!(events[2], Event::TurnEnded { reason: TurnEnd::Failed, .. }), "{events:?}");
+        }
+        let events = events(r#"{"type":"hologram","seq":2,"time":1,"data":7}"#);
+        assert_eq!(
+            events,
+            [Event::TurnStarted, Event::TurnEnded { reason: TurnEnd::Completed, error: None }]
+        );
     }
 }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio::sync::{Notify, oneshot};
 
 use crate::base::Sink;
-use crate::harness::child::Outbox;
+use crate::harness::child::{Outbox, json};
 
 pub const HELD: &str =
     "Another process has this session open, so it is read-only here. Close it there, then resume it again.";
@@ -87,6 +87,9 @@ pub enum Broadcast {
         value: Value,
         seq: i64,
     },
+    /// Why a frame could not be read. It may have been for any session.
+    #[serde(skip)]
+    Unreadable(String),
     #[serde(other)]
     Other,
 }
@@ -149,6 +152,10 @@ impl Drop for Subscription {
 
 /// The ids of `$events` and `session/control`, which last as long as the connection.
 const BROADCASTS: [&str; 2] = ["$events", "session/control"];
+
+/// How the bridge's frames begin, which tells a damaged one from what another program printed.
+const FRAME_STARTS: [&str; 3] =
+    [r#"{"type":"item","streamId":"#, r#"{"type":"error","streamId":"#, r#"{"type":"server-response","#];
 
 impl Gateway {
     pub fn new(outbox: Outbox) -> Self {
@@ -250,10 +257,20 @@ impl Gateway {
 
     /// Hands a line to whoever waits for it. `None` if it is not a frame.
     pub fn receive(&self, line: &str) -> Option<()> {
-        let frame: Frame = serde_json::from_str(line).ok()?;
+        let unreadable = |error| Broadcast::Unreadable(json::fault(&error));
+        let frame: Frame = match serde_json::from_str(line) {
+            Ok(frame) => frame,
+            Err(error) => {
+                if FRAME_STARTS.iter().any(|start| line.starts_with(start)) {
+                    self.broadcast(unreadable(error));
+                }
+                return None;
+            }
+        };
         let id = frame.stream_id?;
         if BROADCASTS.contains(&id) {
-            return serde_json::from_str(frame.value?.get()).ok().map(|item| self.broadcast(item));
+            self.broadcast(serde_json::from_str(frame.value?.get()).unwrap_or_else(unreadable));
+            return Some(());
         }
         let id = id.parse().ok()?;
         let mut routes = self.0.routes.lock();

@@ -165,8 +165,9 @@ impl Store {
 }
 
 fn from_cache(id: &str, cache: &Path) -> Option<Summary> {
-    let Cached { identity, rows } =
-        serde_json::from_str::<Cache>(&fs::read_to_string(cache).ok()?).ok()?.record;
+    let mut cache = fs::read_to_string(cache).ok()?;
+    crate::harness::child::json::replace_lone_surrogates(&mut cache);
+    let Cached { identity, rows } = serde_json::from_str::<Cache>(&cache).ok()?.record;
     let updated = rows.session_list_metadata.val.last_prompt_at?.max(identity.created_at);
     Some(Summary { id: id.to_owned(), title: rows.title.val, cwd: identity.cwd, updated })
 }

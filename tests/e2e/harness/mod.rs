@@ -4,3 +4,4 @@ mod faults;
 mod install;
 mod secrets;
 mod settings;
+mod surrogates;

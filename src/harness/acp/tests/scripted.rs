@@ -37,7 +37,7 @@ fn noise_and_unknown_messages_do_not_disturb_a_turn() {
     let home = tempdir().unwrap();
     let (mut agent, _) = opened(robot(&[]), home.path());
     agent.turn("noise");
-    assert_eq!(agent.lines(), ["user: noise", "answer: Survived -32601 -32700"]);
+    assert_eq!(agent.lines(), ["user: noise", "answer: Survived -32601 \u{fffd}"]);
     assert!(agent.seen.contains(&Report::Diagnostic("{broken".into())));
     assert_eq!(agent.fact("agent_commands")[0]["name"], "review", "sent before the session had an id");
     agent.turn("withdraw");
@@ -45,6 +45,18 @@ fn noise_and_unknown_messages_do_not_disturb_a_turn() {
     assert!(agent.seen.iter().any(|report| matches!(report, Report::Session(_, Update::Withdrawn(_)))));
     agent.prompt("stop refusal");
     assert_eq!(agent.ended(), (TurnEnd::Failed, Some("The model refused to go on.".into())));
+}
+
+#[test]
+fn each_message_that_cannot_be_read_is_shown_and_the_turn_fails() {
+    let home = tempdir().unwrap();
+    let (mut agent, _) = opened(robot(&[]), home.path());
+    agent.prompt("garble");
+    assert_eq!(agent.ended().0, TurnEnd::Failed);
+    let lines = agent.lines();
+    assert_eq!(lines.iter().filter(|line| line.starts_with("Error: ")).count(), 5, "{lines:#?}");
+    assert!(lines.contains(&"answer: -32700".into()), "{lines:#?}");
+    agent.turn("hello");
 }
 
 #[test]

@@ -80,10 +80,12 @@ fn a_torn_log_keeps_what_is_whole_and_one_from_a_newer_dtui_is_left_alone() {
     let whole = fs::read(records).unwrap();
     fs::write(records, &whole[..whole.len() - 9]).unwrap();
     let mut second = resumed(&[], home.path(), &id);
-    assert_eq!(second.lines(), ["user: one", "answer: Echo: one", "Interrupted:"]);
+    let mut lines = second.lines();
+    assert!(lines.remove(2).starts_with("Error: dtui cannot read"));
+    assert_eq!(lines, ["user: one", "answer: Echo: one", "Interrupted:"]);
     second.turn("two");
     second.stop();
-    assert_eq!(resumed(&[], home.path(), &id).lines()[2..], ["user: two", "answer: Echo: two"]);
+    assert_eq!(resumed(&[], home.path(), &id).lines()[3..], ["user: two", "answer: Echo: two"]);
 
     fs::write(summary, r#"{"version":2,"data":null}"#).unwrap();
     let before = fs::read(records).unwrap();

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use zstd::zstd_safe::{DCtx, ResetDirective, find_frame_compressed_size, get_error_name};
 
-use crate::harness::child::LINE_LIMIT;
+use crate::harness::child::{LINE_LIMIT, json};
 
 const MAGIC: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
 const FIRST_READ: u64 = 128 << 10;
@@ -125,7 +125,10 @@ fn read_line(reader: &mut impl BufRead, line: &mut String) -> io::Result<bool> {
     line.clear();
     match reader.take(LINE_LIMIT as u64).read_line(line)? {
         LINE_LIMIT => Err(io::Error::other(format!("an event is larger than {} MiB", LINE_LIMIT >> 20))),
-        length => Ok(length > 0),
+        length => {
+            json::replace_lone_surrogates(line);
+            Ok(length > 0)
+        }
     }
 }
 

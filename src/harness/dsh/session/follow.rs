@@ -15,6 +15,7 @@ use super::inbox::Inbox;
 use super::jobs::Jobs;
 use super::{Session, Subagents};
 use crate::base::Sink;
+use crate::harness::child::json;
 use crate::harness::dsh::events::{self, Durable, Kind, Pairing};
 use crate::harness::dsh::facts::Projections;
 use crate::harness::dsh::gateway::{Broadcast, Failure, Gateway, Stream, Subscription};
@@ -249,7 +250,10 @@ impl Following {
     }
 
     fn follow(&mut self, item: &RawValue) {
-        let Ok(Followed { event, frame }) = serde_json::from_str(item.get()) else { return };
+        let Followed { event, frame } = match serde_json::from_str(item.get()) {
+            Ok(followed) => followed,
+            Err(error) => return self.log(Durable::unreadable(json::fault(&error))),
+        };
         if let Some(event) = event.and_then(|event| events::parse(event.get(), &self.shared.keys)) {
             self.log(event);
         }
@@ -334,6 +338,7 @@ impl Following {
             {
                 self.asks.add(event, event_id, &self.masked(request), &self.pairing);
             }
+            Broadcast::Unreadable(reason) => self.log(Durable::unreadable(reason)),
             Broadcast::Cancel { event_id } => self.asks.withdraw(event_id),
             _ if broadcast
                 .status()
