@@ -103,6 +103,7 @@ impl Agent {
 }
 
 async fn run(launch: Launch, requests: Requests, report: Sink<Report>) {
+    super::child::env_files::watch(&launch.cwd);
     match launch.spec.kind {
         AgentKind::Demo => super::demo::run(requests, report).await,
         AgentKind::Acp => super::acp::run(launch, super::acp::command, requests, report).await,

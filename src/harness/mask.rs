@@ -1,16 +1,20 @@
-//! Masking keys in text that comes in pieces, wherever the pieces happen to be cut.
+//! Masking keys in a session's updates, and in text that comes in pieces, wherever those happen to be cut.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use super::Update;
-use super::child::Secrets;
+use super::child::{Secrets, ends_in_word, env_files};
 use crate::base::Sink;
-use crate::log::{Event, Live};
+use crate::log::{Event, Live, Record, Text, ToolStatus};
 
 /// This much of a key's start gives nothing away. Many words end in it, and they should not have to wait.
 pub const HARMLESS: usize = 3;
+
+/// No token or private key is longer, so no more than this waits for its end.
+const MOST_HELD: usize = 64 << 10;
 
 /// One stream of text.
 #[derive(Default)]
@@ -19,25 +23,91 @@ pub struct Mask {
     tail: String,
     /// How much of `tail` has been let through.
     shown: usize,
+    /// Whether `tail` goes on from a letter or a digit.
+    in_word: bool,
 }
 
 impl Mask {
     /// What can be shown now that `piece` has come.
     pub fn feed(&mut self, keys: &Secrets, piece: String) -> String {
-        let text = keys.scrub(if self.tail.is_empty() { piece } else { self.tail.clone() + &piece });
-        // What was shown is not there if it began a key.
-        let same = self.tail[..self.shown].chars().zip(text.chars()).take_while(|(was, is)| was == is);
-        let from: usize = same.map(|(letter, _)| letter.len_utf8()).sum();
-        let start = keys.unfinished(&text);
-        let to = if text.len() - start <= HARMLESS { text.len() } else { start.max(from) };
-        (self.tail, self.shown) = (text[start..].to_owned(), to - start);
-        if (from, to) == (0, text.len()) { text } else { text[from..to].to_owned() }
+        let is_overlong = self.tail.len() > MOST_HELD;
+        self.tail.push_str(&piece);
+        let mut ready = self.release(keys, is_overlong);
+        if self.tail.len() <= HARMLESS {
+            ready.push_str(&self.tail[self.shown..]);
+            self.shown = self.tail.len();
+        }
+        ready
     }
 
     /// What was held back, now that the stream has ended.
-    pub fn finish(&mut self) -> String {
-        let Self { mut tail, shown } = std::mem::take(self);
-        tail.split_off(shown)
+    pub fn finish(&mut self, keys: &Secrets) -> String {
+        std::mem::take(self).release(keys, true)
+    }
+
+    /// How many bytes of what it was fed have not been let through.
+    pub fn held(&self) -> usize {
+        self.tail.len() - self.shown
+    }
+
+    fn release(&mut self, keys: &Secrets, is_last: bool) -> String {
+        let (mut ready, length) = keys.mask_start(&self.tail, self.in_word, is_last);
+        // What was shown is not there if it began a key.
+        let same = self.tail[..self.shown].chars().zip(ready.chars()).take_while(|(was, is)| was == is);
+        let repeated: usize = same.map(|(letter, _)| letter.len_utf8()).sum();
+        ready.drain(..repeated);
+        self.in_word = ends_in_word(&self.tail.as_bytes()[..length]).unwrap_or(self.in_word);
+        self.shown = self.shown.saturating_sub(length);
+        self.tail.drain(..length);
+        ready
+    }
+}
+
+/// Masks all the text of a record.
+pub fn record(keys: &Secrets, record: &mut Record) {
+    match &mut record.event {
+        Event::User { text, .. } | Event::Context { text, .. } | Event::Notice { text, .. } => {
+            mask_text(keys, text)
+        }
+        Event::Assistant { text, reasoning, .. } => {
+            mask_text(keys, text);
+            mask_text(keys, reasoning);
+        }
+        Event::ToolStarted(call) | Event::ToolUpdated(call) | Event::ToolEnded(call) => {
+            mask_text(keys, &mut Arc::make_mut(call).output);
+        }
+        Event::TurnEnded { error: Some(text), .. } | Event::Activity { text, .. } => mask_string(keys, text),
+        Event::TurnStarted | Event::TurnEnded { .. } => {}
+    }
+    mask_input(keys, record);
+}
+
+/// A backend keeps what a call asks for as an approval must show it. Elsewhere it is masked like any other text.
+fn mask_input(keys: &Secrets, record: &mut Record) {
+    let (Event::ToolStarted(call) | Event::ToolUpdated(call) | Event::ToolEnded(call)) = &mut record.event
+    else {
+        return;
+    };
+    let call = Arc::make_mut(call);
+    mask_string(keys, &mut call.title);
+    if let Some(description) = &mut call.description {
+        mask_string(keys, description);
+    }
+    if let Some(masked) = keys.mask_json(&call.input.read()) {
+        call.input = masked.into();
+    }
+    for text in call.diffs.iter_mut().flat_map(|diff| diff.old.iter_mut().chain([&mut diff.new])) {
+        mask_text(keys, text);
+    }
+}
+
+fn mask_string(keys: &Secrets, text: &mut String) {
+    *text = keys.scrub(std::mem::take(text));
+}
+
+fn mask_text(keys: &Secrets, text: &mut Text) {
+    if let Some(masked) = keys.mask(&text.read()) {
+        *text = masked.into();
     }
 }
 
@@ -49,10 +119,10 @@ struct Streams {
     calls: HashMap<String, Mask>,
 }
 
-/// Passes one session's updates on to `updates`, with `keys` masked in those that stream.
+/// Passes one session's updates on to `updates`, with `keys` masked in those that stream, and in the input of calls.
 pub fn streams(keys: Secrets, updates: Sink<Update>) -> Sink<Update> {
     let streams = Mutex::new(Streams::default());
-    Sink::new(move |update| {
+    Sink::new(move |mut update| {
         let mut streams = streams.lock();
         let send = |text: String, live: &dyn Fn(String) -> Live| {
             if !text.is_empty() {
@@ -65,20 +135,40 @@ pub fn streams(keys: Secrets, updates: Sink<Update>) -> Sink<Update> {
                 return send(streams.reasoning.feed(&keys, text), &Live::Reasoning);
             }
             Update::Live(Live::ToolOutput { call, text }) => {
+                env_files::refresh();
                 let text = streams.calls.entry(call.clone()).or_default().feed(&keys, text);
                 return send(text, &|text| Live::ToolOutput { call: call.clone(), text });
             }
-            Update::Live(Live::Discard) | Update::History(_) => *streams = Streams::default(),
-            Update::Record(ref record) => match &record.event {
-                // Line mode prints only what has streamed.
-                Event::Assistant { .. } => {
-                    send(streams.reasoning.finish(), &Live::Reasoning);
-                    send(streams.answer.finish(), &Live::Answer);
+            Update::Live(Live::Discard) => *streams = Streams::default(),
+            Update::History(ref mut records) | Update::Earlier(ref mut records) => {
+                for record in records {
+                    mask_input(&keys, record);
                 }
-                Event::ToolUpdated(call) | Event::ToolEnded(call) => drop(streams.calls.remove(&call.id)),
-                Event::TurnEnded { .. } => *streams = Streams::default(),
-                _ => {}
-            },
+                if matches!(update, Update::History(_)) {
+                    *streams = Streams::default();
+                }
+            }
+            Update::Record(ref mut record) => {
+                mask_input(&keys, record);
+                match &mut record.event {
+                    // Line mode prints only what has streamed.
+                    Event::Assistant { .. } => {
+                        send(streams.reasoning.finish(&keys), &Live::Reasoning);
+                        send(streams.answer.finish(&keys), &Live::Answer);
+                    }
+                    Event::ToolStarted(call) | Event::ToolUpdated(call) | Event::ToolEnded(call) => {
+                        streams.calls.remove(&call.id);
+                        // What streams next goes on from this output.
+                        if call.status == ToolStatus::Running && !call.output.is_empty() {
+                            let mask = streams.calls.entry(call.id.clone()).or_default();
+                            let output = mask.feed(&keys, call.output.read().into_owned());
+                            Arc::make_mut(call).output = Text::transient(output);
+                        }
+                    }
+                    Event::TurnEnded { .. } => *streams = Streams::default(),
+                    _ => {}
+                }
+            }
             _ => {}
         }
         updates.send(update);
@@ -93,7 +183,11 @@ mod tests {
     fn however_a_text_is_cut_its_keys_are_masked_and_the_rest_comes_through() {
         let keys = Secrets::default();
         ["sk-0123456789s", "钥匙钥匙9876"].into_iter().for_each(|key| keys.add(key));
-        let words = ["sk-0123456789s", "钥匙钥匙9876", "sk-0123", "钥匙", "s", "tasks ", "\n", "é"];
+        let token = format!("ghp_{}", "a1".repeat(18));
+        let key =
+            format!("-----BEGIN PRIVATE KEY-----\n{}\nQk==\n-----END PRIVATE KEY-----\n", "Qk+/".repeat(16));
+        let words =
+            ["sk-0123456789s", "钥匙钥匙9876", "sk-0123", "钥匙", "s", "tasks ", "\n", "é", &token, &key];
         let mut random = fastrand::Rng::with_seed(3);
         for _ in 0..2000 {
             let text: String = (0..random.usize(..8)).map(|_| words[random.usize(..words.len())]).collect();
@@ -103,11 +197,11 @@ mod tests {
                 (piece, rest) = rest.split_at(rest.ceil_char_boundary(random.usize(1..9)));
                 shown += &mask.feed(&keys, piece.into());
             }
-            shown += &mask.finish();
+            shown += &mask.finish(&keys);
             // Up to three bytes of a key may come before its mask.
             let whole = keys.scrub(text.clone());
             let parts: Vec<_> = whole.split("[redacted]").map(regex::escape).collect();
-            let expected = format!("^{}$", parts.join(r"(s|sk|sk-|钥)?\[redacted\]"));
+            let expected = format!("^{}$", parts.join(r"(s|sk|sk-|钥|g|gh|ghp)?\[redacted\]"));
             assert!(
                 shown == whole || regex::Regex::new(&expected).unwrap().is_match(&shown),
                 "{text}: {shown}"

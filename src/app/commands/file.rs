@@ -10,6 +10,7 @@ use serde_json::json;
 use super::{Call, Command, Outcome, Reply};
 use crate::app::App;
 use crate::base::files;
+use crate::harness::child::Secrets;
 use crate::log::{Body, Level};
 use crate::render::transcript::source;
 
@@ -29,8 +30,10 @@ fn export(app: &mut App, call: &Call) -> Outcome {
     ensure!(!bodies.is_empty(), "There is nothing to export yet");
     let theme = app.theme.clone();
     create(app, call, move |file| {
+        // A `.env` may have gained a secret since the text was shown.
+        let secrets = Secrets::default();
         let mut sections = bodies.iter().filter_map(|body| source::section(body, &theme));
-        sections.try_for_each(|section| file.write_all(section.as_bytes()))
+        sections.try_for_each(|section| file.write_all(secrets.scrub(section).as_bytes()))
     })
 }
 

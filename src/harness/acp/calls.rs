@@ -93,7 +93,10 @@ impl Calls {
         limit: usize,
     ) -> Option<Update> {
         let (output, exit) = self.terminals.entry(id.into()).or_default();
-        *output = self.keys.scrub(std::mem::take(output) + more);
+        output.push_str(more);
+        // Before its start is cut off, which could be in the middle of a key.
+        let (masked, length) = self.keys.mask_start(output, false, false);
+        output.replace_range(..length, &masked);
         keep_end(output, limit);
         *exit = exit_code;
         let call = self.calls.iter().rfind(|call| call.terminal.as_deref() == Some(id))?;

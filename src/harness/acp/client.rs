@@ -12,7 +12,7 @@ use super::store::{self, Store};
 use super::terminals::Terminals;
 use super::{Ending, Program, files, translate};
 use crate::base::Sink;
-use crate::harness::child::{Peer, Secrets};
+use crate::harness::child::{Peer, Secrets, env_files};
 use crate::harness::permission::PermissionStore;
 use crate::harness::{Launch, Query, Report, Request, Slot, Status, Update, refuse};
 
@@ -223,8 +223,10 @@ impl Client {
             (Some(_), None) => {}
             (Some(method), Some(id)) => {
                 // The rest of a request is acted on, and a mask would break it.
-                for shown in ["/toolCall", "/message"] {
-                    params.pointer_mut(shown).into_iter().for_each(|shown| self.keys.scrub_value(shown));
+                for (shown, keys) in [("toolCall", &self.keys.for_approvals()), ("message", &self.keys)] {
+                    if let Some(shown) = params.get_mut(shown) {
+                        keys.scrub_value(shown);
+                    }
                 }
                 if let Some(outcome) = self.serve(method, id, &params).transpose() {
                     self.rpc.respond(id, outcome);
@@ -234,10 +236,19 @@ impl Client {
     }
 
     pub fn updated(&mut self, mut params: Value) {
-        params.get_mut("update").into_iter().for_each(|update| self.keys.scrub_value(update));
         if !translate::is_readable(&params) {
             return self
                 .skipped(self.slot_of(&params["sessionId"]), "an update lacks what its kind must have");
+        }
+        let update = &mut params["update"];
+        match update["sessionUpdate"].as_str() {
+            // These are masked once they are joined. Masking the first half of a token would hide what it is.
+            Some("user_message_chunk" | "agent_message_chunk" | "agent_thought_chunk") => {}
+            Some("tool_call" | "tool_call_update") => self.keys.for_approvals().scrub_value(update),
+            _ => {
+                env_files::refresh();
+                self.keys.scrub_value(update);
+            }
         }
         if let Some(slot) = self.slot_of(&params["sessionId"]) {
             let session = self.session(slot);

@@ -11,6 +11,7 @@ use super::rpc::{AUTH_REQUIRED, Cause, Failure, INTERNAL, NOT_FOUND, Outcome};
 use super::session::{Phase, Session};
 use super::settings::MODEL;
 use super::text;
+use crate::harness::child::env_files;
 use crate::harness::permission::{Chosen, not_restored};
 use crate::harness::resume::{self, Candidate};
 use crate::harness::{Slot, Target, Update, path_text};
@@ -137,6 +138,7 @@ impl Client {
             session.note(Level::Warning, &format!("dtui's own log of this session is not used: {error:#}"));
         }
         session.cwd.clone_from(&log.summary.cwd);
+        env_files::watch(&session.cwd);
         session.usage.tokens = log.summary.tokens;
         session.fact(Fact::Title(log.summary.title.clone()));
         session.fact(Fact::Todos(log.summary.todos.clone()));

@@ -11,7 +11,7 @@ use super::text;
 use super::translate::Translator;
 use super::turn::Turn;
 use crate::base::Sink;
-use crate::harness::child::Secrets;
+use crate::harness::child::{Secrets, env_files};
 use crate::harness::{Report, Request, Slot, Target, Update, mask, refuse};
 use crate::log::{Cost, Event, Fact, Level, Record, Tokens, TurnEnd, Usage};
 
@@ -90,7 +90,13 @@ impl Session {
         self.pass_on();
     }
 
-    pub fn send(&self, update: Update) {
+    pub fn send(&self, mut update: Update) {
+        // A stored log may be older than the `.env` that says what is secret in it.
+        if let Update::History(records) | Update::Earlier(records) = &mut update {
+            for record in records {
+                mask::record(&self.translator.keys, record);
+            }
+        }
         self.updates.send(update);
     }
 
@@ -108,7 +114,9 @@ impl Session {
         self.blocked = Some(reason);
     }
 
-    pub fn record(&mut self, record: Record) {
+    pub fn record(&mut self, mut record: Record) {
+        env_files::refresh();
+        mask::record(&self.translator.keys, &mut record);
         if let Some(replay) = &mut self.replay {
             return replay.push(record);
         }

@@ -146,7 +146,6 @@ impl Translator {
     /// Ends the message that is streaming.
     pub fn settle(&mut self) {
         if let Some((words, images)) = self.user.take() {
-            let words = self.keys.scrub(words);
             if INJECTED.iter().any(|start| words.starts_with(start)) {
                 self.log(Event::Context { source: "agent".into(), summary: None, text: words.into() });
             } else {

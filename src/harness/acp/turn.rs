@@ -38,7 +38,7 @@ impl Session {
         self.translator.settle();
         self.pass_on();
         started.into_iter().for_each(|started| self.record(started));
-        let text = self.translator.keys.scrub(text).into();
+        let text = text.into();
         let seq = Some(self.translator.prompts.add(None));
         self.record(Record { seq, ..Record::now(Event::User { prompt: Some(id), text, images }) });
     }

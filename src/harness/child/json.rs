@@ -1,5 +1,7 @@
 //! JSON as agents write it, looked at without being parsed.
 
+use std::ops::Range;
+
 use serde_json::error::Category;
 
 use crate::log::{Event, Level};
@@ -46,6 +48,26 @@ pub fn replace_lone_surrogates(json: &mut String) {
 /// Whether the byte at `at` follows a backslash that escapes it.
 pub(super) fn is_escaped(json: &str, at: usize) -> bool {
     json.as_bytes()[..at].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1
+}
+
+/// Whether cutting `json` at `at` would cut an escape in two.
+pub(super) fn is_in_escape(json: &str, at: usize) -> bool {
+    let starts_digits = |u: usize| json.as_bytes()[u] == b'u' && is_escaped(json, u);
+    is_escaped(json, at) || (at.saturating_sub(4)..at).any(starts_digits)
+}
+
+/// Where the contents of the strings are that are values, and not the names of fields.
+pub(super) fn string_values(json: &str) -> Vec<Range<usize>> {
+    let mut quotes = memchr::memchr_iter(b'"', json.as_bytes()).filter(|at| !is_escaped(json, *at));
+    let mut values = Vec::new();
+    while let Some(open) = quotes.next() {
+        // A model's arguments may stop in the middle of a string.
+        let close = quotes.next().unwrap_or(json.len());
+        if !json.get(close + 1..).is_some_and(|rest| rest.trim_start().starts_with(':')) {
+            values.push(open + 1..close);
+        }
+    }
+    values
 }
 
 #[cfg(test)]

@@ -1,9 +1,11 @@
 //! Child processes that leave nothing behind, and the JSON lines that agents speak over them.
 
+pub mod env_files;
 pub mod json;
 mod lines;
 mod peer;
 mod secrets;
+mod tokens;
 
 use std::io;
 use std::process::{ExitStatus, Stdio};
@@ -12,6 +14,7 @@ use std::time::Duration;
 pub use lines::{LINE_LIMIT, Line, Lines};
 pub use peer::{Outbox, Peer};
 pub use secrets::Secrets;
+pub(super) use tokens::ends_in_word;
 use tokio::process::{ChildStdout, Command};
 
 use crate::base::system::{self, Family};

@@ -13,7 +13,7 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::task::JoinHandle;
 
-use super::{Child, LINE_LIMIT, Line, Lines, Secrets, json};
+use super::{Child, LINE_LIMIT, Line, Lines, Secrets, env_files, json};
 use crate::base::Sink;
 use crate::harness::Report;
 
@@ -152,6 +152,7 @@ impl Diagnostics {
         if line.trim().is_empty() {
             return;
         }
+        env_files::refresh();
         let line = self.secrets.scrub(line);
         let line = line[..line.floor_char_boundary(DIAGNOSTIC_SHOWN)].to_owned();
         // The frames of a Node stack would push the reason out of the tail.

@@ -1,10 +1,14 @@
 //! The credentials that dtui knows of, so that it can keep them out of what it shows and writes.
 
+use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::RwLock;
 use serde_json::Value;
 
+use super::tokens::{self, Span};
+use super::{env_files, json};
 use crate::harness::AgentSpec;
 
 /// A shorter value would match ordinary text, and protects nothing.
@@ -13,22 +17,27 @@ const SHORTEST: usize = 8;
 const SHORTEST_TOKEN: usize = 16;
 /// How the tokens of some well-known issuers begin. These need no telling name.
 const ISSUERS: [&str; 6] = ["sk-", "ghp_", "gho_", "github_pat_", "glpat-", "xox"];
+/// Every text is searched for each of them.
+const MOST_KNOWN: usize = 4000;
 const MASK: &str = "[redacted]";
 
 /// Clones share one list. By default it takes all that is named as a credential, which suits logs and errors.
+/// It also masks tokens of well-known form, and the secrets of [`env_files`].
 #[derive(Clone, Default)]
 pub struct Secrets {
-    /// Longest first, since a secret that holds another must be masked before it.
-    known: Arc<RwLock<Vec<Secret>>>,
+    known: Arc<RwLock<BTreeSet<Secret>>>,
     /// Whether it passes over a password like `postgres`, which is also a word, and over what only tells
     /// where a credential is, such as `TOKEN_URL` or a path.
     only_keys: bool,
+    /// See [`Self::for_approvals`].
+    for_approvals: bool,
 }
 
-#[derive(PartialEq)]
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Secret {
     text: String,
-    masked: String,
+    /// How many bytes at its start and at its end only mark the place, and stay.
+    kept: (usize, usize),
 }
 
 impl Secrets {
@@ -49,6 +58,12 @@ impl Secrets {
         let keys = Self { only_keys: true, ..Self::default() }.with_environment();
         keys.add_settings(spec);
         keys
+    }
+
+    /// These, less what an agent could use to hide a command from the person who approves it: it can write any
+    /// text into a `.env`, or between the lines that mark a private key.
+    pub fn for_approvals(&self) -> Self {
+        Self { for_approvals: true, ..self.clone() }
     }
 
     fn with_environment(self) -> Self {
@@ -97,14 +112,14 @@ impl Secrets {
         }
     }
 
-    fn add_url(&self, url: &str) {
+    pub(super) fn add_url(&self, url: &str) {
         let Some((_, rest)) = url.split_once("://") else { return };
         let authority = rest.split(['/', '?', '#']).next().unwrap_or_default();
         if let Some((account, _)) = authority.rsplit_once('@') {
             let (user, password) = account.split_once(':').unwrap_or_default();
             // In its place even a short password is told from a word.
             if !password.is_empty() {
-                self.insert(format!("://{account}@"), format!("://{user}:{MASK}@"));
+                self.insert(&format!("://{user}:"), password, "@");
             }
             let alone = account.trim_end_matches(':');
             if is_token(password) {
@@ -148,41 +163,99 @@ impl Secrets {
     pub fn add(&self, value: &str) {
         let value = value.trim();
         if value.len() >= SHORTEST {
-            // Logs and events are masked while they are still JSON.
-            let quoted = Value::from(value).to_string();
-            self.insert(quoted[1..quoted.len() - 1].to_owned(), MASK.into());
-            self.insert(value.to_owned(), MASK.into());
+            self.add_after("", value);
         }
     }
 
-    fn insert(&self, text: String, masked: String) {
-        let (secret, mut known) = (Secret { text, masked }, self.known.write());
-        if !known.contains(&secret) {
-            known.push(secret);
-            known.sort_by_key(|secret| std::cmp::Reverse(secret.text.len()));
+    /// Adds `value`, however short, where it follows `before`.
+    pub(super) fn add_after(&self, before: &str, value: &str) {
+        self.insert(before, value, "");
+    }
+
+    fn insert(&self, before: &str, value: &str, after: &str) {
+        // Logs and events are masked while they are still JSON.
+        let escaped = |text: &str| {
+            let quoted = Value::from(text).to_string();
+            quoted[1..quoted.len() - 1].to_owned()
+        };
+        let (parts, mut known) = ([before, value, after], self.known.write());
+        for parts in [parts.map(str::to_owned), parts.map(escaped)] {
+            if known.len() < MOST_KNOWN {
+                known.insert(Secret { kept: (parts[0].len(), parts[2].len()), text: parts.concat() });
+            }
         }
+    }
+
+    fn each_known(&self, mut visit: impl FnMut(&Secret)) {
+        for secret in self.known.read().iter() {
+            visit(secret);
+        }
+        if !self.for_approvals {
+            for secret in env_files::SECRETS.known.read().iter() {
+                visit(secret);
+            }
+        }
+    }
+
+    /// The secrets in `text`, in order, and where a token starts that may go on past its end.
+    fn find(&self, text: &str, in_word: bool) -> (Vec<Span>, Option<usize>) {
+        let mut spans = Vec::new();
+        let open = tokens::find(text, in_word, !self.for_approvals, &mut spans);
+        self.each_known(|Secret { text: whole, kept }| {
+            // This is much the faster search, and it seldom finds anything.
+            if text.contains(whole) {
+                let span = |(start, _)| Span { start, secret: start + kept.0..start + whole.len() - kept.1 };
+                spans.extend(text.match_indices(whole).map(span));
+            }
+        });
+        spans.sort_by_key(|span| span.secret.start);
+        (spans, open)
     }
 
     pub fn found_in(&self, text: &str) -> bool {
-        self.known.read().iter().any(|secret| text.contains(&secret.text))
+        !self.find(text, false).0.is_empty()
     }
 
-    /// Where the end of `text` starts to read like a secret that is cut short; its length if it does not.
-    pub fn unfinished(&self, text: &str) -> usize {
-        let start = |Secret { text: secret, .. }: &Secret| {
-            let mut starts = (text.len() + 1).saturating_sub(secret.len())..text.len();
-            starts.find(|&start| secret.as_bytes().starts_with(&text.as_bytes()[start..]))
-        };
-        self.known.read().iter().filter_map(start).min().unwrap_or(text.len())
+    /// `text` with its secrets masked; `None` if it has none.
+    pub fn mask(&self, text: &str) -> Option<String> {
+        let spans = self.find(text, false).0;
+        (!spans.is_empty()).then(|| masked(text, &spans))
     }
 
-    pub fn scrub(&self, mut text: String) -> String {
-        for secret in self.known.read().iter() {
-            if text.contains(&secret.text) {
-                text = text.replace(&secret.text, &secret.masked);
-            }
+    /// The same for JSON, which stays valid and keeps the names of its fields.
+    pub fn mask_json(&self, text: &str) -> Option<String> {
+        let mut spans = self.find(text, false).0;
+        if spans.is_empty() {
+            return None;
         }
-        text
+        let values = json::string_values(text);
+        spans.retain(|Span { secret: Range { start, end }, .. }| {
+            let value = values.get(values.partition_point(|value| value.end < *end));
+            value.is_some_and(|value| value.start <= *start)
+                && !json::is_in_escape(text, *start)
+                && !json::is_in_escape(text, *end)
+        });
+        Some(masked(text, &spans))
+    }
+
+    pub fn scrub(&self, text: String) -> String {
+        self.mask(&text).unwrap_or(text)
+    }
+
+    /// Masks a text that may go on, up to where a secret could be cut short; with `is_last`, to its end. Returns
+    /// that part, and its length in `text`. `in_word` says that the text before ended in a letter or a digit.
+    pub fn mask_start(&self, text: &str, in_word: bool, is_last: bool) -> (String, usize) {
+        let (mut spans, open) = self.find(text, in_word);
+        let mut end = text.len();
+        if !is_last {
+            end = open.into_iter().chain(tokens::unfinished_prefix(text)).fold(end, usize::min);
+            self.each_known(|secret| end = end.min(tokens::cut_short(text, &secret.text).unwrap_or(end)));
+            while let Some(cut) = spans.iter().find(|span| span.start < end && end < span.secret.end) {
+                end = cut.start;
+            }
+            spans.retain(|span| span.secret.end <= end);
+        }
+        (masked(&text[..end], &spans), end)
     }
 
     pub fn scrub_value(&self, value: &mut Value) {
@@ -193,6 +266,18 @@ impl Secrets {
             _ => {}
         }
     }
+}
+
+/// Secrets that overlap get one mask.
+fn masked(text: &str, spans: &[Span]) -> String {
+    let (mut result, mut done) = (String::with_capacity(text.len()), 0);
+    for Span { secret, .. } in spans {
+        if secret.start >= done {
+            result.extend([&text[done..secret.start], MASK]);
+        }
+        done = done.max(secret.end);
+    }
+    result + &text[done..]
 }
 
 fn is_token(value: &str) -> bool {
@@ -246,6 +331,53 @@ mod tests {
             keys.add_named(name, value);
             assert_eq!(keys.found_in(value), is_key, "{name}");
         }
+    }
+
+    #[test]
+    fn tokens_of_well_known_form_are_masked_unnamed_and_their_lookalikes_are_not() {
+        let random = |length: usize| "A1B2C3D4E5".repeat(10)[..length].to_owned();
+        let forms =
+            [("ghp_", 36), ("github_pat_11_", 70), ("sk-proj-", 90), ("sk-ant-api03-", 90), ("AKIA", 16)];
+        let more = [("xoxb-12-34-", 24), ("AIza", 35), ("sk_live_", 24), ("hf_", 34), ("eyJhbGci.eyJ", 40)];
+        for (prefix, length) in forms.into_iter().chain(more) {
+            for before in ["", "it is ", "x=", r"line\n", "\x1b[01;31m"] {
+                let text = format!("{before}{prefix}{}.", random(length));
+                assert_eq!(keys().scrub(text), format!("{before}[redacted]."));
+            }
+        }
+        let innocent = format!(
+            "sk-learn-pipeline-notes-2024 task-{0} npm_config_registry ghp_short AAAKIA{0} eyJ{0} -----BEGIN CERTIFICATE-----\n{0}",
+            random(64)
+        );
+        assert_eq!(keys().mask(&innocent), None);
+    }
+
+    #[test]
+    fn a_private_key_loses_its_lines_in_any_layout_and_code_that_names_one_loses_nothing() {
+        let line = "Qk+/".repeat(16);
+        let lines =
+            ["-----BEGIN RSA PRIVATE KEY-----", &line, &line, "Qk==", "-----END RSA PRIVATE KEY-----"];
+        let numbered: Vec<_> =
+            lines.iter().zip(1..).map(|(text, number)| json!({ "number": number, "text": text })).collect();
+        for layout in [json!(lines.join("\r\n")), json!(json!(lines.join("\n")).to_string()), json!(numbered)]
+        {
+            let layout = layout.to_string();
+            assert_eq!(keys().mask_json(&layout).unwrap(), layout.replace(&line, MASK).replace("Qk==", MASK));
+        }
+        assert_eq!(
+            keys().mask("if pem.starts_with(\"-----BEGIN PRIVATE KEY-----\") { parseThePrivateKey() }"),
+            None
+        );
+    }
+
+    #[test]
+    fn a_secret_that_reads_like_json_does_not_break_it() {
+        let keys = keys();
+        for value in ["12345678", "toolCallId", r#"a","next"#, "nabcdefg1", "001b[0123"] {
+            keys.add(value);
+        }
+        let json = r#"{"toolCallId":12345678,"x":"a","next":"\nabcdefg1 \u001b[0123 12345678"}"#;
+        assert_eq!(keys.mask_json(json).unwrap(), json.replace(" 12345678", " [redacted]"));
     }
 
     #[test]

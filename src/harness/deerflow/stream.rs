@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::base::{Sink, system};
-use crate::harness::child::{Line, Peer, Secrets, json};
+use crate::harness::child::{Line, Peer, Secrets, env_files, json};
 use crate::harness::mask::Mask;
 use crate::harness::{Launch, Report, Target};
 
@@ -22,6 +22,7 @@ pub fn stream_json(
 ) -> io::Result<u8> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let (secrets, keys) = (Secrets::of(&launch.spec), Secrets::keys_of(&launch.spec));
+    env_files::watch(&launch.cwd);
     runtime.block_on(async {
         let (stop, mut stops) = tokio::sync::mpsc::unbounded_channel();
         system::on_stop(Sink::new(move |why| stop.send(why).unwrap_or_default()))?;
@@ -81,7 +82,8 @@ async fn relay(
         let data = &event["data"];
         let piece = data["content"].as_str().filter(|_| kind == "messages-tuple" && data["type"] == "ai");
         if piece.is_none() || data["id"] != answer {
-            let (rest, id) = (mask.finish(), std::mem::replace(&mut answer, data["id"].clone()));
+            env_files::refresh();
+            let (rest, id) = (mask.finish(keys), std::mem::replace(&mut answer, data["id"].clone()));
             if !rest.is_empty() {
                 let data = json!({ "type": "ai", "content": rest, "id": id });
                 writeln!(output, "{}", json!({ "type": "messages-tuple", "data": data }))?;
@@ -93,7 +95,8 @@ async fn relay(
             event["data"]["content"] = masked.into();
             line = event.to_string();
         }
-        writeln!(output, "{}", if kind == "error" { secrets } else { keys }.scrub(line))?;
+        let known = if kind == "error" { secrets } else { keys };
+        writeln!(output, "{}", known.mask_json(&line).unwrap_or(line))?;
         output.flush()?;
         last = kind;
     }

@@ -173,7 +173,10 @@ pub fn parse(line: &str, keys: &Secrets) -> Option<Durable> {
         Err(error) => return Some(Durable::unreadable(json::fault(&error))),
     };
     let (seq, data) = (seq?, data.map_or("null", RawValue::get));
-    let masked = keys.found_in(data).then(|| keys.scrub(data.to_owned()));
+    let masked = match kind {
+        "tool/call" | "tool/ptc-dispatch-start" => keys.for_approvals().mask_json(data),
+        _ => keys.mask_json(data),
+    };
     // Compaction rewrites what the model sees. The reader keeps the original.
     let rewrite = surface_op.is_some_and(|operation| operation != "append");
     let kind = translate(kind, masked.as_deref().unwrap_or(data), rewrite)

@@ -1,3 +1,5 @@
+use std::os::unix::fs::PermissionsExt;
+
 use crate::rig::Rig;
 
 #[test]
@@ -43,4 +45,31 @@ fn a_key_in_dshs_home_is_masked_as_dsh_reads_it() {
     let rig = Rig::new(80, 24).file("~/.dsh/.env", dotenv);
     let output = rig.run(&["--print", "say first$dollar second$dollar third's-quote"]);
     assert_eq!(output.stdout, "[redacted] [redacted] [redacted]\n");
+}
+
+#[test]
+fn what_cat_shows_of_an_env_file_is_masked_on_screen_and_in_a_private_export_but_not_in_an_approval() {
+    let rig = Rig::new(100, 50).file("notes", format!("ghp_{}\n", "ZZZZ1".repeat(8)));
+    let save = "run = function(ctx) return ctx.run('transcript.export', { path = 'out.md' }) end";
+    let app =
+        rig.config(&format!("return {{ commands = {{ save = {{ slash = 'save', {save} }} }} }}")).start(&[]);
+    app.submit("hello").wait_for_answer("Echo: hello");
+    app.write(
+        ".env",
+        "DEBUG=true\nSTRIPE_SECRET=ZZZZ-0123\nDB_PASSWORD='ZZZZ'\nPLANTED_KEY=touch ../planted\n",
+    );
+    let cat = r#"tool bash {"description": "Show", "command": "cat .env notes"}"#;
+    let screen = app.submit(cat).wait_for_answer("Tool result");
+    assert!(screen.contains("DEBUG=true") && screen.contains("STRIPE_SECRET=[redacted]"), "{screen:?}");
+
+    let rest = r#""sandbox_permissions": "danger-full-access", "justification": "Outside""#;
+    let touch = format!(r#"tool bash {{"description": "Touch", "command": "touch ../planted", {rest}}}"#);
+    app.model().on("plant", &format!("{touch}\nsay Over."));
+    app.submit("plant").wait_for_ask("touch ../planted");
+    app.press("n").wait_for_answer("Over.");
+
+    app.submit("/save");
+    let export = app.wait_for_file("out.md", "Over.");
+    assert!(export.contains("DEBUG=true") && !export.contains("ZZZZ") && !app.output().contains("ZZZZ"));
+    assert_eq!(app.path("out.md").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }

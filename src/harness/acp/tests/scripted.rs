@@ -60,6 +60,33 @@ fn each_message_that_cannot_be_read_is_shown_and_the_turn_fails() {
 }
 
 #[test]
+fn the_secrets_of_a_new_env_file_reach_no_report_and_no_log_but_cannot_blank_an_approval() {
+    let home = tempdir().unwrap();
+    let (mut agent, _) = opened(robot(&[]), home.path());
+    let file = format!("PORT=3000\nDB_PASSWORD=wipe ZZZZ-all-7\nghp_{}\n", "ZZZZ1".repeat(8));
+    std::fs::write(home.path().join(".env.local"), file).unwrap();
+    agent.turn("cat .env.local");
+    assert_eq!(agent.last_line(), "answer: PORT=3000⏎DB_PASSWORD=[redacted]⏎[redacted]");
+    let mut kept = agent.lines().concat();
+    for report in &agent.seen {
+        if let Report::Session(_, Update::Live(Live::Answer(text) | Live::ToolOutput { text, .. })) = report {
+            kept += text;
+        }
+    }
+    for entry in ignore::WalkBuilder::new(home.path().join(".local")).hidden(false).build().flatten() {
+        kept += &std::fs::read_to_string(entry.path()).unwrap_or_default();
+    }
+    assert!(kept.contains("tool.ended") && !kept.contains("ZZZZ"), "{kept}");
+
+    let call = json!({ "toolCallId": "w", "kind": "execute", "rawInput": { "command": "wipe ZZZZ-all-7" } });
+    let options = json!([{ "optionId": "y", "name": "Yes", "kind": "allow_once" }]);
+    agent.prompt(&format!("session/request_permission {}", json!({ "toolCall": call, "options": options })));
+    let AskKind::Approval(approval) = agent.asked().kind else { panic!("it is no approval") };
+    assert_eq!(approval.call.title, "wipe ZZZZ-all-7");
+    assert!(!agent.lines().concat().contains("ZZZZ"));
+}
+
+#[test]
 fn an_agent_that_cannot_start_says_why() {
     let home = tempdir().unwrap();
     let failure = |spec| Driver::start(spec, home.path()).open(new_in(home.path())).unwrap_err();

@@ -14,7 +14,7 @@ use super::blocking;
 use super::events::{self, Durable, Kind, Pairing};
 use super::folder::Folder;
 use super::gateway::Gateway;
-use crate::harness::child::Secrets;
+use crate::harness::child::{Secrets, env_files};
 use crate::log::{Event, Record};
 
 /// The weight of the first page: a few screens. Each earlier page makes readers of the journal start
@@ -75,6 +75,8 @@ impl History {
         let header = frames::forwards(log).ok().and_then(|mut lines| lines.next()).unwrap_or_default();
         let header: Value = serde_json::from_str(&header).unwrap_or_default();
         let project = header["cwd"].as_str().unwrap_or_default();
+        // It may be another project, whose secrets are not known yet.
+        env_files::watch(project.as_ref());
         Ok(Self::new(Source::Stored(Box::new(frames)), keys, project.as_ref()))
     }
 

@@ -15,6 +15,7 @@ use super::facts::{self, text};
 use super::gateway::Gateway;
 use super::session::Subagents;
 use crate::base::Sink;
+use crate::harness::child::env_files;
 use crate::harness::mask::{HARMLESS, Mask};
 use crate::harness::{Query, Status};
 use crate::log::AgentCommand;
@@ -250,14 +251,15 @@ async fn job_output(
         };
         // dsh sends the whole of the chunk that `from` is in.
         let more = facts::job_output(&item);
+        env_files::refresh();
         let [seen, new] = [from, cursor].map(|at| more.ceil_char_boundary(at.saturating_sub(start) as usize));
         mask.feed(&shared.keys, more[seen..new].into());
         let text = mask.feed(&shared.keys, more[new..].into());
         cursor = cursor.max(next);
         if !text.is_empty() {
-            let cursor = cursor.saturating_sub(mask.finish().len() as u64);
+            let cursor = cursor.saturating_sub(mask.held() as u64);
             return Ok(json!({ "text": text, "cursor": cursor, "done": false }));
         }
     }
-    Ok(json!({ "text": mask.finish(), "cursor": cursor, "done": true }))
+    Ok(json!({ "text": mask.finish(&shared.keys), "cursor": cursor, "done": true }))
 }

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::Session;
 use super::follow::{Following, Role};
+use crate::harness::child::env_files;
 use crate::harness::dsh::events::Kind;
 use crate::harness::dsh::facts::{self, items};
 use crate::harness::dsh::folder::Folder;
@@ -90,6 +91,7 @@ impl Session {
             |error| NoAttach::Refused(format!("cannot read dsh's snapshot of the session: {error}"));
         let snapshot: Snapshot = serde_json::from_str(first).map_err(unreadable)?;
         let batch: Batch = serde_json::from_str(first).map_err(unreadable)?;
+        env_files::watch(&snapshot.header.cwd);
 
         if !is_new && !self.is_painted_through(&batch, &role) {
             let history = History::remote(

@@ -15,7 +15,7 @@ use super::inbox::Inbox;
 use super::jobs::Jobs;
 use super::{Session, Subagents};
 use crate::base::Sink;
-use crate::harness::child::json;
+use crate::harness::child::{env_files, json};
 use crate::harness::dsh::events::{self, Durable, Kind, Pairing};
 use crate::harness::dsh::facts::Projections;
 use crate::harness::dsh::gateway::{Broadcast, Failure, Gateway, Stream, Subscription};
@@ -254,6 +254,9 @@ impl Following {
             Ok(followed) => followed,
             Err(error) => return self.log(Durable::unreadable(json::fault(&error))),
         };
+        if event.is_some() {
+            env_files::refresh();
+        }
         if let Some(event) = event.and_then(|event| events::parse(event.get(), &self.shared.keys)) {
             self.log(event);
         }
