@@ -126,7 +126,6 @@ impl App {
             spec: spec.clone(),
             paths: self.paths.clone(),
             cwd: folder.to_owned(),
-            trusted: self.document.trusted && folder == self.cwd,
             patches: self.agents.patches.clone(),
         }
     }

@@ -25,7 +25,7 @@ pub struct Tab {
     /// `None` until the document has said which agent is the default.
     pub agent_name: Option<String>,
     pub agent: Option<AgentId>,
-    /// Where its agent is started, which decides the `.env` that applies.
+    /// Where its agent is started.
     pub folder: PathBuf,
     pub target: Target,
     /// The agent was down when asked to open it.

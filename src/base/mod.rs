@@ -7,6 +7,7 @@ pub mod fuzz;
 pub mod fuzzy;
 pub mod memory;
 pub mod paths;
+pub mod project;
 mod sink;
 pub mod system;
 

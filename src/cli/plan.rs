@@ -137,7 +137,6 @@ impl Plan {
             spec: spec.clone(),
             paths: self.options.paths.clone(),
             cwd: self.options.cwd.clone(),
-            trusted: document.trusted,
             patches: self.patches.clone(),
         })
     }

@@ -18,7 +18,6 @@ pub fn run(plan: &Plan) -> anyhow::Result<u8> {
         spec: AgentSpec::of(AgentKind::Dsh),
         paths: plan.options.paths.clone(),
         cwd: plan.options.paths.home.clone(),
-        trusted: false,
         patches: Vec::new(),
     };
     let (post, inbox) = Sink::channel();

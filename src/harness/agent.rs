@@ -16,8 +16,6 @@ pub struct Launch {
     pub paths: Paths,
     /// Where dtui was started.
     pub cwd: PathBuf,
-    /// Whether the user has trusted the project in `cwd`.
-    pub trusted: bool,
     /// Overlays from `--patch`, applied after those of the spec.
     pub patches: Vec<PathBuf>,
 }
@@ -51,13 +49,11 @@ impl Launch {
     /// Whether an agent that was started with this launch is the one that `wanted` would start.
     pub fn can_serve(&self, wanted: &Self) -> bool {
         let settings = |launch: &Self| AgentSpec { title: None, welcome: None, ..launch.spec.clone() };
-        let same_folder = self.cwd == wanted.cwd;
         (&self.name, &self.patches, settings(self)) == (&wanted.name, &wanted.patches, settings(wanted))
             && match self.spec.kind {
-                _ if same_folder && self.trusted == wanted.trusted => true,
+                _ if self.cwd == wanted.cwd => true,
                 AgentKind::Dsh => super::dsh::is_same_process(self, wanted),
-                AgentKind::Acp | AgentKind::Demo => same_folder,
-                AgentKind::Deerflow => false,
+                AgentKind::Acp | AgentKind::Demo | AgentKind::Deerflow => false,
             }
     }
 }

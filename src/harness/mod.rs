@@ -16,9 +16,10 @@ mod protocol;
 mod query;
 mod resume;
 mod spec;
+pub mod trust;
 
 pub use agent::{Agent, Launch, Requests, refuse};
-pub use dsh::check as check_dsh;
+pub use dsh::{check as check_dsh, endpoint};
 pub use finding::{Finding, Verdict};
 pub use path::path_text;
 pub use protocol::*;

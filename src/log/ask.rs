@@ -10,6 +10,13 @@ pub struct Ask {
     pub kind: AskKind,
 }
 
+impl Ask {
+    /// Whether a script's input must not be taken for the answer.
+    pub fn needs_person(&self) -> bool {
+        matches!(&self.kind, AskKind::Questions(questions) if questions.iter().any(|question| question.consent))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum AskKind {
     Approval(Approval),
@@ -52,6 +59,8 @@ pub struct Question {
     /// Whether an answer in the user's own words is accepted.
     pub free: bool,
     pub plan_review: bool,
+    /// dtui itself asks, in words that it can translate. Only a person may answer, and never piped input.
+    pub consent: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -32,8 +32,6 @@ pub struct Document {
     pub on: BTreeMap<String, BTreeMap<String, Binding>>,
     /// The translations of the language in use.
     pub strings: Arc<HashMap<String, String>>,
-    /// Whether the user has trusted the project in the working directory.
-    pub trusted: bool,
     /// The config is broken and nothing says which agent the user meant, so none may be started.
     pub agent_unknown: bool,
     pub stand_in: Option<super::StandIn>,

@@ -90,8 +90,16 @@ fn is_patch_of(diffs: &[FileDiff], value: &str) -> bool {
     surplus.values().all(|&lines| lines == 0)
 }
 
-pub fn question(question: Option<&Question>) -> Node {
-    let asked = question.map(|question| text([(reveal(&question.text), "strong")]));
+/// Some of the words of `question`. Only those of dtui's own questions are translated.
+pub fn words(question: &Question, words: &str, theme: &Theme) -> String {
+    if !question.consent {
+        return reveal(words);
+    }
+    reveal(&words.lines().map(|line| theme.message(line)).collect::<Vec<_>>().join("\n"))
+}
+
+pub fn question(question: Option<&Question>, theme: &Theme) -> Node {
+    let asked = question.map(|question| text([(words(question, &question.text, theme), "strong")]));
     let detail = question.and_then(|question| question.detail.as_deref());
     column(asked.into_iter().chain(detail.map(|detail| Node::Markdown(Text::transient(reveal(detail))))))
 }

@@ -54,8 +54,8 @@ impl Asking {
             (AskKind::Approval(approval), _) => describe::heading(approval, theme),
             (_, Some(question)) if question.plan_review => theme.translate("Review the plan").to_owned(),
             (_, question) => question
-                .and_then(|question| question.header.as_deref())
-                .map_or_else(|| theme.translate("Question").to_owned(), reveal),
+                .and_then(|question| Some(describe::words(question, question.header.as_ref()?, theme)))
+                .unwrap_or_else(|| theme.translate("Question").to_owned()),
         };
         vec![Piece::new(text, theme.tone(tone).bold())]
     }
@@ -131,8 +131,10 @@ fn option_rows(form: &Form, width: u16, theme: &Theme) -> Vec<(usize, Row)> {
             margin.push(Piece::decoration(format!("{} ", theme.glyph(glyph)), theme.tone(tone)));
         }
         let indent: usize = margin.iter().map(Piece::width).sum();
-        let label =
-            Piece::new(reveal(&option.label), theme.tone(if pointer.is_empty() { "text" } else { "strong" }));
+        let label = Piece::new(
+            describe::words(question, &option.label, theme),
+            theme.tone(if pointer.is_empty() { "text" } else { "strong" }),
+        );
         let description = option
             .description
             .iter()

@@ -52,7 +52,7 @@ impl Asking {
     pub fn describe(&mut self, theme: &Theme) {
         let node = match (&self.ask.kind, &self.form) {
             (AskKind::Approval(approval), _) => describe::approval(approval, theme),
-            (AskKind::Questions(_), form) => describe::question(form.as_ref().map(Form::question)),
+            (AskKind::Questions(_), form) => describe::question(form.as_ref().map(Form::question), theme),
         };
         self.details = ViewState::default();
         self.details.update(node.into());

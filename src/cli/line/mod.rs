@@ -260,6 +260,11 @@ impl Chat {
             self.show(ask);
             return true;
         }
+        if !self.reader.is_terminal() && ask.needs_person() {
+            self.dismiss(ask, "nobody is at the terminal");
+            self.done = true;
+            return false;
+        }
         let piped = if self.reader.is_terminal() { None } else { self.take_line() };
         match piped {
             Some(line) if line.is_empty() || self.answer(ask, &line) => {}

@@ -75,7 +75,7 @@ fn has_changed(path: &Path, stamp: &mut Stamp) -> bool {
 }
 
 /// Takes each value as it is written, which is how `cat` shows it, even on a line that is commented out.
-/// dotenvy would expand it, and give up on a line that is meant for another parser.
+/// A dotenv library would expand it, and give up on a line that is meant for another parser.
 fn learn(secrets: &Secrets, text: &str) {
     let mut rest = text;
     for line in text.split_inclusive(['\n', '\r']) {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::base::{Sink, files, system};
+use crate::harness::trust::AgentFiles;
 use crate::harness::{Launch, Report};
 
 const CONFIG: &str = "config.yaml";
@@ -71,7 +72,7 @@ impl Install {
 /// that is only there because dtui was started beside it needs the user's trust.
 fn discover_root(launch: &Launch, python: Option<&Path>, report: &Sink<Report>) -> Result<PathBuf, String> {
     let here = is_deerflow_config(&launch.cwd.join(CONFIG));
-    if here && launch.trusted {
+    if here && AgentFiles::trusted(&launch.paths, &launch.cwd).is_some() {
         return Ok(launch.cwd.clone());
     }
     let untrusted = "This folder's config.yaml can start programs, so DeerFlow uses it only once you trust the project: run `dtui trust`.";

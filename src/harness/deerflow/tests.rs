@@ -11,6 +11,7 @@ use super::install::Install;
 use crate::base::Sink;
 use crate::base::paths::Paths;
 use crate::harness::driver::Driver;
+use crate::harness::trust;
 use crate::harness::{AgentKind, AgentSpec, Launch, Report, Request, Target, Update};
 use crate::log::{Answer, AskKind, Live, Reply, TurnEnd};
 
@@ -45,7 +46,7 @@ fn opened() -> (Driver, TempDir) {
 
 fn launch(spec: AgentSpec, home: &Path) -> Launch {
     let (paths, cwd) = (Paths::under(home), home.join("project"));
-    Launch { name: "deerflow".into(), spec, paths, cwd, trusted: false, patches: Vec::new() }
+    Launch { name: "deerflow".into(), spec, paths, cwd, patches: Vec::new() }
 }
 
 #[test]
@@ -239,6 +240,7 @@ fn a_config_in_the_working_directory_needs_trust() {
     assert_eq!(root(&launch), Ok(clone.clone()));
     assert!(matches!(reports.try_recv(), Ok(Report::Warning(warning)) if warning.contains("dtui trust")));
     assert!(root(&Launch { cwd: clone, ..launch.clone() }).unwrap_err().contains("dtui trust"));
-    launch.trusted = true;
+    let digest = trust::AgentFiles::read(&launch.cwd).unwrap().digest();
+    trust::grant(&launch.paths, &launch.cwd, [String::new(), digest]).unwrap();
     assert_eq!(root(&launch), Ok(launch.cwd));
 }

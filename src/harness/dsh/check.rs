@@ -8,6 +8,7 @@ use std::{fs, io};
 
 use serde_json::{Value, json};
 
+use super::endpoint::{Endpoint, ProjectEnv};
 use super::facts::{items, text};
 use super::gateway::Gateway;
 use super::process::{NoStart, Process};
@@ -23,7 +24,8 @@ const TIMEOUT: Option<NonZeroU32> = NonZeroU32::new(30);
 pub fn check(mut launch: Launch) -> Vec<Finding> {
     launch.spec.timeout = launch.spec.timeout.or(TIMEOUT);
     let (sink, reports) = Sink::channel();
-    let shared = Shared::new(launch, sink);
+    let (endpoint, about_endpoint) = endpoint(&launch);
+    let shared = Shared::new(launch, sink).with_endpoint(endpoint);
     let checked = tokio::runtime::Builder::new_current_thread().enable_all().build().and_then(|runtime| {
         let stand_in = tempfile::Builder::new().prefix("dtui-doctor-").tempdir()?;
         let home = stand_in.path().join("home");
@@ -42,6 +44,7 @@ pub fn check(mut launch: Launch) -> Vec<Finding> {
             "see that TMPDIR and dsh's home are usable",
         )]
     });
+    findings.extend(about_endpoint);
     for report in reports.try_iter() {
         if let Report::Warning(warning) = report {
             findings.push(Finding::warning(
@@ -52,6 +55,30 @@ pub fn check(mut launch: Launch) -> Vec<Finding> {
         }
     }
     findings
+}
+
+/// The endpoint of the working directory. While that is undecided, the rest is checked with the user's own.
+fn endpoint(launch: &Launch) -> (Endpoint, Vec<Finding>) {
+    match ProjectEnv::read(&launch.paths, &launch.cwd).resolve(launch) {
+        Ok(resolved) => {
+            let mut findings = Vec::new();
+            if resolved.endpoint.url.is_some() {
+                findings
+                    .push(Finding::fine("endpoint", "the base URL in this project's .env, which you trust"));
+            }
+            for warning in resolved.warnings {
+                findings.push(Finding::warning(
+                    "endpoint",
+                    warning,
+                    "change what it names, or leave it if you mean it",
+                ));
+            }
+            (resolved.endpoint, findings)
+        }
+        Err(proposal) => {
+            (Endpoint::default(), vec![Finding::failure("endpoint", proposal.describe(), &proposal.remedy())])
+        }
+    }
 }
 
 /// Copies the files that dsh reads and may rewrite, and links the folders of plugins.

@@ -1,15 +1,17 @@
-//! DeepSeek Harness, driven through its own gateway over the standard input and output of one process.
+//! DeepSeek Harness, driven through its own gateway over the standard input and output of a process.
 //!
-//! The supervisor keeps that process alive. Each open session is a task that outlives restarts, and
-//! each query is a task of its own.
+//! There is a process for each endpoint in use, which a supervisor keeps alive. Each open session is a task
+//! that outlives restarts, and each query is a task of its own.
 
 mod check;
+pub mod endpoint;
 mod events;
 mod facts;
 mod folder;
 mod gateway;
 mod history;
 mod launch;
+mod pool;
 mod process;
 mod queries;
 mod session;
@@ -18,7 +20,7 @@ mod supervisor;
 mod tools;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -27,10 +29,12 @@ use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::sync::watch;
 
 pub use self::check::check;
+use self::endpoint::{Endpoint, ProjectEnv};
 use self::gateway::Gateway;
 pub use self::launch::is_same_process;
+use self::pool::Pool;
 use self::store::Store;
-use self::supervisor::{Link, Order};
+use self::supervisor::Link;
 use super::child::Secrets;
 use super::permission::PermissionStore;
 use super::{Launch, Query, Report, Request, Requests, Slot, Status, Update, refuse};
@@ -39,13 +43,15 @@ use crate::base::Sink;
 /// How long sessions get to cancel and save before the process is stopped under them.
 const CLOSE_GRACE: Duration = Duration::from_secs(4);
 
+/// The state of one process, and what it has in common with the agent's others.
 struct Shared {
     launch: Launch,
+    endpoint: Endpoint,
     report: Sink<Report>,
     link: watch::Sender<Link>,
     status: Mutex<Option<Status>>,
-    store: Store,
-    permissions: PermissionStore,
+    store: Arc<Store>,
+    permissions: Arc<PermissionStore>,
     /// Masked in diagnostics and replies.
     secrets: Secrets,
     /// Masked in the conversation too.
@@ -54,24 +60,47 @@ struct Shared {
     claims: Mutex<HashMap<Slot, String>>,
     /// How many sessions are being let go of. One of them may be the next to be opened.
     closing: watch::Sender<usize>,
-    sandbox_checked: std::sync::Once,
+    sandbox_checked: Arc<Once>,
 }
 
 impl Shared {
     fn new(launch: Launch, report: Sink<Report>) -> Self {
         let (secrets, keys) = launch::credentials(&launch);
         Self {
-            store: Store::new(launch::sessions_folder(&launch), &launch::home(&launch)),
-            permissions: PermissionStore::new(launch.paths.state.join("permissions/dsh")),
+            permissions: Arc::new(PermissionStore::new(launch.paths.state.join("permissions/dsh"))),
+            store: Arc::new(Store::new(launch::sessions_folder(&launch), &launch::home(&launch))),
+            endpoint: Endpoint::default(),
             link: watch::Sender::new(Link::Waiting(None)),
             claims: Mutex::default(),
             status: Mutex::default(),
             closing: watch::Sender::new(0),
-            sandbox_checked: std::sync::Once::new(),
+            sandbox_checked: Arc::new(Once::new()),
             launch,
             report,
             secrets,
             keys,
+        }
+    }
+
+    /// The state of another process of the same agent.
+    fn with_endpoint(&self, endpoint: Endpoint) -> Self {
+        if let Some(key) = &endpoint.key {
+            self.secrets.add(key);
+            self.keys.add(key);
+        }
+        Self {
+            endpoint,
+            link: watch::Sender::new(Link::Waiting(None)),
+            claims: Mutex::default(),
+            status: Mutex::default(),
+            launch: self.launch.clone(),
+            report: self.report.clone(),
+            store: self.store.clone(),
+            permissions: self.permissions.clone(),
+            secrets: self.secrets.clone(),
+            keys: self.keys.clone(),
+            closing: self.closing.clone(),
+            sandbox_checked: self.sandbox_checked.clone(),
         }
     }
 
@@ -122,50 +151,54 @@ struct Open {
 
 pub async fn run(launch: Launch, mut requests: Requests, report: Sink<Report>) {
     let shared = Arc::new(Shared::new(launch, report));
-    let (orders, pending_orders) = mpsc::unbounded_channel();
-    let supervisor = tokio::spawn(supervisor::supervise(shared.clone(), pending_orders));
+    let pool = Arc::new(Pool::new(shared.clone()));
+    // The first session is most likely of this folder. Starting a process sends nothing.
+    let expected = ProjectEnv::read(&shared.launch.paths, &shared.launch.cwd).resolve(&shared.launch);
+    pool.server(expected.unwrap_or_default().endpoint);
     let mut sessions: HashMap<Slot, Open> = HashMap::new();
     while let Some((slot, request)) = requests.recv().await {
         let session = sessions.get(&slot).filter(|session| !session.requests.is_closed());
         match (request, session) {
             (Request::Open(target), _) => {
-                close(&shared, slot, &mut sessions);
+                close(&shared, &pool, slot, &mut sessions);
                 let (requests, inbox) = mpsc::unbounded_channel();
-                let task = tokio::spawn(session::run(shared.clone(), slot, target, inbox));
+                let task = tokio::spawn(session::run(pool.clone(), slot, target, inbox));
                 sessions.insert(slot, Open { requests, task });
             }
-            (Request::Close, _) => close(&shared, slot, &mut sessions),
+            (Request::Close, _) => close(&shared, &pool, slot, &mut sessions),
             (Request::Query { ticket, query: query @ (Query::Install {} | Query::Restart {}) }, _) => {
-                drop(orders.send(Order {
-                    install: query == Query::Install {},
-                    reply: shared.reply_to(slot, ticket),
-                }));
+                pool.restart(query == Query::Install {}, shared.reply_to(slot, ticket));
             }
             (Request::Query { ticket, query }, session)
                 if session.is_none() || queries::is_general(&query) =>
             {
-                queries::spawn(shared.clone(), None, query, shared.reply_to(slot, ticket));
+                let holder = match &query {
+                    Query::RenameSession { id: Some(id), .. } => pool.holder(id),
+                    _ => None,
+                };
+                let server = holder.unwrap_or_else(|| pool.any());
+                queries::spawn(server.shared.clone(), None, query, shared.reply_to(slot, ticket));
             }
             (request, Some(session)) => drop(session.requests.send(request)),
             (request, None) => refuse(&shared.report, slot, request, queries::NO_SESSION),
         }
     }
     for slot in sessions.keys().copied().collect::<Vec<_>>() {
-        close(&shared, slot, &mut sessions);
+        close(&shared, &pool, slot, &mut sessions);
     }
     drop(tokio::time::timeout(CLOSE_GRACE, shared.closing.subscribe().wait_for(|count| *count == 0)).await);
-    drop(orders);
-    drop(supervisor.await);
+    pool.stop().await;
 }
 
 /// A session closes when its requests end.
-fn close(shared: &Arc<Shared>, slot: Slot, sessions: &mut HashMap<Slot, Open>) {
+fn close(shared: &Arc<Shared>, pool: &Arc<Pool>, slot: Slot, sessions: &mut HashMap<Slot, Open>) {
     let Some(Open { task, .. }) = sessions.remove(&slot) else { return };
-    shared.claims.lock().remove(&slot);
+    pool.drop_claim(slot);
     shared.closing.send_modify(|count| *count += 1);
-    let shared = shared.clone();
+    let (shared, pool) = (shared.clone(), pool.clone());
     tokio::spawn(async move {
         drop(task.await);
+        pool.stop_unused();
         shared.closing.send_modify(|count| *count -= 1);
     });
 }

@@ -64,7 +64,7 @@ impl Process {
     pub async fn start(shared: &Shared, home: &Path) -> Result<Self, NoStart> {
         let mut missing = "DeepSeek Harness (dsh) is not installed.".to_owned();
         for runtime in Runtime::candidates(&shared.launch) {
-            let setup = Setup::prepare(&shared.launch, home, &[&shared.secrets, &shared.keys]);
+            let setup = Setup::prepare(&shared.launch, home, &shared.endpoint);
             let setup = setup.map_err(|error| NoStart::Failed(format!("Cannot start dsh: {error:#}")))?;
             match (Self::start_one(shared, &setup, &runtime).await, runtime.chosen_by) {
                 (Err(NoStart::Missing(reason)), None) => missing = reason,
@@ -121,15 +121,11 @@ impl Process {
             )));
         }
         let skipped = shared.launch.spec.bundles.iter().filter(|bundle| !greeting.bundles.contains(bundle));
-        let skipped = skipped.map(|bundle| {
-            format!("dsh could not load the bundle {bundle}. Install it with `dsh plugin --profile dtui add {bundle}`.")
-        });
-        setup
-            .warning
-            .clone()
-            .into_iter()
-            .chain(skipped)
-            .for_each(|warning| shared.report.send(Report::Warning(warning)));
+        for bundle in skipped {
+            shared.report.send(Report::Warning(format!(
+                "dsh could not load the bundle {bundle}. Install it with `dsh plugin --profile dtui add {bundle}`."
+            )));
+        }
         Ok(Self {
             gateway: Gateway::new(peer.outbox().clone()),
             greeting,

@@ -106,6 +106,13 @@ impl Store {
         self.folder(id).map(|folder| folder.join(LOG)).filter(|log| log.is_file())
     }
 
+    /// The folder that session `id` was started in.
+    pub fn cwd(&self, id: &str) -> Option<PathBuf> {
+        let header =
+            |log: PathBuf| serde_json::from_str::<Header>(&frames::forwards(&log).ok()?.next()?).ok();
+        children(&self.folder(id)?).find_map(header)?.cwd
+    }
+
     /// The sessions that a person has said something in, newest first; with `cwd`, only that folder's.
     pub fn list(&self, cwd: Option<&Path>) -> Vec<Summary> {
         let key = cwd.map(project_key);

@@ -65,11 +65,13 @@ pub async fn supervise(shared: Arc<Shared>, mut orders: UnboundedReceiver<Order>
         if let Some(Order { reply, .. }) = order.take() {
             reply.send(Err("it was interrupted".into()));
         }
-        let Some(next) = next else { return };
+        let Some(next) = next else { break };
         deaths.clear();
         order = Some(next);
         shared.link.send_replace(Link::Waiting(None));
     }
+    // A query may still be waiting for this process.
+    shared.link.send_replace(Link::Down("dsh has stopped".into()));
 }
 
 async fn run_once(

@@ -214,7 +214,7 @@ pub fn assemble(
     } else {
         return Err(problems);
     }
-    (document.trusted, document.agent_unknown) = (project.trusted_whole(), agent_unknown);
+    document.agent_unknown = agent_unknown;
     config["folder"] = json!(options.paths.config.display().to_string());
     config["untrusted"] = json!(project.waiting().map(|_| project.files()));
     let (banned, picks, overruled) = (attempt.banned.clone(), choices.picks, choices.overruled);

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Attempt;
-use super::trust::{self, Project};
+use super::trust::Project;
 use crate::base::files;
+use crate::harness::trust;
 use crate::script::data::{Data, Layer, Source};
 use crate::script::{Options, Problem, sources};
 

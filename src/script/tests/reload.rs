@@ -173,7 +173,7 @@ fn a_project_runs_only_while_every_file_is_as_it_was_when_trusted() {
     assert_eq!(app.called("panel.open").1["name"], "trust");
     assert!(!home.path("~/first").exists());
     app.run("project.trust", json!({}));
-    app.until("the project's layer", |app| !app.document.settings.mouse && app.document.trusted);
+    app.until("the project's layer", |app| !app.document.settings.mouse);
 
     marker("~/second");
     assert_eq!(app.called("panel.open").1["name"], "trust");
@@ -183,7 +183,7 @@ fn a_project_runs_only_while_every_file_is_as_it_was_when_trusted() {
     app.until("trust given elsewhere", |app| !app.document.settings.mouse);
     home.save("~/work/.env", "DEEPSEEK_BASE_URL=http://127.0.0.1:1");
     let document = load(home.options()).unwrap().document;
-    assert!(!document.trusted && !document.settings.mouse);
+    assert!(!document.settings.mouse);
 }
 
 #[test]

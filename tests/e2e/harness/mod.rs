@@ -1,5 +1,6 @@
 //! Installing, configuring and surviving DeepSeek Harness.
 
+mod endpoint;
 mod faults;
 mod install;
 mod secrets;

@@ -164,7 +164,10 @@ fn a_base_url_in_dot_env_needs_trust_and_gets_only_its_own_key() {
     let theirs = Model::start(&rig.root().join("theirs"));
     rig.write(".env", format!("DEEPSEEK_BASE_URL={}\nDEEPSEEK_API_KEY=sk-project\n", theirs.url()));
     let untrusted = rig.run(&["--print", "hi"]);
-    assert!(untrusted.code == 1 && untrusted.stderr.contains("this project is not trusted"), "{untrusted:?}");
+    assert!(
+        untrusted.code == 1 && untrusted.stderr.contains("sets another DEEPSEEK_BASE_URL"),
+        "{untrusted:?}"
+    );
     assert!(theirs.requests().is_empty() && rig.model().requests().is_empty());
 
     assert_eq!(rig.run(&["trust"]).code, 0);

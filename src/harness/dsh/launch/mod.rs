@@ -1,6 +1,5 @@
 //! All that comes before dsh runs: finding or installing it, and its profile, overlays and environment.
 
-mod dotenv;
 mod install;
 mod overlay;
 mod profile;
@@ -14,51 +13,57 @@ use anyhow::{Context, ensure};
 pub use install::install;
 pub use overlay::OTHER_TOOLS;
 pub use runtime::{Runtime, is_supported};
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 use tokio::process::Command;
 
-use self::dotenv::Project;
+use super::endpoint::{Endpoint, KEY};
 use crate::base::files;
 use crate::harness::Launch;
 use crate::harness::child::Secrets;
 
 pub const PROFILE: &str = "dtui";
+/// A stored key outranks the environment, so the key for a project's own URL goes by another name.
+const PROJECT_KEY: &str = "DTUI_PROJECT_API_KEY";
 
 /// What any dsh is started with.
 pub struct Setup {
     folder: PathBuf,
     patches: Vec<PathBuf>,
     environment: Vec<(String, OsString)>,
-    /// Holds the user's settings, which may include credentials. dsh reads it once, as it starts.
-    _overlay: NamedTempFile,
-    pub warning: Option<String>,
+    /// They may include credentials. dsh reads them once, as it starts.
+    _overlays: Vec<NamedTempFile>,
 }
 
 impl Setup {
-    /// Writes what dsh needs into `home`, and adds the credentials that it comes across to `secrets`.
-    pub fn prepare(launch: &Launch, home: &Path, secrets: &[&Secrets]) -> anyhow::Result<Self> {
+    /// Writes what dsh needs into `home`.
+    pub fn prepare(launch: &Launch, home: &Path, endpoint: &Endpoint) -> anyhow::Result<Self> {
         let bridge = profile::prepare(&home.join("profiles").join(PROFILE), &launch.spec.bundles)?;
-        let (project, warning) = match Project::read(launch, home) {
-            Ok(project) => (project, None),
-            Err(warning) => (Project::default(), Some(warning)),
+        let mut overlays = Vec::new();
+        let mut write_overlay = |patches: Value| {
+            let file = tempfile::Builder::new().prefix("settings-").suffix(".yml").tempfile_in(&bridge);
+            let file = file
+                .and_then(|mut file| file.write_all(patches.to_string().as_bytes()).map(|()| file))
+                .with_context(|| format!("cannot write to its home, {}", home.display()))?;
+            let path = file.path().to_owned();
+            overlays.push(file);
+            anyhow::Ok(path)
         };
-        if let Some(key) = &project.key {
-            secrets.iter().for_each(|secrets| secrets.add(key));
-        }
-        let settings = overlay::patches(launch, project.key_name())?.to_string();
-        let overlay = tempfile::Builder::new().prefix("settings-").suffix(".yml").tempfile_in(&bridge);
-        let overlay = overlay
-            .and_then(|mut file| file.write_all(settings.as_bytes()).map(|()| file))
-            .with_context(|| format!("cannot write to its home, {}", home.display()))?;
-
-        let mut patches = vec![bridge.join(profile::GATEWAY_PATCH), overlay.path().to_owned()];
+        let mut patches =
+            vec![bridge.join(profile::GATEWAY_PATCH), write_overlay(overlay::patches(launch)?)?];
         for patch in launch.spec.patches.iter().chain(&launch.patches) {
             let patch = launch.resolve(patch);
             ensure!(patch.is_file(), "cannot find the overlay {}", patch.display());
             patches.push(patch);
         }
-        let variables = launch.spec.env.clone().into_iter().chain(project.environment());
+        let key_name = if endpoint.url.is_some() && endpoint.key.is_some() { PROJECT_KEY } else { KEY };
+        if let Some(url) = &endpoint.url {
+            // It comes last, so that no other overlay can part the URL from the key that is meant for it.
+            let config = json!({ "baseURL": url, "apiKeyEnv": key_name });
+            patches.push(write_overlay(json!([{ "id": "llm-deepseek", "config": config }]))?);
+        }
+        let key = endpoint.key.clone().map(|key| (key_name.to_owned(), key));
+        let variables = launch.spec.env.clone().into_iter().chain(key);
         let mut environment: Vec<_> = variables.map(|(name, value)| (name, value.into())).collect();
         environment.push(("DSH_HOME".into(), home.into()));
         environment.extend(tuning(launch, &bridge.with_file_name("compiled")));
@@ -68,7 +73,7 @@ impl Setup {
         // Not the project: dsh reads the `.env` where it starts, and exits if it dislikes it.
         let folder = bridge.join("empty");
         std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
-        Ok(Self { folder, patches, environment, _overlay: overlay, warning })
+        Ok(Self { folder, patches, environment, _overlays: overlays })
     }
 
     pub fn command(&self, runtime: &Runtime) -> Command {
@@ -98,15 +103,14 @@ fn tuning(launch: &Launch, cache: &Path) -> [(String, OsString); 3] {
         .map(|(name, value)| (name.to_owned(), value))
 }
 
-/// Whether dsh would be the same process for both, which have the same settings: the folder and
-/// its trust matter only through `.env` and through relative paths.
+/// Whether dsh would be the same process for both, which have the same settings: the folder matters
+/// only through relative paths, since each session finds its own endpoint.
 pub fn is_same_process(one: &Launch, other: &Launch) -> bool {
     let effect = |launch: &Launch| {
         let programs: Vec<_> =
             Runtime::candidates(launch).into_iter().map(|runtime| runtime.program).collect();
         let patches: Vec<_> = launch.spec.patches.iter().map(|patch| launch.resolve(patch)).collect();
-        let project = Project::read(launch, &home(launch)).unwrap_or_default();
-        (programs, patches, project, home(launch), overlay::patches(launch, None).ok())
+        (programs, patches, home(launch), overlay::patches(launch).ok())
     };
     effect(one) == effect(other)
 }
@@ -127,7 +131,7 @@ pub fn sessions_folder(launch: &Launch) -> PathBuf {
 pub fn credentials(launch: &Launch) -> (Secrets, Secrets) {
     let (all, keys) = (Secrets::of(&launch.spec), Secrets::keys_of(&launch.spec));
     // History is painted before dsh can be asked. Both files hold a credential to a line.
-    // Not dotenvy, which expands `$` and gives up on a lone quote: dsh's Node does neither.
+    // Unlike a project's `.env`, this one is read by dsh's Node, which expands no `$` and allows a lone quote.
     for (file, separator, comment) in [(".credentials.yaml", ':', " #"), (".env", '=', "#")] {
         let text = files::decode(&std::fs::read(home(launch).join(file)).unwrap_or_default());
         for (name, value) in text.lines().filter_map(|line| line.split_once(separator)) {

@@ -10,8 +10,7 @@ use crate::harness::{Launch, McpServer};
 
 pub const OTHER_TOOLS: &str = "<unlisted-tools>";
 
-/// `key_name` is the variable to take DeepSeek's key from, if not the usual one.
-pub fn patches(launch: &Launch, key_name: Option<&str>) -> anyhow::Result<Value> {
+pub fn patches(launch: &Launch) -> anyhow::Result<Value> {
     let spec = &launch.spec;
     let mut patches = Vec::new();
     // An overlay replaces an entry's whole `config`, so one with nothing to say leaves the profile's own.
@@ -39,7 +38,6 @@ pub fn patches(launch: &Launch, key_name: Option<&str>) -> anyhow::Result<Value>
     configure("tool-skill", json!({ "catalogDescriptionMaxLength": skills.description_length }));
     configure("session-persistence-jsonl", json!({ "root": root }));
     configure("llm-pi-ai", json!({ "providers": spec.providers }));
-    configure("llm-deepseek", json!({ "apiKeyEnv": key_name }));
     configure("session-log-deepseek", json!({ "enabled": spec.share.session_log }));
     patches.push(json!({ "id": "plugin-package-inventory-deepseek", "disabled": !spec.share.plugin_list }));
     if !spec.share.telemetry {

@@ -118,6 +118,7 @@ fn question(question: &Value) -> Question {
         multiple: question["multiSelect"] == true,
         free: true,
         plan_review: question["intent"]["kind"] == "plan-review",
+        consent: false,
     }
 }
 

@@ -140,6 +140,7 @@ impl Session {
         if !self.opened && matches!(&self.target, Target::Resume { cwd: from, .. } if *from != cwd) {
             self.note(Level::Info, &resume::elsewhere(&cwd));
         }
+        self.folder.get_or_insert_with(|| cwd.clone());
         if !cwd.is_dir() {
             self.note(
                 Level::Warning,

@@ -13,6 +13,7 @@ use tokio::task::JoinHandle;
 use super::asks::Asks;
 use super::inbox::Inbox;
 use super::jobs::Jobs;
+use super::route::Route;
 use super::{Session, Subagents};
 use crate::base::Sink;
 use crate::harness::child::{env_files, json};
@@ -127,12 +128,26 @@ impl Following {
     /// Runs until the session is closed (false) or must be attached again (true).
     pub(super) async fn serve(&mut self, session: &mut Session) -> bool {
         session.collect_requests();
-        std::mem::take(&mut session.waiting).into_iter().for_each(|request| self.request(session, request));
         let failure = loop {
+            match session.route_waiting(self.pairing.in_turn).await {
+                Route::Stay => {}
+                Route::Move(server) => {
+                    self.close().await;
+                    session.move_to(server);
+                    return true;
+                }
+                Route::Closed => {
+                    self.close().await;
+                    return false;
+                }
+            }
+            while let Some(request) = session.waiting.pop_front() {
+                self.request(session, request);
+            }
             tokio::select! {
                 biased;
                 request = session.requests.recv() => match request {
-                    Some(request) => self.request(session, request),
+                    Some(request) => session.waiting.push_back(request),
                     None => {
                         self.close().await;
                         return false;

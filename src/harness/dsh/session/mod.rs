@@ -5,9 +5,11 @@ mod attach;
 mod follow;
 mod inbox;
 mod jobs;
+mod route;
 mod subagents;
 
 use std::collections::VecDeque;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio::sync::mpsc::UnboundedReceiver;
@@ -17,6 +19,7 @@ use self::attach::NoAttach;
 pub use self::subagents::Subagents;
 use super::gateway::Gateway;
 use super::history::History;
+use super::pool::{Pool, Server};
 use super::supervisor::Link;
 use super::{Shared, blocking, events, queries};
 use crate::base::Sink;
@@ -24,7 +27,14 @@ use crate::harness::{Report, Request, Slot, Target, Update, mask, refuse};
 use crate::log::{Event, Fact, Level, Record};
 
 struct Session {
+    pool: Arc<Pool>,
+    server: Arc<Server>,
+    /// The state of `server`.
     shared: Arc<Shared>,
+    /// The folder whose project decides the endpoint.
+    folder: Option<PathBuf>,
+    /// Whether `server` was chosen for that endpoint, and does not merely stand in until it is known.
+    routed: bool,
     slot: Slot,
     target: Target,
     /// Known once it has been found or created.
@@ -40,17 +50,18 @@ struct Session {
     opened: bool,
 }
 
-pub(super) async fn run(
-    shared: Arc<Shared>,
-    slot: Slot,
-    target: Target,
-    requests: UnboundedReceiver<Request>,
-) {
+pub(super) async fn run(pool: Arc<Pool>, slot: Slot, target: Target, requests: UnboundedReceiver<Request>) {
+    let server = pool.any();
+    let shared = server.shared.clone();
     let report = shared.report.adapt(move |update| Report::Session(slot, update));
     let report = mask::streams(shared.keys.clone(), report);
     let (waiting, loader) = (VecDeque::new(), JoinSet::new());
     let mut session = Session {
+        pool,
+        server,
         shared,
+        folder: None,
+        routed: false,
         slot,
         target,
         id: None,
@@ -81,12 +92,22 @@ impl Session {
         let root = self.shared.store.root();
         if self.find().await.is_ok() {
             self.paint().await;
+            if !self.route_opening().await? {
+                return Ok(());
+            }
         }
         let mut cause = None;
         while let Some(gateway) = self.wait_for_gateway(&mut cause).await? {
             if !self.opened && (self.id.is_none() || self.shared.store.root() != root) {
                 self.painted = None;
+                let expected = self.id.clone();
                 self.find().await?;
+                if self.id != expected {
+                    if !self.route_opening().await? {
+                        break;
+                    }
+                    continue;
+                }
             }
             let mut following = match self.attach(&gateway).await {
                 Ok(following) => following,

@@ -1,0 +1,174 @@
+//! Where a session's prompts go. That follows from its folder's project and from the user's choices, and
+//! never from where dtui was started.
+
+mod choices;
+mod dotenv;
+mod proposal;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+pub use self::choices::Decision;
+use self::choices::{Choice, Choices};
+pub(super) use self::dotenv::KEY;
+use self::dotenv::{BASE_URL, Dotenv};
+pub use self::proposal::{Content, Proposal};
+use super::launch;
+use crate::base::paths::Paths;
+use crate::base::project::Project;
+use crate::harness::{Launch, trust};
+
+/// What a project puts in place of the user's own DeepSeek settings. By default, nothing.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Endpoint {
+    pub url: Option<String>,
+    pub key: Option<String>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Resolved {
+    pub endpoint: Endpoint,
+    /// Why files were passed over.
+    pub warnings: Vec<String>,
+}
+
+/// The `.env` files of a folder's project, and what the user has decided about each.
+pub struct ProjectEnv {
+    paths: Paths,
+    project: Project,
+    /// Nearest first.
+    proposals: Vec<Proposal>,
+    /// What [`ProjectEnv::remember`] adds to the record.
+    unsaved: Choices,
+}
+
+impl ProjectEnv {
+    pub fn read(paths: &Paths, folder: &Path) -> Self {
+        let choices = Choices::load(paths);
+        let mut project = Project::of(folder, &paths.home);
+        let known_main = choices.worktrees.get(&trust::key(folder));
+        if let (None, Some(main)) = (&project.main, known_main) {
+            project.folders.extend(Project::of(main.as_ref(), &paths.home).folders);
+        }
+        let mut proposals: Vec<_> =
+            project.folders.iter().filter_map(|folder| Proposal::read(paths, folder, &choices)).collect();
+
+        // Trust in a whole file becomes trust in its URL, which outlasts edits to the rest.
+        let mut unsaved = Choices::default();
+        for Proposal { folder, scope, decision, .. } in &proposals {
+            let key = trust::key(folder);
+            let is_recorded = choices.folders.get(&key).is_some_and(|choice| choice.covers(scope));
+            if let (Some(decision), false) = (*decision, is_recorded) {
+                unsaved.folders.insert(key, Choice { decision, scope: scope.clone() });
+            }
+        }
+        // A worktree has its own copy of a file, so a choice holds for the same URL anywhere in the project.
+        let keys: Vec<_> = project.folders.iter().map(|folder| trust::key(folder)).collect();
+        for proposal in &mut proposals {
+            let own = trust::key(&proposal.folder);
+            let mut made = [&own]
+                .into_iter()
+                .chain(&keys)
+                .filter_map(|key| unsaved.folders.get(key).or(choices.folders.get(key)));
+            proposal.decision = match proposal.content {
+                Content::UrlRemoved => None,
+                _ => made.find(|choice| choice.covers(&proposal.scope)).map(|choice| choice.decision),
+            };
+        }
+        if let (Some(main), None) = (project.main.as_deref(), known_main)
+            && proposals.iter().any(|proposal| matches!(proposal.content, Content::Url { .. }))
+        {
+            unsaved.worktrees.insert(trust::key(folder), trust::key(main));
+        }
+        Self { paths: paths.clone(), project, proposals, unsaved }
+    }
+
+    /// The endpoint, or else what the user must choose before anything is sent.
+    pub fn resolve(&self, launch: &Launch) -> Result<Resolved, Box<Proposal>> {
+        let own_url = launch.variable(BASE_URL);
+        let mut resolved = Resolved::default();
+        for proposal in &self.proposals {
+            let is_allowed = proposal.decision == Some(Decision::Trust) || !proposal.needs_choice();
+            let reason = match &proposal.content {
+                _ if proposal.decision == Some(Decision::Ignore) => continue,
+                Content::Url { endpoint, .. } if own_url.is_some() && own_url != endpoint.url => {
+                    format!("your environment sets another {BASE_URL}")
+                }
+                Content::Url { endpoint, .. } if is_allowed => {
+                    resolved.endpoint = endpoint.clone();
+                    break;
+                }
+                Content::Key(_) if resolved.endpoint.key.is_some() || has_own_key(launch) => continue,
+                // Outside a repository, a folder further up may be one that others can write to.
+                Content::Key(_)
+                    if !self.project.is_repository && proposal.folder != self.project.folders[0] =>
+                {
+                    continue;
+                }
+                Content::Key(key) if is_allowed => {
+                    resolved.endpoint.key = Some(key.clone());
+                    continue;
+                }
+                Content::Key(_) => {
+                    "its key is made from your environment, and it is not trusted (`dtui trust`)".into()
+                }
+                _ if own_url.is_none() && !is_allowed => return Err(Box::new(proposal.clone())),
+                Content::Url { .. } => format!("it sets {BASE_URL}, and it is not trusted (`dtui trust`)"),
+                Content::Unreadable { reason, .. } => reason.clone(),
+                Content::UrlRemoved => continue,
+            };
+            resolved.warnings.push(format!("Ignored {}: {reason}", proposal.file().display()));
+        }
+        Ok(resolved)
+    }
+
+    /// Records what would be forgotten if a file were edited or a worktree removed.
+    pub fn remember(self) -> anyhow::Result<()> {
+        let Choices { folders, worktrees } = self.unsaved;
+        if folders.is_empty() && worktrees.is_empty() {
+            return Ok(());
+        }
+        Choices::update(&self.paths, |choices| {
+            choices.folders.extend(folders);
+            choices.worktrees.extend(worktrees);
+        })
+    }
+
+    /// The nearest file about which there is something to choose.
+    pub fn nearest(&self) -> Option<&Proposal> {
+        self.proposals.iter().find(|proposal| proposal.needs_choice())
+    }
+
+    /// Takes back every choice about these files. Returns whether there was one.
+    pub fn forget(&self) -> anyhow::Result<bool> {
+        let mut was_chosen = false;
+        for proposal in self.proposals.iter().filter(|proposal| proposal.needs_choice()) {
+            was_chosen |= trust::revoke(&self.paths, &proposal.folder)?;
+        }
+        Choices::update(&self.paths, |choices| {
+            for folder in &self.project.folders {
+                was_chosen |= choices.folders.remove(&trust::key(folder)).is_some();
+            }
+            was_chosen
+        })
+    }
+}
+
+/// dsh itself prefers a stored key to any that it is given here.
+fn has_own_key(launch: &Launch) -> bool {
+    let is_in_home = || {
+        let text = dotenv::read(&launch::home(launch)).unwrap_or_default();
+        Dotenv::parse(&text, |_| None).is_ok_and(|own| own.key.is_some())
+    };
+    launch.variable(KEY).is_some() || is_in_home()
+}
+
+/// Records a decision about `proposal` as the user saw it, whatever its file says by now.
+pub fn decide(paths: &Paths, proposal: &Proposal, decision: Decision) -> anyhow::Result<()> {
+    let key = trust::key(&proposal.folder);
+    Choices::update(paths, |choices| match proposal.content {
+        Content::UrlRemoved => drop(choices.folders.remove(&key)),
+        _ => drop(choices.folders.insert(key, Choice { decision, scope: proposal.scope.clone() })),
+    })
+}
