@@ -47,6 +47,7 @@ return {
     ["tab.new"] = { slash = "tab" },
     ["tab.close"] = { slash = "close" },
     ["config.reload"] = { title = "Reload the config", slash = "reload" },
+    ["config.review"] = require "commands.trust_config",
     ["tab.worktree"] = require "commands.worktree",
   }),
   status = status,

@@ -3,6 +3,7 @@
 import { once } from 'node:events'
 import { loadAddonAlone } from './addon.mjs'
 import { greeting, methods, quiesce } from './methods.mjs'
+import { protectFolders } from './protect.mjs'
 import { startWorkersByPath } from './worker.mjs'
 
 /** @import { Context, Frame } from './dsh.d.ts' */
@@ -25,6 +26,7 @@ delete process.env.DTUI_UNTUNED
 /** @param {Context} ctx */
 export function apply(ctx) {
   ctx.effect(loadAddonAlone)
+  protectFolders(ctx)
   ctx.effect(startWorkersByPath)
   // For the persona: dsh itself offers only `{{model}}` and `{{provider}}`.
   ctx.inject(['systemPrompt'], ({ systemPrompt }) => {

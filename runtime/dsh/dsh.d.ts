@@ -2,6 +2,7 @@
 
 export interface Session { header: { cwd?: string } }
 export interface Selection { provider: string, model: string, reasoningEffort?: string }
+export interface Policy { mode: string, workspaceRoot: string }
 export interface Message { id: string, source: { kind: string } }
 
 export interface Agent {
@@ -31,6 +32,7 @@ export interface Entry {
 interface Services {
   agents: { get(id: string): Agent | undefined, list(): Agent[] }
   credentials: { describe(name: string): Promise<{ configured: boolean }> }
+  fs: object
   llm: {
     resolveCallConfig(choice: Selection): Promise<Selection>
     listConfigurableProviders(): { provider: string, settingsNs: string, settingsPath: string[] }[]
@@ -45,7 +47,7 @@ interface Services {
   pluginManager: { listPlugins(): Promise<{ entryId: string, enabled: boolean, fiberPhase: string | null }[]> }
   profileContext: { installAnchor: string, startedBundles: string[] }
   sandbox: { confine(argv: string[], policy: object): Promise<{ argv: string[] }> }
-  sandboxPolicy: { resolve(scope: { session?: Session }): { mode: string } }
+  sandboxPolicy: { resolve(scope: { session?: Session }): Policy }
   sessionController: {
     resolveAgent(id: string): Promise<{ agent: Agent } | { error: Error }>
     agents: {

@@ -7,7 +7,9 @@ use anyhow::{Context, anyhow, bail};
 
 use super::render::{self, SAMPLE};
 use crate::base::files;
-use crate::render::sanitize;
+use crate::base::paths::Paths;
+use crate::harness::exposure;
+use crate::render::{reveal, sanitize};
 use crate::script::{self, Options, Problem, embedded, spell, unknown};
 use crate::terminal::Key;
 
@@ -17,6 +19,8 @@ pub enum Command {
     Check,
     /// Write a starter init.lua, and the types that give an editor completion
     Init,
+    /// Let the files of your config run that changed while an agent could write them
+    Trust,
     /// Show the values under a key, and the file that set each
     Explain {
         /// Such as theme, keys.global or panels.jobs.place; with none, everything
@@ -34,6 +38,7 @@ pub fn run(command: Command, options: Options) -> anyhow::Result<()> {
     match command {
         Command::Check => check(options, out),
         Command::Init => init(&options.paths.config, out),
+        Command::Trust => trust(&options.paths, out),
         Command::Explain { key } => explain(options, &key.unwrap_or_default(), out),
         Command::Eject { module: Some(module) } => eject(&options.paths.config, &module, out),
         Command::Eject { module: None } => Ok(modules().try_for_each(|(name, _)| writeln!(out, "{name}"))?),
@@ -72,6 +77,19 @@ fn check(options: Options, out: &mut impl Write) -> anyhow::Result<()> {
             "The config is valid. {} has no init.lua; `dtui config init` writes one.",
             folder.display()
         )?,
+    }
+    Ok(())
+}
+
+fn trust(paths: &Paths, out: &mut impl Write) -> anyhow::Result<()> {
+    let changes = exposure::changes(paths);
+    if changes.is_empty() {
+        return Ok(writeln!(out, "No change to your config is waiting to be trusted.")?);
+    }
+    exposure::trust(paths, changes.clone())?;
+    writeln!(out, "Trusted these files as they are now:")?;
+    for path in changes.keys() {
+        writeln!(out, "  {}", reveal(&path.to_string_lossy()))?;
     }
     Ok(())
 }

@@ -1,9 +1,11 @@
 //! A running agent: a thread of its own that takes requests and sends reports.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 
+use super::exposure::Exposure;
 use super::{AgentKind, AgentSpec, Report, Request, Slot, Status, Update};
 use crate::base::Sink;
 use crate::base::paths::Paths;
@@ -74,8 +76,10 @@ impl Agent {
         let thread = std::thread::Builder::new().name("agent".into()).spawn(move || {
             // Declared after `last`, so that the runtime and every child it owns go first.
             let last = last;
+            let exposure = Arc::new(Exposure::new(launch.paths.clone()));
+            let report = noting_workspaces(&launch, &exposure, last.0.clone());
             match tokio::runtime::Builder::new_current_thread().enable_all().build() {
-                Ok(runtime) => runtime.block_on(run(launch, requests, last.0.clone())),
+                Ok(runtime) => runtime.block_on(run(launch, requests, report)),
                 Err(error) => last.0.send(failed(format!("cannot start the agent: {error}"))),
             }
         });
@@ -106,6 +110,24 @@ async fn run(launch: Launch, requests: Requests, report: Sink<Report>) {
         AgentKind::Dsh => super::dsh::run(launch, requests, report).await,
         AgentKind::Deerflow => super::acp::run(launch, super::deerflow::command, requests, report).await,
     }
+}
+
+/// Passes reports on, and tells `exposure` of each folder before the agent has been given a prompt in it.
+fn noting_workspaces(launch: &Launch, exposure: &Arc<Exposure>, reports: Sink<Report>) -> Sink<Report> {
+    match launch.spec.kind {
+        AgentKind::Demo => return reports,
+        AgentKind::Dsh => {}
+        // These start in the folder. If this fails, so does opening a session there.
+        AgentKind::Acp | AgentKind::Deerflow => drop(exposure.add(&launch.cwd)),
+    }
+    let exposure = Arc::downgrade(exposure);
+    reports.adapt(move |report| match (&report, exposure.upgrade()) {
+        (Report::Session(slot, Update::Opened { cwd, .. }), Some(exposure)) => match exposure.add(cwd) {
+            Ok(()) => report,
+            Err(error) => Report::Session(*slot, Update::OpenFailed(format!("{error:#}"))),
+        },
+        _ => report,
+    })
 }
 
 /// Gives `request` the ending that the protocol promises it, as a failure.

@@ -8,6 +8,7 @@ mod demo;
 #[cfg(test)]
 mod driver;
 mod dsh;
+pub mod exposure;
 mod finding;
 mod mask;
 mod path;

@@ -10,7 +10,12 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use crate::base::paths::Paths;
+use crate::harness::exposure;
+
 const LARGEST_FILE: u64 = 4 << 20;
+const UNTRUSTED: &str =
+    "an agent could have changed it; read it, then use /trust-config or `dtui config trust`";
 
 /// `Ok(None)` for a file that does not exist.
 pub type Content = Result<Option<Arc<[u8]>>, String>;
@@ -19,9 +24,34 @@ pub type Content = Result<Option<Arc<[u8]>>, String>;
 pub struct Sources {
     files: Mutex<BTreeMap<PathBuf, Content>>,
     folders: Mutex<BTreeMap<PathBuf, Arc<[String]>>>,
+    /// Whose ledger says which code may run. Without one, all may.
+    guard: Option<Paths>,
+    /// What it said of each file.
+    may_run: Mutex<BTreeMap<PathBuf, bool>>,
 }
 
 impl Sources {
+    pub fn guarded(paths: Paths) -> Self {
+        Self { guard: Some(paths), ..Self::default() }
+    }
+
+    /// Reads a file of the user's config, or of a plugin, unless it waits to be trusted.
+    pub fn read_trusted(&self, path: &Path) -> Content {
+        let content = self.read(path)?;
+        let (Some(paths), Some(bytes)) = (&self.guard, &content) else { return Ok(content) };
+        let ask = || {
+            exposure::may_run(paths, path, bytes) || {
+                // Watched, so that trust takes effect here. It may have been given just before that began.
+                drop(self.read(&exposure::ledger_path(paths)));
+                exposure::may_run(paths, path, bytes)
+            }
+        };
+        match *self.may_run.lock().entry(path.to_owned()).or_insert_with(ask) {
+            true => Ok(content),
+            false => Err(UNTRUSTED.into()),
+        }
+    }
+
     pub fn read(&self, path: &Path) -> Content {
         self.files.lock().entry(path.to_owned()).or_insert_with(|| read(path)).clone()
     }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::base::{Sink, system};
 use crate::harness::child::{Line, Peer, Secrets, env_files, json};
+use crate::harness::exposure::Exposure;
 use crate::harness::mask::Mask;
 use crate::harness::{Launch, Report, Target};
 
@@ -20,6 +21,10 @@ pub fn stream_json(
     report: Sink<Report>,
     output: &mut impl Write,
 ) -> io::Result<u8> {
+    let exposure = Exposure::new(launch.paths.clone());
+    if let Err(error) = exposure.add(&launch.cwd) {
+        return fail(output, &format!("{error:#}"), 1);
+    }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let (secrets, keys) = (Secrets::of(&launch.spec), Secrets::keys_of(&launch.spec));
     env_files::watch(&launch.cwd);

@@ -10,7 +10,15 @@ use crate::script::problem::{MOST_PROBLEMS, unknown};
 use crate::script::{Action, Binding, Command, Document, Problem};
 
 /// The built-in commands that the supervisor carries out, since they concern only the Lua side.
-pub const ENGINE_COMMANDS: [&str; 4] = ["config.reload", "panel.refresh", "preference.set", "project.trust"];
+pub const ENGINE_COMMANDS: [&str; 7] = [
+    "config.changes",
+    "config.reload",
+    "config.trust",
+    "panel.refresh",
+    "preference.set",
+    "project.trust",
+    "workspace.contains",
+];
 
 /// How deep commands may run each other.
 pub const DEEPEST_CALL: usize = 32;

@@ -46,7 +46,13 @@ pub struct Attempt {
 
 impl Attempt {
     pub fn new(options: Arc<Options>) -> Self {
-        let (sources, excluded, ignored, banned, picks) = Default::default();
+        // With `clean`, the only files are those of a plugin that was named on the command line.
+        let sources = Arc::new(if options.clean {
+            Sources::default()
+        } else {
+            Sources::guarded(options.paths.clone())
+        });
+        let (excluded, ignored, banned, picks) = Default::default();
         Self { options, sources, fallback: false, excluded, ignored, banned, picks, preview: None }
     }
 

@@ -42,7 +42,7 @@ impl Default for Lock {
 }
 
 impl Lock {
-    pub const FILE: &str = "plugins.lock.json";
+    pub const FILE: &str = crate::harness::exposure::LOCKFILE;
 
     pub fn read(paths: &Paths) -> anyhow::Result<Self> {
         let path = paths.config.join(Self::FILE);

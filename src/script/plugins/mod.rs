@@ -17,6 +17,7 @@ use super::Problem;
 use super::data::{Data, Layer, Origin, Source};
 use super::decode::decode;
 use super::load::Attempt;
+use crate::harness::exposure;
 
 /// Each has a thread and a Lua state.
 const MOST_PLUGINS: usize = 64;
@@ -72,7 +73,7 @@ pub(super) fn enabled(
     let paths = &attempt.options.paths;
     let lockfile = Source::of(Layer::User, Lock::FILE);
     let found = attempt.personal().then(|| attempt.sources.find(&paths.config, Lock::FILE)).flatten();
-    let content = found.map_or(Ok(None), |path| attempt.sources.read(&path));
+    let content = found.map_or(Ok(None), |path| attempt.sources.read_trusted(&path));
     let lock = Lock::parse(content)
         .map_err(|why| problems.push(Problem::new(&lockfile, &[], why)))
         .unwrap_or_default();
@@ -115,7 +116,13 @@ pub(super) fn enabled(
             problems.push(Problem::new(written_in, &["plugins", &name], message));
             continue;
         }
-        match pin.folder(paths, &name).filter(|root| attempt.sources.find(root, "init.lua").is_some()) {
+        let folder = pin.folder(paths, &name);
+        if let Some(folder) = &folder
+            && attempt.personal()
+        {
+            exposure::add_plugin(paths, folder);
+        }
+        match folder.filter(|root| attempt.sources.find(root, "init.lua").is_some()) {
             Some(root) => plugins.push(Arc::new(Plugin { name, root, allow: pin.allow })),
             None => {
                 let missing = pin.path.map(|path| format!("{} has no init.lua", path.display()));

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Supervisor;
-use crate::harness::Slot;
+use crate::harness::{Slot, exposure};
 use crate::log::Level;
 use crate::script::data::Function;
 use crate::script::load::DEEPEST_CALL;
@@ -115,6 +115,19 @@ impl Supervisor {
         let outcome = match command.as_str() {
             "preference.set" => return self.choose(&args, context, reply),
             "config.reload" => return self.reload(Some((context, reply))),
+            "config.changes" => Ok(json!(exposure::changes(&self.options.paths))),
+            "config.trust" => {
+                let files = serde_json::from_value(args["files"].clone()).map_err(anyhow::Error::from);
+                match files.and_then(|files| exposure::trust(&self.options.paths, files)) {
+                    Ok(()) => return self.reload(Some((context, reply))),
+                    Err(error) => Err(format!("{error:#}")),
+                }
+            }
+            "workspace.contains" => {
+                let workspace = self.world.lock().cwd(context.slot);
+                let path = args["path"].as_str().ok_or_else(|| "workspace.contains needs a path".to_owned());
+                path.map(|path| exposure::reaches(&workspace, &workspace.join(path)).into())
+            }
             "project.trust" => match self.trust_project() {
                 Ok(()) => return self.reload(Some((context, reply))),
                 Err(error) => Err(format!("{error:#}")),

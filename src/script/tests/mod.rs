@@ -1,6 +1,7 @@
 //! The Lua side, driven as the app drives it, with real files and threads.
 
 mod document;
+mod exposure;
 mod plugins;
 mod reload;
 mod views;

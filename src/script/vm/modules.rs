@@ -173,9 +173,9 @@ impl Modules {
             Code::Embedded(file) => {
                 return lua.load(file.bytecode()).set_mode(ChunkMode::Binary).into_function();
             }
-            Code::File(path) => {
-                self.text(path).map_err(|why| Error::runtime(format!("cannot read {}: {why}", place.name)))?
-            }
+            Code::File(path) => self
+                .text(path, place.layer)
+                .map_err(|why| Error::runtime(format!("cannot read {}: {why}", place.name)))?,
         };
         let chunk = lua.load(text).set_name(format!("@{}", place.name)).set_mode(ChunkMode::Text);
         match self.project_globals.get().filter(|_| place.layer == Layer::Project) {
@@ -184,21 +184,26 @@ impl Modules {
         }
     }
 
-    fn text(&self, path: &Path) -> Result<String, String> {
+    fn text(&self, path: &Path, layer: Layer) -> Result<String, String> {
         if let Some((_, root)) = &self.folders.plugin
             && let (Ok(real), Ok(root)) = (path.canonicalize(), root.canonicalize())
             && !real.starts_with(root)
         {
             return Err("it links to a file outside the plugin's folder".into());
         }
-        Ok(files::decode(&self.sources.read(path)?.ok_or("it is gone")?))
+        let content = match layer {
+            // It is loaded only while it is as the user trusted it.
+            Layer::Project => self.sources.read(path),
+            _ => self.sources.read_trusted(path),
+        };
+        Ok(files::decode(&content?.ok_or("it is gone")?))
     }
 
     /// Whether the file has nothing but comments, which is a config that changes nothing.
     pub(super) fn is_blank(&self, lua: &Lua, place: &Place) -> bool {
         // No statement can stand inside parentheses.
         let blank = |text: String| lua.load(format!("return ({text}\n0)")).into_function().is_ok();
-        matches!(&place.code, Code::File(path) if self.text(path).is_ok_and(blank))
+        matches!(&place.code, Code::File(path) if self.text(path, place.layer).is_ok_and(blank))
     }
 
     /// The file that returned `table`, if one did.

@@ -77,7 +77,8 @@ pub fn start(setup: Setup) -> Handle {
 
 /// What a plugin's `init.lua` returns, outside any generation.
 pub fn peek(options: &Options, plugin: Plugin) -> Result<Data, Problem> {
-    let (attempt, plugin) = (Attempt::new(Arc::new(options.clone())), Arc::new(plugin));
+    let (attempt, plugin) =
+        (Attempt::new(Arc::new(Options { clean: true, ..options.clone() })), Arc::new(plugin));
     let setup = Setup { generation: 0, attempt, world: Default::default(), supervisor: mpsc::channel().0 };
     let (handle, layer) = start_plugin(setup, 1, plugin.clone());
     await_plugin(&plugin, &handle, &layer, &Pulse::default())

@@ -66,6 +66,8 @@ impl Setup {
         let variables = launch.spec.env.clone().into_iter().chain(key);
         let mut environment: Vec<_> = variables.map(|(name, value)| (name, value.into())).collect();
         environment.push(("DSH_HOME".into(), home.into()));
+        let protected = [&launch.paths.state, &launch.paths.data, home].map(Path::to_string_lossy);
+        environment.push(("DTUI_PROTECTED".into(), json!(protected).to_string().into()));
         environment.extend(tuning(launch, &bridge.with_file_name("compiled")));
         if !launch.spec.share.telemetry {
             environment.push(("DSH_TELEMETRY_DISABLED".into(), "1".into()));

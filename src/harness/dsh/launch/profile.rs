@@ -10,11 +10,12 @@ use serde_json::{Value, json};
 use crate::base::files;
 
 pub const GATEWAY_PATCH: &str = "gateway.patch.yml";
-const BRIDGE: [(&str, &str); 5] = [
+const BRIDGE: [(&str, &str); 6] = [
     ("addon.mjs", include_str!("../../../../runtime/dsh/addon.mjs")),
     ("bridge.mjs", include_str!("../../../../runtime/dsh/bridge.mjs")),
     ("methods.mjs", include_str!("../../../../runtime/dsh/methods.mjs")),
     ("worker.mjs", include_str!("../../../../runtime/dsh/worker.mjs")),
+    ("protect.mjs", include_str!("../../../../runtime/dsh/protect.mjs")),
     (GATEWAY_PATCH, include_str!("../../../../runtime/dsh/gateway.patch.yml")),
 ];
 
