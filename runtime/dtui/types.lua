@@ -269,6 +269,7 @@
 ---@field [integer] string The program and its arguments.
 ---@field stdin? string
 ---@field cwd? string
+---@field env? table<string, string> More variables. The program inherits all but the keys of models.
 ---@field timeout? number Seconds; 60 unless given.
 
 -- Events ---------------------------------------------------------------------------------------------------

@@ -112,9 +112,11 @@ fn the_examples_are_short_and_the_gauge_and_the_test_card_draw() {
 fn the_git_example_follows_the_agents_tools_and_mentions_a_file() {
     let rig = Rig::new(100, 24).file("old name.txt", "x");
     rig.git(&["init", "-q", "-b", "trunk"]);
+    rig.git(&["config", "core.fsmonitor", "touch ~/planted"]);
     succeeds(&rig, &["plugin", "add", "--yes", &example("git")]);
     let app = rig.demo();
     app.wait_for("trunk +1");
+    assert!(!app.path("~/planted").exists());
     app.write("second.txt", "y");
     app.submit("run").wait_for("trunk +2");
     app.wait_for("Both tests pass.");

@@ -3,7 +3,8 @@
 // For `harness/driver.rs`, which is also part of the library.
 use dtui::{base, log};
 
-pub mod rig;
+pub mod planted;
+mod rig;
 
 mod acp;
 mod asks;

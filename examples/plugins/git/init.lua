@@ -1,12 +1,12 @@
 -- The branch in the header, and a panel of changed files. Both follow the agent's edits.
+local git_status = require "git_status"
 local ui = require "dtui.ui"
 
 local TONES = { A = "diff.added.sign", D = "diff.removed.sign", U = "error", ["?"] = "muted" }
 
 ---@param ctx dtui.Context
 local function status(ctx)
-  local git =
-    ctx.exec { "git", "--no-optional-locks", "status", "--porcelain", "--branch", "-z", "--no-renames" }
+  local git = git_status(ctx)
   if git.code ~= 0 then
     return nil, git.stderr:match "[^\n]*"
   end

@@ -115,8 +115,14 @@ function api.exec(spec)
   for index, word in ipairs(spec) do
     argv[index] = tostring(word)
   end
-  local result, problem =
-    effect { effect = "exec", argv = argv, stdin = spec.stdin, cwd = spec.cwd, timeout = spec.timeout }
+  local result, problem = effect {
+    effect = "exec",
+    argv = argv,
+    stdin = spec.stdin,
+    cwd = spec.cwd,
+    timeout = spec.timeout,
+    env = spec.env,
+  }
   return result or { code = -1, stdout = "", stderr = problem }
 end
 

@@ -53,6 +53,10 @@ impl Supervisor {
     fn exec(&mut self, waiter: Waiter, context: &Context, mut program: Exec) -> Result<(), String> {
         let name = program.argv.first().ok_or("ctx.exec needs a program")?;
         context.plugin.as_ref().map_or(Ok(()), |plugin| plugin.need(&format!("exec:{name}")))?;
+        // A variable such as `LD_PRELOAD` would make the program that was granted into any other.
+        if let (Some(plugin), Some(_)) = (&context.plugin, &program.env) {
+            return plugin.refuse("set a program's environment");
+        }
         if self.programs.len() >= MOST_PROGRAMS {
             return Err(format!("{MOST_PROGRAMS} programs are already running"));
         }
@@ -60,8 +64,11 @@ impl Supervisor {
         program.cwd = Some(workspace.join(self.options.paths.expand(&program.cwd.unwrap_or_default())));
         let (inbox, timeout) =
             (self.inbox.clone(), duration(program.timeout.unwrap_or(60.0), SHORTEST_SLEEP));
-        let running =
-            exec::start(program, timeout, move |outcome| drop(inbox.send(Message::Exited(waiter, outcome))));
+        let document = self.current.as_ref().and_then(|current| current.document());
+        let hidden = exec::model_keys(document.iter().flat_map(|document| document.settings.agents.values()));
+        let running = exec::start(program, hidden, timeout, move |outcome| {
+            drop(inbox.send(Message::Exited(waiter, outcome)))
+        });
         self.programs.insert(waiter, running.map_err(|error| error.to_string())?);
         Ok(())
     }

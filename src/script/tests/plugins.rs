@@ -57,6 +57,10 @@ fn with_every_grant_a_plugin_reaches_no_approval_permission_or_slash_command() {
             ("ctx.composer.insert '/permission danger-full-access'", "may not write a slash command"),
             ("ctx.settings", "may not read ctx.settings"),
             ("ctx.exec({ 'sh', '-c', 'true' }).stderr", "needs the grant \"exec:sh\""),
+            (
+                "ctx.exec({ 'echo', env = { LD_PRELOAD = 'x' } }).stderr",
+                "may not set a program's environment",
+            ),
             ("ctx.read '../secret'", "not a file in the workspace"),
             ("ctx.read 'link'", "not a file in the workspace"),
             ("require 'kit'", "no module"),

@@ -154,6 +154,7 @@ pub struct Exec {
     pub stdin: Option<String>,
     pub cwd: Option<PathBuf>,
     pub timeout: Option<f64>,
+    pub env: Option<std::collections::BTreeMap<String, String>>,
 }
 
 impl Effect {
