@@ -141,7 +141,7 @@ fn add(options: &Options, source: &str, given: Option<String>, consent: Consent)
     if let Some(taken) = known(options)?.get(&name) {
         bail!("{name} is already a plugin, from {}; update it, or remove it first", self::source(&taken.pin));
     }
-    settle(options, &name, pin, &Declared::default(), consent)
+    install(options, &name, pin, &Declared::default(), consent)
 }
 
 fn refresh(options: &Options, only: Option<String>, newest: bool, consent: Consent) -> anyhow::Result<()> {
@@ -154,7 +154,7 @@ fn refresh(options: &Options, only: Option<String>, newest: bool, consent: Conse
     for (name, Known { mut pin, declared, .. }) in plugins {
         pin.commit.take_if(|_| newest);
         let sourced = pin.git.is_some() || pin.path.is_some();
-        if let Some(Err(error)) = sourced.then(|| settle(options, &name, pin, &declared, consent)) {
+        if let Some(Err(error)) = sourced.then(|| install(options, &name, pin, &declared, consent)) {
             super::warn(&format!("{name}: {error:#}"));
             failed.push(name);
         }
@@ -164,7 +164,7 @@ fn refresh(options: &Options, only: Option<String>, newest: bool, consent: Conse
 }
 
 /// Fetches the plugin if need be, checks it, asks for the grants that it lacks, and only then pins it.
-fn settle(
+fn install(
     options: &Options,
     name: &str,
     mut pin: Pin,
@@ -186,7 +186,7 @@ fn settle(
         };
 
     let needs = script::plugin_needs(options, name, &folder).map_err(rejection)?;
-    let loaded = script::rehearse(alone(options, name, &folder, &needs), render::read_log(render::SAMPLE)?);
+    let loaded = script::dry_run(alone(options, name, &folder, &needs), render::read_log(render::SAMPLE)?);
     let mut faults = loaded.map_err(rejection)?.faults;
     faults.retain(|fault| fault.plugin().is_some());
     ensure!(faults.is_empty(), rejection(faults));

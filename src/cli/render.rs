@@ -103,7 +103,7 @@ pub fn draw(arguments: Arguments, mut options: Options) -> anyhow::Result<String
 
     let props = PanelProps { props: Arc::new(props.unwrap_or_default()), ..PanelProps::default() };
     stage.only = panel.map(View::Panel).or(segment.map(View::Segment)).map(|view| (view, props));
-    let loaded = rehearse(&options, &stage)?;
+    let loaded = dry_run(&options, &stage)?;
     loaded.notes.iter().for_each(|note| super::warn(note));
     let appearance =
         Appearance { screen_reader: loaded.document.settings.screen_reader, ..Appearance::default() };
@@ -126,7 +126,7 @@ pub fn draw(arguments: Arguments, mut options: Options) -> anyhow::Result<String
             props.selection = state.selection().map(|item| item.key.clone());
             if props.selection.is_some() {
                 stage.only = Some((view.clone(), props));
-                tree(&rehearse(&options, &stage)?, &view).into_iter().for_each(|tree| state.update(tree));
+                tree(&dry_run(&options, &stage)?, &view).into_iter().for_each(|tree| state.update(tree));
             }
             paint(&mut state, size, &theme)
         }
@@ -147,8 +147,8 @@ pub fn draw(arguments: Arguments, mut options: Options) -> anyhow::Result<String
     Ok(lines.iter().map(|line| line.trim_end().to_owned() + "\n").collect())
 }
 
-fn rehearse(options: &Options, stage: &Stage) -> anyhow::Result<Loaded> {
-    match script::rehearse(options.clone(), stage.clone()).map_err(rejection)? {
+fn dry_run(options: &Options, stage: &Stage) -> anyhow::Result<Loaded> {
+    match script::dry_run(options.clone(), stage.clone()).map_err(rejection)? {
         Loaded { faults, .. } if !faults.is_empty() => Err(rejection(faults)),
         loaded => Ok(loaded),
     }

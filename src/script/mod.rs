@@ -31,7 +31,7 @@ pub use handle::Scripts;
 pub use keymap::*;
 pub use likeness::{Shelf, StandIn};
 pub use load::{Setting, trust};
-pub use offline::{Loaded, Stage, load, plugin_needs, rehearse};
+pub use offline::{Loaded, Stage, dry_run, load, plugin_needs};
 pub use problem::{Problem, unknown};
 pub use protocol::*;
 pub use terminal::{Launcher, MOST_PANES, PaneLayout, Part, Shape};

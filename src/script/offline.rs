@@ -56,7 +56,7 @@ pub fn load(options: Options) -> Result<Loaded, Vec<Problem>> {
 }
 
 /// Loads the config and draws its views.
-pub fn rehearse(options: Options, stage: Stage) -> Result<Loaded, Vec<Problem>> {
+pub fn dry_run(options: Options, stage: Stage) -> Result<Loaded, Vec<Problem>> {
     let (slot, journal) = (Slot(0), Journal::default());
     let mut messages: Vec<_> =
         stage.facts.into_iter().map(|(name, value)| Message::Fact(Some(slot), name, value)).collect();

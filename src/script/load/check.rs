@@ -70,7 +70,7 @@ impl Checker<'_> {
 
     pub(super) fn report(&mut self, origin: &Origin, path: &[&str], message: impl Into<String>) {
         // Finding the nearest of thousands of names is slow, and must not pass for Lua that hangs.
-        self.vm.pulse().beat();
+        self.vm.heartbeat().beat();
         self.problems.push(Problem::new(origin, path, message));
     }
 

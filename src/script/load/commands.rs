@@ -73,7 +73,7 @@ impl Checker<'_> {
         let Some(entry) = merged.at(&["commands", name]).filter(|entry| entry.get("run").is_none()) else {
             return;
         };
-        self.vm.pulse().beat();
+        self.vm.heartbeat().beat();
         let nearest = unknown("built-in command", name, commands.keys().map(String::as_str));
         let problem =
             Problem::new(&entry.origin, &["commands", name], format!("needs \"run\": there is {nearest}"));

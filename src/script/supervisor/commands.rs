@@ -8,7 +8,7 @@ use crate::log::Level;
 use crate::script::data::Function;
 use crate::script::load::DEEPEST_CALL;
 use crate::script::problem::unknown;
-use crate::script::worker::{Context, Order, Outcome, Payload, Reply, Run};
+use crate::script::worker::{CommandResult, CommandRun, Context, Order, Payload, Reply};
 use crate::script::world::Cell;
 use crate::script::{Action, Binding, Invocation, Output};
 
@@ -16,9 +16,9 @@ impl Supervisor {
     pub(super) fn invoke(&mut self, Invocation { slot, binding, panel }: Invocation) {
         self.recent = Some(slot);
         let root = self.next_serial();
-        self.unsettled.insert(root);
+        self.holding_keys.insert(root);
         let context = Context { panel, root: Some(root), ..Context::new(slot) };
-        self.dispatch(Run { binding, event: None, context, reply: Reply::User });
+        self.dispatch(CommandRun { binding, event: None, context, reply: Reply::User });
     }
 
     pub(super) fn fire(&mut self, slot: Slot, hook: &'static str, event: Payload) {
@@ -26,7 +26,7 @@ impl Supervisor {
             return self.early.push((slot, hook, event));
         };
         for binding in document.on.get(hook).into_iter().flat_map(|named| named.values()).cloned() {
-            self.dispatch(Run {
+            self.dispatch(CommandRun {
                 binding,
                 event: Some(event.clone()),
                 context: Context::new(slot),
@@ -41,10 +41,10 @@ impl Supervisor {
             return;
         };
         let (binding, context) = (Binding::new(&command), Context::new(slot));
-        self.start(Run { binding, event: None, context, reply: Reply::Offer(command) }, function);
+        self.start(CommandRun { binding, event: None, context, reply: Reply::Offer(command) }, function);
     }
 
-    pub(super) fn dispatch(&mut self, mut run: Run) {
+    pub(super) fn dispatch(&mut self, mut run: CommandRun) {
         match self.action(&mut run) {
             Ok(Action::Lua(function)) => self.start(run, function),
             Ok(Action::Engine) => self.carry_out(run),
@@ -52,7 +52,7 @@ impl Supervisor {
                 let waiter = if let Reply::Caller(waiter) = run.reply { Some(waiter) } else { None };
                 self.call(run.context.slot, &run.binding.command, run.binding.args, waiter);
                 if waiter.is_none() {
-                    self.settle(run.context.root);
+                    self.release_keys(run.context.root);
                 }
             }
             Err(reason) => self.finish(&run.context, run.reply, Err(reason)),
@@ -60,7 +60,7 @@ impl Supervisor {
     }
 
     /// Resolves the run's binding, and checks that whoever asked may have it.
-    fn action(&self, run: &mut Run) -> Result<Action, String> {
+    fn action(&self, run: &mut CommandRun) -> Result<Action, String> {
         let assembled = self.current.as_ref().and_then(|current| current.assembled.as_ref());
         let assembled = assembled.ok_or("the config is still loading")?;
         let (document, context) = (&assembled.document, &run.context);
@@ -102,7 +102,7 @@ impl Supervisor {
         Ok(if core { Action::Core } else { action })
     }
 
-    fn start(&mut self, run: Run, function: Function) {
+    fn start(&mut self, run: CommandRun, function: Function) {
         let workers = self.current.iter_mut().flat_map(|current| &mut current.workers);
         match workers.into_iter().nth(function.worker.into()).filter(|worker| !worker.lost) {
             Some(worker) => worker.send(Order::Run(Box::new(run), function)),
@@ -110,8 +110,8 @@ impl Supervisor {
         }
     }
 
-    fn carry_out(&mut self, run: Run) {
-        let Run { binding: Binding { command, args }, context, reply, .. } = run;
+    fn carry_out(&mut self, run: CommandRun) {
+        let CommandRun { binding: Binding { command, args }, context, reply, .. } = run;
         let outcome = match command.as_str() {
             "preference.set" => return self.choose(&args, context, reply),
             "config.reload" => return self.reload(Some((context, reply))),
@@ -143,7 +143,7 @@ impl Supervisor {
         self.finish(&context, reply, outcome);
     }
 
-    pub(super) fn finish(&mut self, context: &Context, reply: Reply, outcome: Outcome) {
+    pub(super) fn finish(&mut self, context: &Context, reply: Reply, outcome: CommandResult) {
         match (reply, outcome) {
             (Reply::Caller(waiter), outcome) => return self.resume(waiter, outcome),
             (Reply::Offer(command), outcome) => {
@@ -162,12 +162,12 @@ impl Supervisor {
             }
             (Reply::User, Ok(_)) => {}
         }
-        self.settle(context.root);
+        self.release_keys(context.root);
     }
 
     /// Lets the app release the keys that it held for a run.
-    pub(super) fn settle(&mut self, root: Option<u64>) {
-        if root.is_some_and(|root| self.unsettled.remove(&root)) {
+    pub(super) fn release_keys(&mut self, root: Option<u64>) {
+        if root.is_some_and(|root| self.holding_keys.remove(&root)) {
             self.output.send(Output::Settled);
         }
     }

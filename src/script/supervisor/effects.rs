@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Message, Supervisor, Timer, exec};
 use crate::base::files;
 use crate::script::problem::unknown;
-use crate::script::worker::{Context, Effect, Exec, Outcome, Reply, Run, Waiter, WorkerId};
+use crate::script::worker::{CommandResult, CommandRun, Context, Effect, Exec, Reply, Waiter, WorkerId};
 use crate::script::{Action, Binding, sources};
 
 const MOST_PROGRAMS: usize = 32;
@@ -31,11 +31,11 @@ fn duration(seconds: f64, shortest: f64) -> Duration {
 
 impl Supervisor {
     pub(super) fn perform(&mut self, waiter: Waiter, context: Context, effect: Effect) {
-        let settles = context.root.filter(|_| effect.is_slow());
+        let waiting_root = context.root.filter(|_| effect.is_slow());
         let outcome = match effect {
             Effect::Run { command, args } => {
                 let binding = Binding::with(command, args.unwrap_or_default().into());
-                self.dispatch(Run { binding, event: None, context, reply: Reply::Caller(waiter) });
+                self.dispatch(CommandRun { binding, event: None, context, reply: Reply::Caller(waiter) });
                 None
             }
             Effect::Exec(program) => self.exec(waiter, &context, program).err().map(Err),
@@ -47,7 +47,7 @@ impl Supervisor {
             Effect::Every { seconds, command } => Some(self.every(context, seconds, command)),
         };
         outcome.into_iter().for_each(|outcome| self.resume(waiter, outcome));
-        self.settle(settles);
+        self.release_keys(waiting_root);
     }
 
     fn exec(&mut self, waiter: Waiter, context: &Context, mut program: Exec) -> Result<(), String> {
@@ -73,7 +73,7 @@ impl Supervisor {
         Ok(())
     }
 
-    fn read(&mut self, context: &Context, path: &Path) -> Outcome {
+    fn read(&mut self, context: &Context, path: &Path) -> CommandResult {
         let workspace = self.world.lock().cwd(context.slot);
         let mut whole = workspace.join(self.options.paths.expand(path));
         if let Some(plugin) = &context.plugin {
@@ -86,7 +86,7 @@ impl Supervisor {
     }
 
     /// A timer names a command and holds no function, so it outlives a reload and is never set twice.
-    fn every(&mut self, context: Context, seconds: Option<f64>, command: String) -> Outcome {
+    fn every(&mut self, context: Context, seconds: Option<f64>, command: String) -> CommandResult {
         let document = self.current.as_ref().and_then(|current| current.document());
         if let Some(document) = document.filter(|document| !document.commands.contains_key(&command)) {
             return Err(unknown("command", &command, document.commands.keys().map(String::as_str)));
@@ -126,7 +126,12 @@ impl Supervisor {
         });
         if !is_behind {
             let action = document.commands.get(&document.resolve(&binding).command).map(|found| &found.run);
-            self.dispatch(Run { binding, event: None, context: timer.context.clone(), reply: Reply::User });
+            self.dispatch(CommandRun {
+                binding,
+                event: None,
+                context: timer.context.clone(),
+                reply: Reply::User,
+            });
             if let Some(Action::Lua(function)) = action {
                 let id = WorkerId { generation, index: function.worker };
                 timer.last_run = self.worker(id).map(|worker| (id, worker.sent));

@@ -13,7 +13,7 @@ use tokio::sync::oneshot;
 use crate::base::{files, system};
 use crate::harness::AgentSpec;
 use crate::harness::child::Child;
-use crate::script::worker::{Exec, Outcome};
+use crate::script::worker::{CommandResult, Exec};
 
 const MOST_OUTPUT: u64 = 8 << 20;
 /// How the names of the variables end that model providers and agents take a key from.
@@ -75,7 +75,7 @@ pub fn start(
     program: Exec,
     hidden: Vec<OsString>,
     timeout: Duration,
-    done: impl FnOnce(Outcome) + Send + 'static,
+    done: impl FnOnce(CommandResult) + Send + 'static,
 ) -> io::Result<Running> {
     let (alive, cancelled) = oneshot::channel();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

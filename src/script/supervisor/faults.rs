@@ -31,12 +31,12 @@ impl Supervisor {
         }
     }
 
-    pub(super) fn check_pulses(&mut self) {
+    pub(super) fn check_heartbeats(&mut self) {
         let mut lost = Vec::new();
         for generation in self.generations_mut() {
             for (worker, index) in generation.workers.iter_mut().zip(0..).filter(|(worker, _)| worker.busy())
             {
-                if worker.vigil.is_lost(&worker.pulse) {
+                if worker.watchdog.is_lost(&worker.heartbeat) {
                     lost.push(WorkerId { generation: generation.id, index });
                 }
             }
@@ -56,7 +56,7 @@ impl Supervisor {
             .cloned();
         let Some(worker) = self.worker(id).filter(|worker| !worker.lost) else { return };
         worker.lost = true;
-        let doing = worker.pulse.doing.lock().clone();
+        let doing = worker.heartbeat.doing.lock().clone();
         let problem = match &plugin {
             Some(plugin) => Problem::new(&plugin.origin(), &[], format!("suspended in {doing}: {why}")),
             None if doing.ends_with(".lua") => Problem::new(&Source::of(Layer::User, &doing), &[], why),
@@ -64,8 +64,8 @@ impl Supervisor {
                 Problem { path: doing.clone(), ..Problem::new(&Source::of(Layer::User, "Lua"), &[], why) }
             }
         };
-        for root in self.unsettled.clone() {
-            self.settle(Some(root));
+        for root in self.holding_keys.clone() {
+            self.release_keys(Some(root));
         }
         if let Some(candidate) = self.candidate.take_if(|candidate| candidate.generation.id == id.generation)
         {

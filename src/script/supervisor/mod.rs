@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 
 use super::load::Assembled;
 use super::vm::CHECK_EVERY;
-use super::worker::{Handle, Order, Outcome, Payload, Report, Waiter, WorkerId};
+use super::worker::{CommandResult, Handle, Order, Payload, Report, Waiter, WorkerId};
 use super::world::{self, Cell, World};
 use super::{Invocation, Options, Output, Problem, Props, View};
 use crate::base::Sink;
@@ -38,14 +38,14 @@ pub enum Message {
     Hide(Slot, View),
     Run(Invocation),
     Complete(Slot, String),
-    Resolve(u64, Outcome),
+    Resolve(u64, CommandResult),
     Log(String, Level, String),
     Stop,
     /// A generation's document, and the workers of its plugins.
     Assembled(u64, Result<(Arc<Assembled>, Vec<Handle>), Vec<Problem>>),
     Worker(WorkerId, Report),
     /// A program has ended.
-    Exited(Waiter, Outcome),
+    Exited(Waiter, CommandResult),
     /// Something happened to a file of the config.
     Touched,
 }
@@ -54,7 +54,7 @@ pub enum Message {
 pub enum Mode {
     Live,
     /// Loads once, with no app to call. It watches and saves nothing, and a broken config is final.
-    /// With `loaders` it runs those of the panels it is shown; without, it rehearses every panel.
+    /// With `loaders` it runs those of the panels it is shown; without, it draws every panel.
     Offline {
         loaders: bool,
     },
@@ -66,7 +66,7 @@ enum Timer {
     /// A running call's card has waited long enough.
     Card(Slot, View),
     /// The config's files have been quiet for long enough.
-    Settle,
+    FilesQuiet,
     /// Looks for workers that hang. Set only while one is busy.
     Check,
 }
@@ -101,7 +101,7 @@ pub struct Supervisor {
 
     serial: u64,
     tickets: HashMap<u64, Waiter>,
-    unsettled: BTreeSet<u64>,
+    holding_keys: BTreeSet<u64>,
     programs: HashMap<Waiter, exec::Running>,
     timers: Vec<(Instant, Timer)>,
     /// Whether the workers have yet to hear of a change.
@@ -137,7 +137,7 @@ impl Supervisor {
             asked_about: None,
             serial: 0,
             tickets: HashMap::new(),
-            unsettled: BTreeSet::new(),
+            holding_keys: BTreeSet::new(),
             programs: HashMap::new(),
             timers: Vec::new(),
             changed: false,
@@ -225,7 +225,7 @@ impl Supervisor {
             Report::Fault(problem) => self.fault(id, problem),
             Report::Idle { handled, tasks, wrote, overruns } => {
                 let Some(worker) = self.worker(id) else { return };
-                (worker.handled, worker.tasks, worker.vigil) = (handled, tasks, Default::default());
+                (worker.handled, worker.tasks, worker.watchdog) = (handled, tasks, Default::default());
                 self.changed |= wrote;
                 self.save_stores();
                 self.idle(id, overruns);
@@ -238,8 +238,8 @@ impl Supervisor {
             Timer::Sleep(waiter) => self.resume(waiter, Ok(Value::Null)),
             Timer::Every(repeating) => self.repeat(repeating),
             Timer::Card(slot, view) => self.pass_on(slot, &view),
-            Timer::Settle => self.settled(),
-            Timer::Check => self.check_pulses(),
+            Timer::FilesQuiet => self.reload_if_changed(),
+            Timer::Check => self.check_heartbeats(),
         }
     }
 
@@ -283,7 +283,7 @@ impl Supervisor {
             .chain(&self.retired)
     }
 
-    /// The generations that draw: the one on screen, and the one that rehearses.
+    /// The generations that draw: the one on screen, and the one in its dry run.
     fn drawing(&mut self) -> impl Iterator<Item = &mut Generation> {
         self.current.iter_mut().chain(self.candidate.iter_mut().map(|candidate| &mut candidate.generation))
     }
@@ -298,7 +298,7 @@ impl Supervisor {
         generation.workers.get_mut(usize::from(id.index))
     }
 
-    fn resume(&mut self, waiter: Waiter, outcome: Outcome) {
+    fn resume(&mut self, waiter: Waiter, outcome: CommandResult) {
         if let Some(worker) = self.worker(waiter.worker) {
             worker.send(Order::Resume(waiter.task, outcome));
         }

@@ -1,4 +1,4 @@
-//! How one generation replaces another. A candidate loads in fresh Lua states, rehearses every view on
+//! How one generation replaces another. A candidate loads in fresh Lua states, does a dry run of every view on
 //! screen, and is then adopted whole or discarded whole.
 
 use std::collections::BTreeMap;
@@ -54,8 +54,8 @@ impl Generation {
 pub struct Candidate {
     pub generation: Generation,
     pub trees: BTreeMap<(Slot, View), Tree>,
-    /// How many orders each worker must have handled for the rehearsal to be over.
-    rehearsal: Vec<u64>,
+    /// How many orders each worker must have handled for the dry run to be over.
+    dry_run: Vec<u64>,
     wanted: Wanted,
 }
 
@@ -138,8 +138,7 @@ impl Supervisor {
         };
         let (workers, offers, faults) = (vec![worker::start(setup)], BTreeMap::new(), BTreeMap::new());
         let generation = Generation { id, attempt, workers, assembled: None, offers, faults };
-        self.candidate =
-            Some(Candidate { generation, trees: BTreeMap::new(), rehearsal: Vec::new(), wanted });
+        self.candidate = Some(Candidate { generation, trees: BTreeMap::new(), dry_run: Vec::new(), wanted });
     }
 
     pub(super) fn assembled(&mut self, id: u64, result: Result<(Arc<Assembled>, Vec<Handle>), Vec<Problem>>) {
@@ -159,7 +158,7 @@ impl Supervisor {
         generation.assembled = Some(assembled.clone());
         generation.broadcast(|| Order::Begin(assembled.clone()));
         self.show_all(generation);
-        candidate.rehearsal = generation.workers.iter().map(|worker| worker.sent).collect();
+        candidate.dry_run = generation.workers.iter().map(|worker| worker.sent).collect();
         self.candidate = Some(candidate);
     }
 
@@ -171,12 +170,12 @@ impl Supervisor {
             }
             return self.watch_newly_required(&sources);
         }
-        let rehearsed = |candidate: &mut Candidate| {
-            let mut workers = candidate.generation.workers.iter().zip(&candidate.rehearsal);
+        let has_run = |candidate: &mut Candidate| {
+            let mut workers = candidate.generation.workers.iter().zip(&candidate.dry_run);
             candidate.generation.id == id.generation
                 && workers.all(|(worker, needed)| worker.handled >= *needed)
         };
-        let Some(candidate) = self.candidate.take_if(rehearsed) else { return };
+        let Some(candidate) = self.candidate.take_if(has_run) else { return };
         // A view that fails on today's data must not block every save. At start, its own box is a
         // better place for the error than an interface with none of the user's config.
         let new_faults = self.current.as_ref().filter(|_| candidate.wanted.disk).map(|current| {
@@ -296,7 +295,7 @@ impl Supervisor {
         (attempt.excluded.len(), attempt.ignored.len()) != (before.0.len(), before.1)
     }
 
-    fn conclude(&mut self, wanted: Wanted, outcome: &worker::Outcome) {
+    fn conclude(&mut self, wanted: Wanted, outcome: &worker::CommandResult) {
         for (context, reply) in wanted.waiting {
             self.finish(&context, reply, outcome.clone());
         }

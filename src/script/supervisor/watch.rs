@@ -133,11 +133,11 @@ impl Supervisor {
     }
 
     pub(super) fn touched(&mut self) {
-        self.timers.retain(|(_, timer)| !matches!(timer, Timer::Settle));
-        self.timers.push((Instant::now() + QUIET, Timer::Settle));
+        self.timers.retain(|(_, timer)| !matches!(timer, Timer::FilesQuiet));
+        self.timers.push((Instant::now() + QUIET, Timer::FilesQuiet));
     }
 
-    pub(super) fn settled(&mut self) {
+    pub(super) fn reload_if_changed(&mut self) {
         match self.watcher.sources.clone() {
             Some((sources, _)) if sources.changed() => self.reload(None),
             Some((sources, _)) => self.watch(sources),

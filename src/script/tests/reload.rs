@@ -73,7 +73,7 @@ fn a_save_is_seen_however_the_file_is_put_in_place() {
 }
 
 #[test]
-fn a_save_whose_view_throws_in_rehearsal_is_rejected_and_choices_still_work_meanwhile() {
+fn a_save_whose_view_throws_in_its_dry_run_is_rejected_and_choices_still_work_meanwhile() {
     let home = Home::with(&[("init.lua", &showing("good"))]);
     let mut app = home.start();
     home.save(

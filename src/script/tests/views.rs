@@ -9,7 +9,7 @@ fn config(body: &str) -> Home {
 #[test]
 fn every_stock_view_draws_before_the_agent_has_said_anything() {
     let records = vec![Record::now(Event::ToolEnded(call("ls", ToolStatus::Done, "a\nb")))];
-    let loaded = rehearse(Home::with(&[]).options(), Stage { records, ..Stage::default() }).unwrap();
+    let loaded = dry_run(Home::with(&[]).options(), Stage { records, ..Stage::default() }).unwrap();
     // This test's few core commands leave stock keys without theirs.
     let failed = loaded
         .faults

@@ -21,14 +21,14 @@ const SILENT_CHECKS: u32 = 30;
 pub const CHECK_EVERY: Duration = Duration::from_millis(100);
 
 #[derive(Default)]
-pub struct Pulse {
+pub struct Heartbeat {
     beats: AtomicU64,
     clock: OnceLock<ThreadClock>,
     /// What the worker last began to run: a key of the document, or a file.
     pub doing: Mutex<String>,
 }
 
-impl Pulse {
+impl Heartbeat {
     pub fn beat(&self) {
         self.beats.fetch_add(1, Ordering::Relaxed);
     }
@@ -41,16 +41,16 @@ impl Pulse {
 
 /// Goes by processor time and by checks, so that a busy or suspended machine condemns nobody.
 #[derive(Default)]
-pub struct Vigil {
+pub struct Watchdog {
     beats: u64,
     /// The worker's processor time when a beat was last seen.
     since: Duration,
     silent: u32,
 }
 
-impl Vigil {
-    pub fn is_lost(&mut self, pulse: &Pulse) -> bool {
-        let (now, beats) = (pulse.processor_time(), pulse.beats.load(Ordering::Relaxed));
+impl Watchdog {
+    pub fn is_lost(&mut self, heartbeat: &Heartbeat) -> bool {
+        let (now, beats) = (heartbeat.processor_time(), heartbeat.beats.load(Ordering::Relaxed));
         if beats == self.beats {
             self.silent += 1;
         } else {
@@ -61,31 +61,31 @@ impl Vigil {
 }
 
 thread_local! {
-    static OWN: RefCell<Arc<Pulse>> = RefCell::default();
+    static OWN: RefCell<Arc<Heartbeat>> = RefCell::default();
 }
 
-/// Beats this worker's pulse, for work in Rust that is bounded and may still be long on a busy machine.
+/// Beats this worker's heartbeat, for work in Rust that is bounded and may still be long on a busy machine.
 pub(super) fn beat() {
-    OWN.with_borrow(|pulse| pulse.beat());
+    OWN.with_borrow(|heartbeat| heartbeat.beat());
 }
 
 pub(super) struct Budget {
-    pub pulse: Arc<Pulse>,
+    pub heartbeat: Arc<Heartbeat>,
     /// Set at the first check, so that the many calls too short to reach one read no clock.
     started: Cell<Option<(Duration, Instant)>>,
     overrun: RefCell<Option<String>>,
 }
 
 impl Budget {
-    pub fn new(pulse: Arc<Pulse>) -> Self {
-        pulse.clock.get_or_init(ThreadClock::own);
-        OWN.set(pulse.clone());
-        Self { pulse, started: Cell::new(None), overrun: RefCell::new(None) }
+    pub fn new(heartbeat: Arc<Heartbeat>) -> Self {
+        heartbeat.clock.get_or_init(ThreadClock::own);
+        OWN.set(heartbeat.clone());
+        Self { heartbeat, started: Cell::new(None), overrun: RefCell::new(None) }
     }
 
     pub fn renew(&self, doing: &str) {
-        self.pulse.beat();
-        doing.clone_into(&mut self.pulse.doing.lock());
+        self.heartbeat.beat();
+        doing.clone_into(&mut self.heartbeat.doing.lock());
         self.started.set(None);
         self.overrun.take();
     }
@@ -96,8 +96,8 @@ impl Budget {
     }
 
     pub fn check(&self, at: &Debug) -> mlua::Result<mlua::VmState> {
-        self.pulse.beat();
-        let now = self.pulse.processor_time();
+        self.heartbeat.beat();
+        let now = self.heartbeat.processor_time();
         let (processor, wall) = self.started.get().unwrap_or_else(|| (now, Instant::now()));
         self.started.set(Some((processor, wall)));
         if now.saturating_sub(processor) < PROCESSOR_TIME && wall.elapsed() < WALL_TIME {
@@ -121,16 +121,16 @@ mod tests {
 
     #[test]
     fn a_silent_worker_is_lost_by_what_it_computed_and_only_much_later_by_waiting() {
-        let (budget, mut vigil) = (Budget::new(Arc::default()), Vigil::default());
-        let pulse = &budget.pulse;
-        pulse.beat();
-        assert_eq!((0..).position(|_| vigil.is_lost(pulse)), Some(SILENT_CHECKS as usize));
+        let (budget, mut watchdog) = (Budget::new(Arc::default()), Watchdog::default());
+        let heartbeat = &budget.heartbeat;
+        heartbeat.beat();
+        assert_eq!((0..).position(|_| watchdog.is_lost(heartbeat)), Some(SILENT_CHECKS as usize));
 
-        pulse.beat();
-        assert!(!vigil.is_lost(pulse));
-        let start = pulse.processor_time();
-        while pulse.processor_time() < start + SILENT_WORK {}
-        assert!(std::thread::scope(|scope| scope.spawn(|| vigil.is_lost(pulse)).join().unwrap()));
+        heartbeat.beat();
+        assert!(!watchdog.is_lost(heartbeat));
+        let start = heartbeat.processor_time();
+        while heartbeat.processor_time() < start + SILENT_WORK {}
+        assert!(std::thread::scope(|scope| scope.spawn(|| watchdog.is_lost(heartbeat)).join().unwrap()));
         assert!(SILENT_WORK + 2 * CHECK_EVERY < Duration::from_secs(1));
     }
 }

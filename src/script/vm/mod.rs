@@ -11,7 +11,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use budget::Budget;
-pub use budget::{CHECK_EVERY, Pulse, Vigil};
+pub use budget::{CHECK_EVERY, Heartbeat, Watchdog};
 use mlua::{HookTriggers, IntoLuaMulti, Lua, LuaOptions, StdLib, Table, Value};
 use modules::Modules;
 pub use modules::{Folders, Place};
@@ -43,7 +43,7 @@ impl Vm {
         folders: Folders,
         sources: Arc<Sources>,
         world: world::Shared,
-        pulse: Arc<Pulse>,
+        heartbeat: Arc<Heartbeat>,
     ) -> mlua::Result<Self> {
         let plugin = folders.plugin.as_ref().map(|(name, _)| name.clone());
         let common = StdLib::STRING | StdLib::TABLE | StdLib::MATH | StdLib::UTF8 | StdLib::COROUTINE;
@@ -53,7 +53,7 @@ impl Vm {
         lua.gc_stop();
         let yield_now = lua.globals().get::<Table>("coroutine")?.get("yield")?;
 
-        let budget = Rc::new(Budget::new(pulse));
+        let budget = Rc::new(Budget::new(heartbeat));
         let (checked, asked) = (budget.clone(), budget.clone());
         let triggers = HookTriggers::new().every_nth_instruction(INSTRUCTIONS_BETWEEN_CHECKS);
         lua.set_global_hook(triggers, move |_, at| checked.check(at))?;
@@ -87,8 +87,8 @@ impl Vm {
         }
     }
 
-    pub fn pulse(&self) -> &Pulse {
-        &self.budget.pulse
+    pub fn heartbeat(&self) -> &Heartbeat {
+        &self.budget.heartbeat
     }
 
     /// Runs the file at `place`, which must return a table, and takes that as data.

@@ -178,7 +178,7 @@ impl Host {
     }
 
     /// Publishes what the scope's loader gave. A failure leaves the last value in place.
-    pub fn loaded(&self, scope: &Scope, outcome: super::Outcome) {
+    pub fn loaded(&self, scope: &Scope, outcome: super::CommandResult) {
         let (Role::Loader(name), Some(view)) = (&scope.role, &scope.view) else { return };
         let mut world = self.world.lock();
         let outcome =

@@ -20,7 +20,7 @@ use super::load::trust::Project;
 use super::load::{self, Assembled, Attempt};
 use super::plugins::Plugin;
 use super::supervisor::Message;
-use super::vm::{CHECK_EVERY, Folders, Pulse, Vigil, Vm};
+use super::vm::{CHECK_EVERY, Folders, Heartbeat, Vm, Watchdog};
 use super::{Options, Problem, View, world};
 use crate::base::memory::Reclaim;
 use crate::harness::Slot;
@@ -41,7 +41,7 @@ pub struct Setup {
 
 /// Starts the worker that loads the document. It answers with `Message::Assembled`.
 pub fn start(setup: Setup) -> Handle {
-    spawn(move |pulse, orders| {
+    spawn(move |heartbeat, orders| {
         let (attempt, mut plugins) = (&setup.attempt, Vec::new());
         let (options, personal) = (&attempt.options, attempt.personal());
         let project = match options.clean {
@@ -52,7 +52,7 @@ pub fn start(setup: Setup) -> Handle {
         let folders =
             Folders { user, project: project.active().filter(|_| personal).map(Into::into), plugin: None };
         let report = |result| drop(setup.supervisor.send(Message::Assembled(setup.generation, result)));
-        let vm = match setup.vm(0, folders, pulse) {
+        let vm = match setup.vm(0, folders, heartbeat) {
             Ok(vm) => vm,
             Err(problem) => return report(Err(vec![problem])),
         };
@@ -64,7 +64,7 @@ pub fn start(setup: Setup) -> Handle {
             let (handles, layers): (Vec<_>, Vec<_>) = started.unzip();
             let waits = wanted.iter().zip(&handles).zip(layers);
             let layers = waits
-                .map(|((plugin, handle), layer)| await_plugin(plugin, handle, &layer, vm.pulse()))
+                .map(|((plugin, handle), layer)| await_plugin(plugin, handle, &layer, vm.heartbeat()))
                 .collect();
             plugins = handles;
             layers
@@ -81,15 +81,15 @@ pub fn peek(options: &Options, plugin: Plugin) -> Result<Data, Problem> {
         (Attempt::new(Arc::new(Options { clean: true, ..options.clone() })), Arc::new(plugin));
     let setup = Setup { generation: 0, attempt, world: Default::default(), supervisor: mpsc::channel().0 };
     let (handle, layer) = start_plugin(setup, 1, plugin.clone());
-    await_plugin(&plugin, &handle, &layer, &Pulse::default())
+    await_plugin(&plugin, &handle, &layer, &Heartbeat::default())
 }
 
 fn start_plugin(setup: Setup, index: u8, plugin: Arc<Plugin>) -> (Handle, Receiver<Result<Data, Problem>>) {
     let (sender, layer) = mpsc::channel();
-    let handle = spawn(move |pulse, orders| {
+    let handle = spawn(move |heartbeat, orders| {
         let folders =
             Folders { plugin: Some((plugin.name.clone(), plugin.root.clone())), ..Folders::default() };
-        let vm = match setup.vm(index, folders, pulse) {
+        let vm = match setup.vm(index, folders, heartbeat) {
             Ok(vm) => vm,
             Err(problem) => return drop(sender.send(Err(problem))),
         };
@@ -107,35 +107,37 @@ fn await_plugin(
     plugin: &Plugin,
     handle: &Handle,
     layer: &Receiver<Result<Data, Problem>>,
-    own: &Pulse,
+    own: &Heartbeat,
 ) -> Result<Data, Problem> {
-    let mut vigil = Vigil::default();
+    let mut watchdog = Watchdog::default();
     loop {
         own.beat();
         match layer.recv_timeout(CHECK_EVERY) {
             Ok(layer) => return layer,
-            Err(_) if vigil.is_lost(&handle.pulse) => return Err(Problem::new(&plugin.origin(), &[], STUCK)),
+            Err(_) if watchdog.is_lost(&handle.heartbeat) => {
+                return Err(Problem::new(&plugin.origin(), &[], STUCK));
+            }
             Err(_) => {}
         }
     }
 }
 
-fn spawn(body: impl FnOnce(Arc<Pulse>, Receiver<Order>) + Send + 'static) -> Handle {
+fn spawn(body: impl FnOnce(Arc<Heartbeat>, Receiver<Order>) + Send + 'static) -> Handle {
     let (orders, inbox) = mpsc::channel();
-    let pulse = Arc::new(Pulse::default());
-    let own = pulse.clone();
+    let heartbeat = Arc::new(Heartbeat::default());
+    let own = heartbeat.clone();
     let work = move || {
         let _reclaim = Reclaim;
         body(own, inbox);
     };
-    // A thread that cannot start has no pulse, and is reported as any silent one is.
+    // A thread that cannot start has no heartbeat, and is reported as any silent one is.
     drop(std::thread::Builder::new().name("lua".into()).stack_size(STACK).spawn(work));
-    Handle::new(orders, pulse)
+    Handle::new(orders, heartbeat)
 }
 
 impl Setup {
-    fn vm(&self, index: u8, folders: Folders, pulse: Arc<Pulse>) -> Result<Vm, Problem> {
-        let vm = Vm::new(index, folders, self.attempt.sources.clone(), self.world.clone(), pulse);
+    fn vm(&self, index: u8, folders: Folders, heartbeat: Arc<Heartbeat>) -> Result<Vm, Problem> {
+        let vm = Vm::new(index, folders, self.attempt.sources.clone(), self.world.clone(), heartbeat);
         vm.map_err(|error| cannot_start(&error))
     }
 }
@@ -208,7 +210,7 @@ impl Worker {
     }
 
     fn obey(&mut self, order: Order) {
-        self.vm.pulse().beat();
+        self.vm.heartbeat().beat();
         match order {
             Order::Begin(_) | Order::Wake => {}
             Order::Live => {

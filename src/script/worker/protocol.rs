@@ -7,16 +7,16 @@ use std::sync::mpsc::Sender;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Vigil;
+use super::Watchdog;
 use crate::harness::Slot;
 use crate::log::Record;
 use crate::script::data::Function;
 use crate::script::load::Assembled;
 use crate::script::plugins::Plugin;
-use crate::script::vm::Pulse;
+use crate::script::vm::Heartbeat;
 use crate::script::{Binding, PanelProps, Problem, Props, Tree, View};
 
-pub type Outcome = Result<Value, String>;
+pub type CommandResult = Result<Value, String>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct WorkerId {
@@ -34,8 +34,8 @@ pub struct Waiter {
 /// The supervisor's end of a worker. Dropping it ends the thread, once that is out of Lua.
 pub struct Handle {
     orders: Sender<Order>,
-    pub pulse: Arc<Pulse>,
-    pub vigil: Vigil,
+    pub heartbeat: Arc<Heartbeat>,
+    pub watchdog: Watchdog,
     pub sent: u64,
     pub handled: u64,
     /// Its coroutines that have not ended.
@@ -44,8 +44,8 @@ pub struct Handle {
 }
 
 impl Handle {
-    pub(super) fn new(orders: Sender<Order>, pulse: Arc<Pulse>) -> Self {
-        Self { orders, pulse, vigil: Vigil::default(), sent: 0, handled: 0, tasks: 0, lost: false }
+    pub(super) fn new(orders: Sender<Order>, heartbeat: Arc<Heartbeat>) -> Self {
+        Self { orders, heartbeat, watchdog: Watchdog::default(), sent: 0, handled: 0, tasks: 0, lost: false }
     }
 
     pub fn send(&mut self, order: Order) {
@@ -72,8 +72,8 @@ pub enum Order {
     Show(Slot, View, Option<Props>),
     Hide(Slot, View),
     Close(Slot),
-    Run(Box<Run>, Function),
-    Resume(u64, Outcome),
+    Run(Box<CommandRun>, Function),
+    Resume(u64, CommandResult),
 }
 
 pub enum Report {
@@ -83,7 +83,7 @@ pub enum Report {
         rank: usize,
     },
     Effect(Waiter, Context, Effect),
-    Finished(Context, Reply, Outcome),
+    Finished(Context, Reply, CommandResult),
     /// A loader was dropped, so what it waited for can be too.
     Cancelled(Waiter),
     Fault(Problem),
@@ -96,7 +96,7 @@ pub enum Report {
     },
 }
 
-pub struct Run {
+pub struct CommandRun {
     pub binding: Binding,
     pub event: Option<Payload>,
     pub context: Context,

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use mlua::{Error, IntoLuaMulti, Thread, Value};
 
 use super::context::{Reads, Role, Scope};
-use super::{Context, Effect, Outcome, Payload, Reply, Report, Run, Waiter, Worker};
+use super::{CommandResult, CommandRun, Context, Effect, Payload, Reply, Report, Waiter, Worker};
 use crate::harness::Slot;
 use crate::script::data::Function;
 use crate::script::problem::key_path;
@@ -41,12 +41,12 @@ pub struct Loader {
 
 enum Step {
     Waits(Effect),
-    Ended(Outcome),
+    Ended(CommandResult),
 }
 
 impl Worker {
-    pub(super) fn start_command(&mut self, run: Run, function: Function) {
-        let Run { binding, event, mut context, reply } = run;
+    pub(super) fn start_command(&mut self, run: CommandRun, function: Function) {
+        let CommandRun { binding, event, mut context, reply } = run;
         if self.tasks.len() >= MOST_TASKS {
             return self.report(Report::Finished(
                 context,
@@ -170,7 +170,7 @@ impl Worker {
             .for_each(|loader| std::mem::swap(&mut loader.reads, &mut scope.reads));
     }
 
-    pub(super) fn resume(&mut self, id: u64, outcome: Outcome) {
+    pub(super) fn resume(&mut self, id: u64, outcome: CommandResult) {
         let Some(mut task) = self.tasks.remove(&id) else { return };
         self.swap_reads(&mut task.scope);
         let step;
@@ -218,7 +218,7 @@ impl Worker {
         &self,
         function: &mlua::Function,
         thread: &mut Option<Thread>,
-        outcome: Outcome,
+        outcome: CommandResult,
     ) -> mlua::Result<Step> {
         let lua = &self.vm.lua;
         let arguments = match (&thread, outcome) {
