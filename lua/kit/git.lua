@@ -67,7 +67,7 @@ end
 ---@param ctx dtui.Context
 ---@param folder string
 ---@param allowed table<string, true> The settings that the user has allowed so far. It gains those allowed now.
----@return true? allowed, string? reason
+---@return any allowed, string? reason
 function git.confirm_settings(ctx, folder, allowed)
   local listed, reason = git.run(ctx, "-C", folder, "config", "--list", "--show-scope", "--show-origin", "-z")
   if not listed then
