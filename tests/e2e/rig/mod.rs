@@ -60,6 +60,10 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     assert!(poll(|| holds().then_some(())).is_some(), "gave up waiting until {what}");
 }
 
+fn is_demo(args: &[&str]) -> bool {
+    args.windows(2).any(|pair| pair == ["--agent", "demo"])
+}
+
 /// Clones share the home and the model. When the last is dropped, every process started in it is ended.
 #[derive(Clone)]
 pub struct Rig {
@@ -197,6 +201,10 @@ impl Rig {
 
     /// Runs any program in a terminal, and returns at once.
     pub fn spawn(&self, program: &str, args: &[&str]) -> App {
+        // Tests check that the doctor leaves the home as it was.
+        if !is_demo(args) && !args.contains(&"--doctor") {
+            self.share_compile_cache();
+        }
         App::spawn(self, program, args)
     }
 
@@ -320,9 +328,19 @@ impl Rig {
         variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
     }
 
+    /// Every rig has a new home, where dsh would compile all its JavaScript again. Node replaces the files of its
+    /// cache in one step and checks them against the source, so all rigs can share one. Runs on pipes
+    /// go without, and so test a first start.
+    fn share_compile_cache(&self) {
+        let link = self.path("~/.dsh/profiles/dtui/.dtui/compiled");
+        if !link.exists() && fs::create_dir_all(link.parent().unwrap()).is_ok() {
+            symlink(tools::installed("dsh-compile-cache", |_| {}), link).ok();
+        }
+    }
+
     fn environment(&self, args: &[&str]) -> BTreeMap<String, OsString> {
         let mut variables = self.plain_environment();
-        if !args.windows(2).any(|pair| pair == ["--agent", "demo"]) {
+        if !is_demo(args) {
             variables.insert("DTUI_DSH".into(), tools::dsh().into());
             variables.insert("DEEPSEEK_BASE_URL".into(), self.model().url().into());
             variables.insert("DEEPSEEK_API_KEY".into(), "dummy".into());
