@@ -41,7 +41,6 @@ interface Services {
   permissionPresets: {
     catalog(): { options: { value: string, name: string, description?: string }[] }
     resolve(name: string): { sandbox: string, approval: string }
-    current(session: Session): string
     set(session: Session, name: string): void
   }
   pluginManager: { listPlugins(): Promise<{ entryId: string, enabled: boolean, fiberPhase: string | null }[]> }

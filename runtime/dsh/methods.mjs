@@ -172,8 +172,6 @@ export function methods(ctx, get) {
       })
     },
 
-    'dtui/permission': async ({ sessionId }) => ctx.get('permissionPresets').current((await agentOf(sessionId)).session),
-
     /** Gives a session a preset. Unless `loosen` is set, a stricter sandbox stays. */
     async 'dtui/restorePermission'({ sessionId, preset, loosen }) {
       const { session } = await agentOf(sessionId)

@@ -153,6 +153,8 @@ fn a_session_is_read_only_while_held_and_free_once_left() {
     let mut second = start(&rig, json!({}));
     second.resume(&id, rig.workspace()).unwrap();
     assert!(second.fact("read_only").as_str().unwrap().contains("Another process"));
+    let held = second.query(json!({ "method": "session.fork", "before": second.prompt_ids()[0] }));
+    assert!(held.is_ok(), "{held:?}");
 
     let user = |record: &&dtui::log::Record| record.event.kind() == "message.user";
     let two = first.records.iter().rfind(user).unwrap().seq;

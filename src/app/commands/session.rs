@@ -68,8 +68,10 @@ fn resume(app: &mut App, call: &Call) -> Outcome {
     let wanted = which.id.clone().unwrap_or_else(|| call.text().to_owned());
     ensure!(!wanted.is_empty(), "Which session? Give its id or title");
     let agent = which.agent.clone().or(app.tab(call.slot)?.agent_name.clone());
+    let cwd = app.tab(call.slot)?.cwd().to_owned();
     let is_wanted = |tab: &crate::app::tab::Tab| {
-        tab.agent_name == agent && (tab.session.id.as_ref() == Some(&wanted) || tab.title() == Some(&wanted))
+        let has_title = tab.title() == Some(&wanted) && tab.cwd() == cwd;
+        tab.agent_name == agent && (tab.session.id.as_ref() == Some(&wanted) || has_title)
     };
     match app.tabs.iter().position(is_wanted) {
         Some(at) => {
@@ -79,10 +81,7 @@ fn resume(app: &mut App, call: &Call) -> Outcome {
             tab.retry_open();
             go(app, at)
         }
-        None => {
-            let cwd = app.tab(call.slot)?.cwd().to_owned();
-            open(app, call, which, Target::Resume { name: wanted, cwd })
-        }
+        None => open(app, call, which, Target::Resume { name: wanted, cwd }),
     }
 }
 

@@ -13,7 +13,7 @@ use super::terminals::Terminals;
 use super::{Ending, Program, files, translate};
 use crate::base::Sink;
 use crate::harness::child::{Peer, Secrets, env_files};
-use crate::harness::permission::PermissionStore;
+use crate::harness::permission::{Access, PermissionStore};
 use crate::harness::{Launch, Query, Report, Request, Slot, Status, Update, refuse};
 
 const PROTOCOL_VERSION: u64 = 1;
@@ -255,7 +255,8 @@ impl Client {
             let before = session.settings.access();
             session.update(&params["update"]);
             // The user can also tighten the mode by one of the agent's own commands or approvals.
-            if session.phase == Phase::Open && session.settings.access() < before {
+            if session.phase == Phase::Open && before != Access::Unknown && session.settings.access() < before
+            {
                 self.remember_stricter_mode(slot);
             }
             return;

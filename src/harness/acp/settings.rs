@@ -143,6 +143,7 @@ impl Setting {
         match value.as_str().unwrap_or_default() {
             // Codex's `auto` is its sandbox. Claude's has none, and lets a model give the approvals.
             "auto" if self.choices.iter().any(|choice| choice.value == "full-access") => Access::Edits,
+            "auto" if self.category == MODE => Access::Unrestricted,
             mode => Access::of(mode),
         }
     }

@@ -253,3 +253,24 @@ fn take_exit_code(output: &mut String) -> Option<i32> {
     let unfinished = ["[killed by signal", "[timed out", "[stopped", "The command keeps running"];
     (!unfinished.iter().any(|marker| last.starts_with(marker))).then_some(0)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_result_says_where_it_was_when_the_change_of_directory_is_on_an_earlier_page() {
+        let title = |tool: &str, input: &str, meta: &str| {
+            let started = start("id".into(), tool.into(), input.into());
+            let meta = RawValue::from_string(meta.into()).unwrap();
+            let ended = result("id".into(), String::new(), false, Some(&meta));
+            merge(&started, ended, &Folder::of("/work".as_ref())).title
+        };
+        assert_eq!(
+            title("write", r#"{"file_path": "b.txt"}"#, r#"{"path": "/work/sub/b.txt"}"#),
+            "sub/b.txt"
+        );
+        assert_eq!(title("bash", r#"{"command": "ls"}"#, r#"{"cwd": "/my files"}"#), "cd '/my files' && ls");
+        assert_eq!(title("bash", r#"{"command": "ls"}"#, r#"{"cwd": "/work"}"#), "ls");
+    }
+}

@@ -51,7 +51,7 @@ fn a_chosen_mode_and_option_are_back_before_any_prompt_runs() {
 fn the_agents_own_change_of_mode_is_kept_only_if_it_is_stricter() {
     let home = tempdir().unwrap();
     let (mut agent, _) = opened(robot(&[]), home.path());
-    select(&mut agent, "yolo");
+    select(&mut agent, "auto");
     for switch in ["switch plan", "switch yolo", "switch ask"] {
         agent.turn(switch);
     }

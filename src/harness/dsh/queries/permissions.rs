@@ -47,8 +47,12 @@ pub async fn inherit(shared: &Shared, gateway: &Gateway, session: &str, copy: &s
     let mut chosen = shared.permissions.get(session)?;
     // A choice that cannot be put back here must hold up the copy too.
     if restore(shared, gateway, session, false).await.is_ok() {
-        let current = gateway.request("dtui/permission", json!({ "sessionId": session })).await?;
-        chosen.insert(PRESET.into(), current);
+        let now =
+            gateway.request("session/projections", json!({ "request": { "sessionId": session } })).await?;
+        // A profile may have no presets.
+        if let Some(preset) = now["values"]["permissions"].get("currentValue") {
+            chosen.insert(PRESET.into(), preset.clone());
+        }
     }
     let saved = shared.permissions.set(copy, chosen);
     // If this fails, it fails again when the copy is opened, which then takes no prompt.
