@@ -1,210 +1,195 @@
-//! The agent's requests that a person answers: permissions and elicitations.
+//! What waits for a person: the agent's permission requests and elicitations, and dtui's own questions.
+
+use std::collections::HashMap;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::client::Client;
+use super::fields::{items, text};
 use super::form::Form;
-use super::rpc::{CANCELLED, Failure, INVALID_PARAMS};
-use super::{items, text};
+use super::rpc::{Failure, INVALID_PARAMS, Rpc};
+use super::session::Session;
+use crate::base::Sink;
 use crate::harness::{Report, Slot, Update};
 use crate::log::{
-    Answer, Approval, Ask, AskKind, Choice, ChoiceKind, Level, Question, QuestionOption, Reply,
+    Answer, Approval, Ask, AskKind, Choice, ChoiceKind, Event, Level, Question, QuestionOption, Record, Reply,
 };
 
 const OPENED: &str = "I will open it";
 
 /// Gets `None` if the ask was withdrawn.
-type Then = Box<dyn FnOnce(&mut Client, Option<Answer>)>;
+type Callback<C> = Box<dyn FnOnce(&mut C, Option<Answer>)>;
 
-pub struct OpenAsk {
-    id: String,
-    pub slot: Slot,
-    /// The id of the agent's request, and the `elicitationId` of a link.
-    request: Option<Value>,
-    link: Option<Value>,
-    then: Then,
+/// `C` is the state that the answer to one of dtui's own questions changes.
+pub struct Asks<C> {
+    report: Sink<Report>,
+    open: Vec<OpenAsk<C>>,
 }
 
-impl Client {
-    /// Sends the update that `show` makes of a new id, and waits for the answer to that id.
-    pub fn wait_for_user(
-        &mut self,
-        slot: Slot,
-        show: impl FnOnce(String) -> Update,
-        then: impl FnOnce(&mut Self, Option<Answer>) + 'static,
-    ) {
-        let id = uuid::Uuid::new_v4().to_string();
-        self.asks.push(OpenAsk { id: id.clone(), slot, request: None, link: None, then: Box::new(then) });
-        self.report.send(Report::Session(slot, show(id)));
+struct OpenAsk<C> {
+    id: String,
+    slot: Slot,
+    asker: Asker<C>,
+}
+
+enum Asker<C> {
+    Agent { request: Value, wanted: Wanted },
+    Dtui(Callback<C>),
+}
+
+/// What the agent has asked for.
+pub enum Wanted {
+    Approval(Permission),
+    /// The phrase that `choice` needs. Anything else goes back to the approval.
+    Consent {
+        permission: Permission,
+        choice: Choice,
+        phrase: String,
+    },
+    Form(Form),
+    Link {
+        id: Value,
+        url: String,
+        question: Question,
+    },
+}
+
+pub struct Permission {
+    approval: Approval,
+    /// By the id of each choice that needs consent.
+    phrases: HashMap<String, String>,
+}
+
+enum Step {
+    Respond(Value),
+    AskAgain(Wanted),
+}
+
+impl<C> Asks<C> {
+    pub fn new(report: Sink<Report>) -> Self {
+        Self { report, open: Vec::new() }
     }
 
     /// Asks on behalf of the agent's `request`.
-    fn relay(
+    pub fn relay(&mut self, slot: Slot, request: Value, wanted: Wanted) {
+        let kind = wanted.kind();
+        self.show(slot, |id| Update::Asked(Ask { id, kind }), Asker::Agent { request, wanted });
+    }
+
+    /// Sends the update that `update` makes of a new id, and waits for the answer to that id.
+    pub fn ask(
         &mut self,
         slot: Slot,
-        request: &Value,
-        link: Option<Value>,
-        kind: AskKind,
-        then: impl FnOnce(&mut Self, Option<Answer>) + 'static,
+        update: impl FnOnce(String) -> Update,
+        then: impl FnOnce(&mut C, Option<Answer>) + 'static,
     ) {
-        self.wait_for_user(slot, |id| Update::Asked(Ask { id, kind }), then);
-        if let Some(ask) = self.asks.last_mut() {
-            (ask.request, ask.link) = (Some(request.clone()), link);
+        self.show(slot, update, Asker::Dtui(Box::new(then)));
+    }
+
+    fn show(&mut self, slot: Slot, update: impl FnOnce(String) -> Update, asker: Asker<C>) {
+        let id = uuid::Uuid::new_v4().to_string();
+        self.open.push(OpenAsk { id: id.clone(), slot, asker });
+        self.report.send(Report::Session(slot, update(id)));
+    }
+
+    /// Responds to the agent, or returns the callback of dtui's own question.
+    pub fn answer(&mut self, id: &str, answer: &Answer, rpc: &Rpc<C>) -> Option<Callback<C>> {
+        let at = self.open.iter().position(|ask| ask.id == id)?;
+        let OpenAsk { slot, asker, .. } = self.open.remove(at);
+        let (request, wanted) = match asker {
+            Asker::Dtui(then) => return Some(then),
+            Asker::Agent { request, wanted } => (request, wanted),
+        };
+        if let Wanted::Link { url, .. } = &wanted
+            && opens_link(answer)
+        {
+            let notice = Event::Notice { level: Level::Info, text: format!("Open {url}").into() };
+            self.report.send(Report::Session(slot, Update::Record(Record::now(notice))));
         }
-    }
-
-    pub fn answered(&mut self, id: &str, answer: Answer) {
-        if let Some(at) = self.asks.iter().position(|ask| ask.id == id) {
-            (self.asks.remove(at).then)(self, Some(answer));
+        match wanted.answer(answer) {
+            Step::Respond(result) => rpc.respond(&request, Ok(result)),
+            Step::AskAgain(wanted) => self.relay(slot, request, wanted),
         }
+        None
     }
 
-    fn take_asks(&mut self, which: impl Fn(&OpenAsk) -> bool) -> Vec<OpenAsk> {
-        let taken: Vec<_> = self.asks.extract_if(.., |ask| which(ask)).collect();
-        taken
-            .iter()
-            .for_each(|ask| self.report.send(Report::Session(ask.slot, Update::Withdrawn(ask.id.clone()))));
-        taken
-    }
-
-    pub fn withdraw(&mut self, which: impl Fn(&OpenAsk) -> bool) {
-        self.take_asks(which).into_iter().for_each(|ask| (ask.then)(self, None));
-    }
-
-    pub fn request_cancelled(&mut self, request: &Value) {
-        let asked = !self.take_asks(|ask| ask.request.as_ref() == Some(request)).is_empty();
-        if asked || self.terminals.stop_waiting(request) {
-            self.rpc.respond(request, Err(Failure::new(CANCELLED, "Cancelled")));
+    /// Withdraws the asks of `slot`, or all. Returns the callbacks of dtui's own.
+    pub fn withdraw(&mut self, slot: Option<Slot>, rpc: &Rpc<C>) -> Vec<Callback<C>> {
+        let mut callbacks = Vec::new();
+        for ask in self.take(|ask| slot.is_none_or(|slot| ask.slot == slot)) {
+            match ask.asker {
+                Asker::Dtui(then) => callbacks.push(then),
+                Asker::Agent { request, wanted: Wanted::Approval(_) | Wanted::Consent { .. } } => {
+                    rpc.respond(&request, Ok(decision(None)));
+                }
+                Asker::Agent { request, .. } => rpc.respond(&request, Ok(action("cancel"))),
+            }
         }
+        callbacks
+    }
+
+    /// Forgets the agent's request, and says whether it was one that waited here.
+    pub fn forget(&mut self, cancelled: &Value) -> bool {
+        !self
+            .take(|ask| matches!(&ask.asker, Asker::Agent { request, .. } if request == cancelled))
+            .is_empty()
     }
 
     /// The user has been to the link without saying so.
-    pub fn elicitation_completed(&mut self, link: &Value) {
-        for request in
-            self.take_asks(|ask| ask.link.as_ref() == Some(link)).into_iter().filter_map(|ask| ask.request)
-        {
-            self.rpc.respond(&request, Ok(json!({ "action": "accept" })));
+    pub fn complete_link(&mut self, link: &Value, rpc: &Rpc<C>) {
+        let is_link = |ask: &OpenAsk<C>| matches!(&ask.asker, Asker::Agent { wanted: Wanted::Link { id, .. }, .. } if id == link);
+        for ask in self.take(|ask| !link.is_null() && is_link(ask)) {
+            if let Asker::Agent { request, .. } = ask.asker {
+                rpc.respond(&request, Ok(action("accept")));
+            }
         }
     }
 
-    fn is_listening(&self, slot: &Slot) -> bool {
-        self.sessions.get(slot).is_some_and(|session| !session.is_muted())
+    fn take(&mut self, which: impl Fn(&OpenAsk<C>) -> bool) -> Vec<OpenAsk<C>> {
+        let taken: Vec<_> = self.open.extract_if(.., |ask| which(ask)).collect();
+        for ask in &taken {
+            self.report.send(Report::Session(ask.slot, Update::Withdrawn(ask.id.clone())));
+        }
+        taken
     }
+}
 
-    pub fn ask_permission(
-        &mut self,
-        slot: Option<Slot>,
-        request: &Value,
-        params: &Value,
-    ) -> Result<Option<Value>, Failure> {
-        let Some(slot) = slot.filter(|slot| self.is_listening(slot)) else { return Ok(Some(decision(None))) };
+impl Wanted {
+    /// Of `session/request_permission`, whose call this also shows.
+    pub fn permission(session: &mut Session, params: &Value) -> Result<Self, Failure> {
         let choices: Vec<_> = items(&params["options"]).iter().filter_map(choice).collect();
-        let session = self.session(slot);
         session.deliver();
         session.translator.call(&params["toolCall"]);
-        session.pass_on();
-        let call = session.translator.calls.get(&params["toolCall"]).filter(|_| !choices.is_empty());
-        let call =
-            call.ok_or(Failure::new(INVALID_PARAMS, "a permission request needs a toolCallId and options"))?;
+        session.forward();
+        let (Some(call), false) = (session.translator.calls.get(&params["toolCall"]), choices.is_empty())
+        else {
+            return Err(Failure::new(INVALID_PARAMS, "a permission request needs a toolCallId and options"));
+        };
         // An approval shows the whole input, so a reason that is one of the arguments would be there twice.
         let reason =
             call.description.clone().filter(|reason| !call.input.read().contains(&json!(reason).to_string()));
-        self.ask_approval(slot, request.clone(), Approval { reason, call, choices });
-        Ok(None)
-    }
-
-    fn ask_approval(&mut self, slot: Slot, request: Value, approval: Approval) {
-        self.relay(
-            slot,
-            &request.clone(),
-            None,
-            AskKind::Approval(approval.clone()),
-            move |client, answer| {
-                let chosen = answer.and_then(|answer| match answer {
-                    Answer::Choice(chosen) => approval.choices.iter().find(|choice| choice.id == chosen),
-                    _ => approval.choices.iter().find(|choice| choice.kind == ChoiceKind::RejectOnce),
-                });
-                let result = decision(chosen);
-                let allowed = chosen
-                    .filter(|choice| matches!(choice.kind, ChoiceKind::AllowOnce | ChoiceKind::AllowAlways));
-                let phrase = allowed
-                    .and_then(|choice| client.sessions.get(&slot)?.settings.consent_for_approval(&choice.id));
-                match phrase {
-                    Some(phrase) => client.ask_consent(slot, request, approval, phrase, result),
-                    None => client.rpc.respond(&request, Ok(result)),
-                }
-            },
-        );
-    }
-
-    /// Responds with `result` if the user types `phrase`, and otherwise goes back to the approval.
-    fn ask_consent(&mut self, slot: Slot, request: Value, approval: Approval, phrase: String, result: Value) {
-        let text =
-            format!("This may leave the agent with no sandbox or approvals. Type \"{phrase}\" to go on.");
-        let question = Question { id: "consent".into(), text, free: true, ..Question::default() };
-        self.relay(
-            slot,
-            &request.clone(),
-            None,
-            AskKind::Questions(vec![question]),
-            move |client, answer| {
-                let is_phrase = |reply: &Reply| reply.custom.as_deref().map(str::trim) == Some(&phrase);
-                match answer {
-                    Some(Answer::Questions(replies)) if replies.iter().any(is_phrase) => {
-                        client.rpc.respond(&request, Ok(result))
-                    }
-                    Some(_) => client.ask_approval(slot, request, approval),
-                    None => client.rpc.respond(&request, Ok(decision(None))),
-                }
-            },
-        );
-    }
-
-    pub fn elicit(
-        &mut self,
-        slot: Option<Slot>,
-        request: &Value,
-        params: &Value,
-    ) -> Result<Option<Value>, Failure> {
-        // One that is outside any session comes while the newest is opening or signing in.
-        let newest = self.sessions.keys().next_back().copied().filter(|_| params["sessionId"].is_null());
-        let Some(slot) = slot.filter(|slot| self.is_listening(slot)).or(newest) else {
-            return Ok(Some(json!({ "action": "cancel" })));
-        };
-        let session = self.session(slot);
-        session.deliver();
-        session.translator.settle();
-        session.pass_on();
-        match params["mode"].as_str() {
-            Some("form") => self.fill_in(slot, request.clone(), Form::parse(&self.title(), params)?),
-            Some("url") => self.offer_link(slot, request.clone(), params)?,
-            _ => return Err(Failure::new(INVALID_PARAMS, "dtui offers the modes form and url")),
+        let mut phrases = HashMap::new();
+        for choice in &choices {
+            if matches!(choice.kind, ChoiceKind::AllowOnce | ChoiceKind::AllowAlways)
+                && let Some(phrase) = session.settings.consent_for_approval(&choice.id)
+            {
+                phrases.insert(choice.id.clone(), phrase);
+            }
         }
-        Ok(None)
+        Ok(Self::Approval(Permission { approval: Approval { reason, call, choices }, phrases }))
     }
 
-    fn fill_in(&mut self, slot: Slot, request: Value, mut form: Form) {
-        self.relay(
-            slot,
-            &request.clone(),
-            None,
-            AskKind::Questions(form.questions()),
-            move |client, answer| {
-                let result = match answer {
-                    Some(Answer::Questions(replies)) => match form.accept(&replies) {
-                        Some(result) => result,
-                        None => return client.fill_in(slot, request, form),
-                    },
-                    _ => json!({ "action": "cancel" }),
-                };
-                client.rpc.respond(&request, Ok(result));
-            },
-        );
+    /// Of `elicitation/create`.
+    pub fn elicitation(agent: &str, params: &Value) -> Result<Self, Failure> {
+        match params["mode"].as_str() {
+            Some("form") => Form::parse(agent, params).map(Self::Form),
+            Some("url") => Self::link(agent, params),
+            _ => Err(Failure::new(INVALID_PARAMS, "dtui offers the modes form and url")),
+        }
     }
 
     /// dtui never opens the link itself: the user's browser may be on another machine.
-    fn offer_link(&mut self, slot: Slot, request: Value, params: &Value) -> Result<(), Failure> {
+    fn link(agent: &str, params: &Value) -> Result<Self, Failure> {
         let url = text(&params["url"]).unwrap_or_default();
         let rest = url.strip_prefix("https://").or(url.strip_prefix("http://"));
         let rest = rest
@@ -217,7 +202,7 @@ impl Client {
         let option = |label: &str| QuestionOption { label: label.into(), description: None };
         let question = Question {
             id: "link".into(),
-            header: Some(self.title()),
+            header: Some(agent.into()),
             text: format!(
                 "{}\nOpen this page of {host} in your browser?{warning}",
                 text(&params["message"]).unwrap_or_default()
@@ -226,33 +211,75 @@ impl Client {
             options: vec![option(OPENED), option("Decline")],
             ..Question::default()
         };
-        let link = params.get("elicitationId").cloned();
-        self.relay(
-            slot,
-            &request.clone(),
-            link,
-            AskKind::Questions(vec![question]),
-            move |client, answer| {
-                let action = match answer {
-                    Some(Answer::Questions(replies))
-                        if replies.iter().any(|reply| reply.selected == [OPENED]) =>
-                    {
-                        "accept"
-                    }
-                    Some(Answer::Questions(_)) => "decline",
-                    _ => "cancel",
+        Ok(Self::Link { id: params["elicitationId"].clone(), url, question })
+    }
+
+    fn kind(&self) -> AskKind {
+        match self {
+            Self::Approval(permission) => AskKind::Approval(permission.approval.clone()),
+            Self::Consent { phrase, .. } => {
+                let text = format!(
+                    "This may leave the agent with no sandbox or approvals. Type \"{phrase}\" to go on."
+                );
+                AskKind::Questions(vec![Question {
+                    id: "consent".into(),
+                    text,
+                    free: true,
+                    ..Question::default()
+                }])
+            }
+            Self::Form(form) => AskKind::Questions(form.questions()),
+            Self::Link { question, .. } => AskKind::Questions(vec![question.clone()]),
+        }
+    }
+
+    fn answer(self, answer: &Answer) -> Step {
+        match (self, answer) {
+            (Self::Approval(permission), answer) => {
+                let is_chosen = |choice: &&Choice| match answer {
+                    Answer::Choice(id) => choice.id == *id,
+                    _ => choice.kind == ChoiceKind::RejectOnce,
                 };
-                if let Some(session) = client.sessions.get(&slot).filter(|_| action == "accept") {
-                    session.note(Level::Info, &format!("Open {url}"));
+                let chosen = permission.approval.choices.iter().find(is_chosen).cloned();
+                match (chosen.as_ref().and_then(|choice| permission.phrases.get(&choice.id)).cloned(), chosen)
+                {
+                    (Some(phrase), Some(choice)) => {
+                        Step::AskAgain(Self::Consent { permission, choice, phrase })
+                    }
+                    (_, chosen) => Step::Respond(decision(chosen.as_ref())),
                 }
-                client.rpc.respond(&request, Ok(json!({ "action": action })));
+            }
+            (Self::Consent { permission, choice, phrase }, answer) => {
+                let is_phrase = |reply: &Reply| reply.custom.as_deref().map(str::trim) == Some(&phrase);
+                if matches!(answer, Answer::Questions(replies) if replies.iter().any(is_phrase)) {
+                    Step::Respond(decision(Some(&choice)))
+                } else {
+                    Step::AskAgain(Self::Approval(permission))
+                }
+            }
+            (Self::Form(mut form), Answer::Questions(replies)) => match form.accept(replies) {
+                Some(result) => Step::Respond(result),
+                None => Step::AskAgain(Self::Form(form)),
             },
-        );
-        Ok(())
+            (Self::Link { .. }, Answer::Questions(_)) => {
+                Step::Respond(action(if opens_link(answer) { "accept" } else { "decline" }))
+            }
+            (Self::Form(_) | Self::Link { .. }, _) => Step::Respond(action("cancel")),
+        }
     }
 }
 
-fn decision(choice: Option<&Choice>) -> Value {
+fn opens_link(answer: &Answer) -> bool {
+    matches!(answer, Answer::Questions(replies) if replies.iter().any(|reply| reply.selected == [OPENED]))
+}
+
+/// The result of an elicitation.
+pub fn action(action: &str) -> Value {
+    json!({ "action": action })
+}
+
+/// The result of a permission request.
+pub fn decision(choice: Option<&Choice>) -> Value {
     match choice {
         Some(choice) => json!({ "outcome": { "outcome": "selected", "optionId": choice.id } }),
         None => json!({ "outcome": { "outcome": "cancelled" } }),

@@ -6,8 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::translate::block_text;
-use super::{items, text};
+use super::fields::{block_text, items, text};
 use crate::harness::Update;
 use crate::harness::child::Secrets;
 use crate::log::{Event, FileDiff, Live, Record, Text, ToolCall, ToolKind, ToolStatus};
@@ -80,7 +79,7 @@ impl Calls {
                 self.calls.len() - 1
             },
         );
-        self.calls[at].absorb(update);
+        self.calls[at].apply(update);
         self.calls[at].show(&self.terminals)
     }
 
@@ -120,7 +119,7 @@ pub fn keep_end(text: &mut String, limit: usize) -> bool {
 }
 
 impl Call {
-    fn absorb(&mut self, update: &Value) {
+    fn apply(&mut self, update: &Value) {
         if let Some(title) = text(&update["title"]) {
             let is_name = title.chars().all(|letter| letter.is_ascii_alphanumeric() || "_-".contains(letter));
             if is_name && self.title.is_empty() {

@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use serde_json::{Value, json};
+use tokio::process::Command;
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::asks::OpenAsk;
-use super::rpc::{Cause, Failure, INVALID_PARAMS, Outcome, Rpc, UNKNOWN_METHOD};
+use super::asks::{self, Asks, Wanted};
+use super::rpc::{CANCELLED, Cause, Failure, INVALID_PARAMS, Rpc, RpcResult, UNKNOWN_METHOD, UNREADABLE};
 use super::session::{Phase, Session};
 use super::store::{self, Store};
-use super::terminals::Terminals;
-use super::{Ending, Program, files, translate};
+use super::terminals::{MOST_OUTPUT, Output, Terminals};
+use super::{files, translate};
 use crate::base::Sink;
-use crate::harness::child::{Peer, Secrets, env_files};
+use crate::harness::child::{Peer, Secrets, env_files, json};
 use crate::harness::permission::{Access, PermissionStore};
 use crate::harness::{Launch, Query, Report, Request, Slot, Status, Update, refuse};
 
@@ -20,11 +21,24 @@ const PROTOCOL_VERSION: u64 = 1;
 /// Updates kept for a session whose id the agent has used before telling it to us.
 const EARLY_UPDATES: usize = 64;
 
+/// Builds the agent's command anew for each start, or says why it cannot be started.
+pub type Program = fn(&Launch, &Sink<Report>) -> Result<Command, String>;
+
+/// Why the agent's process stops.
+#[derive(PartialEq)]
+pub enum StopReason {
+    Stopped,
+    Restart,
+    /// It answered `initialize` with an error, in another version, or not at all.
+    Rejected(String),
+    Died,
+}
+
 /// Work for the client, from a task that runs beside it.
-pub type Job = Box<dyn FnOnce(&mut Client) + Send>;
+pub type Task = Box<dyn FnOnce(&mut Client) + Send>;
 
 #[derive(PartialEq)]
-pub enum Link {
+pub enum ProcessState {
     Starting,
     Ready,
     Failed(String),
@@ -37,24 +51,30 @@ pub struct Client {
     pub secrets: Secrets,
     /// Those that are masked in the conversation too.
     keys: Secrets,
-    pub later: UnboundedSender<Job>,
-    pub link: Link,
-    /// Set to end this life of the process.
-    pub(super) ending: Option<Ending>,
+    pub tasks: UnboundedSender<Task>,
+    pub state: ProcessState,
+    /// Set to stop the process.
+    pub stop: Option<StopReason>,
     /// The reply to `initialize`.
     pub agent: Value,
-    pub rpc: Rpc,
+    pub rpc: Rpc<Self>,
     pub store: Store,
     pub permissions: PermissionStore,
     pub sessions: BTreeMap<Slot, Session>,
-    pub asks: Vec<OpenAsk>,
+    pub asks: Asks<Self>,
     pub terminals: Terminals,
     pub early_updates: VecDeque<Value>,
 }
 
 impl Client {
-    pub fn new(launch: Launch, program: Program, report: Sink<Report>, later: UnboundedSender<Job>) -> Self {
+    pub fn new(launch: Launch, program: Program, report: Sink<Report>, tasks: UnboundedSender<Task>) -> Self {
+        let sender = tasks.clone();
+        let output = Sink::new(move |output: Output| {
+            drop(sender.send(Box::new(move |client| client.show_output(&output))));
+        });
         Self {
+            asks: Asks::new(report.clone()),
+            terminals: Terminals::new(output),
             store: Store::of(&launch),
             permissions: PermissionStore::new(
                 launch.paths.state.join("permissions").join(store::identity(&launch)),
@@ -64,14 +84,12 @@ impl Client {
             launch,
             program,
             report,
-            later,
-            link: Link::Starting,
-            ending: None,
+            tasks,
+            state: ProcessState::Starting,
+            stop: None,
             agent: Value::Null,
-            rpc: Rpc::default(),
+            rpc: Rpc::new(),
             sessions: BTreeMap::new(),
-            asks: Vec::new(),
-            terminals: Terminals::default(),
             early_updates: VecDeque::new(),
         }
     }
@@ -96,7 +114,7 @@ impl Client {
 
     /// Starts the process, unless it has failed and waits to be restarted.
     pub fn start(&mut self) -> Option<Peer> {
-        if self.link != Link::Starting {
+        if self.state != ProcessState::Starting {
             return None;
         }
         self.report.send(Report::Status(Status::Starting));
@@ -122,30 +140,32 @@ impl Client {
         Some(peer)
     }
 
-    fn initialized(&mut self, outcome: Outcome) {
+    fn initialized(&mut self, outcome: RpcResult) {
         match outcome {
             Ok(agent) if agent["protocolVersion"] == PROTOCOL_VERSION => {
-                (self.agent, self.link) = (agent, Link::Ready);
+                (self.agent, self.state) = (agent, ProcessState::Ready);
                 self.report.send(Report::Status(Status::Ready));
-                self.slots().into_iter().for_each(|slot| self.proceed(slot));
+                self.slots().into_iter().for_each(|slot| self.serve_waiting(slot));
             }
             Ok(agent) => {
                 let theirs = &agent["protocolVersion"];
                 let reason =
                     format!("it speaks ACP version {theirs}, and dtui speaks version {PROTOCOL_VERSION}");
-                self.ending = Some(Ending::Rejected(reason));
+                self.stop = Some(StopReason::Rejected(reason));
             }
             Err(Failure { cause: Cause::Disconnected, .. }) => {}
-            Err(failure) => self.ending = Some(Ending::Rejected(failure.message)),
+            Err(failure) => self.stop = Some(StopReason::Rejected(failure.message)),
         }
     }
 
-    /// Ends all that needed the process. Sessions are taken up again by the next one.
+    /// Ends all that needed the process. Sessions are resumed by the next one.
     pub fn disconnect(&mut self, reason: &str) {
-        self.link = Link::Starting;
-        self.abandon_calls(reason);
-        self.withdraw(|_| true);
-        self.terminals = Terminals::default();
+        self.state = ProcessState::Starting;
+        for then in self.rpc.disconnect() {
+            then(self, Err(Failure { cause: Cause::Disconnected, message: reason.into() }));
+        }
+        self.withdraw(None);
+        self.terminals.kill_all();
         for session in self.sessions.values_mut().filter(|session| session.phase != Phase::Unopened) {
             session.phase = Phase::Detached;
             session.finish_output();
@@ -154,9 +174,9 @@ impl Client {
 
     pub fn fail(&mut self, message: String) {
         self.disconnect(&message);
-        self.link = Link::Failed(message.clone());
+        self.state = ProcessState::Failed(message.clone());
         self.report.send(Report::Status(Status::Failed { message }));
-        self.slots().into_iter().for_each(|slot| self.proceed(slot));
+        self.slots().into_iter().for_each(|slot| self.serve_waiting(slot));
     }
 
     fn slots(&self) -> Vec<Slot> {
@@ -183,25 +203,29 @@ impl Client {
 
     pub fn request(&mut self, slot: Slot, request: Request) {
         match request {
-            Request::Open(target) => self.want(slot, target.after(None)),
+            Request::Open(target) => self.request_open(slot, target.after(None)),
             Request::Cancel => self.cancel(slot),
-            Request::Answer { ask, answer } => self.answered(&ask, answer),
+            Request::Answer { ask, answer } => {
+                if let Some(then) = self.asks.answer(&ask, &answer, &self.rpc) {
+                    then(self, Some(answer));
+                }
+            }
             Request::Close => return self.close(slot),
             Request::Query { ticket, query: Query::Restart {} } => {
-                self.ending = Some(Ending::Restart);
+                self.stop = Some(StopReason::Restart);
                 return self.reply(slot, ticket, Ok(Value::Null));
             }
             request => self.session(slot).waiting.push_back(request),
         }
-        self.proceed(slot);
+        self.serve_waiting(slot);
     }
 
     /// Does what `slot` has been waiting for, as far as it now can.
-    pub fn proceed(&mut self, slot: Slot) {
+    pub fn serve_waiting(&mut self, slot: Slot) {
         while let Some(session) = self.sessions.get_mut(&slot) {
-            match (&self.link, session.phase) {
-                (Link::Failed(reason), _) => return session.refuse_all(reason),
-                (Link::Starting, _) | (_, Phase::Attaching) => return,
+            match (&self.state, session.phase) {
+                (ProcessState::Failed(reason), _) => return session.refuse_all(reason),
+                (ProcessState::Starting, _) | (_, Phase::Attaching) => return,
                 (_, Phase::Detached) => return self.attach(slot),
                 (_, phase) => match session.waiting.pop_front() {
                     Some(Request::Query { ticket, query }) => self.query(slot, ticket, query),
@@ -219,7 +243,9 @@ impl Client {
             (None, _) => self.replied(message),
             (Some("session/update"), None) => self.updated(params),
             (Some("$/cancel_request"), None) => self.request_cancelled(&params["requestId"]),
-            (Some("elicitation/complete"), None) => self.elicitation_completed(&params["elicitationId"]),
+            (Some("elicitation/complete"), None) => {
+                self.asks.complete_link(&params["elicitationId"], &self.rpc)
+            }
             (Some(_), None) => {}
             (Some(method), Some(id)) => {
                 // The rest of a request is acted on, and a mask would break it.
@@ -277,8 +303,114 @@ impl Client {
             "elicitation/create" => self.elicit(slot.ok(), id, params),
             "fs/read_text_file" if fs => files::read(&self.session(slot?).cwd, params).map(Some),
             "fs/write_text_file" if fs => files::write(&self.session(slot?).cwd, params).map(Some),
-            _ if terminal && method.starts_with("terminal/") => self.terminal(slot?, method, id, params),
+            "terminal/create" if terminal => {
+                let slot = slot?;
+                self.terminals.create(slot, &self.sessions[&slot].cwd, params).map(Some)
+            }
+            _ if terminal && method.starts_with("terminal/") => {
+                slot.and_then(|_| self.terminals.serve(method, id, params, &self.rpc))
+            }
             _ => Err(Failure::new(UNKNOWN_METHOD, format!("dtui does not offer {method}"))),
+        }
+    }
+
+    fn ask_permission(
+        &mut self,
+        slot: Option<Slot>,
+        id: &Value,
+        params: &Value,
+    ) -> Result<Option<Value>, Failure> {
+        let Some(slot) = slot.filter(|slot| !self.sessions[slot].is_muted()) else {
+            return Ok(Some(asks::decision(None)));
+        };
+        let wanted = Wanted::permission(self.session(slot), params)?;
+        self.asks.relay(slot, id.clone(), wanted);
+        Ok(None)
+    }
+
+    fn elicit(&mut self, slot: Option<Slot>, id: &Value, params: &Value) -> Result<Option<Value>, Failure> {
+        let slot = if params["sessionId"].is_null() {
+            // One that is outside any session comes while the newest is opening or signing in.
+            self.sessions.keys().next_back().copied()
+        } else {
+            slot.filter(|slot| !self.sessions[slot].is_muted())
+        };
+        let Some(slot) = slot else { return Ok(Some(asks::action("cancel"))) };
+        let session = self.session(slot);
+        session.deliver();
+        session.translator.end_message();
+        session.forward();
+        self.asks.relay(slot, id.clone(), Wanted::elicitation(&self.title(), params)?);
+        Ok(None)
+    }
+
+    /// Withdraws the asks of `slot`, or all.
+    pub fn withdraw(&mut self, slot: Option<Slot>) {
+        for then in self.asks.withdraw(slot, &self.rpc) {
+            then(self, None);
+        }
+    }
+
+    fn request_cancelled(&mut self, request: &Value) {
+        if self.asks.forget(request) || self.terminals.stop_waiting(request) {
+            self.rpc.respond(request, Err(Failure::new(CANCELLED, "Cancelled")));
+        }
+    }
+
+    fn show_output(&mut self, output: &Output) {
+        let Some(slot) = self.terminals.record(output, &self.rpc) else { return };
+        let Some(session) = self.sessions.get_mut(&slot) else { return };
+        let code = output.status.and_then(|status| status.code());
+        if let Some(update) =
+            session.translator.calls.terminal_changed(&output.terminal, &output.text, code, MOST_OUTPUT)
+        {
+            session.send(update);
+        }
+    }
+
+    fn replied(&mut self, reply: Value) {
+        if let Some((then, outcome)) = self.rpc.take_reply(reply, &self.secrets) {
+            then(self, outcome);
+        }
+    }
+
+    pub fn expire(&mut self) {
+        for then in self.rpc.take_overdue() {
+            then(self, Err(Failure { cause: Cause::Timeout, message: "the agent did not answer".into() }));
+        }
+    }
+
+    /// Tells of a message that could not be read. Unless its `slot` is known, it may be part of any running turn.
+    pub fn skipped(&mut self, slot: Option<Slot>, reason: &str) {
+        let mut shown = false;
+        for (own, session) in &mut self.sessions {
+            if slot.map_or(session.turn.is_some(), |slot| slot == *own) {
+                session.skipped(reason);
+                shown = true;
+            }
+        }
+        if !shown {
+            self.warn(&format!("sent a message that dtui cannot read, which was skipped ({reason})."));
+        }
+    }
+
+    /// A message that is damaged or nested too deeply must not go unnoticed, or leave either side waiting.
+    pub fn unreadable(&mut self, line: &str, error: &serde_json::Error) {
+        #[derive(serde::Deserialize)]
+        struct Envelope {
+            id: Value,
+            method: Option<String>,
+        }
+        // Without this field, it is something else that the agent printed.
+        if line.contains("\"jsonrpc\"") {
+            self.skipped(None, &json::fault(error));
+        }
+        let Ok(Envelope { id, method }) = serde_json::from_str(line) else { return };
+        let message = format!("dtui cannot read the message: {error}");
+        match method {
+            Some(_) if id.is_null() => {}
+            Some(_) => self.rpc.respond(&id, Err(Failure::new(UNREADABLE, message))),
+            None => self.replied(json!({ "id": id, "error": { "code": UNREADABLE, "message": message } })),
         }
     }
 

@@ -6,12 +6,12 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::rpc::{Failure, INTERNAL, INVALID_PARAMS, NOT_FOUND, Outcome};
+use super::rpc::{Failure, INTERNAL, INVALID_PARAMS, NOT_FOUND, RpcResult};
 use crate::base::files::{decode, replace};
 
 const LARGEST_FILE: u64 = 16 << 20;
 
-pub fn read(cwd: &Path, params: &Value) -> Outcome {
+pub fn read(cwd: &Path, params: &Value) -> RpcResult {
     let path = confine(cwd, params)?;
     let found = fs::metadata(&path).map_err(|error| failure(&path, &error))?;
     if !found.is_file() || found.len() > LARGEST_FILE {
@@ -26,7 +26,7 @@ pub fn read(cwd: &Path, params: &Value) -> Outcome {
     Ok(json!({ "content": lines.take(number("limit").unwrap_or(usize::MAX)).collect::<String>() }))
 }
 
-pub fn write(cwd: &Path, params: &Value) -> Outcome {
+pub fn write(cwd: &Path, params: &Value) -> RpcResult {
     let path = confine(cwd, params)?;
     let content =
         params["content"].as_str().ok_or(Failure::new(INVALID_PARAMS, "content must be a string"))?;

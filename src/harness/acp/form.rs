@@ -2,8 +2,8 @@
 
 use serde_json::{Map, Value, json};
 
+use super::fields::{items, text};
 use super::rpc::{Failure, INVALID_PARAMS};
-use super::{items, text};
 use crate::log::{Question, QuestionOption, Reply};
 
 const MOST_FIELDS: usize = 64;

@@ -4,15 +4,11 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::client::Client;
-use super::rpc::Failure;
-use super::store::Stored;
-use super::{items, text};
+use super::fields::text;
+use super::store::{Store, Stored};
 
-const MOST_SESSIONS: usize = 5000;
-const MOST_PAGES: usize = 500;
 /// A session that dtui left empty has been used elsewhere if it changed this many milliseconds later.
 const UNUSED_MARGIN: u64 = 60_000;
 
@@ -25,78 +21,40 @@ pub struct Listed {
     pub running: bool,
 }
 
-type Then = Box<dyn FnOnce(&mut Client, Result<Vec<Listed>, Failure>)>;
+/// The sessions in dtui's own log that have a message, newest first.
+pub fn stored(store: &Store) -> Vec<Listed> {
+    let used = store.list().into_iter().filter(|stored| stored.summary.label.is_some());
+    let row = |Stored { summary, updated }| Listed {
+        id: summary.id,
+        title: summary.title.or(summary.label),
+        cwd: summary.cwd,
+        updated,
+        running: false,
+    };
+    used.map(row).collect()
+}
 
-impl Client {
-    /// Gives `then` the sessions that have a message, newest first.
-    pub fn list(&mut self, then: impl FnOnce(&mut Self, Result<Vec<Listed>, Failure>) + 'static) {
-        if self.can("/sessionCapabilities/list") {
-            return self.list_from(None, Vec::new(), 1, Box::new(then));
+/// The agent's sessions, with what only dtui knows of them.
+pub fn merge(store: &Store, sessions: &[Value]) -> Vec<Listed> {
+    let mut stored: HashMap<_, _> =
+        store.list().into_iter().map(|stored| (stored.summary.id.clone(), stored)).collect();
+    let row = |session: &Value| {
+        let id = text(&session["sessionId"])?;
+        let (mut title, mut updated) =
+            (text(&session["title"]), session["updatedAt"].as_str().and_then(epoch_milliseconds));
+        if let Some(Stored { summary, updated: seen }) = stored.remove(&id) {
+            if summary.unused && updated.is_none_or(|updated| updated < seen + UNUSED_MARGIN) {
+                return None;
+            }
+            title = title.filter(|_| !summary.renamed).or(summary.title).or(summary.label);
+            updated = updated.or(Some(seen));
         }
-        let stored = self.store.list().into_iter().filter(|stored| stored.summary.label.is_some());
-        let listed = stored.map(|Stored { summary, updated }| Listed {
-            running: self.is_running(&summary.id),
-            id: summary.id,
-            title: summary.title.or(summary.label),
-            cwd: summary.cwd,
-            updated,
-        });
-        let listed = listed.collect();
-        then(self, Ok(listed));
-    }
-
-    fn list_from(&mut self, cursor: Option<String>, mut found: Vec<Value>, page: usize, then: Then) {
-        let params = cursor.map_or(json!({}), |cursor| json!({ "cursor": cursor }));
-        self.rpc.call("session/list", params, move |client, outcome| {
-            let reply = match outcome {
-                Ok(reply) => reply,
-                Err(failure) => return then(client, Err(failure)),
-            };
-            found.extend_from_slice(items(&reply["sessions"]));
-            match text(&reply["nextCursor"]) {
-                Some(next) if found.len() < MOST_SESSIONS && page < MOST_PAGES => {
-                    client.list_from(Some(next), found, page + 1, then)
-                }
-                _ => {
-                    let listed = client.merge(&found);
-                    then(client, Ok(listed));
-                }
-            }
-        });
-    }
-
-    /// The agent's sessions, with what only dtui knows of them.
-    fn merge(&self, sessions: &[Value]) -> Vec<Listed> {
-        let mut stored: HashMap<_, _> =
-            self.store.list().into_iter().map(|stored| (stored.summary.id.clone(), stored)).collect();
-        let row = |session: &Value| {
-            let id = text(&session["sessionId"])?;
-            let (mut title, mut updated) =
-                (text(&session["title"]), session["updatedAt"].as_str().and_then(epoch_milliseconds));
-            if let Some(Stored { summary, updated: seen }) = stored.remove(&id) {
-                if summary.unused && updated.is_none_or(|updated| updated < seen + UNUSED_MARGIN) {
-                    return None;
-                }
-                title = title.filter(|_| !summary.renamed).or(summary.title).or(summary.label);
-                updated = updated.or(Some(seen));
-            }
-            let cwd = text(&session["cwd"]).unwrap_or_default().into();
-            Some(Listed {
-                running: self.is_running(&id),
-                id,
-                title,
-                cwd,
-                updated: updated.unwrap_or_default(),
-            })
-        };
-        let mut listed: Vec<_> = sessions.iter().filter_map(row).collect();
-        listed.sort_by_key(|listed| std::cmp::Reverse(listed.updated));
-        listed
-    }
-
-    fn is_running(&self, id: &str) -> bool {
-        self.sessions.values().any(|session| session.id() == Some(id) && session.turn.is_some())
-    }
+        let cwd = text(&session["cwd"]).unwrap_or_default().into();
+        Some(Listed { running: false, id, title, cwd, updated: updated.unwrap_or_default() })
+    };
+    let mut listed: Vec<_> = sessions.iter().filter_map(row).collect();
+    listed.sort_by_key(|listed| std::cmp::Reverse(listed.updated));
+    listed
 }
 
 /// An ISO 8601 time such as `2027-01-02T10:18:47.121+00:00`. With no offset it is taken as UTC.

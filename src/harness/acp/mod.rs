@@ -3,11 +3,14 @@
 //! One [`Client`] holds all state and never waits: whatever takes time leaves a closure to run when it
 //! is over. Messages are therefore handled strictly in the order that the agent sent them. Agents bend
 //! the schema, so messages stay JSON and each field is read where it is needed, if it is there.
+//!
+//! `client` dispatches, and `open`, `turn` and `queries` give it its three tasks. No other file knows of it.
 
 mod asks;
 mod auth;
 mod calls;
 mod client;
+mod fields;
 mod files;
 mod form;
 mod listing;
@@ -31,7 +34,7 @@ use tokio::process::Command;
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use self::client::{Client, Job, Link};
+use self::client::{Client, ProcessState, Program, StopReason, Task};
 use super::child::{Line, Peer};
 use super::{Launch, Report, Requests};
 use crate::base::Sink;
@@ -41,9 +44,6 @@ const GRACE: Duration = Duration::from_millis(1500);
 /// An agent that dies this often within `CRASH_WINDOW` is not started again unasked.
 const MOST_CRASHES: usize = 3;
 const CRASH_WINDOW: Duration = Duration::from_secs(60);
-
-/// Builds the agent's command anew for each start, or says why it cannot be started.
-pub type Program = fn(&Launch, &Sink<Report>) -> Result<Command, String>;
 
 /// The `command` of an agent entry.
 pub fn command(launch: &Launch, _: &Sink<Report>) -> Result<Command, String> {
@@ -61,31 +61,31 @@ pub fn command(launch: &Launch, _: &Sink<Report>) -> Result<Command, String> {
 }
 
 pub async fn run(launch: Launch, program: Program, mut requests: Requests, report: Sink<Report>) {
-    let (later, mut jobs) = unbounded_channel();
+    let (later, mut tasks) = unbounded_channel();
     let mut client = Client::new(launch, program, report, later);
     let mut crashes = Vec::new();
     loop {
         let mut peer = client.start();
-        let ending = serve(&mut client, &mut peer, &mut requests, &mut jobs).await;
-        let was_ready = client.link == Link::Ready;
-        if ending == Ending::Stopped {
+        let ending = serve(&mut client, &mut peer, &mut requests, &mut tasks).await;
+        let was_ready = client.state == ProcessState::Ready;
+        if ending == StopReason::Stopped {
             client.close_all();
         }
         let mut account = String::new();
         if let Some(mut peer) = peer {
-            if ending == Ending::Stopped && was_ready {
-                drop(timeout(GRACE, hear_out(&mut client, &mut peer)).await);
+            if ending == StopReason::Stopped && was_ready {
+                drop(timeout(GRACE, await_replies(&mut client, &mut peer)).await);
             }
-            let grace = if was_ready || ending == Ending::Died { GRACE } else { Duration::ZERO };
+            let grace = if was_ready || ending == StopReason::Died { GRACE } else { Duration::ZERO };
             account = peer.end(grace).await;
         }
         let title = client.title();
         match ending {
-            Ending::Stopped => return,
-            Ending::Restart => client.disconnect(&format!("{title} was restarted.")),
-            Ending::Rejected(reason) => client.fail(format!("{title} could not start: {reason}")),
-            Ending::Died if !was_ready => client.fail(format!("{title} could not start: {account}")),
-            Ending::Died => {
+            StopReason::Stopped => return,
+            StopReason::Restart => client.disconnect(&format!("{title} was restarted.")),
+            StopReason::Rejected(reason) => client.fail(format!("{title} could not start: {reason}")),
+            StopReason::Died if !was_ready => client.fail(format!("{title} could not start: {account}")),
+            StopReason::Died => {
                 crashes.retain(|crash: &Instant| crash.elapsed() < CRASH_WINDOW);
                 crashes.push(Instant::now());
                 // A turn's own end says what happened.
@@ -101,43 +101,33 @@ pub async fn run(launch: Launch, program: Program, mut requests: Requests, repor
     }
 }
 
-/// Why one life of the agent's process is over.
-#[derive(PartialEq)]
-enum Ending {
-    Stopped,
-    Restart,
-    /// It answered `initialize` with an error, in another version, or not at all.
-    Rejected(String),
-    Died,
-}
-
 async fn serve(
     client: &mut Client,
     peer: &mut Option<Peer>,
     requests: &mut Requests,
-    jobs: &mut UnboundedReceiver<Job>,
-) -> Ending {
+    tasks: &mut UnboundedReceiver<Task>,
+) -> StopReason {
     loop {
         let deadline = client.rpc.deadline();
         tokio::select! {
             request = requests.recv() => match request {
                 Some((slot, request)) => client.request(slot, request),
-                None => return Ending::Stopped,
+                None => return StopReason::Stopped,
             },
-            Some(alive) = async { Some(hear(client, peer.as_mut()?).await) } => if !alive {
-                return Ending::Died;
+            Some(alive) = async { Some(receive_line(client, peer.as_mut()?).await) } => if !alive {
+                return StopReason::Died;
             },
-            Some(job) = jobs.recv() => job(client),
+            Some(task) = tasks.recv() => task(client),
             Some(()) = async { sleep_until(deadline?).await; Some(()) } => client.expire(),
         }
-        if let Some(ending) = client.ending.take() {
+        if let Some(ending) = client.stop.take() {
             return ending;
         }
     }
 }
 
 /// Handles the agent's next line. False once it has gone. Safe to cancel.
-async fn hear(client: &mut Client, peer: &mut Peer) -> bool {
+async fn receive_line(client: &mut Client, peer: &mut Peer) -> bool {
     match peer.next().await {
         None => return false,
         Some(Line::TooLong) => client.skipped(None, "it is too large"),
@@ -153,16 +143,6 @@ async fn hear(client: &mut Client, peer: &mut Peer) -> bool {
     true
 }
 
-async fn hear_out(client: &mut Client, peer: &mut Peer) {
-    while client.rpc.is_waiting() && hear(client, peer).await {}
-}
-
-/// The elements of an array; none for anything else.
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-/// A string that is there and is not empty.
-fn text(value: &Value) -> Option<String> {
-    value.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
+async fn await_replies(client: &mut Client, peer: &mut Peer) {
+    while client.rpc.is_waiting() && receive_line(client, peer).await {}
 }

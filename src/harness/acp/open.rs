@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::client::Client;
+use super::fields::text;
 use super::listing::Listed;
 use super::prompts::Prompts;
-use super::rpc::{AUTH_REQUIRED, Cause, Failure, INTERNAL, NOT_FOUND, Outcome};
+use super::rpc::{AUTH_REQUIRED, Cause, Failure, INTERNAL, NOT_FOUND, RpcResult};
 use super::session::{Phase, Session};
 use super::settings::MODEL;
-use super::text;
 use crate::harness::child::env_files;
 use crate::harness::permission::{Chosen, not_restored};
 use crate::harness::resume::{self, Candidate};
@@ -19,7 +19,7 @@ use crate::log::{Event, Fact, ImageLimits, Level, Record, TurnEnd};
 
 impl Client {
     /// Notes what `slot` is to open, and shows the end of its stored log while the agent starts.
-    pub fn want(&mut self, slot: Slot, target: Target) {
+    pub fn request_open(&mut self, slot: Slot, target: Target) {
         let stored = if let Target::Resume { name, .. } = &target { Some(name.clone()) } else { None };
         let session = self.session(slot);
         (session.phase, session.target) = (Phase::Detached, Some(target));
@@ -47,7 +47,7 @@ impl Client {
         match session.earlier.as_mut().and_then(Iterator::next) {
             Some(page) => {
                 session.send(Update::Earlier(page));
-                drop(self.later.send(Box::new(move |client| client.show_earlier(slot))));
+                drop(self.tasks.send(Box::new(move |client| client.show_earlier(slot))));
             }
             None => session.earlier = None,
         }
@@ -63,7 +63,7 @@ impl Client {
         let cwd = session.cwd.clone();
         let used = session.log.as_ref().filter(|log| !log.summary.unused).map(|log| log.summary.id.clone());
         match (session.target.clone(), used) {
-            (None, Some(id)) => self.take_up(slot, &id, &cwd),
+            (None, Some(id)) => self.resume_session(slot, &id, &cwd),
             (None, None) => {
                 let previous = session.id().map(str::to_owned);
                 self.create(slot, cwd, None, previous);
@@ -79,7 +79,7 @@ impl Client {
             ),
             (Some(Target::Subagent { .. }), _) => {
                 let reason = format!("{} does not show a subagent's own transcript.", self.title());
-                self.not_opened(slot, Failure::new(NOT_FOUND, reason));
+                self.open_failed(slot, Failure::new(NOT_FOUND, reason));
             }
             (Some(target), _) => self.list(move |client, listed| client.find(slot, target, listed)),
         }
@@ -97,7 +97,7 @@ impl Client {
             {
                 Vec::new()
             }
-            (Err(failure), _) => return self.not_opened(slot, failure),
+            (Err(failure), _) => return self.open_failed(slot, failure),
         };
         let found = match &target {
             Target::Resume { name, cwd } => {
@@ -110,22 +110,24 @@ impl Client {
                 match (with_id(name), resume::by_title(name, &self.agent_cwd(cwd), candidates)) {
                     (Some(found), _) => Some(found),
                     (None, Ok(id)) => id.and_then(with_id),
-                    (None, Err(reason)) => return self.not_opened(slot, Failure::new(NOT_FOUND, reason)),
+                    (None, Err(reason)) => return self.open_failed(slot, Failure::new(NOT_FOUND, reason)),
                 }
             }
             Target::Latest { cwd } => listed.iter().find(|session| session.cwd == self.agent_cwd(cwd)),
             _ => None,
         };
         match (found, target) {
-            (Some(found), _) => self.take_up(slot, &found.id, &found.cwd),
-            (None, Target::Resume { name, cwd }) => self.take_up(slot, &name, &self.agent_cwd(&cwd)),
-            (None, _) => self
-                .not_opened(slot, Failure::new(NOT_FOUND, "There is no session to continue in this folder.")),
+            (Some(found), _) => self.resume_session(slot, &found.id, &found.cwd),
+            (None, Target::Resume { name, cwd }) => self.resume_session(slot, &name, &self.agent_cwd(&cwd)),
+            (None, _) => self.open_failed(
+                slot,
+                Failure::new(NOT_FOUND, "There is no session to continue in this folder."),
+            ),
         }
     }
 
     /// Gives the session its id, so that updates find it.
-    fn identify(&mut self, slot: Slot, id: &str, cwd: &Path) {
+    fn set_id(&mut self, slot: Slot, id: &str, cwd: &Path) {
         if self.session(slot).id() == Some(id) {
             return;
         }
@@ -149,7 +151,7 @@ impl Client {
     fn create(&mut self, slot: Slot, cwd: PathBuf, model: Option<String>, previous: Option<String>) {
         let params = match path_text(&cwd) {
             Ok(cwd) => json!({ "cwd": cwd, "mcpServers": [] }),
-            Err(reason) => return self.not_opened(slot, Failure::new(INTERNAL, reason)),
+            Err(reason) => return self.open_failed(slot, Failure::new(INTERNAL, reason)),
         };
         self.rpc.call("session/new", params, move |client, outcome| {
             let named = |reply: Value| {
@@ -161,12 +163,12 @@ impl Client {
             let (id, reply) = match outcome.and_then(named) {
                 Ok(created) if client.sessions.contains_key(&slot) => created,
                 Ok(_) => return,
-                Err(failure) => return client.not_opened(slot, failure),
+                Err(failure) => return client.open_failed(slot, failure),
             };
             if let Some(Err(reason)) = previous.map(|previous| client.permissions.copy(&previous, &id)) {
-                return client.not_opened(slot, Failure::new(INTERNAL, reason));
+                return client.open_failed(slot, Failure::new(INTERNAL, reason));
             }
-            client.identify(slot, &id, &cwd);
+            client.set_id(slot, &id, &cwd);
             client.session(slot).translator.prompts = Prompts::default();
             client.session(slot).save(|log| log.change(|summary| summary.unused = true));
             client.session(slot).configure(&reply);
@@ -175,7 +177,7 @@ impl Client {
                 Some(model) => {
                     client.change(slot, MODEL, model.into(), move |client, changed| match changed {
                         Ok(_) => client.restore_permissions(slot),
-                        Err(failure) => client.not_opened(slot, failure),
+                        Err(failure) => client.open_failed(slot, failure),
                     })
                 }
                 None => client.restore_permissions(slot),
@@ -183,14 +185,14 @@ impl Client {
         });
     }
 
-    fn take_up(&mut self, slot: Slot, id: &str, cwd: &Path) {
+    fn resume_session(&mut self, slot: Slot, id: &str, cwd: &Path) {
         if self.slot_of(&id.into()).is_some_and(|holder| holder != slot) {
-            return self.not_opened(slot, Failure::new(INTERNAL, "That session is open already."));
+            return self.open_failed(slot, Failure::new(INTERNAL, "That session is open already."));
         }
-        self.identify(slot, id, cwd);
+        self.set_id(slot, id, cwd);
         let params = match path_text(&self.session(slot).cwd) {
             Ok(cwd) => json!({ "sessionId": id, "cwd": cwd, "mcpServers": [] }),
-            Err(reason) => return self.not_opened(slot, Failure::new(INTERNAL, reason)),
+            Err(reason) => return self.open_failed(slot, Failure::new(INTERNAL, reason)),
         };
         let (title, loads, resumes) =
             (self.title(), self.can("/loadSession"), self.can("/sessionCapabilities/resume"));
@@ -207,7 +209,7 @@ impl Client {
         };
         match obstacle {
             Some(reason) if first && session.earlier.is_none() => {
-                self.not_opened(slot, Failure::new(NOT_FOUND, reason))
+                self.open_failed(slot, Failure::new(NOT_FOUND, reason))
             }
             Some(reason) => self.read_only(slot, reason),
             None => {
@@ -216,13 +218,13 @@ impl Client {
                 session.replay = replays.then(Vec::new);
                 let shown = replays.then(|| std::mem::take(&mut session.translator.prompts));
                 let method = if replays { "session/load" } else { "session/resume" };
-                self.rpc.call(method, params, move |client, outcome| client.taken_up(slot, outcome, shown));
+                self.rpc.call(method, params, move |client, outcome| client.resumed(slot, outcome, shown));
             }
         }
     }
 
     /// `shown` are the prompts on screen, if the agent has replayed its own meanwhile.
-    fn taken_up(&mut self, slot: Slot, outcome: Outcome, shown: Option<Prompts>) {
+    fn resumed(&mut self, slot: Slot, outcome: RpcResult, shown: Option<Prompts>) {
         let Some(session) = self.sessions.get_mut(&slot) else { return };
         session.finish_output();
         let replay = session.replay.take().filter(|replay| !replay.is_empty() && session.target.is_some());
@@ -243,7 +245,7 @@ impl Client {
             }
             Err(Failure { cause, message }) => {
                 let message = format!("Cannot resume \"{}\": {message}", session.id().unwrap_or_default());
-                self.not_opened(slot, Failure { cause, message });
+                self.open_failed(slot, Failure { cause, message });
             }
         }
     }
@@ -308,10 +310,10 @@ impl Client {
             session.note(Level::Info, &resume::elsewhere(&session.cwd));
         }
         self.show_earlier(slot);
-        self.proceed(slot);
+        self.serve_waiting(slot);
     }
 
-    fn not_opened(&mut self, slot: Slot, Failure { cause, message }: Failure) {
+    fn open_failed(&mut self, slot: Slot, Failure { cause, message }: Failure) {
         match cause {
             // The next process tries again.
             Cause::Disconnected => {}
@@ -320,9 +322,9 @@ impl Client {
                 self.sign_in(slot, message, move |client, signed_in| match signed_in {
                     Ok(()) => {
                         client.sessions.entry(slot).and_modify(|session| session.phase = Phase::Detached);
-                        client.proceed(slot);
+                        client.serve_waiting(slot);
                     }
-                    Err(reason) => client.not_opened(slot, Failure::new(INTERNAL, reason)),
+                    Err(reason) => client.open_failed(slot, Failure::new(INTERNAL, reason)),
                 })
             }
             _ if self.session(slot).target.is_none() => self.read_only(slot, message),

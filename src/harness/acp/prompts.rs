@@ -5,7 +5,7 @@
 
 use serde_json::{Value, json};
 
-use super::text;
+use super::fields::text;
 
 #[derive(Default)]
 pub struct Prompts {

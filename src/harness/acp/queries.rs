@@ -4,15 +4,20 @@
 use serde_json::{Value, json};
 
 use super::client::Client;
-use super::rpc::{Failure, INTERNAL, INVALID_PARAMS, Outcome, UNKNOWN_METHOD};
+use super::fields::{items, text};
+use super::listing::{self, Listed};
+use super::rpc::{Failure, INTERNAL, INVALID_PARAMS, RpcResult, UNKNOWN_METHOD};
 use super::settings::{Change, EFFORT, MODE, MODEL};
-use super::{items, text};
 use crate::harness::permission::Chosen;
 use crate::harness::{Query, Report, Slot, Target, path_text};
 use crate::log::{Fact, Level};
 
 const ALWAYS: [&str; 5] =
     ["agent.restart", "sessions.list", "sessions.preview", "sessions.rename", "session.flush"];
+const MOST_SESSIONS: usize = 5000;
+const MOST_PAGES: usize = 500;
+
+type OnListed = Box<dyn FnOnce(&mut Client, Result<Vec<Listed>, Failure>)>;
 
 impl Client {
     fn extensions(&self) -> impl Iterator<Item = &str> {
@@ -36,7 +41,7 @@ impl Client {
     }
 
     pub fn query(&mut self, slot: Slot, ticket: u64, query: Query) {
-        let reply = move |client: &mut Self, outcome: Outcome| {
+        let reply = move |client: &mut Self, outcome: RpcResult| {
             client.reply(slot, ticket, outcome.map_err(|failure| failure.message))
         };
         let own = json!(self.session(slot).id());
@@ -68,7 +73,10 @@ impl Client {
                 });
             }
             Query::ListSessions {} => {
-                return self.list(move |client, listed| reply(client, listed.map(|listed| json!(listed))));
+                return self.list(move |client, listed| {
+                    let rows = listed.map(|listed| client.mark_running(listed));
+                    reply(client, rows);
+                });
             }
             Query::PreviewSession { id } => Ok(
                 json!({ "records": self.store.pages(&id).and_then(|mut pages| pages.next()).unwrap_or_default() }),
@@ -116,7 +124,7 @@ impl Client {
         slot: Slot,
         name: &str,
         value: Value,
-        then: impl FnOnce(&mut Self, Outcome) + 'static,
+        then: impl FnOnce(&mut Self, RpcResult) + 'static,
     ) {
         let settings = &self.session(slot).settings;
         let change = settings.find(name).and_then(|setting| setting.change(&value).ok());
@@ -162,7 +170,7 @@ impl Client {
         }
     }
 
-    fn fork(&mut self, slot: Slot, before: Option<u64>, then: impl FnOnce(&mut Self, Outcome) + 'static) {
+    fn fork(&mut self, slot: Slot, before: Option<u64>, then: impl FnOnce(&mut Self, RpcResult) + 'static) {
         let (title, can_fork) = (self.title(), self.can("/sessionCapabilities/fork"));
         let session = self.session(slot);
         let refusal = |reason: String| Err(Failure::new(INVALID_PARAMS, reason));
@@ -219,7 +227,7 @@ impl Client {
         slot: Slot,
         name: &str,
         value: Value,
-        then: impl FnOnce(&mut Self, Outcome) + 'static,
+        then: impl FnOnce(&mut Self, RpcResult) + 'static,
     ) {
         let missing = format!("{} has no setting \"{name}\".", self.title());
         let session = self.session(slot);
@@ -240,7 +248,7 @@ impl Client {
     }
 
     /// ACP cannot rename a session, so the title is dtui's own.
-    fn rename(&mut self, id: &Value, title: String) -> Outcome {
+    fn rename(&mut self, id: &Value, title: String) -> RpcResult {
         let mut closed;
         let log = match self.slot_of(id).and_then(|slot| self.sessions.get_mut(&slot)) {
             Some(session) => {
@@ -258,6 +266,43 @@ impl Client {
             .ok_or(Failure::new(INVALID_PARAMS, "That session cannot be renamed."))?;
         let saved = log.change(|summary| (summary.title, summary.renamed) = (Some(title), true));
         saved.map(|()| Value::Null).map_err(|error| Failure::new(INVALID_PARAMS, format!("{error:#}")))
+    }
+
+    /// Gives `then` the sessions that have a message, newest first.
+    pub fn list(&mut self, then: impl FnOnce(&mut Self, Result<Vec<Listed>, Failure>) + 'static) {
+        if self.can("/sessionCapabilities/list") {
+            return self.list_from(None, Vec::new(), 1, Box::new(then));
+        }
+        let listed = listing::stored(&self.store);
+        then(self, Ok(listed));
+    }
+
+    fn list_from(&mut self, cursor: Option<String>, mut found: Vec<Value>, page: usize, then: OnListed) {
+        let params = cursor.map_or(json!({}), |cursor| json!({ "cursor": cursor }));
+        self.rpc.call("session/list", params, move |client, outcome| {
+            let reply = match outcome {
+                Ok(reply) => reply,
+                Err(failure) => return then(client, Err(failure)),
+            };
+            found.extend_from_slice(items(&reply["sessions"]));
+            match text(&reply["nextCursor"]) {
+                Some(next) if found.len() < MOST_SESSIONS && page < MOST_PAGES => {
+                    client.list_from(Some(next), found, page + 1, then)
+                }
+                _ => {
+                    let listed = listing::merge(&client.store, &found);
+                    then(client, Ok(listed));
+                }
+            }
+        });
+    }
+
+    fn mark_running(&self, mut listed: Vec<Listed>) -> Value {
+        for row in &mut listed {
+            row.running =
+                self.sessions.values().any(|session| session.id() == Some(&row.id) && session.turn.is_some());
+        }
+        json!(listed)
     }
 }
 

@@ -5,14 +5,13 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use super::fields::text;
 use super::settings::Settings;
 use super::store::{Log, Pages};
-use super::text;
 use super::translate::Translator;
-use super::turn::Turn;
 use crate::base::Sink;
-use crate::harness::child::{Secrets, env_files};
-use crate::harness::{Report, Request, Slot, Target, Update, mask, refuse};
+use crate::harness::child::{Secrets, env_files, json};
+use crate::harness::{Prompt, Report, Request, Slot, Target, Update, mask, refuse};
 use crate::log::{Cost, Event, Fact, Level, Record, Tokens, TurnEnd, Usage};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,6 +22,21 @@ pub enum Phase {
     Detached,
     Attaching,
     Open,
+}
+
+#[derive(Default)]
+pub struct Turn {
+    /// The id of the `session/prompt` request.
+    pub call: u64,
+    /// A prompt enters the log at the first sign that the agent took it. Until then it can be given back.
+    pub undelivered: Option<Prompt>,
+    /// The turn's first record, until that too.
+    pub started: Option<Record>,
+    /// ACP cannot add to a running prompt, so these follow it at once, within the same turn.
+    pub steering: VecDeque<Prompt>,
+    pub cancelled: bool,
+    /// Whether a message that came during it could not be read.
+    pub incomplete: bool,
 }
 
 pub struct Session {
@@ -87,7 +101,7 @@ impl Session {
     /// Logs what the agent has said outside a turn, which no reply will end.
     pub fn finish_output(&mut self) {
         self.translator.finish();
-        self.pass_on();
+        self.forward();
     }
 
     pub fn send(&self, mut update: Update) {
@@ -136,7 +150,7 @@ impl Session {
     }
 
     /// Sends on what the translator has produced.
-    pub fn pass_on(&mut self) {
+    pub fn forward(&mut self) {
         for update in self.translator.take() {
             match update {
                 Update::Record(record) => self.record(record),
@@ -155,8 +169,8 @@ impl Session {
         let replaying = self.replay.is_some();
         match kind {
             "config_option_update" | "current_mode_update" => self.configure(update),
-            "usage_update" => self.measure(update),
-            "session_info_update" => self.describe(update),
+            "usage_update" => self.update_usage(update),
+            "session_info_update" => self.update_info(update),
             // It says nothing of whether the agent has taken the prompt.
             "cursor_update" => self.translator.update(kind, update),
             // In a turn it is the echo of a prompt that the log has already.
@@ -169,18 +183,18 @@ impl Session {
                     self.deliver();
                 }
                 self.translator.update(kind, update);
-                self.pass_on();
+                self.forward();
             }
         }
     }
 
     /// Takes whichever of `configOptions`, `modes`, `models` and `currentModeId` are in `message`.
     pub fn configure(&mut self, message: &Value) {
-        self.settings.absorb(message);
+        self.settings.apply(message);
         self.settings.facts().into_iter().for_each(|fact| self.fact(fact));
     }
 
-    fn measure(&mut self, update: &Value) {
+    fn update_usage(&mut self, update: &Value) {
         let cost = update["cost"]["amount"].as_f64().zip(text(&update["cost"]["currency"]));
         self.usage.cost = cost.map(|(amount, currency)| Cost { amount, currency }).or(self.usage.cost.take());
         self.usage.used = update["used"].as_u64();
@@ -189,23 +203,23 @@ impl Session {
     }
 
     /// Adds the usage of one turn to the totals.
-    pub fn count(&mut self, usage: &Value) {
+    pub fn add_usage(&mut self, usage: &Value) {
         let Some(turn) = tokens(usage) else { return };
         let before = self.usage.tokens.unwrap_or_default();
-        self.total(Tokens {
+        self.set_tokens(Tokens {
             input: before.input.saturating_add(turn.input),
             output: before.output.saturating_add(turn.output),
             cached: before.cached.saturating_add(turn.cached),
         });
     }
 
-    fn total(&mut self, tokens: Tokens) {
+    fn set_tokens(&mut self, tokens: Tokens) {
         self.usage.tokens = Some(tokens);
         self.save(|log| log.change(|summary| summary.tokens = Some(tokens)));
         self.fact(Fact::Usage(self.usage.clone()));
     }
 
-    fn describe(&mut self, update: &Value) {
+    fn update_info(&mut self, update: &Value) {
         let renamed = self.log.as_ref().is_some_and(|log| log.summary.renamed);
         if let Some(title) = update.get("title").filter(|_| !renamed).map(text) {
             self.save(|log| log.change(|summary| summary.title.clone_from(&title)));
@@ -213,13 +227,13 @@ impl Session {
         }
         let extension = &update["_meta"]["dtui"];
         if let Some(tokens) = tokens(&extension["tokens"]) {
-            self.total(tokens);
+            self.set_tokens(tokens);
         }
         if extension["accepted"] == true {
             self.deliver();
         }
         self.translator.extension(extension);
-        self.pass_on();
+        self.forward();
     }
 
     /// Fails all that waits, including the opening of the session.
@@ -239,6 +253,54 @@ impl Session {
         for request in std::mem::take(&mut self.waiting) {
             refuse(&self.report, self.slot, request, "The session was closed.");
         }
+    }
+
+    /// Logs the running prompt, if it is not in the log yet.
+    pub fn deliver(&mut self) {
+        let Some(turn) = &mut self.turn else { return };
+        let Some(Prompt { id, text, images }) = turn.undelivered.take() else { return };
+        let started = turn.started.take();
+        self.translator.end_message();
+        self.forward();
+        started.into_iter().for_each(|started| self.record(started));
+        let text = text.into();
+        let seq = Some(self.translator.prompts.add(None));
+        self.record(Record { seq, ..Record::now(Event::User { prompt: Some(id), text, images }) });
+    }
+
+    /// Shows where a message could not be read, and keeps its turn from counting as completed.
+    pub fn skipped(&mut self, reason: &str) {
+        self.deliver();
+        self.translator.end_message();
+        self.forward();
+        self.record(Record::now(json::unreadable(reason)));
+        if let Some(turn) = &mut self.turn {
+            turn.incomplete = true;
+        }
+    }
+
+    pub fn end_turn(&mut self, reason: TurnEnd, error: Option<String>) {
+        self.deliver();
+        let Some(turn) = self.turn.take() else { return };
+        self.translator.finish();
+        self.forward();
+        turn.steering.into_iter().rev().for_each(|prompt| self.return_prompt(prompt, None));
+        let (reason, error) = match reason {
+            TurnEnd::Completed if turn.incomplete => (TurnEnd::Failed, Some(json::INCOMPLETE_TURN.into())),
+            _ => (reason, error),
+        };
+        self.record(Record::now(Event::TurnEnded { reason, error }));
+    }
+
+    pub fn return_prompt(&self, prompt: Prompt, reason: Option<String>) {
+        self.send(Update::Returned { prompt: prompt.id, reason });
+    }
+
+    /// Undoes a turn whose first prompt the agent never took.
+    pub fn retract(&mut self) -> Option<Prompt> {
+        let turn = self.turn.take_if(|turn| turn.started.is_some())?;
+        turn.steering.into_iter().rev().for_each(|prompt| self.return_prompt(prompt, None));
+        turn.undelivered
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{items, text};
+use super::fields::{items, text};
 use crate::base::fuzzy;
 use crate::harness::permission::Access;
 use crate::log::{Fact, Model};
@@ -26,12 +26,12 @@ pub struct Setting {
     description: Option<String>,
     category: String,
     pub value: Value,
-    choices: Vec<Alternative>,
+    choices: Vec<SettingValue>,
     /// The method and the parameter that set it, unless it is a config option.
     method: Option<(&'static str, &'static str)>,
 }
 
-struct Alternative {
+struct SettingValue {
     value: Value,
     name: String,
     description: Option<String>,
@@ -47,7 +47,7 @@ pub struct Change {
     pub governs_permissions: bool,
 }
 
-impl Alternative {
+impl SettingValue {
     fn parse(choice: &Value, key: &str, group: Option<String>) -> Option<Self> {
         let value = text(&choice[key])?;
         let name = text(&choice["name"]).unwrap_or_else(|| value.clone());
@@ -71,7 +71,7 @@ impl Alternative {
 
 impl Setting {
     fn option(option: &Value) -> Option<Self> {
-        let switch = |(value, name): (bool, &str)| Alternative {
+        let switch = |(value, name): (bool, &str)| SettingValue {
             value: value.into(),
             name: name.into(),
             description: None,
@@ -86,7 +86,7 @@ impl Setting {
                         entry["options"].as_array().map_or(std::slice::from_ref(entry), Vec::as_slice);
                     members
                         .iter()
-                        .filter_map(|choice| Alternative::parse(choice, "value", text(&entry["group"])))
+                        .filter_map(|choice| SettingValue::parse(choice, "value", text(&entry["group"])))
                 })
                 .collect(),
             _ => return None,
@@ -111,7 +111,7 @@ impl Setting {
         method: (&'static str, &'static str),
     ) -> Option<Self> {
         let choices =
-            choices.as_array()?.iter().filter_map(|choice| Alternative::parse(choice, key, None)).collect();
+            choices.as_array()?.iter().filter_map(|choice| SettingValue::parse(choice, key, None)).collect();
         let (id, name, category) = (category.into(), category.into(), category.into());
         Some(Self {
             id,
@@ -124,7 +124,7 @@ impl Setting {
         })
     }
 
-    fn current(&self) -> Option<&Alternative> {
+    fn current(&self) -> Option<&SettingValue> {
         self.choices.iter().find(|choice| choice.value == self.value)
     }
 
@@ -149,7 +149,7 @@ impl Setting {
     }
 
     /// The phrase that the user must type to pick `choice`, if it needs one.
-    fn consent(&self, choice: &Alternative) -> Option<String> {
+    fn consent(&self, choice: &SettingValue) -> Option<String> {
         if !self.governs_permissions() {
             return None;
         }
@@ -164,10 +164,10 @@ impl Setting {
     pub fn change(&self, wanted: &Value) -> Result<Change, String> {
         let name = wanted.as_str().map_or_else(|| wanted.to_string(), str::to_owned);
         let exact = self.choices.iter().find(|choice| choice.value == *wanted);
-        let Some(Alternative { value, .. }) =
+        let Some(SettingValue { value, .. }) =
             exact.or_else(|| self.choices.iter().find(|choice| choice.is_called(&name)))
         else {
-            let labels = || self.choices.iter().map(Alternative::label);
+            let labels = || self.choices.iter().map(SettingValue::label);
             let nearest = Some(fuzzy::nearest(&name, labels())).filter(|nearest| !nearest.is_empty());
             let advice = nearest.unwrap_or_else(|| labels().take(8).collect()).join(", ");
             return Err(format!("No {} \"{name}\"; try {advice}", self.name.to_lowercase()));
@@ -191,7 +191,7 @@ impl Setting {
 }
 
 impl Settings {
-    pub fn absorb(&mut self, message: &Value) {
+    pub fn apply(&mut self, message: &Value) {
         if let Some(options) = message["configOptions"].as_array() {
             self.options = options.iter().filter_map(Setting::option).collect();
         }
@@ -253,7 +253,7 @@ impl Settings {
     pub fn consent_for_approval(&self, option: &str) -> Option<String> {
         let mode = self.of(MODE)?;
         let word = option.strip_prefix("exit-plan-").and_then(|rest| rest.rsplit('-').next());
-        let is_meant = |choice: &&Alternative| {
+        let is_meant = |choice: &&SettingValue| {
             choice.value == option || word.is_some_and(|word| choice.label().starts_with(word))
         };
         mode.choices.iter().filter(is_meant).find_map(|choice| mode.consent(choice))
@@ -291,19 +291,19 @@ impl Settings {
         ]
     }
 
-    fn choices(&self, category: &str) -> impl Iterator<Item = &Alternative> {
+    fn choices(&self, category: &str) -> impl Iterator<Item = &SettingValue> {
         self.of(category).into_iter().flat_map(|setting| &setting.choices)
     }
 
     pub fn list_models(&self) -> Value {
-        let efforts: Vec<_> = self.choices(EFFORT).map(Alternative::label).collect();
-        let row = |model: &Alternative| json!({ "provider": model.group, "id": model.label(), "name": model.name, "efforts": efforts });
+        let efforts: Vec<_> = self.choices(EFFORT).map(SettingValue::label).collect();
+        let row = |model: &SettingValue| json!({ "provider": model.group, "id": model.label(), "name": model.name, "efforts": efforts });
         json!({ "models": self.choices(MODEL).map(row).collect::<Value>(), "becomes_default": false })
     }
 
     pub fn list_modes(&self) -> Value {
         let Some(setting) = self.of(MODE) else { return json!([]) };
-        let row = |mode: &Alternative| {
+        let row = |mode: &SettingValue| {
             let consent = setting.consent(mode);
             json!({ "name": mode.label(), "title": mode.name, "description": mode.description, "consent": consent })
         };
@@ -313,7 +313,7 @@ impl Settings {
     pub fn list_others(&self) -> Value {
         let row = |setting: &Setting| {
             let Setting { id, name, description, value, choices, .. } = setting;
-            let choice = |choice: &Alternative| json!({ "value": choice.value, "name": choice.name, "consent": setting.consent(choice) });
+            let choice = |choice: &SettingValue| json!({ "value": choice.value, "name": choice.name, "consent": setting.consent(choice) });
             let choices: Value = choices.iter().map(choice).collect();
             json!({ "id": id, "name": name, "description": description, "value": value, "choices": choices })
         };

@@ -8,24 +8,33 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use tokio::io::AsyncReadExt;
 use tokio::process::{ChildStdout, Command};
-use tokio::sync::mpsc::UnboundedSender;
 use tokio::sync::oneshot;
 
 use super::calls::keep_end;
-use super::client::{Client, Job};
+use super::fields::{items, text};
 use super::rpc::{CANCELLED, Failure, INTERNAL, INVALID_PARAMS, NOT_FOUND, Rpc, UNKNOWN_METHOD};
-use super::{items, text};
-use crate::base::system;
+use crate::base::{Sink, system};
 use crate::harness::Slot;
 use crate::harness::child::Child;
 
 const MOST_TERMINALS: usize = 64;
-const MOST_OUTPUT: usize = 1 << 20;
+pub const MOST_OUTPUT: usize = 1 << 20;
 /// How long to go on reading after the command has exited, since what it left running may hold the pipe open.
 const DRAIN: Duration = Duration::from_millis(100);
 
-#[derive(Default)]
-pub struct Terminals(HashMap<String, Terminal>);
+pub struct Terminals {
+    open: HashMap<String, Terminal>,
+    output: Sink<Output>,
+}
+
+/// More output of a terminal, or how its command ended.
+pub struct Output {
+    pub terminal: String,
+    pub text: String,
+    pub status: Option<ExitStatus>,
+    /// The next piece is read only once this one is dropped, so that a flood cannot pile up.
+    _taken: oneshot::Sender<()>,
+}
 
 struct Terminal {
     slot: Slot,
@@ -40,7 +49,7 @@ struct Terminal {
 }
 
 impl Terminal {
-    fn release(self, rpc: &Rpc) {
+    fn release<C>(self, rpc: &Rpc<C>) {
         self.waiters
             .iter()
             .for_each(|id| rpc.respond(id, Err(Failure::new(CANCELLED, "The terminal was released."))));
@@ -48,31 +57,35 @@ impl Terminal {
 }
 
 impl Terminals {
-    pub fn release_all(&mut self, slot: Slot, rpc: &Rpc) {
-        self.0
+    pub fn new(output: Sink<Output>) -> Self {
+        Self { open: HashMap::new(), output }
+    }
+
+    pub fn kill_all(&mut self) {
+        self.open.clear();
+    }
+
+    pub fn release_all<C>(&mut self, slot: Slot, rpc: &Rpc<C>) {
+        self.open
             .extract_if(|_, terminal| terminal.slot == slot)
             .for_each(|(_, terminal)| terminal.release(rpc));
     }
 
     /// Forgets a `wait_for_exit` request, and says whether it was one.
     pub fn stop_waiting(&mut self, request: &Value) -> bool {
-        self.0.values_mut().any(|terminal| terminal.waiters.extract_if(.., |id| id == request).count() > 0)
+        self.open.values_mut().any(|terminal| terminal.waiters.extract_if(.., |id| id == request).count() > 0)
     }
-}
 
-impl Client {
-    pub fn terminal(
+    /// Serves any method but `terminal/create`. `None` means that it is answered later.
+    pub fn serve<C>(
         &mut self,
-        slot: Slot,
         method: &str,
         request: &Value,
         params: &Value,
+        rpc: &Rpc<C>,
     ) -> Result<Option<Value>, Failure> {
-        if method == "terminal/create" {
-            return self.create_terminal(slot, params).map(|id| Some(json!({ "terminalId": id })));
-        }
         let id = params["terminalId"].as_str().unwrap_or_default();
-        let terminal = self.terminals.0.get_mut(id).ok_or(Failure::new(NOT_FOUND, "no such terminal"))?;
+        let terminal = self.open.get_mut(id).ok_or(Failure::new(NOT_FOUND, "no such terminal"))?;
         match method {
             "terminal/output" => {
                 return Ok(Some(
@@ -84,21 +97,19 @@ impl Client {
                 return Ok(terminal.exit.clone());
             }
             "terminal/kill" => terminal.alive = None,
-            "terminal/release" => {
-                self.terminals.0.remove(id).into_iter().for_each(|terminal| terminal.release(&self.rpc))
-            }
+            "terminal/release" => self.open.remove(id).into_iter().for_each(|terminal| terminal.release(rpc)),
             _ => return Err(Failure::new(UNKNOWN_METHOD, format!("dtui does not offer {method}"))),
         }
         Ok(Some(json!({})))
     }
 
-    fn create_terminal(&mut self, slot: Slot, params: &Value) -> Result<String, Failure> {
-        if self.terminals.0.len() >= MOST_TERMINALS {
+    pub fn create(&mut self, slot: Slot, cwd: &Path, params: &Value) -> Result<Value, Failure> {
+        if self.open.len() >= MOST_TERMINALS {
             return Err(Failure::new(INTERNAL, format!("{MOST_TERMINALS} terminals are open; release one")));
         }
         let program =
             text(&params["command"]).ok_or(Failure::new(INVALID_PARAMS, "command must be a string"))?;
-        let (child, output) = spawn(&program, params, &self.session(slot).cwd)
+        let (child, output) = spawn(&program, params, cwd)
             .map_err(|error| Failure::new(INTERNAL, format!("cannot run {program}: {error}")))?;
         let (id, (alive, killed)) = (uuid::Uuid::new_v4().to_string(), oneshot::channel());
         let limit = params["outputByteLimit"]
@@ -113,30 +124,22 @@ impl Client {
             waiters: Vec::new(),
             alive: Some(alive),
         };
-        self.terminals.0.insert(id.clone(), terminal);
-        tokio::spawn(follow(Feed { id: id.clone(), client: self.later.clone() }, child, output, killed));
-        Ok(id)
+        self.open.insert(id.clone(), terminal);
+        tokio::spawn(follow(Feed { id: id.clone(), output: self.output.clone() }, child, output, killed));
+        Ok(json!({ "terminalId": id }))
     }
 
-    fn terminal_changed(&mut self, id: &str, more: &str, status: Option<ExitStatus>) {
-        let Some(terminal) = self.terminals.0.get_mut(id) else { return };
-        terminal.output.push_str(more);
+    /// Keeps `output`, and returns the session whose terminal it is from.
+    pub fn record<C>(&mut self, output: &Output, rpc: &Rpc<C>) -> Option<Slot> {
+        let terminal = self.open.get_mut(&output.terminal)?;
+        terminal.output.push_str(&output.text);
         terminal.truncated |= keep_end(&mut terminal.output, terminal.limit);
-        if let Some(status) = status {
+        if let Some(status) = output.status {
             let signal = system::ending_signal(status).map(|(_, name)| name);
             let exit = terminal.exit.insert(json!({ "exitCode": status.code(), "signal": signal }));
-            terminal.waiters.drain(..).for_each(|id| self.rpc.respond(&id, Ok(exit.clone())));
+            terminal.waiters.drain(..).for_each(|id| rpc.respond(&id, Ok(exit.clone())));
         }
-        if let Some(session) = self.sessions.get_mut(&terminal.slot)
-            && let Some(update) = session.translator.calls.terminal_changed(
-                id,
-                more,
-                status.and_then(|status| status.code()),
-                MOST_OUTPUT,
-            )
-        {
-            session.send(update);
-        }
+        Some(terminal.slot)
     }
 }
 
@@ -158,17 +161,13 @@ fn spawn(program: &str, params: &Value, cwd: &Path) -> std::io::Result<(Child, C
 
 struct Feed {
     id: String,
-    client: UnboundedSender<Job>,
+    output: Sink<Output>,
 }
 
 impl Feed {
-    /// Returns once the client has taken it, so that a flood cannot pile up in the channel.
-    async fn send(&self, more: String, status: Option<ExitStatus>) {
-        let (id, (taken, wait)) = (self.id.clone(), oneshot::channel::<()>());
-        drop(self.client.send(Box::new(move |client| {
-            client.terminal_changed(&id, &more, status);
-            drop(taken);
-        })));
+    async fn send(&self, text: String, status: Option<ExitStatus>) {
+        let (_taken, wait) = oneshot::channel();
+        self.output.send(Output { terminal: self.id.clone(), text, status, _taken });
         drop(wait.await);
     }
 

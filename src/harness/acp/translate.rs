@@ -4,8 +4,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::calls::Calls;
+use super::fields::{block_text, items, text};
 use super::prompts::Prompts;
-use super::{items, text};
 use crate::harness::Update;
 use crate::harness::child::Secrets;
 use crate::log::{
@@ -65,7 +65,7 @@ impl Translator {
                 let level = Level::deserialize(&update["severity"]).unwrap_or_default();
                 let parts: Vec<_> =
                     [&update["title"], &update["description"]].into_iter().filter_map(text).collect();
-                self.settle();
+                self.end_message();
                 self.log(Event::Notice { level, text: parts.join(": ").into() });
             }
             _ => {}
@@ -98,7 +98,7 @@ impl Translator {
         // Agents that give no ids replay each message as one chunk.
         let continues = if message.is_some() { message == self.message } else { is_image };
         if self.user.is_none() || !continues {
-            self.settle();
+            self.end_message();
         }
         self.message = message;
         let (words, images) = self.user.get_or_insert_default();
@@ -117,7 +117,7 @@ impl Translator {
             return;
         }
         if self.user.is_some() || (!self.answer.is_empty() && message != self.message) {
-            self.settle();
+            self.end_message();
         }
         self.message = message;
         self.answer.push_str(&chunk);
@@ -130,7 +130,7 @@ impl Translator {
             return;
         }
         if self.user.is_some() || !self.answer.is_empty() {
-            self.settle();
+            self.end_message();
         }
         self.reasoning.push_str(&chunk);
         self.out.push(Update::Live(Live::Reasoning(chunk)));
@@ -138,13 +138,13 @@ impl Translator {
 
     pub fn call(&mut self, update: &Value) {
         if !self.calls.knows(update) {
-            self.settle();
+            self.end_message();
         }
         self.out.extend(self.calls.upsert(update));
     }
 
     /// Ends the message that is streaming.
-    pub fn settle(&mut self) {
+    pub fn end_message(&mut self) {
         if let Some((words, images)) = self.user.take() {
             if INJECTED.iter().any(|start| words.starts_with(start)) {
                 self.log(Event::Context { source: "agent".into(), summary: None, text: words.into() });
@@ -163,7 +163,7 @@ impl Translator {
 
     /// Ends a turn or a replay: nothing is left streaming or running.
     pub fn finish(&mut self) {
-        self.settle();
+        self.end_message();
         self.out.extend(self.calls.finish());
     }
 }
@@ -180,18 +180,6 @@ pub fn is_readable(params: &Value) -> bool {
             Some("tool_call" | "tool_call_update") => text(&update["toolCallId"]).is_some(),
             kind => kind.is_some(),
         }
-}
-
-/// A content block as text. What a terminal cannot show is named instead.
-pub fn block_text(block: &Value) -> String {
-    let resource = &block["resource"];
-    let named = [&block["uri"], &resource["uri"], &block["mimeType"]].into_iter().find_map(text);
-    match (text(&block["text"]).or_else(|| text(&resource["text"])), block["type"].as_str(), named) {
-        (Some(text), ..) => text,
-        (_, Some("resource_link"), Some(uri)) => format!("<{uri}>"),
-        (_, Some(kind), Some(name)) => format!("[{kind}: {name}]"),
-        _ => String::new(),
-    }
 }
 
 fn todo(entry: &Value) -> Option<Todo> {

@@ -1,112 +1,41 @@
-//! A prompt, from being sent to the end of its turn.
+//! A prompt, from being sent to the end of its turn, and the sign-in that it may need first.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::client::Client;
-use super::rpc::{AUTH_REQUIRED, CANCELLED, Cause, Failure, Outcome};
-use super::session::Session;
-use crate::harness::child::json;
-use crate::harness::{Prompt, Request, Slot, Update};
-use crate::log::{Event, Level, Record, TurnEnd};
+use super::auth;
+use super::client::{Client, ProcessState, StopReason};
+use super::fields::{items, text};
+use super::rpc::{AUTH_REQUIRED, CANCELLED, Cause, Failure, RpcResult};
+use super::session::Turn;
+use crate::harness::{Login, Prompt, Request, Slot, Update};
+use crate::log::{Answer, Ask, Event, Level, Record, TurnEnd};
 
 /// How long a cancelled turn may take to end before the user gets the session back anyway.
 const CANCEL_GRACE: Duration = Duration::from_secs(3);
-
-pub struct Turn {
-    /// The id of the `session/prompt` request.
-    call: u64,
-    /// A prompt enters the log at the first sign that the agent took it. Until then it can be given back.
-    undelivered: Option<Prompt>,
-    /// The turn's first record, until that too.
-    started: Option<Record>,
-    /// ACP cannot add to a running prompt, so these follow it at once, within the same turn.
-    steering: VecDeque<Prompt>,
-    pub cancelled: bool,
-    /// Whether a message that came during it could not be read.
-    incomplete: bool,
-}
-
-impl Session {
-    /// Logs the running prompt, if it is not in the log yet.
-    pub fn deliver(&mut self) {
-        let Some(turn) = &mut self.turn else { return };
-        let Some(Prompt { id, text, images }) = turn.undelivered.take() else { return };
-        let started = turn.started.take();
-        self.translator.settle();
-        self.pass_on();
-        started.into_iter().for_each(|started| self.record(started));
-        let text = text.into();
-        let seq = Some(self.translator.prompts.add(None));
-        self.record(Record { seq, ..Record::now(Event::User { prompt: Some(id), text, images }) });
-    }
-
-    /// Shows where a message could not be read, and keeps its turn from counting as completed.
-    pub fn skipped(&mut self, reason: &str) {
-        self.deliver();
-        self.translator.settle();
-        self.pass_on();
-        self.record(Record::now(json::unreadable(reason)));
-        if let Some(turn) = &mut self.turn {
-            turn.incomplete = true;
-        }
-    }
-
-    pub fn end_turn(&mut self, reason: TurnEnd, error: Option<String>) {
-        self.deliver();
-        let Some(turn) = self.turn.take() else { return };
-        self.translator.finish();
-        self.pass_on();
-        turn.steering.into_iter().rev().for_each(|prompt| self.give_back(prompt, None));
-        let (reason, error) = match reason {
-            TurnEnd::Completed if turn.incomplete => (TurnEnd::Failed, Some(json::INCOMPLETE_TURN.into())),
-            _ => (reason, error),
-        };
-        self.record(Record::now(Event::TurnEnded { reason, error }));
-    }
-
-    fn give_back(&self, prompt: Prompt, reason: Option<String>) {
-        self.send(Update::Returned { prompt: prompt.id, reason });
-    }
-
-    /// Undoes a turn whose first prompt the agent never took.
-    fn retract(&mut self) -> Option<Prompt> {
-        let turn = self.turn.take_if(|turn| turn.started.is_some())?;
-        turn.steering.into_iter().rev().for_each(|prompt| self.give_back(prompt, None));
-        turn.undelivered
-    }
-}
+const NOT_SIGNED_IN: &str = "You are not signed in.";
 
 impl Client {
     pub fn prompt(&mut self, slot: Slot, prompt: Prompt) {
         let (title, takes_images) = (self.title(), self.can("/promptCapabilities/image"));
         let session = self.session(slot);
         if !prompt.images.is_empty() && !takes_images {
-            return session.give_back(prompt, Some(format!("{title} does not take images.")));
+            return session.return_prompt(prompt, Some(format!("{title} does not take images.")));
         }
         if let Some(reason) = session.blocked.clone() {
-            return session.give_back(prompt, Some(reason));
+            return session.return_prompt(prompt, Some(reason));
         }
         if session.stopping {
             let reason =
                 format!("{title} is still stopping the last turn. Send this again, or restart the agent.");
-            return session.give_back(prompt, Some(reason));
+            return session.return_prompt(prompt, Some(reason));
         }
         match &mut session.turn {
             Some(turn) => turn.steering.push_back(prompt),
             None => {
                 let started = Some(Record::now(Event::TurnStarted));
-                let steering = VecDeque::new();
-                session.turn = Some(Turn {
-                    call: 0,
-                    undelivered: None,
-                    started,
-                    steering,
-                    cancelled: false,
-                    incomplete: false,
-                });
+                session.turn = Some(Turn { started, ..Turn::default() });
                 self.send_prompt(slot, prompt);
             }
         }
@@ -127,13 +56,13 @@ impl Client {
         }
     }
 
-    fn prompted(&mut self, slot: Slot, outcome: Outcome) {
-        self.withdraw(|ask| ask.slot == slot);
+    fn prompted(&mut self, slot: Slot, outcome: RpcResult) {
+        self.withdraw(Some(slot));
         let Some(session) = self.sessions.get_mut(&slot) else { return };
         let Some(&Turn { call, cancelled, .. }) = session.turn.as_ref() else { return };
         match outcome {
             Ok(reply) => self.stopped(slot, &reply, cancelled),
-            Err(Failure { cause: Cause::Silence, .. }) => {
+            Err(Failure { cause: Cause::Timeout, .. }) => {
                 session.end_turn(TurnEnd::Cancelled, None);
                 session.stopping = true;
                 self.rpc.expect(call, move |client, _| {
@@ -148,7 +77,7 @@ impl Client {
                     && let Some(prompt) = session.retract()
                 {
                     return match cause {
-                        Cause::Unsent => session.give_back(prompt, Some(message)),
+                        Cause::Unsent => session.return_prompt(prompt, Some(message)),
                         _ => self.sign_in_and_send(slot, prompt, message),
                     };
                 }
@@ -162,7 +91,7 @@ impl Client {
     fn stopped(&mut self, slot: Slot, reply: &Value, cancelled: bool) {
         let session = self.session(slot);
         session.deliver();
-        session.count(&reply["usage"]);
+        session.add_usage(&reply["usage"]);
         let failure = match reply["stopReason"].as_str().unwrap_or_default() {
             stop if cancelled || stop == "cancelled" => return session.end_turn(TurnEnd::Cancelled, None),
             "max_tokens" => "The answer reached the model's limit of tokens.",
@@ -175,7 +104,7 @@ impl Client {
                 };
             }
         };
-        let detail = super::text(&reply["_meta"]["dtui"]["reason"]);
+        let detail = text(&reply["_meta"]["dtui"]["reason"]);
         session.end_turn(TurnEnd::Failed, Some(detail.unwrap_or_else(|| failure.into())));
     }
 
@@ -186,9 +115,9 @@ impl Client {
                 Ok(()) => {
                     session.note(Level::Success, "Signed in.");
                     session.waiting.push_front(Request::Prompt { prompt, steer: false });
-                    client.proceed(slot);
+                    client.serve_waiting(slot);
                 }
-                Err(reason) => session.give_back(prompt, Some(reason)),
+                Err(reason) => session.return_prompt(prompt, Some(reason)),
             }
         });
     }
@@ -197,7 +126,7 @@ impl Client {
         let Some(session) = self.sessions.get_mut(&slot) else { return };
         for request in std::mem::take(&mut session.waiting) {
             match request {
-                Request::Prompt { prompt, .. } => session.give_back(prompt, None),
+                Request::Prompt { prompt, .. } => session.return_prompt(prompt, None),
                 request => session.waiting.push_back(request),
             }
         }
@@ -209,6 +138,59 @@ impl Client {
         if let Some(call) = session.signing_in {
             self.rpc.limit(call, Duration::ZERO);
         }
-        self.withdraw(|ask| ask.slot == slot);
+        self.withdraw(Some(slot));
+    }
+
+    /// `then` gets `reason` back if there is no way to sign in.
+    pub fn sign_in(
+        &mut self,
+        slot: Slot,
+        reason: String,
+        then: impl FnOnce(&mut Self, Result<(), String>) + 'static,
+    ) {
+        let methods = items(&self.agent["authMethods"]).to_vec();
+        if methods.is_empty() {
+            return then(self, Err(reason));
+        }
+        let kind = auth::question(&self.title(), &methods);
+        let update = |id| Update::Asked(Ask { id, kind });
+        self.asks.ask(slot, update, move |client, answer| match auth::chosen(&methods, answer) {
+            None => then(client, Err(NOT_SIGNED_IN.into())),
+            Some(method) if method["type"] == "terminal" => client.run_login(slot, method, then),
+            Some(method) => {
+                client.session(slot).note(Level::Info, &format!("Signing in: {}", auth::label(method)));
+                let params = json!({ "methodId": method["id"] });
+                let call = client.rpc.call("authenticate", params, |client, outcome| {
+                    let result = outcome.map_err(|failure| format!("Signing in failed: {}", failure.message));
+                    then(client, result.map(drop));
+                });
+                client.session(slot).signing_in = Some(call);
+            }
+        });
+    }
+
+    fn run_login(
+        &mut self,
+        slot: Slot,
+        method: &Value,
+        then: impl FnOnce(&mut Self, Result<(), String>) + 'static,
+    ) {
+        let command = (self.program)(&self.launch, &self.report);
+        let login =
+            match command.and_then(|command| auth::login(&command, self.launch.spec.env.clone(), method)) {
+                Ok(login) => login,
+                Err(reason) => return then(self, Err(reason)),
+            };
+        let update = |ask| Update::Login(Login { ask, ..login });
+        self.asks.ask(slot, update, move |client, answer| match answer {
+            Some(Answer::Choice(_)) => {
+                // What `then` asks for waits for the new process.
+                client.state = ProcessState::Starting;
+                client.stop = Some(StopReason::Restart);
+                then(client, Ok(()));
+            }
+            Some(Answer::Dismissed(reason)) => then(client, Err(format!("Signing in failed: {reason}"))),
+            _ => then(client, Err(NOT_SIGNED_IN.into())),
+        });
     }
 }

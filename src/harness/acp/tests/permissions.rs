@@ -79,7 +79,7 @@ fn modes_without_a_sandbox_or_approvals_need_consent_and_so_do_unknown_ones() {
     let guarded = |modes: &str| {
         let modes: Value = modes.split(' ').map(|id| json!({ "id": id })).collect();
         let mut settings = Settings::default();
-        settings.absorb(&json!({ "modes": { "availableModes": modes } }));
+        settings.apply(&json!({ "modes": { "availableModes": modes } }));
         let rows = json!(settings.list_modes());
         let phrases = rows.as_array().unwrap().iter().filter_map(|row| row["consent"].as_str());
         phrases.collect::<Vec<_>>().join(", ")
