@@ -11,10 +11,11 @@ use serde_json::{Value, json};
 use super::endpoint::{Endpoint, ProjectEnv};
 use super::facts::{items, text};
 use super::gateway::Gateway;
+use super::launch;
 use super::process::{NoStart, Process};
 use super::queries::models::{self, Credential};
 use super::queries::{self, plugins};
-use super::{Shared, launch};
+use super::shared::Shared;
 use crate::base::{Sink, system};
 use crate::harness::{AgentSpec, Finding, Launch, Report};
 

@@ -1,6 +1,6 @@
 //! dsh's durable events in dtui's words. The wire and the stored log hold the same lines.
 //!
-//! [`parse`] needs no context, so a log can be read from its end; [`Pairing`] then runs forwards.
+//! [`parse`] needs no context, so a log can be read from its end; [`TurnState`] then runs forwards.
 //! Fields that are not named here, such as every request's tool schemas, are skipped without being built.
 
 use std::collections::HashMap;
@@ -16,7 +16,7 @@ use super::tools::{self, Ended, Started};
 use crate::harness::child::{Secrets, json};
 use crate::log::{Event, Image, Level, Record, Text, Tokens, ToolCall, Topic, TurnEnd};
 
-pub struct Durable {
+pub struct LogEvent {
     pub seq: u64,
     pub time: u64,
     /// The length of its line.
@@ -24,7 +24,7 @@ pub struct Durable {
     pub kind: Kind,
 }
 
-impl Durable {
+impl LogEvent {
     /// Stands for something of which not even the place in the log could be read.
     pub fn unreadable(reason: impl ToString) -> Self {
         Self { seq: 0, time: crate::base::clock::now(), bytes: 0, kind: Kind::Unreadable(reason.to_string()) }
@@ -166,11 +166,11 @@ impl From<Usage> for Tokens {
 }
 
 /// `None` if `line` is blank, or the header of a stored log. An event of an unknown type is [`Kind::Ignored`].
-pub fn parse(line: &str, keys: &Secrets) -> Option<Durable> {
+pub fn parse(line: &str, keys: &Secrets) -> Option<LogEvent> {
     let Envelope { kind, seq, time, data, surface_op } = match serde_json::from_str(line) {
         Ok(envelope) => envelope,
         Err(_) if line.trim().is_empty() => return None,
-        Err(error) => return Some(Durable::unreadable(json::fault(&error))),
+        Err(error) => return Some(LogEvent::unreadable(json::fault(&error))),
     };
     let (seq, data) = (seq?, data.map_or("null", RawValue::get));
     let masked = match kind {
@@ -181,7 +181,7 @@ pub fn parse(line: &str, keys: &Secrets) -> Option<Durable> {
     let rewrite = surface_op.is_some_and(|operation| operation != "append");
     let kind = translate(kind, masked.as_deref().unwrap_or(data), rewrite)
         .unwrap_or_else(|error| Kind::Unreadable(format!("{kind}: {}", json::fault(&error))));
-    Some(Durable { seq, time, bytes: line.len(), kind })
+    Some(LogEvent { seq, time, bytes: line.len(), kind })
 }
 
 fn translate(kind: &str, json: &str, rewrite: bool) -> serde_json::Result<Kind> {
@@ -324,7 +324,7 @@ fn activity(topic: Topic, key: &str, text: String) -> Event {
 
 /// Joins each result to the call that it ends.
 #[derive(Default)]
-pub struct Pairing {
+pub struct TurnState {
     /// Each running call, as it is shown and as it was made.
     running: HashMap<String, (Arc<ToolCall>, Started)>,
     pub in_turn: bool,
@@ -333,7 +333,7 @@ pub struct Pairing {
     incomplete: bool,
 }
 
-impl Pairing {
+impl TurnState {
     /// Forgets the turn's calls, and says whether there was a turn.
     pub fn end_turn(&mut self) -> bool {
         self.running.clear();
@@ -351,7 +351,7 @@ impl Pairing {
         self.running.get(id).is_some_and(|(_, started)| !started.background).then_some(id)
     }
 
-    pub fn feed(&mut self, Durable { seq, time, kind, .. }: Durable, mut emit: impl FnMut(Record)) {
+    pub fn feed(&mut self, LogEvent { seq, time, kind, .. }: LogEvent, mut emit: impl FnMut(Record)) {
         let mut emit = |event| emit(Record { seq: Some(seq), time, event });
         match kind {
             Kind::Unreadable(reason) => {
@@ -415,9 +415,9 @@ mod tests {
     fn events(middle: &str) -> Vec<Event> {
         let start = r#"{"type":"turn/start","seq":1,"time":1,"data":{}}"#;
         let end = r#"{"type":"turn/end","seq":3,"time":1,"data":{"reason":{"kind":"completed"}}}"#;
-        let (mut pairing, mut events) = (Pairing::default(), Vec::new());
+        let (mut turn_state, mut events) = (TurnState::default(), Vec::new());
         for event in [start, middle, end].iter().filter_map(|line| parse(line, &Secrets::default())) {
-            pairing.feed(event, |record| events.push(record.event));
+            turn_state.feed(event, |record| events.push(record.event));
         }
         events
     }

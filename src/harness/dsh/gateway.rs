@@ -217,7 +217,7 @@ impl Gateway {
         Subscription(self.clone(), self.register(|routes, id| drop(routes.listeners.insert(id, sink))))
     }
 
-    /// Settles a waterfall. One that was withdrawn meanwhile needs no answer, so failure is ignored.
+    /// Answers a waterfall. One that was withdrawn meanwhile needs no answer, so failure is ignored.
     pub fn answer(&self, event_id: &str, outcome: Value) {
         let client_id = self.0.routes.lock().client_id.clone();
         drop(self.request(

@@ -8,8 +8,8 @@ use serde_json::Value;
 use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::task::JoinSet;
 
-use super::Shared;
 use super::endpoint::Endpoint;
+use super::shared::Shared;
 use super::supervisor::{self, Order};
 use crate::base::Sink;
 use crate::harness::{Report, Slot};

@@ -6,9 +6,9 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Shared;
 use super::gateway::{self, Gateway};
 use super::launch::{Runtime, Setup, is_supported};
+use super::shared::Shared;
 use crate::base::system;
 use crate::harness::Report;
 use crate::harness::child::{Line, Peer};

@@ -7,23 +7,15 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::gateway::{Broadcast, Gateway};
+use super::launch;
 use super::process::{NoStart, Process};
-use super::{Shared, launch};
+use super::shared::{Link, Shared};
 use crate::base::Sink;
 use crate::harness::Status;
 
 /// How many deaths within [`DEATH_WINDOW`] are followed by a restart.
 const RESTARTS: usize = 3;
 const DEATH_WINDOW: Duration = Duration::from_secs(300);
-
-/// The state of the process, as sessions and queries see it.
-#[derive(Clone)]
-pub enum Link {
-    /// On its way, with what became of the previous process if that was not asked to stop.
-    Waiting(Option<String>),
-    Up(Gateway),
-    Down(String),
-}
 
 /// Asks for a new process. `reply` learns whether it became ready.
 pub struct Order {

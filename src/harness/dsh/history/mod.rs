@@ -10,8 +10,8 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use self::frames::Frames;
-use super::blocking;
-use super::events::{self, Durable, Kind, Pairing};
+use super::blocking::blocking;
+use super::events::{self, Kind, LogEvent, TurnState};
 use super::folder::Folder;
 use super::gateway::Gateway;
 use crate::harness::child::{Secrets, env_files};
@@ -29,7 +29,7 @@ pub struct History {
     keys: Secrets,
     project: PathBuf,
     /// Events older than any page given so far, oldest first.
-    held: VecDeque<Durable>,
+    held: VecDeque<LogEvent>,
     /// An event weighs one, and one more for each 4 KiB.
     weight: usize,
     wanted: usize,
@@ -46,7 +46,7 @@ enum Source {
 pub struct Page {
     pub records: Vec<Record>,
     /// What is still running at the end of the page.
-    pub pairing: Pairing,
+    pub turn_state: TurnState,
 }
 
 /// Events as dsh sends them in bulk.
@@ -63,7 +63,7 @@ struct Wrapped {
 }
 
 impl Batch {
-    pub fn events(&self, keys: &Secrets) -> Vec<Durable> {
+    pub fn events(&self, keys: &Secrets) -> Vec<LogEvent> {
         self.records.iter().filter_map(|record| events::parse(record.event.get(), keys)).collect()
     }
 }
@@ -108,12 +108,12 @@ impl History {
     pub async fn page(mut self) -> Result<(Self, Page), String> {
         loop {
             if let Some(events) = self.cut() {
-                let mut page = Page { records: Vec::new(), pairing: Pairing::default() };
+                let mut page = Page { records: Vec::new(), turn_state: TurnState::default() };
                 // Earlier pages are not read yet. Where one moved the folder, each result says where it was.
-                page.pairing.folder = Folder::of(&self.project);
+                page.turn_state.folder = Folder::of(&self.project);
                 events
                     .into_iter()
-                    .for_each(|event| page.pairing.feed(event, |record| page.records.push(record)));
+                    .for_each(|event| page.turn_state.feed(event, |record| page.records.push(record)));
                 return Ok((self, page));
             }
             if let Source::Remote { gateway, address, through, before } = &self.source {
@@ -155,7 +155,7 @@ impl History {
         }
     }
 
-    fn add(&mut self, older: Vec<Durable>) {
+    fn add(&mut self, older: Vec<LogEvent>) {
         self.newest = self.newest.or(older.last().map(|event| event.seq));
         for event in older.into_iter().rev().filter(|event| !matches!(event.kind, Kind::Ignored)) {
             self.weight += 1 + (event.bytes >> 12);
@@ -163,9 +163,9 @@ impl History {
         }
     }
 
-    fn cut(&mut self) -> Option<VecDeque<Durable>> {
+    fn cut(&mut self) -> Option<VecDeque<LogEvent>> {
         let is_boundary =
-            |event: &Durable| matches!(event.kind, Kind::StepStarted | Kind::Plain(Event::TurnStarted));
+            |event: &LogEvent| matches!(event.kind, Kind::StepStarted | Kind::Plain(Event::TurnStarted));
         let start = match self.source {
             Source::Exhausted => 0,
             _ if self.weight < self.wanted => return None,
@@ -219,9 +219,9 @@ mod tests {
                 .map(|lines| zstd::encode_all(lines.concat().as_bytes(), 1).unwrap());
             let file = tempfile::NamedTempFile::new().unwrap();
             std::fs::write(file.path(), frames.collect::<Vec<_>>().concat()).unwrap();
-            let (mut pairing, mut forwards) = (Pairing::default(), Vec::new());
+            let (mut turn_state, mut forwards) = (TurnState::default(), Vec::new());
             for line in &lines {
-                pairing
+                turn_state
                     .feed(events::parse(line, &Secrets::default()).unwrap(), |record| forwards.push(record));
             }
 
@@ -252,8 +252,8 @@ mod tests {
         std::fs::write(file.path(), bytes).unwrap();
         let mut history = History::stored(file.path(), Secrets::default())?;
         history.read_frames().map_err(|error| error.to_string())?;
-        let (mut pairing, mut records) = (Pairing::default(), Vec::new());
-        history.held.into_iter().for_each(|event| pairing.feed(event, |record| records.push(record)));
+        let (mut turn_state, mut records) = (TurnState::default(), Vec::new());
+        history.held.into_iter().for_each(|event| turn_state.feed(event, |record| records.push(record)));
         Ok(records)
     }
 

@@ -38,6 +38,8 @@ pub struct Setup {
 impl Setup {
     /// Writes what dsh needs into `home`.
     pub fn prepare(launch: &Launch, home: &Path, endpoint: &Endpoint) -> anyhow::Result<Self> {
+        // Node would replace the bytes of its arguments and variables that are not Unicode.
+        overlay::text(home)?;
         let bridge = profile::prepare(&home.join("profiles").join(PROFILE), &launch.spec.bundles)?;
         let mut overlays = Vec::new();
         let mut write_overlay = |patches: Value| {
@@ -54,7 +56,7 @@ impl Setup {
         for patch in launch.spec.patches.iter().chain(&launch.patches) {
             let patch = launch.resolve(patch);
             ensure!(patch.is_file(), "cannot find the overlay {}", patch.display());
-            patches.push(patch);
+            patches.push(overlay::text(&patch)?.into());
         }
         let key_name = if endpoint.url.is_some() && endpoint.key.is_some() { PROJECT_KEY } else { KEY };
         if let Some(url) = &endpoint.url {
@@ -119,7 +121,7 @@ pub fn is_same_process(one: &Launch, other: &Launch) -> bool {
 
 /// dsh's own folder, shared with `dsh web`.
 pub fn home(launch: &Launch) -> PathBuf {
-    launch.resolve(launch.variable("DSH_HOME").as_deref().unwrap_or("~/.dsh").as_ref())
+    launch.resolve(launch.variable_os("DSH_HOME").unwrap_or("~/.dsh".into()).as_ref())
 }
 
 /// Where sessions are stored, unless an overlay moves them.

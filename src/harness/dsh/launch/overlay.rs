@@ -58,7 +58,7 @@ pub fn patches(launch: &Launch) -> anyhow::Result<Value> {
     Ok(patches)
 }
 
-fn text(path: &std::path::Path) -> anyhow::Result<String> {
+pub fn text(path: &std::path::Path) -> anyhow::Result<String> {
     crate::harness::path_text(path).map(str::to_owned).map_err(anyhow::Error::msg)
 }
 

@@ -10,10 +10,10 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::Shared;
 use super::facts::{self, text};
 use super::gateway::Gateway;
-use super::session::Subagents;
+use super::shared::{QueryResult, Shared};
+use super::subagents::Subagents;
 use crate::base::Sink;
 use crate::harness::child::env_files;
 use crate::harness::mask::{HARMLESS, Mask};
@@ -54,14 +54,12 @@ pub const METHODS: [&str; 26] = [
 ];
 
 /// The session that a query was made in.
-pub struct Subject {
+pub struct QuerySession {
     pub id: String,
     pub subagents: Subagents,
     /// Why the session takes no prompt, until a permission is selected.
     pub blocked: Arc<Mutex<Option<String>>>,
 }
-
-type Answer = Result<Value, String>;
 
 /// Whether `query` is about no particular session, and so need not wait for one to open.
 pub fn is_general(query: &Query) -> bool {
@@ -86,7 +84,7 @@ pub fn made_stale_by(event: &str) -> &'static [&'static str] {
     }
 }
 
-pub fn spawn(shared: Arc<Shared>, subject: Option<Subject>, query: Query, reply: Sink<Answer>) {
+pub fn spawn(shared: Arc<Shared>, subject: Option<QuerySession>, query: Query, reply: Sink<QueryResult>) {
     tokio::spawn(async move {
         // These are used, and not shown: a mask would break them.
         let verbatim = matches!(query, Query::Confine { .. } | Query::ReadAttachment { .. });
@@ -98,14 +96,14 @@ pub fn spawn(shared: Arc<Shared>, subject: Option<Subject>, query: Query, reply:
     });
 }
 
-async fn answer(shared: &Arc<Shared>, subject: Option<&Subject>, query: Query) -> Answer {
+async fn answer(shared: &Arc<Shared>, subject: Option<&QuerySession>, query: Query) -> QueryResult {
     let gateway = match query {
         Query::ListSessions {} => return sessions::list(shared).await,
         Query::PreviewSession { id } => return sessions::preview(shared, &id).await,
         _ => &shared.gateway().await?,
     };
     let session = subject.map(|subject| subject.id.as_str()).ok_or(NO_SESSION);
-    if let Some(Subject { id, blocked, .. }) = subject {
+    if let Some(QuerySession { id, blocked, .. }) = subject {
         if let Some(name) = permissions::selected_by(&query) {
             permissions::remember(shared, gateway, id, name).await?;
             let ran = run_command(gateway, id, &format!("/permission {name}")).await?;
@@ -199,7 +197,7 @@ pub fn sandbox_remedy(gateway: &Gateway) -> impl Future<Output = Option<String>>
     }
 }
 
-async fn set_credential(shared: &Shared, gateway: &Gateway, name: &str, value: &str) -> Answer {
+async fn set_credential(shared: &Shared, gateway: &Gateway, name: &str, value: &str) -> QueryResult {
     shared.secrets.add(value);
     shared.keys.add(value);
     gateway.request("credentials/set", json!({ "ref": name, "value": value })).await?;
@@ -207,7 +205,7 @@ async fn set_credential(shared: &Shared, gateway: &Gateway, name: &str, value: &
     Ok(Value::Null)
 }
 
-async fn run_command(gateway: &Gateway, session: &str, line: &str) -> Answer {
+async fn run_command(gateway: &Gateway, session: &str, line: &str) -> QueryResult {
     let args = json!({ "agentId": session, "line": line, "submittedAttachments": [] });
     let ran = gateway.request("commands/execute", args).await?;
     match ran["result"]["kind"].as_str() {
@@ -218,7 +216,7 @@ async fn run_command(gateway: &Gateway, session: &str, line: &str) -> Answer {
 }
 
 /// dsh keeps one goal, and refuses a second while the first is open.
-async fn set_goal(gateway: &Gateway, session: &str, objective: &str) -> Answer {
+async fn set_goal(gateway: &Gateway, session: &str, objective: &str) -> QueryResult {
     let current = gateway.request("goals/get", json!({ "agentId": session })).await?;
     if current["phase"].as_str().is_some_and(|phase| phase != "complete") {
         let reference = json!({ "id": current["id"], "revision": current["revision"] });
@@ -237,7 +235,7 @@ async fn job_output(
     session: &str,
     job: &str,
     cursor: Option<u64>,
-) -> Answer {
+) -> QueryResult {
     let mut cursor = cursor.unwrap_or(0);
     // The last reply may have ended in the first bytes of a key.
     let from = cursor.saturating_sub(HARMLESS as u64);

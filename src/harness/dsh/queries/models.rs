@@ -5,12 +5,11 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Answer;
 use crate::base::fuzzy;
 use crate::harness::Status;
-use crate::harness::dsh::Shared;
 use crate::harness::dsh::facts::{items, text};
 use crate::harness::dsh::gateway::Gateway;
+use crate::harness::dsh::shared::{QueryResult, Shared};
 
 #[derive(Deserialize)]
 pub struct Credential {
@@ -38,7 +37,7 @@ fn entries(catalog: &Value) -> impl Iterator<Item = (&str, &Value)> {
     })
 }
 
-pub async fn list(shared: &Shared, gateway: &Gateway) -> Answer {
+pub async fn list(shared: &Shared, gateway: &Gateway) -> QueryResult {
     let catalog = gateway.request("session/modelCatalog", json!({})).await?;
     let row = |(provider, model): (&str, &Value)| {
         let efforts: Vec<_> = items(&model["reasoning"]["efforts"]).map(|effort| &effort["id"]).collect();
@@ -85,7 +84,7 @@ pub async fn select(
     provider: Option<String>,
     id: String,
     effort: Option<String>,
-) -> Answer {
+) -> QueryResult {
     let wanted = provider.map_or_else(|| id.clone(), |provider| format!("{provider}/{id}"));
     let (provider, model) = resolve(shared, gateway, &wanted).await?;
     let mut choice = json!({ "sessionId": session, "provider": provider, "model": model });

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::dsh::Shared;
 use crate::harness::dsh::facts::items;
 use crate::harness::dsh::gateway::Gateway;
+use crate::harness::dsh::shared::Shared;
 use crate::harness::permission::{Access, Chosen, not_restored};
 use crate::harness::{Query, Report};
 

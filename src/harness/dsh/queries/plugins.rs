@@ -5,10 +5,9 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Answer;
-use crate::harness::dsh::Shared;
 use crate::harness::dsh::facts::items;
 use crate::harness::dsh::gateway::Gateway;
+use crate::harness::dsh::shared::{QueryResult, Shared};
 
 /// Entries that dtui cannot work without. Whatever they use, however indirectly, is essential too.
 const ROOTS: [&str; 9] = [
@@ -56,7 +55,7 @@ pub async fn list(shared: &Shared, gateway: &Gateway) -> Result<Vec<Plugin>, Str
     Ok(plugins)
 }
 
-pub async fn enable(shared: &Shared, gateway: &Gateway, id: &str, enabled: bool) -> Answer {
+pub async fn enable(shared: &Shared, gateway: &Gateway, id: &str, enabled: bool) -> QueryResult {
     let plugins = list(shared, gateway).await?;
     let plugin =
         plugins.iter().find(|plugin| plugin.id == id).ok_or_else(|| format!("dsh has no plugin {id}"))?;
@@ -76,7 +75,7 @@ pub async fn enable(shared: &Shared, gateway: &Gateway, id: &str, enabled: bool)
     }
 }
 
-pub async fn tools(gateway: &Gateway, session: Option<&str>) -> Answer {
+pub async fn tools(gateway: &Gateway, session: Option<&str>) -> QueryResult {
     let listed = gateway.request("dtui/tools", json!({ "sessionId": session })).await?;
     let with_server = |tool: &Value| {
         let qualified = tool["name"].as_str().and_then(|name| name.strip_prefix("mcp__")).unwrap_or_default();

@@ -6,19 +6,19 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Answer, permissions};
+use super::permissions;
+use crate::harness::dsh::blocking::blocking;
 use crate::harness::dsh::events::Kind;
 use crate::harness::dsh::facts::{items, text};
 use crate::harness::dsh::gateway::Gateway;
 use crate::harness::dsh::history::{Batch, History, frames};
-use crate::harness::dsh::supervisor::Link;
-use crate::harness::dsh::{Shared, blocking};
+use crate::harness::dsh::shared::{Link, QueryResult, Shared};
 use crate::harness::path_text;
 use crate::log::Event;
 
 const PREVIEW_RECORDS: usize = 60;
 
-pub async fn list(shared: &Arc<Shared>) -> Answer {
+pub async fn list(shared: &Arc<Shared>) -> QueryResult {
     let reader = shared.clone();
     let sessions = blocking(move || reader.store.list(None)).await?;
     let gateway = match &*shared.link.borrow() {
@@ -35,7 +35,7 @@ pub async fn list(shared: &Arc<Shared>) -> Answer {
     Ok(rows.collect())
 }
 
-pub async fn search(shared: &Arc<Shared>, gateway: &Gateway, words: &str) -> Answer {
+pub async fn search(shared: &Arc<Shared>, gateway: &Gateway, words: &str) -> QueryResult {
     let found = gateway.request("session/search", json!({ "request": { "query": words } })).await?;
     let listed = list(shared).await?;
     let rows: HashMap<_, _> = items(&listed).map(|row| (row["id"].as_str(), row)).collect();
@@ -47,19 +47,19 @@ pub async fn search(shared: &Arc<Shared>, gateway: &Gateway, words: &str) -> Ans
     Ok(hits.collect())
 }
 
-pub async fn preview(shared: &Shared, id: &str) -> Answer {
+pub async fn preview(shared: &Shared, id: &str) -> QueryResult {
     let log = shared.store.log(id).ok_or("This session is stored in another format; resume it to read it")?;
     let records = History::stored(&log, shared.keys.clone())?.page().await?.1.records;
     Ok(json!({ "records": records[records.len().saturating_sub(PREVIEW_RECORDS)..] }))
 }
 
-pub async fn rename(shared: &Shared, gateway: &Gateway, id: &str, title: &str) -> Answer {
+pub async fn rename(shared: &Shared, gateway: &Gateway, id: &str, title: &str) -> QueryResult {
     gateway.request("session/rename", json!({ "request": { "sessionId": id, "title": title } })).await?;
     release_unless_open(shared, gateway, id).await?;
     Ok(Value::Null)
 }
 
-pub async fn export(shared: &Shared, gateway: &Gateway, id: &str, path: &Path) -> Answer {
+pub async fn export(shared: &Shared, gateway: &Gateway, id: &str, path: &Path) -> QueryResult {
     gateway.request("dtui/flush", json!({ "sessionId": id })).await?;
     let (log, keys) = (shared.store.log(id), shared.keys.clone());
     let mut lines = log.and_then(|log| frames::forwards(&log).ok()).into_iter().flatten();
@@ -80,7 +80,7 @@ pub async fn export(shared: &Shared, gateway: &Gateway, id: &str, path: &Path) -
     Ok(json!({ "path": shown }))
 }
 
-pub async fn fork(shared: &Shared, gateway: &Gateway, id: &str, before: Option<u64>) -> Answer {
+pub async fn fork(shared: &Shared, gateway: &Gateway, id: &str, before: Option<u64>) -> QueryResult {
     let mut request = json!({ "sessionId": id });
     if let Some(message) = before {
         request["atSeq"] = turn_start(shared, gateway, id, message).await?.saturating_sub(1).into();

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::base::Sink;
 use crate::harness::Update;
-use crate::harness::dsh::events::Pairing;
+use crate::harness::dsh::events::TurnState;
 use crate::harness::dsh::facts::{items, text};
 use crate::harness::dsh::gateway::Gateway;
 use crate::log::{
@@ -36,20 +36,20 @@ impl Asks {
         Self { gateway, report, open: Vec::new() }
     }
 
-    pub fn add(&mut self, event: &str, id: &str, request: &Value, pairing: &Pairing) {
+    pub fn add(&mut self, event: &str, id: &str, request: &Value, turn_state: &TurnState) {
         if event != APPROVAL && event != QUESTIONS {
             return self.gateway.answer(id, json!({ "kind": "next" }));
         }
         let is_approval = event == APPROVAL;
         self.open.push(Waterfall { id: id.to_owned(), is_approval, request: request.clone(), shown: false });
-        self.show_ready(pairing);
+        self.show_ready(turn_state);
     }
 
     /// An approval names its call, which comes by another stream. It is shown only with the whole call.
-    pub fn show_ready(&mut self, pairing: &Pairing) {
+    pub fn show_ready(&mut self, turn_state: &TurnState) {
         for Waterfall { id, is_approval, request, shown } in self.open.iter_mut().filter(|open| !open.shown) {
             let questions = || Some(AskKind::Questions(items(&request["questions"]).map(question).collect()));
-            if let Some(kind) = if *is_approval { approval(request, pairing) } else { questions() } {
+            if let Some(kind) = if *is_approval { approval(request, turn_state) } else { questions() } {
                 *shown = true;
                 self.report.send(Update::Asked(Ask { id: id.clone(), kind }));
             }
@@ -89,9 +89,9 @@ impl Asks {
     }
 }
 
-fn approval(request: &Value, pairing: &Pairing) -> Option<AskKind> {
+fn approval(request: &Value, turn_state: &TurnState) -> Option<AskKind> {
     let call = match request["callId"].as_str() {
-        Some(id) => pairing.running_call(id)?.clone(),
+        Some(id) => turn_state.running_call(id)?.clone(),
         None => Arc::new(ToolCall { name: text(&request["toolName"]), ..ToolCall::default() }),
     };
     let choice = |id: &str, label: &str, kind| Choice { id: id.into(), label: label.into(), kind };

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::Session;
 use super::follow::{Following, Role};
+use super::state::Session;
 use crate::harness::child::env_files;
 use crate::harness::dsh::events::Kind;
 use crate::harness::dsh::facts::{self, items};
@@ -17,13 +17,13 @@ use crate::harness::dsh::queries::{self, models, permissions};
 use crate::harness::{Report, Target, Update, path_text, resume};
 use crate::log::{Fact, Level, Live};
 
-pub enum NoAttach {
+pub enum AttachError {
     /// dsh went away meanwhile; the next one may do better.
     Lost,
     Refused(String),
 }
 
-impl From<Failure> for NoAttach {
+impl From<Failure> for AttachError {
     fn from(failure: Failure) -> Self {
         if failure.is_lost() { Self::Lost } else { Self::Refused(failure.into()) }
     }
@@ -52,13 +52,13 @@ struct Projections {
 }
 
 impl Session {
-    pub(super) async fn attach(&mut self, gateway: &Gateway) -> Result<Following, NoAttach> {
+    pub(super) async fn attach(&mut self, gateway: &Gateway) -> Result<Following, AttachError> {
         let attached = self.take_and_follow(gateway).await;
         // Whatever failed, it may have been for this reason.
-        if gateway.is_closed() { Err(NoAttach::Lost) } else { attached }
+        if gateway.is_closed() { Err(AttachError::Lost) } else { attached }
     }
 
-    async fn take_and_follow(&mut self, gateway: &Gateway) -> Result<Following, NoAttach> {
+    async fn take_and_follow(&mut self, gateway: &Gateway) -> Result<Following, AttachError> {
         if !self.requests.is_closed() {
             drop(
                 self.shared
@@ -88,7 +88,7 @@ impl Session {
         let first = following.stream.next().await?;
         let first = first.as_deref().map_or("", |snapshot| snapshot.get());
         let unreadable =
-            |error| NoAttach::Refused(format!("cannot read dsh's snapshot of the session: {error}"));
+            |error| AttachError::Refused(format!("cannot read dsh's snapshot of the session: {error}"));
         let snapshot: Snapshot = serde_json::from_str(first).map_err(unreadable)?;
         let batch: Batch = serde_json::from_str(first).map_err(unreadable)?;
         env_files::watch(&snapshot.header.cwd);
@@ -101,14 +101,14 @@ impl Session {
                 self.shared.keys.clone(),
                 &snapshot.header.cwd,
             );
-            following.pairing = self.show(history).await.map_err(NoAttach::Refused)?.0;
+            following.turn_state = self.show(history).await.map_err(AttachError::Refused)?.0;
         }
         let send = |update| self.report.send(update);
         if let Some(model) = facts::model(&model) {
-            following.learn(Fact::Model(Some(model)));
+            following.report_fact(Fact::Model(Some(model)));
         }
         let Projections { as_of_seq, values } = snapshot.projections;
-        values.iter().for_each(|(key, value)| following.project(key, value, as_of_seq));
+        values.iter().for_each(|(key, value)| following.apply_projection(key, value, as_of_seq));
         following.inbox.begin(values.get("inbox").unwrap_or(&Value::Null));
         let read_only = match &role {
             Role::Reader => Some(HELD),
@@ -121,19 +121,19 @@ impl Session {
         };
         send(Update::Fact(Fact::ReadOnly(read_only.map(str::to_owned))));
         if let Some(commands) = commands {
-            following.learn(Fact::AgentCommands(commands.await));
+            following.report_fact(Fact::AgentCommands(commands.await));
         }
         // A turn that another process runs, or that a dead subagent left open, sends no end here.
-        if following.pairing.in_turn && gateway.is_running(&id) {
+        if following.turn_state.in_turn && gateway.is_running(&id) {
             send(Update::Joined);
             streamed_so_far(&snapshot.assistant_stream).for_each(|live| send(Update::Live(live)));
         } else {
-            following.pairing.end_turn();
+            following.turn_state.end_turn();
         }
         let cwd = snapshot.header.cwd;
         let current =
             values.get("workingDirectory").and_then(Value::as_str).map_or(cwd.clone(), PathBuf::from);
-        following.pairing.folder = Folder { project: cwd.clone(), current };
+        following.turn_state.folder = Folder { project: cwd.clone(), current };
         if let Some(reason) = blocked {
             self.note(Level::Error, &reason);
         }
@@ -156,7 +156,7 @@ impl Session {
     }
 
     /// The session's id, what dtui may do with it, and its model.
-    async fn take(&mut self, gateway: &Gateway) -> Result<(String, Role, Value), NoAttach> {
+    async fn take(&mut self, gateway: &Gateway) -> Result<(String, Role, Value), AttachError> {
         let attach = |id: &str| gateway.request("dtui/attach", json!({ "sessionId": id }));
         if let Some(id) = self.id.clone() {
             if let Target::Subagent { parent, .. } = &self.target {
@@ -176,7 +176,7 @@ impl Session {
             }
         }
         let (Target::New { cwd, model } | Target::Successor { cwd, model, .. }) = self.target.clone() else {
-            return Err(NoAttach::Refused(queries::NO_SESSION.into()));
+            return Err(AttachError::Refused(queries::NO_SESSION.into()));
         };
         let id = self.create(gateway, &cwd, model).await?;
         Ok((id.clone(), Role::Owner, attach(&id).await?))
@@ -187,15 +187,15 @@ impl Session {
         gateway: &Gateway,
         cwd: &Path,
         model: Option<String>,
-    ) -> Result<String, NoAttach> {
-        let folder = path_text(cwd).map_err(NoAttach::Refused)?;
+    ) -> Result<String, AttachError> {
+        let folder = path_text(cwd).map_err(AttachError::Refused)?;
         // dsh would create it, and a typing mistake with it.
         if !cwd.is_dir() {
-            return Err(NoAttach::Refused(format!("The folder {} does not exist", cwd.display())));
+            return Err(AttachError::Refused(format!("The folder {} does not exist", cwd.display())));
         }
         let choice = match model.or_else(|| self.shared.launch.spec.model.clone()) {
             Some(model) => {
-                Some(models::resolve(&self.shared, gateway, &model).await.map_err(NoAttach::Refused)?)
+                Some(models::resolve(&self.shared, gateway, &model).await.map_err(AttachError::Refused)?)
             }
             None => None,
         };
@@ -207,7 +207,7 @@ impl Session {
             (lost, _) => lost,
         };
         if let Some(previous) = previous {
-            self.shared.permissions.copy(&previous, &id).map_err(NoAttach::Refused)?;
+            self.shared.permissions.copy(&previous, &id).map_err(AttachError::Refused)?;
         }
         if let Some((provider, model)) = choice {
             gateway
@@ -217,10 +217,10 @@ impl Session {
         Ok(id)
     }
 
-    fn claim(&self, id: &str) -> Result<(), NoAttach> {
+    fn claim(&self, id: &str) -> Result<(), AttachError> {
         let mut claims = self.shared.claims.lock();
         if claims.iter().any(|(slot, claimed)| *slot != self.slot && claimed == id) {
-            return Err(NoAttach::Refused("That session is already open in another tab".into()));
+            return Err(AttachError::Refused("That session is already open in another tab".into()));
         }
         if !self.requests.is_closed() {
             claims.insert(self.slot, id.to_owned());

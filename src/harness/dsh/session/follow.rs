@@ -14,14 +14,16 @@ use super::asks::Asks;
 use super::inbox::Inbox;
 use super::jobs::Jobs;
 use super::route::Route;
-use super::{Session, Subagents};
+use super::state::Session;
 use crate::base::Sink;
 use crate::harness::child::{env_files, json};
-use crate::harness::dsh::events::{self, Durable, Kind, Pairing};
+use crate::harness::dsh::events::{self, Kind, LogEvent, TurnState};
 use crate::harness::dsh::facts::Projections;
 use crate::harness::dsh::gateway::{Broadcast, Failure, Gateway, Stream, Subscription};
-use crate::harness::dsh::queries::{self, Subject};
-use crate::harness::dsh::{Shared, facts, tools};
+use crate::harness::dsh::queries::{self, QuerySession};
+use crate::harness::dsh::shared::Shared;
+use crate::harness::dsh::subagents::Subagents;
+use crate::harness::dsh::{facts, tools};
 use crate::harness::{Prompt, Report, Request, Update};
 use crate::log::{Event, Fact, Level, Live, Record, TurnEnd};
 
@@ -56,7 +58,7 @@ pub struct Following {
     signals: UnboundedReceiver<Signal>,
     signal: Sink<Signal>,
     _broadcasts: Subscription,
-    pub pairing: Pairing,
+    pub turn_state: TurnState,
     pub inbox: Inbox,
     /// Why no prompt may run: the permission that the user chose could not be put back.
     pub blocked: Arc<Mutex<Option<String>>>,
@@ -67,7 +69,7 @@ pub struct Following {
     /// The provider whose key was last checked.
     provider: Option<String>,
     /// The last prompt or cancel. dsh admits a prompt asynchronously, so a cancel must wait for it.
-    last_order: Option<JoinHandle<()>>,
+    last_call: Option<JoinHandle<()>>,
 }
 
 /// An item of `session/follow` after the snapshot. A token is one of these, so it borrows what it can.
@@ -107,16 +109,16 @@ impl Following {
             _broadcasts: gateway.listen(signal.adapt(Signal::Broadcast)),
             stream: gateway.read_stream("session/follow", json!({ "request": request })),
             asks: Asks::new(gateway.clone(), report.clone()),
-            jobs: Jobs::new(gateway.clone(), &id, report.clone(), &signal),
+            jobs: Jobs::new(gateway.clone(), &id, report.clone(), signal.adapt(Signal::Jobs)),
             subagents: Subagents::new(id.clone()),
             shared: session.shared.clone(),
             gateway: gateway.clone(),
-            pairing: Pairing::default(),
+            turn_state: TurnState::default(),
             inbox: Inbox::default(),
             projections: Projections::default(),
             blocked: Arc::default(),
             provider: None,
-            last_order: None,
+            last_call: None,
             id,
             role,
             report,
@@ -129,7 +131,7 @@ impl Following {
     pub(super) async fn serve(&mut self, session: &mut Session) -> bool {
         session.collect_requests();
         let failure = loop {
-            match session.route_waiting(self.pairing.in_turn).await {
+            match session.route_waiting(self.turn_state.in_turn).await {
                 Route::Stay => {}
                 Route::Move(server) => {
                     self.close().await;
@@ -171,14 +173,14 @@ impl Following {
 
     async fn close(&mut self) {
         if self.role == Role::Owner {
-            self.order("dtui/release", json!({ "sessionId": self.id }), None);
+            self.call_in_order("dtui/release", json!({ "sessionId": self.id }), None);
         }
         // The end of the turn, with what it had streamed, comes while dsh lets go.
-        while let Some(last) = &mut self.last_order {
+        while let Some(last) = &mut self.last_call {
             tokio::select! {
                 biased;
                 Ok(Some(item)) = self.stream.next() => self.follow(&item),
-                _ = last => self.last_order = None,
+                _ = last => self.last_call = None,
             }
         }
         self.abandon(None, TurnEnd::Cancelled);
@@ -188,7 +190,7 @@ impl Following {
     fn abandon(&mut self, reason: Option<&str>, ending: TurnEnd) {
         self.asks.withdraw_all();
         self.return_prompts(|inbox| inbox.take_all(), reason);
-        if self.pairing.end_turn() {
+        if self.turn_state.end_turn() {
             self.report.send(Update::Record(Record::now(Event::TurnEnded { reason: ending, error: None })));
         }
     }
@@ -198,15 +200,19 @@ impl Following {
             Request::Prompt { prompt, steer } => self.prompt(prompt, steer),
             Request::Cancel => match &self.role {
                 Role::Subagent { parent } => {
-                    self.order("subagents/interruptByParent", queries::child_address(parent, &self.id), None);
+                    self.call_in_order(
+                        "subagents/interruptByParent",
+                        queries::child_address(parent, &self.id),
+                        None,
+                    );
                 }
                 Role::Owner | Role::Reader => {
-                    self.order("dtui/cancel", json!({ "sessionId": self.id }), None)
+                    self.call_in_order("dtui/cancel", json!({ "sessionId": self.id }), None)
                 }
             },
             Request::Answer { ask, answer } => self.asks.answer(&ask, answer),
             Request::Query { ticket, query } => {
-                let subject = Subject {
+                let subject = QuerySession {
                     id: self.id.clone(),
                     subagents: self.subagents.clone(),
                     blocked: self.blocked.clone(),
@@ -246,13 +252,13 @@ impl Following {
         request["requestId"] = id.as_str().into();
         request["content"] = content;
         self.inbox.sent(id.clone());
-        self.order(method, json!({ "request": request }), Some(id));
+        self.call_in_order(method, json!({ "request": request }), Some(id));
     }
 
     /// Makes a call once the one before it has been answered. If it fails, `prompt` is returned.
-    fn order(&mut self, method: &'static str, args: Value, prompt: Option<String>) {
-        let (previous, gateway, signal) = (self.last_order.take(), self.gateway.clone(), self.signal.clone());
-        self.last_order = Some(tokio::spawn(async move {
+    fn call_in_order(&mut self, method: &'static str, args: Value, prompt: Option<String>) {
+        let (previous, gateway, signal) = (self.last_call.take(), self.gateway.clone(), self.signal.clone());
+        self.last_call = Some(tokio::spawn(async move {
             if let Some(previous) = previous {
                 drop(previous.await);
             }
@@ -267,7 +273,7 @@ impl Following {
     fn follow(&mut self, item: &RawValue) {
         let Followed { event, frame } = match serde_json::from_str(item.get()) {
             Ok(followed) => followed,
-            Err(error) => return self.log(Durable::unreadable(json::fault(&error))),
+            Err(error) => return self.log(LogEvent::unreadable(json::fault(&error))),
         };
         if event.is_some() {
             env_files::refresh();
@@ -284,11 +290,11 @@ impl Following {
         }
     }
 
-    fn log(&mut self, mut event: Durable) {
+    fn log(&mut self, mut event: LogEvent) {
         match &mut event.kind {
             Kind::AttemptFailed => self.report.send(Update::Live(Live::Discard)),
             Kind::Inbox(splice) => self.return_prompts(|inbox| inbox.splice(splice), None),
-            Kind::Job(job) => self.jobs.logged(job, self.pairing.waiting_on(job)),
+            Kind::Job(job) => self.jobs.logged(job, self.turn_state.waiting_on(job)),
             Kind::Result(result) => {
                 tools::locate(&mut result.call.diffs);
                 self.jobs.call_ended(&result.call.id);
@@ -301,13 +307,13 @@ impl Following {
                 self.save();
                 // A steer that the turn never reached would otherwise go along with the next prompt.
                 if *reason == TurnEnd::Failed && self.role == Role::Owner && !self.inbox.is_empty() {
-                    self.order("dtui/withdraw", json!({ "sessionId": self.id }), None);
+                    self.call_in_order("dtui/withdraw", json!({ "sessionId": self.id }), None);
                 }
             }
             _ => {}
         }
-        self.pairing.feed(event, |record| self.report.send(Update::Record(record)));
-        self.asks.show_ready(&self.pairing);
+        self.turn_state.feed(event, |record| self.report.send(Update::Record(record)));
+        self.asks.show_ready(&self.turn_state);
     }
 
     /// dsh writes in batches, and keeps quiet about one that the disk would not take.
@@ -331,7 +337,7 @@ impl Following {
 
     fn receive(&mut self, signal: Signal) {
         match signal {
-            Signal::Broadcast(broadcast) => self.hear(&broadcast),
+            Signal::Broadcast(broadcast) => self.on_broadcast(&broadcast),
             Signal::Jobs(rows) => {
                 self.jobs.listed(facts::items(&self.masked(&rows["jobs"])).filter_map(facts::job).collect())
             }
@@ -343,10 +349,10 @@ impl Following {
         }
     }
 
-    fn hear(&mut self, broadcast: &Broadcast) {
+    fn on_broadcast(&mut self, broadcast: &Broadcast) {
         match broadcast {
             Broadcast::Projection { session_id, key, value, seq } if *session_id == self.id => {
-                self.project(key, value, *seq);
+                self.apply_projection(key, value, *seq);
             }
             Broadcast::Projection { session_id, key, value, .. } if key == "subagentCatalog" => {
                 self.catalog(session_id, value);
@@ -354,19 +360,19 @@ impl Following {
             Broadcast::Waterfall { event, event_id, agent_id, request }
                 if *agent_id == self.id && self.role == Role::Owner =>
             {
-                self.asks.add(event, event_id, &self.masked(request), &self.pairing);
+                self.asks.add(event, event_id, &self.masked(request), &self.turn_state);
             }
-            Broadcast::Unreadable(reason) => self.log(Durable::unreadable(reason)),
+            Broadcast::Unreadable(reason) => self.log(LogEvent::unreadable(reason)),
             Broadcast::Cancel { event_id } => self.asks.withdraw(event_id),
             _ if broadcast
                 .status()
                 .is_some_and(|(session, _)| self.subagents.parent_of(session).is_some()) =>
             {
-                self.learn(Fact::Subagents(self.subagents.list(&self.gateway)));
+                self.report_fact(Fact::Subagents(self.subagents.list(&self.gateway)));
             }
             Broadcast::Emit { event, .. } => {
                 for method in queries::made_stale_by(event) {
-                    self.learn(Fact::Stale((*method).to_owned()));
+                    self.report_fact(Fact::Stale((*method).to_owned()));
                 }
                 if event == "commands/change" && self.role == Role::Owner {
                     let (commands, report) =
@@ -380,12 +386,12 @@ impl Following {
         }
     }
 
-    pub fn project(&mut self, key: &str, value: &Value, seq: i64) {
+    pub fn apply_projection(&mut self, key: &str, value: &Value, seq: i64) {
         if key == "subagentCatalog" {
             self.catalog(&self.id.clone(), value);
         }
         if let Some(fact) = self.projections.update(key, &self.masked(value), seq) {
-            self.learn(fact);
+            self.report_fact(fact);
         }
     }
 
@@ -395,9 +401,9 @@ impl Following {
         value
     }
 
-    pub fn learn(&mut self, fact: Fact) {
+    pub fn report_fact(&mut self, fact: Fact) {
         if let Fact::Title(Some(_)) = fact {
-            self.learn(Fact::Stale("sessions.list".into()));
+            self.report_fact(Fact::Stale("sessions.list".into()));
         }
         if let Fact::Model(Some(model)) = &fact
             && self.role == Role::Owner
@@ -415,7 +421,7 @@ impl Following {
 
     fn catalog(&mut self, session: &str, children: &Value) {
         let Some(unknown) = self.subagents.set_children(session, &self.masked(children)) else { return };
-        self.learn(Fact::Subagents(self.subagents.list(&self.gateway)));
+        self.report_fact(Fact::Subagents(self.subagents.list(&self.gateway)));
         for session in unknown {
             let projections =
                 self.gateway.request("session/projections", json!({ "request": { "sessionId": session } }));

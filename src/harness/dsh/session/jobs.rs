@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Value, json};
 
-use super::follow::Signal;
 use crate::base::Sink;
 use crate::harness::Update;
 use crate::harness::dsh::gateway::{Gateway, Item, Subscription};
@@ -26,11 +25,10 @@ pub struct Jobs {
 }
 
 impl Jobs {
-    pub fn new(gateway: Gateway, session: &str, report: Sink<Update>, signal: &Sink<Signal>) -> Self {
+    pub fn new(gateway: Gateway, session: &str, report: Sink<Update>, listed: Sink<Value>) -> Self {
         let request = json!({ "request": { "sessionId": session } });
-        let signal = signal.clone();
         Self {
-            _list: gateway.stream("job/list", request, values(move |rows| signal.send(Signal::Jobs(rows)))),
+            _list: gateway.stream("job/list", request, values(move |rows| listed.send(rows))),
             session: session.to_owned(),
             rows: Vec::new(),
             shown: None,

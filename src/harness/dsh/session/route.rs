@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Session;
-use crate::harness::dsh::blocking;
+use super::state::Session;
+use crate::harness::dsh::blocking::blocking;
 use crate::harness::dsh::endpoint::{self, Decision, Endpoint, ProjectEnv, Proposal};
 use crate::harness::dsh::pool::Server;
 use crate::harness::{Query, Request, Target, Update, refuse};

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::harness::dsh::facts::{items, text};
-use crate::harness::dsh::gateway::Gateway;
+use super::facts::{items, text};
+use super::gateway::Gateway;
 use crate::log::Subagent;
 
 #[derive(Clone)]
