@@ -15,6 +15,8 @@ fn half_a_character_in_a_result_an_argument_or_an_answer_arrives_live_and_from_t
 
     // The emulator of the tests drops U+FFFD.
     let app = rig.start(&["--continue"]);
-    assert!(app.wait_for(" of it").contains("✓ Read long.txt  2 lines"));
+    app.wait_for("✓ Read long.txt  2 lines");
+    app.wait_for("✓ Run echo cut-");
+    app.wait_for(" of it");
     assert!(app.output().contains("echo cut-\u{fffd}-here"));
 }
