@@ -3,8 +3,7 @@
 // For `harness/driver.rs`, which is also part of the library.
 use dtui::{base, log};
 
-pub mod planted;
-mod rig;
+pub mod rig;
 
 mod acp;
 mod asks;
@@ -32,6 +31,7 @@ mod pane_programs;
 mod pane_sandbox;
 mod panels;
 mod panes;
+mod planted;
 mod rig_check;
 mod scripting;
 mod size;
