@@ -43,9 +43,9 @@ impl Choice {
 pub struct Choices {
     /// By the folder that holds the file.
     pub folders: BTreeMap<String, Choice>,
-    /// The counterpart in the main checkout of each worktree folder in which a session has used a project's URL.
-    /// Such a session still belongs to that project once the worktree is removed.
-    pub worktrees: BTreeMap<String, String>,
+    /// For each folder whose sessions have used a URL from another folder, where their project was found. They still
+    /// belong to it once a worktree is removed, or a subfolder becomes a repository of its own.
+    pub projects: BTreeMap<String, String>,
 }
 
 impl Choices {

@@ -47,9 +47,11 @@ impl ProjectEnv {
     pub fn read(paths: &Paths, folder: &Path) -> Self {
         let choices = Choices::load(paths);
         let mut project = Project::of(folder, &paths.home);
-        let known_main = choices.worktrees.get(&trust::key(folder));
-        if let (None, Some(main)) = (&project.main, known_main) {
-            project.folders.extend(Project::of(main.as_ref(), &paths.home).folders);
+        let known = choices.projects.get(&trust::key(folder));
+        if let Some(known) = known {
+            let mut earlier = Project::of(known.as_ref(), &paths.home).folders;
+            earlier.retain(|folder| !project.folders.contains(folder));
+            project.folders.extend(earlier);
         }
         let mut proposals: Vec<_> =
             project.folders.iter().filter_map(|folder| Proposal::read(paths, folder, &choices)).collect();
@@ -76,10 +78,14 @@ impl ProjectEnv {
                 _ => made.find(|choice| choice.covers(&proposal.scope)).map(|choice| choice.decision),
             };
         }
-        if let (Some(main), None) = (project.main.as_deref(), known_main)
-            && proposals.iter().any(|proposal| matches!(proposal.content, Content::Url { .. }))
-        {
-            unsaved.worktrees.insert(trust::key(folder), trust::key(main));
+        let trusted_url = proposals.iter().find(|proposal| {
+            matches!(proposal.content, Content::Url { .. }) && proposal.decision == Some(Decision::Trust)
+        });
+        if let Some(proposal) = trusted_url {
+            let found_in = trust::key(project.main.as_ref().unwrap_or(&proposal.folder));
+            if found_in != keys[0] && known != Some(&found_in) {
+                unsaved.projects.insert(keys[0].clone(), found_in);
+            }
         }
         Self { paths: paths.clone(), project, proposals, unsaved }
     }
@@ -125,13 +131,13 @@ impl ProjectEnv {
 
     /// Records what would be forgotten if a file were edited or a worktree removed.
     pub fn remember(self) -> anyhow::Result<()> {
-        let Choices { folders, worktrees } = self.unsaved;
-        if folders.is_empty() && worktrees.is_empty() {
+        let Choices { folders, projects } = self.unsaved;
+        if folders.is_empty() && projects.is_empty() {
             return Ok(());
         }
         Choices::update(&self.paths, |choices| {
             choices.folders.extend(folders);
-            choices.worktrees.extend(worktrees);
+            choices.projects.extend(projects);
         })
     }
 
@@ -147,6 +153,7 @@ impl ProjectEnv {
             was_chosen |= trust::revoke(&self.paths, &proposal.folder)?;
         }
         Choices::update(&self.paths, |choices| {
+            choices.projects.remove(&trust::key(&self.project.folders[0]));
             for folder in &self.project.folders {
                 was_chosen |= choices.folders.remove(&trust::key(folder)).is_some();
             }

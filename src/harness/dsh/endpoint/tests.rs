@@ -112,6 +112,9 @@ fn subfolders_and_worktrees_follow_the_project_and_its_neighbours_do_not() {
     std::fs::remove_dir_all(user.home.path().join("fix")).unwrap();
     assert_eq!(user.opens("fix"), "1 own");
 
+    user.write("app/web/.git/HEAD", "");
+    assert_eq!(user.opens("app/web"), "1 own");
+
     assert!(user.files("app/web").forget().unwrap());
     assert_eq!(user.opens("app"), "ask");
 }
