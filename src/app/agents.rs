@@ -8,7 +8,7 @@ use super::restart::Outdated;
 use super::tab::Tab;
 use super::{App, Damage, Message};
 use crate::base::Sink;
-use crate::harness::{Agent, AgentKind, AgentSpec, Launch, Report, Slot, Status, Update};
+use crate::harness::{Agent, AgentSpec, Launch, Report, Slot, Status, Update};
 use crate::log::Level;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,7 +132,7 @@ impl App {
 
     pub(super) fn is_demo(&self, tab: &Tab) -> bool {
         let spec = tab.agent_name.as_ref().and_then(|name| self.document.settings.agents.get(name));
-        spec.is_some_and(|spec| spec.kind == AgentKind::Demo)
+        spec.is_some_and(AgentSpec::is_demo)
     }
 
     fn tell_lua_of_agent(&mut self, slot: Slot) {
@@ -141,7 +141,7 @@ impl App {
             return;
         };
         let title = spec.title.as_ref().unwrap_or(name);
-        let agent = json!({ "name": name, "title": title, "demo": spec.kind == AgentKind::Demo });
+        let agent = json!({ "name": name, "title": title, "demo": spec.is_demo() });
         let mut status = json!(status);
         if let Some(serde_json::Value::String(message)) = status.get_mut("message") {
             *message = self.theme.message(message).into_owned();

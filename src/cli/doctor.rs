@@ -1,18 +1,13 @@
 //! `--doctor`: checks the setup, changes nothing, and says what to do about each finding.
 
 use std::io::{IsTerminal, Write};
-use std::time::{Duration, Instant};
 
 use super::plan::Plan;
 use super::{COMPLETED, FAILED};
-use crate::base::Sink;
-use crate::harness::{self, Agent, AgentKind, Finding, Launch, Report, Status, Target, Verdict};
+use crate::harness::{self, Finding, Launch, Target, Verdict};
 use crate::render::{ColorDepth, sanitize};
 use crate::script;
 use crate::terminal::{Capabilities, Environment};
-
-/// How long an agent may take to start.
-const PATIENCE: Duration = Duration::from_secs(30);
 
 pub fn run(plan: &Plan) -> anyhow::Result<u8> {
     let mut failed = false;
@@ -26,11 +21,7 @@ pub fn run(plan: &Plan) -> anyhow::Result<u8> {
     show(vec![terminal()]);
     let (findings, launch) = config(plan);
     show(findings);
-    show(match launch {
-        Some(launch) if launch.spec.kind == AgentKind::Dsh => harness::check_dsh(launch),
-        Some(launch) => vec![other_agent(launch)],
-        None => Vec::new(),
-    });
+    show(launch.map(harness::check).unwrap_or_default());
     Ok(if failed { FAILED } else { COMPLETED })
 }
 
@@ -105,33 +96,4 @@ fn terminal() -> Finding {
     let keys = if can.modern_keyboard { "Shift-Enter" } else { "Ctrl-J or Alt-Enter" };
     let inside = if can.multiplexer { ", in a multiplexer" } else { "" };
     Finding::fine("terminal", format!("TERM is {term}{inside}: {colors}, {images}, {keys} for a new line"))
-}
-
-/// Starts the agent, opens no session, and stops it.
-fn other_agent(launch: Launch) -> Finding {
-    let title = launch.spec.title.clone().unwrap_or_else(|| launch.name.clone());
-    let remedy = format!("check `agents.{}` in your config", launch.name);
-    let (sink, reports) = Sink::channel();
-    let mut agent = Agent::start(launch, sink);
-    let deadline = Instant::now() + PATIENCE;
-    let finding = loop {
-        break match reports.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
-            Ok(Report::Status(Status::Ready)) => Finding::fine("agent", format!("{title} starts")),
-            Ok(Report::Status(Status::NeedsKey { name })) => {
-                Finding::failure("agent", format!("{name} is not set"), "export it")
-            }
-            Ok(Report::Status(Status::Failed { message } | Status::NeedsInstall { message })) => {
-                Finding::failure("agent", message, &remedy)
-            }
-            Ok(_) => continue,
-            Err(_) => Finding::failure(
-                "agent",
-                format!("{title} was not ready after {} s", PATIENCE.as_secs()),
-                &remedy,
-            ),
-        };
-    };
-    agent.stop();
-    reports.iter().take_while(|report| *report != Report::Exited).for_each(drop);
-    finding
 }

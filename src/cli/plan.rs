@@ -9,7 +9,7 @@ use serde_json::json;
 use super::args::{Flags, Format, usage};
 use super::output::warn;
 use crate::base::paths::Paths;
-use crate::harness::{Launch, Target, deerflow};
+use crate::harness::{Launch, Target};
 use crate::render::sanitize;
 use crate::script::{self, Document};
 
@@ -102,10 +102,8 @@ impl Plan {
         loaded.notes.iter().for_each(|note| warn(note));
         let mut launch = self.launch(&loaded.document)?;
         // The flags' layer cannot know which entry the config chooses.
-        launch.spec.recursion_limit = self.flags.recursion_limit.or(launch.spec.recursion_limit);
-        if self.flags.message().is_some() || self.flags.print || self.flags.json {
-            launch.spec.recursion_limit.get_or_insert(deerflow::HEADLESS_RECURSION_LIMIT);
-        }
+        let single_message = self.flags.message().is_some() || self.flags.print || self.flags.json;
+        launch.limit_steps(self.flags.recursion_limit, single_message);
         Ok(launch)
     }
 

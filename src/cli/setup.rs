@@ -8,18 +8,12 @@ use super::output::warn;
 use super::plan::Plan;
 use super::{CANCELLED, COMPLETED};
 use crate::base::{Sink, system};
-use crate::harness::{Agent, AgentKind, AgentSpec, Launch, Query, Report, Request, Slot, Status, Update};
+use crate::harness::{Agent, Launch, Query, Report, Request, Slot, Status, Update};
 use crate::render::sanitize;
 
 pub fn run(plan: &Plan) -> anyhow::Result<u8> {
     // The user's settings are left out: a mistake in them must not keep the harness from being installed.
-    let launch = Launch {
-        name: "dsh".into(),
-        spec: AgentSpec::of(AgentKind::Dsh),
-        paths: plan.options.paths.clone(),
-        cwd: plan.options.paths.home.clone(),
-        patches: Vec::new(),
-    };
+    let launch = Launch::installable(&plan.options.paths);
     let (post, inbox) = Sink::channel();
     system::on_stop(post.adapt(|_| None))?;
     let mut agent = Agent::start(launch, post.adapt(Some));

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 
 use super::exposure::Exposure;
-use super::{AgentKind, AgentSpec, Report, Request, Slot, Status, Update};
+use super::{AgentKind, AgentSpec, Backend, Report, Request, Slot, Status, Update};
 use crate::base::Sink;
 use crate::base::paths::Paths;
 
@@ -23,6 +23,27 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// The agent that dtui can install, with none of the user's settings.
+    pub fn installable(paths: &Paths) -> Self {
+        let (spec, cwd) = (AgentSpec::of(AgentKind::Dsh), paths.home.clone());
+        Self { name: "dsh".into(), spec, paths: paths.clone(), cwd, patches: Vec::new() }
+    }
+
+    /// Sets how many steps a turn may take, on an agent that counts them. A single message gets fewer by default.
+    pub fn limit_steps(&mut self, limit: Option<u32>, single_message: bool) {
+        if let Backend::Deerflow(settings) = &mut self.spec.backend {
+            settings.recursion_limit = limit.or(settings.recursion_limit);
+            if single_message {
+                settings.recursion_limit.get_or_insert(super::deerflow::HEADLESS_RECURSION_LIMIT);
+            }
+        }
+    }
+
+    /// Whether `--json` is the agent's own stream of events, which [`super::stream_json`] passes on.
+    pub fn has_own_json(&self) -> bool {
+        matches!(self.spec.backend, Backend::Deerflow(_))
+    }
+
     /// A variable as the agent will inherit it. A blank one counts as unset.
     pub fn variable(&self, name: &str) -> Option<String> {
         Some(self.variable_os(name)?.to_string_lossy().into_owned())
@@ -41,10 +62,10 @@ impl Launch {
 
     /// Whether the agent's program is there. dsh counts as installed, because dtui can install it.
     pub fn is_installed(&self) -> bool {
-        match self.spec.kind {
-            AgentKind::Dsh | AgentKind::Demo => true,
-            AgentKind::Acp => super::acp::command(self, &Sink::new(drop)).is_ok(),
-            AgentKind::Deerflow => super::deerflow::is_installed(self),
+        match self.spec.backend {
+            Backend::Dsh(_) | Backend::Demo => true,
+            Backend::Acp(_) => super::acp::command(self, &Sink::new(drop)).is_ok(),
+            Backend::Deerflow(_) => super::deerflow::is_installed(self),
         }
     }
 
@@ -52,10 +73,10 @@ impl Launch {
     pub fn can_serve(&self, wanted: &Self) -> bool {
         let settings = |launch: &Self| AgentSpec { title: None, welcome: None, ..launch.spec.clone() };
         (&self.name, &self.patches, settings(self)) == (&wanted.name, &wanted.patches, settings(wanted))
-            && match self.spec.kind {
+            && match self.spec.backend {
                 _ if self.cwd == wanted.cwd => true,
-                AgentKind::Dsh => super::dsh::is_same_process(self, wanted),
-                AgentKind::Acp | AgentKind::Demo | AgentKind::Deerflow => false,
+                Backend::Dsh(_) => super::dsh::is_same_process(self, wanted),
+                Backend::Acp(_) | Backend::Demo | Backend::Deerflow(_) => false,
             }
     }
 }
@@ -104,21 +125,21 @@ impl Agent {
 
 async fn run(launch: Launch, requests: Requests, report: Sink<Report>) {
     super::child::env_files::watch(&launch.cwd);
-    match launch.spec.kind {
-        AgentKind::Demo => super::demo::run(requests, report).await,
-        AgentKind::Acp => super::acp::run(launch, super::acp::command, requests, report).await,
-        AgentKind::Dsh => super::dsh::run(launch, requests, report).await,
-        AgentKind::Deerflow => super::acp::run(launch, super::deerflow::command, requests, report).await,
+    match launch.spec.backend {
+        Backend::Demo => super::demo::run(requests, report).await,
+        Backend::Acp(_) => super::acp::run(launch, super::acp::command, requests, report).await,
+        Backend::Dsh(_) => super::dsh::run(launch, requests, report).await,
+        Backend::Deerflow(_) => super::acp::run(launch, super::deerflow::command, requests, report).await,
     }
 }
 
 /// Passes reports on, and tells `exposure` of each folder before the agent has been given a prompt in it.
 fn noting_workspaces(launch: &Launch, exposure: &Arc<Exposure>, reports: Sink<Report>) -> Sink<Report> {
-    match launch.spec.kind {
-        AgentKind::Demo => return reports,
-        AgentKind::Dsh => {}
+    match launch.spec.backend {
+        Backend::Demo => return reports,
+        Backend::Dsh(_) => {}
         // These start in the folder. If this fails, so does opening a session there.
-        AgentKind::Acp | AgentKind::Deerflow => drop(exposure.add(&launch.cwd)),
+        Backend::Acp(_) | Backend::Deerflow(_) => drop(exposure.add(&launch.cwd)),
     }
     let exposure = Arc::downgrade(exposure);
     reports.adapt(move |report| match (&report, exposure.upgrade()) {

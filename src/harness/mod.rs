@@ -2,8 +2,9 @@
 
 mod acp;
 mod agent;
+mod check;
 pub mod child;
-pub mod deerflow;
+mod deerflow;
 mod demo;
 #[cfg(test)]
 mod driver;
@@ -20,7 +21,9 @@ mod spec;
 pub mod trust;
 
 pub use agent::{Agent, Launch, Requests, refuse};
-pub use dsh::{check as check_dsh, endpoint};
+pub use check::check;
+pub use deerflow::stream_json;
+pub use dsh::endpoint;
 pub use finding::{Finding, Verdict};
 pub use path::path_text;
 pub use protocol::*;

@@ -10,9 +10,9 @@ use crate::rig::{Rig, tools};
 #[path = "../../src/harness/driver.rs"]
 mod driver;
 
-fn start(rig: &Rig, settings: Value) -> Driver {
+fn start(rig: &Rig, mut settings: Value) -> Driver {
+    settings["kind"] = "dsh".into();
     let mut spec: AgentSpec = serde_json::from_value(settings).unwrap();
-    spec.kind = AgentKind::Dsh;
     let environment = [
         ("DTUI_DSH", tools::dsh().display().to_string()),
         ("HOME", rig.home().display().to_string()),

@@ -18,7 +18,7 @@ use self::reader::{Input, Reader};
 use super::headless::{self, Happening, Headless, Outcome};
 use super::plan::Plan;
 
-use crate::harness::{AgentKind, Target};
+use crate::harness::Target;
 use crate::log::{Answer, Ask, AskKind, Event, Fact, Reply};
 use crate::session::{Change, slash};
 
@@ -64,7 +64,7 @@ struct Chat {
 
 pub fn run(plan: &Plan) -> anyhow::Result<u8> {
     let launch = plan.headless_launch()?;
-    let (once, resumable) = (plan.flags.message().is_some(), launch.spec.kind != AgentKind::Demo);
+    let (once, resumable) = (plan.flags.message().is_some(), !launch.spec.is_demo());
     let welcome =
         Some(launch.spec.welcome.clone().unwrap_or(WELCOME.into())).filter(|text| !once && !text.is_empty());
     let (cwd, headless) = (launch.cwd.clone(), Headless::start(launch, plan.target.clone())?);

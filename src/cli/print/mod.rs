@@ -14,7 +14,7 @@ use super::headless::{self, Happening, Headless, Outcome};
 use super::output::warn;
 use super::plan::Plan;
 use crate::base::{Sink, files};
-use crate::harness::{AgentKind, Report, deerflow};
+use crate::harness::{self, Report};
 use crate::log::{Answer, Event, Level, Record, Text};
 use crate::render::sanitize;
 use crate::session::{Change, MESSAGE_LIMIT};
@@ -35,13 +35,13 @@ struct Run {
 pub fn run(plan: &Plan, format: Format) -> anyhow::Result<u8> {
     let launch = plan.headless_launch()?;
     let message = plan.flags.message().map_or_else(read_message, Ok)?;
-    if plan.flags.json && launch.spec.kind == AgentKind::Deerflow {
+    if plan.flags.json && launch.has_own_json() {
         let warnings = Sink::new(|report| {
             if let Report::Warning(text) = report {
                 warn(&text);
             }
         });
-        return Ok(deerflow::stream_json(&launch, &plan.target, &message, warnings, &mut std::io::stdout())?);
+        return Ok(harness::stream_json(&launch, &plan.target, &message, warnings, &mut std::io::stdout())?);
     }
     let mut run = Run {
         headless: Headless::start(launch, plan.target.clone())?,

@@ -129,8 +129,8 @@ impl Client {
             "protocolVersion": PROTOCOL_VERSION,
             "clientInfo": { "name": "dtui", "version": env!("CARGO_PKG_VERSION") },
             "clientCapabilities": {
-                "fs": { "readTextFile": spec.fs, "writeTextFile": spec.fs },
-                "terminal": spec.terminal,
+                "fs": { "readTextFile": spec.acp().fs, "writeTextFile": spec.acp().fs },
+                "terminal": spec.acp().terminal,
                 "auth": { "terminal": true },
                 "elicitation": { "form": {}, "url": {} },
                 "session": { "configOptions": { "boolean": {} }, "cursors": {} },
@@ -297,7 +297,7 @@ impl Client {
     fn serve(&mut self, method: &str, id: &Value, params: &Value) -> Result<Option<Value>, Failure> {
         let slot =
             self.slot_of(&params["sessionId"]).ok_or_else(|| Failure::new(INVALID_PARAMS, "no such session"));
-        let (fs, terminal) = (self.launch.spec.fs, self.launch.spec.terminal);
+        let (fs, terminal) = (self.launch.spec.acp().fs, self.launch.spec.acp().terminal);
         match method {
             "session/request_permission" => self.ask_permission(slot.ok(), id, params),
             "elicitation/create" => self.elicit(slot.ok(), id, params),

@@ -52,7 +52,8 @@ pub fn command(launch: &Launch, _: &Sink<Report>) -> Result<Command, String> {
         spec.command.split_first().ok_or_else(|| format!("agents.{} has no command", launch.name))?;
     let path = launch.variable_os("PATH");
     let found = which::which_in(launch.paths.expand(program.as_ref()), path, &launch.cwd).map_err(|_| {
-        let hint = spec.hint.as_ref().map(|hint| format!(" Install it with: {hint}")).unwrap_or_default();
+        let hint =
+            spec.acp().hint.as_ref().map(|hint| format!(" Install it with: {hint}")).unwrap_or_default();
         format!("Cannot find the program \"{program}\".{hint}")
     })?;
     let mut command = Command::new(found);

@@ -54,7 +54,7 @@ impl Client {
     }
 
     fn agent_cwd(&self, local: &Path) -> PathBuf {
-        self.launch.spec.cwd.clone().unwrap_or_else(|| local.into())
+        self.launch.spec.acp().cwd.clone().unwrap_or_else(|| local.into())
     }
 
     pub fn attach(&mut self, slot: Slot) {

@@ -77,8 +77,8 @@ impl Secrets {
     pub fn add_settings(&self, spec: &AgentSpec) {
         spec.env.iter().for_each(|(name, value)| self.add_named(name, value));
         self.add_arguments(&spec.command);
-        spec.providers.values().for_each(|provider| self.add_fields("", provider));
-        for server in spec.mcp.values() {
+        spec.dsh().providers.values().for_each(|provider| self.add_fields("", provider));
+        for server in spec.dsh().mcp.values() {
             server.env.iter().chain(&server.headers).for_each(|(name, value)| self.add_named(name, value));
             self.add_arguments(&server.command);
             if let Some(url) = &server.url {
@@ -396,6 +396,7 @@ mod tests {
         ];
         let url = "https://example.org/stable-diffusion-3/SECRET-0123456789-e/mcp?version=2027-01-02-preview&apiKey=SECRET-two";
         let spec = json!({
+            "kind": "dsh",
             "env": { "DATABASE_URL": "postgres://ada:postgres@localhost/books" },
             "mcp": { "local": { "command": command }, "hosted": { "url": url } },
             "providers": { "own": { "apiKeyEnv": "LOCAL_API_KEY", "headers": { "x-api-key": "SECRET-three" } } },

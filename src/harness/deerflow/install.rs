@@ -30,7 +30,7 @@ impl Install {
         let on_path = |program: &Path| {
             which::which_in(launch.paths.expand(program), launch.variable_os("PATH"), &launch.cwd)
         };
-        let chosen = spec.python.as_ref().map(|python| {
+        let chosen = spec.deerflow().python.as_ref().map(|python| {
             on_path(python).map_err(|_| format!("{entry}.python: cannot find {}", python.display()))
         });
         let chosen = chosen.transpose()?;
@@ -40,8 +40,8 @@ impl Install {
             Some(script.with_file_name("python").with_extension(std::env::consts::EXE_EXTENSION))
         });
 
-        let config = given(&spec.config, "DEER_FLOW_CONFIG_PATH");
-        let named = given(&spec.root, "DEER_FLOW_PROJECT_ROOT")
+        let config = given(&spec.deerflow().config, "DEER_FLOW_CONFIG_PATH");
+        let named = given(&spec.deerflow().root, "DEER_FLOW_PROJECT_ROOT")
             .or_else(|| Some(config.as_ref()?.parent()?.to_owned()));
         let root = match named {
             Some(root) => root,

@@ -18,7 +18,7 @@ use crate::base::{Sink, files};
 /// Each middleware counts as a step, so 100 allow only about nine tool calls. The web UI sends this too.
 const RECURSION_LIMIT: u32 = 1000;
 /// What DeerFlow's own `--print` and `--json` allow.
-pub const HEADLESS_RECURSION_LIMIT: u32 = 100;
+pub(super) const HEADLESS_RECURSION_LIMIT: u32 = 100;
 
 macro_rules! embed {
     ($($name:literal),*) => {
@@ -80,7 +80,7 @@ fn sidecar(launch: &Launch, report: &Sink<Report>, headless: bool) -> Result<Com
 }
 
 fn settings(launch: &Launch, root: &Path, headless: bool) -> Result<Value, String> {
-    let spec = &launch.spec;
+    let spec = launch.spec.deerflow();
     Ok(json!({
         "project": path_text(&launch.cwd)?,
         "root": path_text(root)?,

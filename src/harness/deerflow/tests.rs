@@ -12,7 +12,9 @@ use crate::base::Sink;
 use crate::base::paths::Paths;
 use crate::harness::driver::Driver;
 use crate::harness::trust;
-use crate::harness::{AgentKind, AgentSpec, Launch, Report, Request, Target, Update};
+use crate::harness::{
+    AgentKind, AgentSpec, Backend, DeerflowSettings, Launch, Report, Request, Target, Update,
+};
 use crate::log::{Answer, AskKind, Live, Reply, TurnEnd};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/deerflow");
@@ -34,7 +36,8 @@ fn clone_in(home: &Path, python: impl AsRef<Path>) -> PathBuf {
 /// An entry whose DeerFlow plays the recording that each prompt names.
 fn recorded(home: &Path) -> AgentSpec {
     let root = Some(clone_in(home, format!("{FIXTURES}/replay.py")));
-    AgentSpec { root, title: Some("DeerFlow".into()), ..AgentSpec::of(AgentKind::Deerflow) }
+    let backend = Backend::Deerflow(DeerflowSettings { root, ..DeerflowSettings::default() });
+    AgentSpec { backend, title: Some("DeerFlow".into()), ..AgentSpec::default() }
 }
 
 fn opened() -> (Driver, TempDir) {
@@ -215,8 +218,8 @@ fn a_python_without_deerflow_says_what_to_install_and_imports_nothing_from_the_p
     write(home.path().join("json.py"), "raise SystemExit('imported from the project')");
     let env = [("PYTHONPATH".into(), format!(".::{}", home.path().display()))].into();
     let (config, python) = (Some(write(home.path().join("config.yaml"), "")), Some("python3".into()));
-    let mut agent =
-        Driver::start(AgentSpec { config, python, env, ..AgentSpec::of(AgentKind::Deerflow) }, home.path());
+    let backend = Backend::Deerflow(DeerflowSettings { config, python, ..DeerflowSettings::default() });
+    let mut agent = Driver::start(AgentSpec { backend, env, ..AgentSpec::default() }, home.path());
     let reason = agent.open(Target::New { cwd: home.path().into(), model: None }).unwrap_err();
     assert!(reason.contains("DeerFlow is not installed for") && reason.contains("make install"), "{reason}");
 }
@@ -227,7 +230,7 @@ fn a_config_in_the_working_directory_needs_trust() {
     let env = ["PATH", "DEER_FLOW_PROJECT_ROOT", "DEER_FLOW_CONFIG_PATH"]
         .map(|name| (name.into(), String::new()))
         .into();
-    let mut launch = launch(AgentSpec { env, ..AgentSpec::default() }, home.path());
+    let mut launch = launch(AgentSpec { env, ..AgentSpec::of(AgentKind::Deerflow) }, home.path());
     let (sink, reports) = Sink::channel();
     let root = |launch: &Launch| Install::find(launch, &sink).map(|install| install.root);
     write(launch.cwd.join("config.yaml"), "theme: dark\n");
@@ -236,7 +239,8 @@ fn a_config_in_the_working_directory_needs_trust() {
     assert!(root(&launch).unwrap_err().contains("dtui trust"));
 
     let clone = clone_in(home.path(), "/bin/sh");
-    launch.spec.python = Some(clone.join("backend/.venv/bin/python"));
+    let python = Some(clone.join("backend/.venv/bin/python"));
+    launch.spec.backend = Backend::Deerflow(DeerflowSettings { python, ..DeerflowSettings::default() });
     assert_eq!(root(&launch), Ok(clone.clone()));
     assert!(matches!(reports.try_recv(), Ok(Report::Warning(warning)) if warning.contains("dtui trust")));
     assert!(root(&Launch { cwd: clone, ..launch.clone() }).unwrap_err().contains("dtui trust"));

@@ -17,13 +17,15 @@ use super::queries::models::{self, Credential};
 use super::queries::{self, plugins};
 use super::shared::Shared;
 use crate::base::{Sink, system};
-use crate::harness::{AgentSpec, Finding, Launch, Report};
+use crate::harness::{AgentSpec, Backend, Finding, Launch, Report};
 
 /// Seconds. Someone is watching, so it is shorter than a launch allows.
 const TIMEOUT: Option<NonZeroU32> = NonZeroU32::new(30);
 
 pub fn check(mut launch: Launch) -> Vec<Finding> {
-    launch.spec.timeout = launch.spec.timeout.or(TIMEOUT);
+    if let Backend::Dsh(settings) = &mut launch.spec.backend {
+        settings.timeout = settings.timeout.or(TIMEOUT);
+    }
     let (sink, reports) = Sink::channel();
     let (endpoint, about_endpoint) = endpoint(&launch);
     let shared = Shared::new(launch, sink).with_endpoint(endpoint);
@@ -171,14 +173,14 @@ async fn ask(shared: &Shared, gateway: &Gateway) -> Vec<Finding> {
 fn unknown_names(spec: &AgentSpec, tools: &Value) -> Vec<Finding> {
     let is_tool =
         |name: &str| name == launch::OTHER_TOOLS || items(&tools["tools"]).any(|tool| tool["name"] == name);
-    let tools = spec.tool_order.iter().filter(|name| !is_tool(name)).map(|name| {
+    let tools = spec.dsh().tool_order.iter().filter(|name| !is_tool(name)).map(|name| {
         Finding::warning(
             "tool_order",
             format!("there is no tool \"{name}\""),
             "remove it, or every turn may fail",
         )
     });
-    let variables = spec.persona.iter().flat_map(|persona| persona.split("{{").skip(1));
+    let variables = spec.dsh().persona.iter().flat_map(|persona| persona.split("{{").skip(1));
     let variables = variables.filter_map(|rest| Some(rest.split_once("}}")?.0));
     let variables = variables.filter(|name| !["model", "provider", "cwd"].contains(name)).map(|name| {
         let remedy = "use {{model}}, {{provider}} or {{cwd}}, or every turn may fail";

@@ -88,7 +88,7 @@ impl Process {
             shared.report.clone(),
         )
         .map_err(|error| NoStart::Missing(format!("Cannot run {}: {error}.", program.display())))?;
-        let timeout = Duration::from_secs(shared.launch.spec.timeout.map_or(TIMEOUT, u32::from).into());
+        let timeout = Duration::from_secs(shared.launch.spec.dsh().timeout.map_or(TIMEOUT, u32::from).into());
         let greeting = match tokio::time::timeout(timeout, read_greeting(&mut peer)).await {
             Ok(Some(greeting)) => greeting,
             Ok(None) => {
@@ -120,7 +120,8 @@ impl Process {
                 "dsh started without services that dtui needs: {missing}.\n{said}"
             )));
         }
-        let skipped = shared.launch.spec.bundles.iter().filter(|bundle| !greeting.bundles.contains(bundle));
+        let skipped =
+            shared.launch.spec.dsh().bundles.iter().filter(|bundle| !greeting.bundles.contains(bundle));
         for bundle in skipped {
             shared.report.send(Report::Warning(format!(
                 "dsh could not load the bundle {bundle}. Install it with `dsh plugin --profile dtui add {bundle}`."

@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::Layers;
+use crate::harness::AgentEntry;
 use crate::log::Event;
 use crate::script::data::{Data, Function, Layer, Origin};
 use crate::script::decode::{decode, section};
@@ -138,6 +139,7 @@ impl Checker<'_> {
             let known = settings.agents.keys().map(String::as_str);
             self.report_at(merged, &["agent"], unknown("agent", &settings.agent, known));
         }
+        self.agent_keys(merged);
         let order = &settings.layout.order;
         let repeated = order.iter().enumerate().any(|(at, region)| order[..at].contains(region));
         if repeated || !order.contains(&Region::Body) || !order.contains(&Region::Composer) {
@@ -149,6 +151,20 @@ impl Checker<'_> {
             settings.layout = Default::default();
         }
         settings
+    }
+
+    fn agent_keys(&mut self, merged: &Data) {
+        // Other mistakes in these entries have been reported with the settings.
+        let entries: BTreeMap<String, AgentEntry> = section(merged, "agents", &mut Vec::new());
+        for (name, entry) in &entries {
+            let layer_of = |key| merged.at(&["agents", name, key]).map(|data| data.origin.layer);
+            for (key, message) in entry.misplaced_keys() {
+                // A layer that changes the kind is not to blame for the keys beneath it, and a flag is for any agent.
+                if layer_of(key) >= layer_of("kind") && layer_of(key) != Some(Layer::Flags) {
+                    self.report_at(merged, &["agents", name, key], message);
+                }
+            }
+        }
     }
 
     fn cards(&mut self, merged: &Data) -> Vec<(String, Card)> {

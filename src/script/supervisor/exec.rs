@@ -49,10 +49,7 @@ pub fn end_all(programs: impl Iterator<Item = Running>) {
 pub fn model_keys<'a>(agents: impl Iterator<Item = &'a AgentSpec>) -> Vec<OsString> {
     let (mut names, mut keys) = (KEY_NAMES.to_vec(), Vec::new());
     let agents: Vec<_> = agents.collect();
-    let providers = agents.iter().flat_map(|agent| agent.providers.values());
-    names.extend(
-        providers.filter_map(|provider| provider["apiKeyEnv"].as_str()).filter(|name| !name.is_empty()),
-    );
+    names.extend(agents.iter().flat_map(|agent| agent.key_variables()));
     let is_key = |name: &str| {
         names.iter().any(|ending| name.to_ascii_uppercase().ends_with(&ending.to_ascii_uppercase()))
     };

@@ -20,6 +20,33 @@ fn bound(document: &Document, context: &str, keys: &str) -> Option<String> {
 }
 
 #[test]
+fn a_setting_of_another_kind_of_agent_is_a_mistake_unless_a_lower_layer_or_a_flag_set_it() {
+    let init = r#"return { agents = {
+      dsh = { ask_before_tools = true }, deerflow = { command = { "deerflow" } },
+      mine = { command = { "mine" }, mcp = { files = { command = { "files" } } } },
+    } }"#;
+    let found = problems(&[("init.lua", init)]);
+    let expected = [
+        r#"agents.deerflow.command: only an agent of kind "dsh" or "acp" takes this, and this one is "deerflow""#,
+        r#"agents.dsh.ask_before_tools: only an agent of kind "deerflow" takes this, and this one is "dsh""#,
+        r#"agents.mine.mcp: only an agent of kind "dsh" takes this, and this one is "acp""#,
+    ];
+    assert!(
+        found.len() == 3 && found.iter().zip(expected).all(|(said, end)| said.ends_with(end)),
+        "{found:#?}"
+    );
+
+    let home = Home::with(&[(
+        "init.lua",
+        "return { agents = { codex = { kind = 'demo' }, gemini = { fs = true } } }",
+    )]);
+    let flags = json!({ "agents": { "dsh": { "recursion_limit": 5 } } });
+    let document = load(Options { flags, ..home.options() }).unwrap().document;
+    let (agents, gemini) = (&document.settings.agents, json!(document.settings.agents["gemini"]));
+    assert!(agents["codex"].is_demo() && gemini["fs"] == true && gemini["command"][0] == "gemini");
+}
+
+#[test]
 fn every_mistake_is_reported_at_once_with_its_file_key_and_nearest_name() {
     let init = r#"return {
       them = "paper", theme = "papr", motion = "reducd", mouse = "yes", agent = "dhs", language = "xx",

@@ -163,6 +163,31 @@ fn a_config_broken_at_start_keeps_the_last_good_agent_and_with_none_starts_no_ag
 }
 
 #[test]
+fn agents_that_were_remembered_with_the_settings_of_every_kind_still_start() {
+    let home = Home::with(&[("init.lua", "return { agent = 'dsh' }")]);
+    let mut app = home.start();
+    home.save("init.lua", "return { agent = 'demo' }");
+    app.until("the second config", |app| app.document.settings.agent == "demo");
+    drop(app);
+    let stored =
+        std::fs::read_dir(home.options().paths.state.join("agents")).unwrap().next().unwrap().unwrap();
+    let entry = json!({
+        "kind": "dsh", "title": null, "command": [], "env": {}, "model": "a/b", "welcome": null, "cwd": null,
+        "fs": false, "terminal": false, "hint": null, "python": null, "root": null, "config": null,
+        "mount_project": false, "ask_before_tools": true, "recursion_limit": null, "plan_mode": null,
+        "subagents": null, "thinking": null, "persona": "Brief.", "tool_order": [], "tool_mode": null,
+        "skills": { "folders": [] }, "persistence_root": null, "mcp": {}, "providers": {}, "bundles": [],
+        "patches": [], "share": { "session_log": false, "plugin_list": false, "telemetry": false }, "timeout": null,
+    });
+    let data = json!({ "agent": "work", "agents": { "work": entry } });
+    std::fs::write(stored.path(), json!({ "version": 1, "data": data }).to_string()).unwrap();
+
+    home.save("init.lua", "nope()");
+    let agent = json!(home.start().document.agent());
+    assert_eq!([&agent["kind"], &agent["model"], &agent["persona"]], ["dsh", "a/b", "Brief."]);
+}
+
+#[test]
 fn a_project_runs_only_while_every_file_is_as_it_was_when_trusted() {
     let project = "assert(io.open(require 'marker', 'w')):close() return { mouse = false }";
     let home = Home::with(&[("~/work/.dtui/init.lua", project)]);

@@ -11,7 +11,7 @@ use serde_json::{Value as Json, json};
 
 use crate::base::clock;
 use crate::harness::child::Secrets;
-use crate::harness::{AgentKind, Slot};
+use crate::harness::{AgentSpec, Slot};
 use crate::script::load::Assembled;
 use crate::script::plugins::Plugin;
 use crate::script::vm::Vm;
@@ -292,7 +292,7 @@ impl Host {
                 "agent" => {
                     let (name, spec) = (&document.settings.agent, document.agent());
                     let title = spec.and_then(|spec| spec.title.as_ref()).unwrap_or(name);
-                    json!({ "name": name, "title": title, "demo": spec.is_some_and(|spec| spec.kind == AgentKind::Demo) })
+                    json!({ "name": name, "title": title, "demo": spec.is_some_and(AgentSpec::is_demo) })
                 }
                 _ => Json::Null,
             })

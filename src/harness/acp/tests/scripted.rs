@@ -3,7 +3,9 @@ use tempfile::tempdir;
 
 use super::{new_in, opened, returned, robot};
 use crate::harness::driver::Driver;
-use crate::harness::{AgentSpec, Prompt, Report, Request, Slot, Status, Target, Update};
+use crate::harness::{
+    AcpSettings, AgentSpec, Backend, Prompt, Report, Request, Slot, Status, Target, Update,
+};
 use crate::log::{Answer, AskKind, Image, Live, Question, Reply, TurnEnd};
 
 /// The JSON that the agent said last.
@@ -103,7 +105,10 @@ fn an_agent_that_cannot_start_says_why() {
         "sh could not start: exit status: 4\nno license"
     );
     assert_eq!(failure(running(&["cat"])), "cat could not start: dtui does not offer initialize");
-    let missing = AgentSpec { hint: Some("npm i robot".into()), ..running(&["no-such-robot"]) };
+    let missing = AgentSpec {
+        backend: Backend::Acp(AcpSettings { hint: Some("npm i robot".into()), ..AcpSettings::default() }),
+        ..running(&["no-such-robot"])
+    };
     assert_eq!(failure(missing), "Cannot find the program \"no-such-robot\". Install it with: npm i robot");
 }
 
@@ -259,7 +264,10 @@ fn files_and_terminals_are_off_until_the_entry_turns_them_on() {
 fn files_are_served_inside_the_working_directory_only() {
     let (home, outside) = (tempdir().unwrap(), tempdir().unwrap());
     std::os::unix::fs::symlink(outside.path(), home.path().join("link")).unwrap();
-    let (mut agent, _) = opened(AgentSpec { fs: true, ..robot(&[]) }, home.path());
+    let (mut agent, _) = opened(
+        AgentSpec { backend: Backend::Acp(AcpSettings { fs: true, ..AcpSettings::default() }), ..robot(&[]) },
+        home.path(),
+    );
     let path = home.path().join("new/a.txt");
     assert_eq!(request(&mut agent, "fs/read_text_file", json!({ "path": path })), json!({ "error": -32002 }));
     request(&mut agent, "fs/write_text_file", json!({ "path": path, "content": "1\n2\n3\n" }));
@@ -277,7 +285,13 @@ fn files_are_served_inside_the_working_directory_only() {
 #[test]
 fn a_terminal_runs_in_its_card_and_can_be_killed() {
     let home = tempdir().unwrap();
-    let (mut agent, _) = opened(AgentSpec { terminal: true, ..robot(&[]) }, home.path());
+    let (mut agent, _) = opened(
+        AgentSpec {
+            backend: Backend::Acp(AcpSettings { terminal: true, ..AcpSettings::default() }),
+            ..robot(&[])
+        },
+        home.path(),
+    );
     agent.turn("run echo 一二三四五; echo oh >&2; exit 3");
     assert_eq!(
         agent.lines()[1],

@@ -5,12 +5,12 @@ use tempfile::tempdir;
 
 use super::{fixture, opened, python};
 use crate::harness::driver::Driver;
-use crate::harness::{AgentSpec, Request, Target, Update};
+use crate::harness::{AcpSettings, AgentSpec, Backend, Request, Target, Update};
 use crate::log::{Answer, AskKind, ChoiceKind, Live};
 
 fn replayer(agent: &str, process: &str) -> AgentSpec {
     AgentSpec {
-        cwd: Some("/workspace".into()),
+        backend: Backend::Acp(AcpSettings { cwd: Some("/workspace".into()), ..AcpSettings::default() }),
         ..python("replay.py", &[&fixture(&format!("{agent}.jsonl")), process])
     }
 }

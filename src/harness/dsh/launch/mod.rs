@@ -40,7 +40,7 @@ impl Setup {
     pub fn prepare(launch: &Launch, home: &Path, endpoint: &Endpoint) -> anyhow::Result<Self> {
         // Node would replace the bytes of its arguments and variables that are not Unicode.
         overlay::text(home)?;
-        let bridge = profile::prepare(&home.join("profiles").join(PROFILE), &launch.spec.bundles)?;
+        let bridge = profile::prepare(&home.join("profiles").join(PROFILE), &launch.spec.dsh().bundles)?;
         let mut overlays = Vec::new();
         let mut write_overlay = |patches: Value| {
             let file = tempfile::Builder::new().prefix("settings-").suffix(".yml").tempfile_in(&bridge);
@@ -53,7 +53,7 @@ impl Setup {
         };
         let mut patches =
             vec![bridge.join(profile::GATEWAY_PATCH), write_overlay(overlay::patches(launch)?)?];
-        for patch in launch.spec.patches.iter().chain(&launch.patches) {
+        for patch in launch.spec.dsh().patches.iter().chain(&launch.patches) {
             let patch = launch.resolve(patch);
             ensure!(patch.is_file(), "cannot find the overlay {}", patch.display());
             patches.push(overlay::text(&patch)?.into());
@@ -71,7 +71,7 @@ impl Setup {
         let protected = [&launch.paths.state, &launch.paths.data, home].map(Path::to_string_lossy);
         environment.push(("DTUI_PROTECTED".into(), json!(protected).to_string().into()));
         environment.extend(tuning(launch, &bridge.with_file_name("compiled")));
-        if !launch.spec.share.telemetry {
+        if !launch.spec.dsh().share.telemetry {
             environment.push(("DSH_TELEMETRY_DISABLED".into(), "1".into()));
         }
         // Not the project: dsh reads the `.env` where it starts, and exits if it dislikes it.
@@ -113,7 +113,7 @@ pub fn is_same_process(one: &Launch, other: &Launch) -> bool {
     let effect = |launch: &Launch| {
         let programs: Vec<_> =
             Runtime::candidates(launch).into_iter().map(|runtime| runtime.program).collect();
-        let patches: Vec<_> = launch.spec.patches.iter().map(|patch| launch.resolve(patch)).collect();
+        let patches: Vec<_> = launch.spec.dsh().patches.iter().map(|patch| launch.resolve(patch)).collect();
         (programs, patches, home(launch), overlay::patches(launch).ok())
     };
     effect(one) == effect(other)
@@ -126,7 +126,7 @@ pub fn home(launch: &Launch) -> PathBuf {
 
 /// Where sessions are stored, unless an overlay moves them.
 pub fn sessions_folder(launch: &Launch) -> PathBuf {
-    let chosen = launch.spec.persistence_root.as_ref();
+    let chosen = launch.spec.dsh().persistence_root.as_ref();
     chosen.map_or_else(|| home(launch).join("sessions"), |root| launch.resolve(root))
 }
 

@@ -11,7 +11,7 @@ use crate::harness::{Launch, McpServer};
 pub const OTHER_TOOLS: &str = "<unlisted-tools>";
 
 pub fn patches(launch: &Launch) -> anyhow::Result<Value> {
-    let spec = &launch.spec;
+    let spec = launch.spec.dsh();
     let mut patches = Vec::new();
     // An overlay replaces an entry's whole `config`, so one with nothing to say leaves the profile's own.
     let mut configure = |id: &str, config: Value| {
