@@ -1,14 +1,13 @@
-"""Stands in for every program that the monkey starts. It runs nothing, and answers input with random output."""
+"""Stands in for each program in a pane. It runs nothing, and answers input with random output."""
 
 import os
 import random
 import sys
 import tty
 
-PIECES = [
-    *["word ", "a line that is long enough to wrap in a narrow pane ", "漢字", "😀", "e\u0301", "  ", "\t", "\b", "\a"],
-    *["\r", "\r\n", "\r\n" * 30, "\x1b[K", "\x1b[2J", "\x1b[3J", "\x1bM", "\x1b7", "\x1b8", "\x1bc", "\x1b]0;标题\a"],
-]
+TEXTS = ["word ", "a line that is long enough to wrap in a narrow pane ", "漢字", "😀", "e\u0301", "  "]
+CONTROLS = ["\t", "\b", "\a", "\r", "\r\n", "\r\n" * 30]
+SEQUENCES = ["\x1b[K", "\x1b[2J", "\x1b[3J", "\x1bM", "\x1b7", "\x1b8", "\x1bc", "\x1b]0;标题\a"]
 MODES = [1, 6, 7, 25, 1000, 1002, 1003, 1004, 1006, 1049, 2004, 2026]
 
 
@@ -18,7 +17,7 @@ def output(dice: random.Random) -> str:
         return f"\x1b[?{dice.choice(MODES)}{dice.choice('hll')}"
     if kind <= 2:
         return f"\x1b[{dice.randrange(50)};{dice.randrange(150)}{dice.choice('@ABCDGHLMPSTXbmr')}"
-    return dice.choice(PIECES)
+    return dice.choice(TEXTS + CONTROLS + SEQUENCES)
 
 
 def main() -> None:

@@ -229,10 +229,6 @@ impl App {
         String::from_utf8_lossy(&std::mem::take(&mut self.shared.state.lock().output)).into_owned()
     }
 
-    pub fn title(&self) -> String {
-        self.shared.state.lock().emulator.parser.callbacks().title.clone()
-    }
-
     pub fn bells(&self) -> usize {
         self.shared.state.lock().emulator.parser.callbacks().bells
     }

@@ -29,7 +29,6 @@ pub struct Extras {
     profile: Profile,
     pub replies: Vec<u8>,
     pub bells: usize,
-    pub title: String,
     pub copies: Vec<String>,
     pub modes: BTreeSet<u16>,
     /// The kitty keyboard flags that were pushed, on the main screen and on the alternate one.
@@ -108,10 +107,6 @@ impl Extras {
 impl vt100::Callbacks for Extras {
     fn audible_bell(&mut self, _: &mut vt100::Screen) {
         self.bells += 1;
-    }
-
-    fn set_window_title(&mut self, _: &mut vt100::Screen, title: &[u8]) {
-        self.title = String::from_utf8_lossy(title).into_owned();
     }
 
     fn copy_to_clipboard(&mut self, _: &mut vt100::Screen, _: &[u8], data: &[u8]) {
