@@ -33,7 +33,7 @@ struct OpenAsk<C> {
 }
 
 enum Asker<C> {
-    Agent { request: Value, wanted: Wanted },
+    Agent { request: Value, wanted: Box<Wanted> },
     Dtui(Callback<C>),
 }
 
@@ -73,7 +73,11 @@ impl<C> Asks<C> {
     /// Asks on behalf of the agent's `request`.
     pub fn relay(&mut self, slot: Slot, request: Value, wanted: Wanted) {
         let kind = wanted.kind();
-        self.show(slot, |id| Update::Asked(Ask { id, kind }), Asker::Agent { request, wanted });
+        self.show(
+            slot,
+            |id| Update::Asked(Ask { id, kind }),
+            Asker::Agent { request, wanted: Box::new(wanted) },
+        );
     }
 
     /// Sends the update that `update` makes of a new id, and waits for the answer to that id.
@@ -98,7 +102,7 @@ impl<C> Asks<C> {
         let OpenAsk { slot, asker, .. } = self.open.remove(at);
         let (request, wanted) = match asker {
             Asker::Dtui(then) => return Some(then),
-            Asker::Agent { request, wanted } => (request, wanted),
+            Asker::Agent { request, wanted } => (request, *wanted),
         };
         if let Wanted::Link { url, .. } = &wanted
             && opens_link(answer)
@@ -119,10 +123,10 @@ impl<C> Asks<C> {
         for ask in self.take(|ask| slot.is_none_or(|slot| ask.slot == slot)) {
             match ask.asker {
                 Asker::Dtui(then) => callbacks.push(then),
-                Asker::Agent { request, wanted: Wanted::Approval(_) | Wanted::Consent { .. } } => {
-                    rpc.respond(&request, Ok(decision(None)));
+                Asker::Agent { request, wanted } => {
+                    let is_permission = matches!(*wanted, Wanted::Approval(_) | Wanted::Consent { .. });
+                    rpc.respond(&request, Ok(if is_permission { decision(None) } else { action("cancel") }));
                 }
-                Asker::Agent { request, .. } => rpc.respond(&request, Ok(action("cancel"))),
             }
         }
         callbacks
@@ -137,7 +141,10 @@ impl<C> Asks<C> {
 
     /// The user has been to the link without saying so.
     pub fn complete_link(&mut self, link: &Value, rpc: &Rpc<C>) {
-        let is_link = |ask: &OpenAsk<C>| matches!(&ask.asker, Asker::Agent { wanted: Wanted::Link { id, .. }, .. } if id == link);
+        let is_link = |ask: &OpenAsk<C>| match &ask.asker {
+            Asker::Agent { wanted, .. } => matches!(&**wanted, Wanted::Link { id, .. } if id == link),
+            Asker::Dtui(_) => false,
+        };
         for ask in self.take(|ask| !link.is_null() && is_link(ask)) {
             if let Asker::Agent { request, .. } = ask.asker {
                 rpc.respond(&request, Ok(action("accept")));
