@@ -10,13 +10,13 @@ pub mod composer;
 
 pub mod render;
 
-pub mod session;
-
 pub mod terminal;
 
 pub mod pty;
 
 pub mod script;
+
+pub mod engine;
 
 pub mod app;
 

@@ -202,7 +202,7 @@ function kit.browser(ctx, spec)
   end
   hints[#hints + 1] = { "panel.close", ui.t "close" }
   return ui.column {
-    spec.placeholder ~= false and ui.input {
+    spec.placeholder ~= false and ctx.front_end == "screen" and ui.input {
       id = "filter",
       prompt = { ui.glyph "search", " " },
       placeholder = spec.placeholder or ui.t "Type to filter",

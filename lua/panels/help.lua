@@ -66,7 +66,7 @@ return {
   place = "full",
   commands = { toggle = { title = "Open help", slash = "help" } },
   view = function(_, ctx)
-    local groups = by_context(ctx.bindings or {})
+    local groups = by_context(ctx.front_end == "screen" and ctx.bindings or {})
     local slashes = kit.map(ctx.palette, function(command)
       return command.slash and { input = "/" .. command.slash, title = command.title, aside = command.hint }
     end)

@@ -13,7 +13,7 @@ return {
     end,
   },
   commands = {
-    open = { title = "Search history", slash = "history" },
+    open = { title = "Search history", slash = "history", screen = true },
     use = {
       when = "selection",
       run = function(ctx)

@@ -13,7 +13,8 @@ end
 ---@param becomes_default? boolean
 local function select_model(ctx, model, becomes_default)
   local effort
-  if #model.efforts > 0 then
+  -- A script that names a model expects no question after it.
+  if #model.efforts > 0 and ctx.front_end == "screen" then
     local selected = (ctx.model or {}).effort
     effort = ctx.pick { title = ui.t "Reasoning effort", items = model.efforts, selected = selected }
     if not effort then

@@ -216,6 +216,8 @@ return {
         -- The agent found these words in it, or they are its id, so it must pass the filter.
         local passes = snippets[session.id] or #query >= 6 and session.id:find(query, 1, true)
         return {
+          -- Without the screen there is no selection, so a row must say what to give /resume.
+          ctx.front_end ~= "screen" and session.id .. "  ",
           title,
           folder ~= "" and kit.muted("  " .. folder),
           aside = state and kit.join(state, age) or age,

@@ -35,13 +35,14 @@ return {
   ["pane.show"] = { hint = "Conversation, or that pane" },
   ["scrollback.copy"] = { hint = "Copy the selection" },
 
-  ["terminal.open"] = { title = "Open terminal", slash = "terminal", hint = "[program]", run = launch(false) },
+  ["terminal.open"] = { title = "Open terminal", slash = "terminal", hint = "[program]", screen = true, run = launch(false) },
   ["terminal.choose"] = { run = launch(true) },
   ["terminal.shell"] = { title = "Open shell", run = { "pane.open", run = "shell" } },
   ["terminal.layout"] = {
     title = "Lay out panes",
     slash = "layout",
     hint = "[name]",
+    screen = true,
     run = function(ctx)
       local name = kit.argument(ctx) or choose(ctx, ui.t "Lay out panes", "pane.layouts")
       if name then
@@ -52,6 +53,7 @@ return {
   ["terminal.switch"] = {
     title = "Go to pane",
     slash = "panes",
+    screen = true,
     run = function(ctx)
       local items = { { label = "0 " .. ui.t "Conversation", number = 0 } }
       for _, pane in ipairs(ctx.panes or {}) do
@@ -85,11 +87,17 @@ return {
       return nil, problem
     end,
   },
-  -- The core runs this in place of a command that would end running programs.
+  -- The core runs this in place of a command that would end running programs, or the work of other tabs.
   ["terminal.confirm"] = {
     run = function(ctx)
-      local text = ui.t("Programs running in terminal panes: %s. They will be ended.", ctx.args.running)
-      if ctx.confirm { title = ctx.args.title, text = text } then
+      local programs, tabs, lines = ctx.args.running, ctx.args.tabs, {}
+      if programs > 0 then
+        table.insert(lines, ui.t("Programs running in terminal panes: %s. They will be ended.", programs))
+      end
+      if tabs > 0 then
+        table.insert(lines, ui.t("Other tabs at work: %s. Their work will be stopped.", tabs))
+      end
+      if ctx.confirm { title = ctx.args.title, text = table.concat(lines, "\n") } then
         return ctx.run(ctx.args.command, ctx.args.args)
       end
     end,

@@ -105,7 +105,8 @@
 ---@class dtui.Command
 ---@field title? string Without one, the palette leaves it out.
 ---@field slash? string|string[] What follows the name arrives as `ctx.args.text`.
----@field hint? string What may follow the slash name.
+---@field hint? string What may follow the slash name. Square brackets make it optional, and `on|off` offers words.
+---@field screen? boolean Whether it needs the full screen.
 ---@field when? "always"|"idle"|"running"|"draft"|"no_draft"|"selection"|"browsing"|"approval"
 ---@field run? (fun(ctx: dtui.Context): any, string?)|dtui.Binding A coroutine; `return nil, reason` shows the reason.
 ---@field complete? fun(ctx: dtui.Context): dtui.Completion[]? Offers what may follow the slash name.
@@ -177,6 +178,7 @@
 ---@field state table<string, any> Plain data for this session, which commands assign. It outlives a reload.
 ---@field store table<string, any> The same for all sessions, kept on disk.
 ---@field now integer Milliseconds since the Unix epoch. Time passing does not run a view again.
+---@field front_end "screen"|"line"|"print"
 ---@field width integer
 ---@field cwd string
 ---@field home string
@@ -240,7 +242,7 @@
 ---What a command or a loader can do. A call waits for its result; one that fails returns nil and the reason.
 ---@class dtui.Context: dtui.View
 ---@field args table The binding's arguments.
----@field event? dtui.Record|dtui.Call What fired the hook.
+---@field event? dtui.Record|dtui.Call|dtui.Approval What fired the hook.
 ---@field run fun(command: string, args?: table): any, string?
 ---@field request fun(method: string, params?: table): any, string? Asks the agent. An empty reply is `true`.
 ---@field send fun(text: string): any, string? Sends a prompt, or queues it during a turn.
@@ -290,6 +292,13 @@
 ---@field seq? integer
 ---@field text? dtui.Text
 ---@field [string] any
+
+---The event of `approval.asked`.
+---@class dtui.Approval
+---@field id integer What the `approval` commands take.
+---@field call dtui.Call
+---@field reason? string
+---@field choices { id: string, label: string, kind: "allow_once"|"allow_always"|"reject_once"|"reject_always" }[]
 
 ---@alias dtui.ToolKind "read"|"edit"|"delete"|"move"|"search"|"execute"|"think"|"fetch"|"other"
 

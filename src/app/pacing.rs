@@ -11,7 +11,7 @@ const STREAM_BURST: Duration = Duration::from_millis(6);
 const FLOOD_INTERVAL: Duration = Duration::from_millis(16);
 const FLOOD_CHANGES: u32 = 12;
 /// A view that is about to arrive would move what is around it, so a frame waits this long for it.
-const VIEW_PATIENCE: Duration = Duration::from_millis(4);
+const VIEW_WAIT: Duration = Duration::from_millis(4);
 const SPINNER_INTERVAL: Duration = Duration::from_millis(100);
 
 /// What needs drawing again.
@@ -28,6 +28,8 @@ pub struct Pacing {
     damage: Option<Damage>,
     changes: u32,
     urgent: bool,
+    /// A frame has been asked for since the panes were last painted.
+    panes_asked: bool,
     started: Instant,
     drawn_at: Instant,
     next_output_frame: Instant,
@@ -42,6 +44,7 @@ impl Default for Pacing {
             damage: Some(Damage::All),
             changes: 0,
             urgent: false,
+            panes_asked: false,
             started: now,
             drawn_at: now,
             next_output_frame: now,
@@ -55,6 +58,17 @@ impl Pacing {
     pub fn damage(&mut self, damage: Damage) {
         self.damage = Some(if self.damage.is_none_or(|old| old == damage) { damage } else { Damage::All });
         self.changes += 1;
+    }
+
+    /// Asks only once for each time that they are painted, since they stay out of date while nothing can be drawn.
+    pub fn damage_panes(&mut self) {
+        if !std::mem::replace(&mut self.panes_asked, true) {
+            self.damage(Damage::Panes);
+        }
+    }
+
+    pub fn panes_painted(&mut self) {
+        self.panes_asked = false;
     }
 
     /// The user did something, so the next frame waits for nothing.
@@ -79,7 +93,8 @@ impl Pacing {
         if self.views_due.is_some() {
             return false;
         }
-        (self.views_due, self.urgent) = (Some(now + VIEW_PATIENCE), false);
+        self.views_due = Some(now + VIEW_WAIT);
+        self.urgent = false;
         self.damage = Some(Damage::All);
         true
     }
@@ -98,16 +113,12 @@ impl Pacing {
         } else if damage == Damage::All {
             self.next_spin = None;
         }
-        (self.damage, self.changes, self.urgent, self.views_due, self.drawn_at) = (None, 0, false, None, now);
+        *self = Self { damage: None, changes: 0, urgent: false, views_due: None, drawn_at: now, ..*self };
     }
 
     /// How many steps spinners have taken.
     pub fn spins(&self, now: Instant) -> u32 {
         ((now - self.started).as_millis() / SPINNER_INTERVAL.as_millis()) as u32
-    }
-
-    pub fn drawn_at(&self) -> Instant {
-        self.drawn_at
     }
 
     pub fn deadline(&self) -> Option<Instant> {

@@ -1,250 +1,182 @@
 //! The event loop, from the first frame to the last process.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::io::{self, Write};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
-use anyhow::Context;
+use anyhow::Context as _;
+use serde_json::json;
 
-use super::agents::Agents;
-use super::tab::Tab;
-use super::{App, Damage, Message, Task};
+use super::context::Context;
+use super::pacing::Damage;
+use super::screen::Screen;
+use super::{commands, draw};
 use crate::base::Sink;
-use crate::harness::{Slot, Target};
-use crate::render::highlight;
-use crate::script::{self, Scripts};
-use crate::terminal::{Terminal, TerminalHandle};
+use crate::engine::{self, Engine, Resumable, Start};
+use crate::render::{highlight, sanitize};
+use crate::script::Binding;
+use crate::terminal::{Input, Terminal, TerminalHandle};
+use crate::tr;
 
 /// How long output may be handled before the keyboard is looked at again.
 const OUTPUT_BUDGET: Duration = Duration::from_micros(500);
+/// For this long after a key, the processor is left to the terminal, which has its echo to show.
+const ECHO_TIME: Duration = Duration::from_millis(5);
 /// Longer than any agent takes to cancel, save and end its children.
-const STOP_PATIENCE: Duration = Duration::from_secs(15);
+const STOP_TIMEOUT: Duration = Duration::from_secs(15);
 
-pub struct Start {
-    pub options: script::Options,
-    pub target: Target,
-    /// dsh overlays from the command line.
-    pub patches: Vec<PathBuf>,
-    /// A message to send at once.
-    pub prompt: Option<String>,
-    pub panes: super::FirstPanes,
+/// The panes that the command line asks for.
+pub struct FirstPanes {
+    pub layout: Option<String>,
+    pub programs: Vec<String>,
 }
 
-#[derive(Debug, Default)]
 pub struct Ending {
-    pub status: u8,
-    pub error: Option<String>,
+    /// The exit status, or else why dtui failed.
+    pub exit: Result<u8, String>,
     pub resumable: Vec<Resumable>,
 }
 
-/// A session that can be resumed.
-#[derive(Debug)]
-pub struct Resumable {
-    /// Its agent, if that is not the default.
-    pub agent: Option<String>,
-    pub id: String,
-    pub name: String,
+enum Message {
+    Engine(engine::Message),
+    /// More syntax colours are ready.
+    Highlighted,
 }
 
-pub fn run(handle: TerminalHandle, start: Start) -> anyhow::Result<Ending> {
-    let mut app = App::start(handle, start)?;
-    let served = app.serve();
-    let ending = app.stop();
+pub fn run(
+    handle: TerminalHandle,
+    start: Start,
+    first_line: Option<String>,
+    panes: FirstPanes,
+) -> anyhow::Result<Ending> {
+    let terminal = Terminal::open(handle).context("cannot use the terminal")?;
+    let (mailbox, inbox) = mailbox(terminal.waker());
+    let engine = Engine::start(start, mailbox.adapt(Message::Engine));
+    highlight::on_ready(mailbox.adapt(|()| Message::Highlighted));
+    let mut screen = Screen::new(Context::new(terminal, engine));
+    publish_width(&screen.cx);
+    screen.update();
+    // The first frame waits for the preference document, and for nothing else.
+    while !screen.is_configured {
+        receive(inbox.recv().context("the configuration never loaded")?, &mut screen);
+    }
+    if let Some(line) = first_line {
+        screen.cx.engine.enter_first(line);
+    }
+    open_first_panes(panes, &mut screen);
+    screen.cx.pacing.hurry();
+    let served = serve(&mut screen, &inbox);
+    let ending = stop(screen, &inbox);
     served.map(|()| ending)
 }
 
-impl App {
-    fn start(handle: TerminalHandle, start: Start) -> anyhow::Result<Self> {
-        let Start { options, target, patches, prompt, panes } = start;
-        let terminal = Terminal::open(handle).context("cannot use the terminal")?;
-        let (mailbox, inbox) = mailbox(terminal.waker());
-        let (paths, cwd) = (options.paths.clone(), options.cwd.clone());
-        let slot = Slot(1);
-        let is_plain = matches!(target, Target::New { .. }) && prompt.is_none() && panes.is_empty();
-        let shelf = is_plain.then(|| script::Shelf::of(&options));
-        let likeness = shelf.as_ref().and_then(|shelf| shelf.recall(slot));
-        let mut app = Self {
-            terminal,
-            scripts: Scripts::new(options, mailbox.adapt(Message::Script)),
-            agents: Agents::new(patches, mailbox.clone()),
-            document: Default::default(),
-            theme: Default::default(),
-            hints: BTreeMap::new(),
-            composers: super::composer::Composers::new(&paths),
-            tabs: vec![Tab::new(slot, None, cwd.clone(), target)],
-            paths,
-            cwd,
-            current: 0,
-            last_slot: slot,
-            inbox,
-            mailbox,
-            keys: Default::default(),
-            typed_at: None,
-            echo_until: None,
-            notices: Default::default(),
-            pacing: Default::default(),
-            panes: Default::default(),
-            areas: Default::default(),
-            inline: Default::default(),
-            presence: Default::default(),
-            published: Default::default(),
-            shelf,
-            ending: None,
-        };
-        app.terminal.set_mouse(app.document.settings.mouse);
-        app.introduce(slot);
-        highlight::on_ready(app.post().adapt(|()| -> Task { Box::new(App::recolor) }));
-        if let Some(likeness) = likeness {
-            app.script_said(likeness);
-            app.terminal.typed_ahead().into_iter().for_each(|input| app.input(input));
-            app.frame_if_due();
-            app.scripts.start();
-            return Ok(app);
+fn serve(screen: &mut Screen, inbox: &Receiver<Message>) -> anyhow::Result<()> {
+    let mut echo_until = None;
+    while screen.exit.is_none() {
+        frame_if_due(screen);
+        let has_backlog = receive_for_a_while(screen, inbox);
+        screen.tick();
+        frame_if_due(screen);
+        screen.publish();
+        echo_until.take_if(|until| Instant::now() >= *until);
+        if echo_until.is_none() {
+            screen.save_drafts();
         }
-        // Without a likeness, the first frame waits for the preference document, and for nothing else.
-        app.scripts.start();
-        loop {
-            let message = app.inbox.recv().context("the configuration never loaded")?;
-            let loaded = matches!(message, Message::Script(script::Output::Generation { .. }));
-            app.receive(message);
-            if loaded {
-                break;
+        let has_work = has_backlog || screen.cx.engine.has_events() || screen.exit.is_some();
+        let deadline =
+            [has_work.then(Instant::now), screen.deadline(), echo_until].into_iter().flatten().min();
+        for input in screen.cx.terminal.wait(deadline).context("cannot read the terminal")? {
+            match input {
+                Input::Key(_) => _ = echo_until.get_or_insert_with(|| Instant::now() + ECHO_TIME),
+                Input::Resize => publish_width(&screen.cx),
+                _ => {}
             }
-        }
-        app.open_first_panes(panes);
-        if let Some(text) = prompt {
-            app.current_mut().session.submit(crate::harness::Prompt::new(text));
-        }
-        app.pacing.hurry();
-        Ok(app)
-    }
-
-    fn serve(&mut self) -> anyhow::Result<()> {
-        while self.ending.is_none() {
-            self.frame_if_due();
-            let backlog = self.receive_for_a_while();
-            self.settle();
-            self.frame_if_due();
-            self.publish();
-            if self.ending.is_some() {
-                break;
-            }
-            let deadline = if backlog { Some(Instant::now()) } else { self.deadline() };
-            for input in self.terminal.wait(deadline).context("cannot read the terminal")? {
-                self.input(input);
-            }
-            self.tick(Instant::now());
-            self.settle();
-        }
-        Ok(())
-    }
-
-    /// Returns whether messages may be left.
-    fn receive_for_a_while(&mut self) -> bool {
-        let until = Instant::now() + OUTPUT_BUDGET;
-        while let Ok(message) = self.inbox.try_recv() {
-            self.receive(message);
-            if Instant::now() >= until {
-                return true;
-            }
-        }
-        false
-    }
-
-    fn receive(&mut self, message: Message) {
-        match message {
-            Message::Agent(agent, report) => self.agent_reported(agent, report),
-            Message::Script(output) => {
-                if let script::Output::Generation { document, trees } = &output
-                    && let Some(shelf) = self.shelf.take()
-                {
-                    let (document, trees) = (document.clone(), trees.clone());
-                    self.keeper().run(move || {
-                        shelf.keep(&document, &trees);
-                        Ok(())
-                    });
-                }
-                self.script_said(output);
-            }
-            Message::Task(task) => task(self),
+            screen.input(input);
         }
     }
+    Ok(())
+}
 
-    /// More syntax colours are ready. Outside the transcript, only what stands over it shows code.
-    fn recolor(&mut self) {
-        let only_transcript = self.areas.panels.is_empty() && self.areas.ask.is_empty();
-        self.damage(if only_transcript { Damage::Transcript } else { Damage::All });
-    }
+fn frame_if_due(screen: &mut Screen) {
+    let (tab, cx, painter) = screen.current();
+    painter.frame_if_due(tab, cx);
+}
 
-    /// When something is next due without anything having happened. With none, the loop sleeps.
-    fn deadline(&self) -> Option<Instant> {
-        let ask =
-            self.current().asking.as_ref().and_then(|asking| asking.guard.deadline(self.pacing.drawn_at()));
-        [
-            self.pacing.deadline(),
-            self.notices.deadline(),
-            self.presence.deadline(),
-            self.inline.deadline(),
-            self.keys.deadline(),
-            self.echo_until,
-            self.panes.hint_due,
-            ask,
-        ]
-        .into_iter()
-        .flatten()
-        .min()
-    }
+fn publish_width(cx: &Context) {
+    cx.engine.scripts.fact(None, "width", cx.terminal.size().width.into());
+}
 
-    fn tick(&mut self, now: Instant) {
-        if self.notices.expire(now) {
-            self.damage(Damage::All);
+/// Returns whether messages may be left.
+fn receive_for_a_while(screen: &mut Screen, inbox: &Receiver<Message>) -> bool {
+    let until = Instant::now() + OUTPUT_BUDGET;
+    while let Ok(message) = inbox.try_recv() {
+        receive(message, screen);
+        if Instant::now() >= until {
+            return true;
         }
-        self.echo_until.take_if(|until| now >= *until);
-        self.tick_presence(now);
-        self.tick_inline();
-        self.tick_ask(now);
-        self.release_input(now);
     }
+    false
+}
 
-    pub(super) fn quit(&mut self, status: u8) {
-        self.ending.get_or_insert(Ending { status, ..Ending::default() });
+fn receive(message: Message, screen: &mut Screen) {
+    let cx = &mut screen.cx;
+    match message {
+        Message::Engine(message) => cx.engine.handle(message),
+        // Outside the transcript, only what stands over it shows code.
+        Message::Highlighted if cx.areas.panels.is_empty() && cx.areas.ask.is_empty() => {
+            cx.damage(Damage::Transcript)
+        }
+        Message::Highlighted => cx.damage(Damage::All),
     }
+    screen.take_events();
+}
 
-    fn stop(mut self) -> Ending {
-        let mut ending = self.ending.take().unwrap_or_default();
-        for tab in &mut self.tabs {
-            tab.session.interrupt();
-            tab.panes = Default::default();
-        }
-        self.settle();
-        self.send_requests();
-        self.leave_inline();
-        self.terminal.close();
-        self.keep_drafts();
-        self.agents.stop_all();
-        let deadline = Instant::now() + STOP_PATIENCE;
-        while self.agents.any_alive()
-            && let Ok(message) = self.inbox.recv_timeout(deadline.saturating_duration_since(Instant::now()))
-        {
-            // Prompts that the agent hands back must still be kept.
-            if let Message::Agent(agent, report) = message {
-                self.agent_reported(agent, report);
-            }
-        }
-        self.close_drafts(ending.status == 0);
-        crate::pty::wait_for_shutdown();
-        let worth_resuming = self.tabs.iter().filter(|tab| tab.session.has_messages && !tab.is_subagent());
-        let resumable = worth_resuming.filter_map(|tab| {
-            Some(Resumable {
-                agent: tab.agent_name.clone().filter(|name| *name != self.document.settings.agent),
-                id: tab.session.id.clone().filter(|_| !self.is_demo(tab))?,
-                name: super::presence::name(tab).into_owned(),
-            })
-        });
-        ending.resumable = resumable.collect();
-        ending
+fn open_first_panes(FirstPanes { layout, programs }: FirstPanes, screen: &mut Screen) {
+    let (tab, cx, _) = screen.current();
+    draw::tile_screen(tab, cx);
+    if let Some(name) = layout {
+        commands::run(&Binding::with("pane.layout", json!({ "name": name })), tab, cx);
     }
+    for program in programs {
+        commands::run(&Binding::with("pane.open", json!({ "run": program })), tab, cx);
+    }
+    tab.panes.set.focus_first();
+    screen.update();
+}
+
+fn stop(mut screen: Screen, inbox: &Receiver<Message>) -> Ending {
+    let exit = screen.exit.take().unwrap_or(Ok(0));
+    screen.cx.engine.stop();
+    for tab in screen.tabs.values_mut() {
+        tab.panes.set = Default::default();
+    }
+    let (tab, cx, painter) = screen.current();
+    painter.inline.leave(tab, cx);
+    cx.terminal.close();
+    screen.save_drafts();
+    // Prompts that the agent hands back must still be kept.
+    let deadline = Instant::now() + STOP_TIMEOUT;
+    while !screen.cx.engine.has_stopped()
+        && let Ok(message) = inbox.recv_timeout(deadline.saturating_duration_since(Instant::now()))
+    {
+        if let Message::Engine(message) = message {
+            screen.cx.engine.handle(message);
+        }
+    }
+    screen.save_drafts();
+    let Context { engine, mut drafts, .. } = screen.cx;
+    // Unless the user chose to quit, the drafts are left as by a crash.
+    if exit == Ok(0) {
+        for conversation in engine.conversations() {
+            drafts.close(conversation.id);
+        }
+    }
+    for text in drafts.finish() {
+        // The terminal may be gone.
+        drop(writeln!(io::stderr(), "{}\n{}", tr!("This text could not be saved:"), sanitize(&text)));
+    }
+    crate::pty::wait_for_shutdown();
+    Ending { exit, resumable: engine.resumable() }
 }
 
 fn mailbox(waker: Sink<()>) -> (Sink<Message>, Receiver<Message>) {

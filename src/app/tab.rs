@@ -1,159 +1,148 @@
-//! One open session with all that the user has done to it: draft, scroll, panels.
+//! The screen's view of one conversation: a stack of layers, and the order in which they get the keyboard.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::mpsc::Receiver;
+use std::time::Instant;
 
-use serde::Serialize;
-
-use super::agents::AgentId;
-use super::asks::Asking;
-use super::panels::Panels;
-use super::panes::Deck;
-use crate::base::Sink;
-use crate::composer::Composer;
-use crate::harness::{Request, Slot, Target};
-use crate::log::{EntryId, Fact, TurnEnd};
-use crate::render::transcript::TranscriptView;
+use super::areas::LayerId;
+use super::asks::AskLayer;
+use super::composer::ComposerLayer;
+use super::context::Context;
+use super::layer::Layer;
+use super::pacing::Damage;
+use super::panels::PanelLayer;
+use super::panes::PaneLayer;
+use super::transcript::TranscriptLayer;
+use crate::composer::Editor;
+use crate::engine::ViewStatus;
+use crate::harness::SessionId;
 use crate::render::view::Node;
-use crate::script::CardProps;
-use crate::session::{Run, Session};
+use crate::script::{Document, Tree, View};
+
+/// From front to back. A key goes to the first layer that wants the focus.
+const FOCUS_ORDER: [LayerId; 5] =
+    [LayerId::Panels, LayerId::Panes, LayerId::Transcript, LayerId::Ask, LayerId::Composer];
 
 pub struct Tab {
-    pub slot: Slot,
-    /// `None` until the document has said which agent is the default.
-    pub agent_name: Option<String>,
-    pub agent: Option<AgentId>,
-    /// Where its agent is started.
-    pub folder: PathBuf,
-    pub target: Target,
-    /// The agent was down when asked to open it.
-    pub open_owed: bool,
-    /// The tab that the user left for this one, which closes once this is open unless it holds work.
-    pub replaces: Option<Slot>,
-    pub session: Session,
-    pub requests: Receiver<Request>,
-    /// The agent's latest word on each fact.
-    pub facts: Vec<Fact>,
-    /// Lua commands that wait for a reply, by the query's ticket.
-    pub queries: HashMap<u64, u64>,
-    /// Whether the facts that Lua has of it may be out of date.
-    pub changed: bool,
-    /// How its last turn ended, if the user has not looked since.
-    pub unseen_end: Option<TurnEnd>,
-
-    pub composer: Composer,
-    pub composing: super::composer::Composing,
-    pub transcript: TranscriptView,
-    pub reading: super::reading::Reading,
-    pub asking: Option<Asking>,
-    pub panels: Panels,
-    pub panes: Deck,
+    pub session: SessionId,
+    pub panels: PanelLayer,
+    pub panes: PaneLayer,
+    pub transcript: TranscriptLayer,
+    pub ask: AskLayer,
+    pub composer: ComposerLayer,
     pub segments: HashMap<String, Arc<Node>>,
-    pub cards: HashMap<EntryId, Arc<Node>>,
-    /// The cards that Lua has been asked for, and whether it has answered.
-    pub shown_cards: HashMap<EntryId, (CardProps, bool)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum State {
-    Idle,
-    Running,
-    NeedsYou,
-    Done,
-    Failed,
 }
 
 impl Tab {
-    pub fn new(slot: Slot, agent_name: Option<String>, folder: PathBuf, target: Target) -> Self {
-        let (sink, requests) = Sink::channel();
+    pub fn new(session: SessionId, document: &Document) -> Self {
         Self {
-            slot,
-            agent_name,
-            agent: None,
-            folder,
-            session: Session::open(target.clone(), sink),
-            target,
-            open_owed: false,
-            replaces: None,
-            requests,
-            facts: Vec::new(),
-            queries: HashMap::new(),
-            changed: true,
-            unseen_end: None,
-            composer: Composer::default(),
-            composing: Default::default(),
-            transcript: TranscriptView::default(),
-            reading: Default::default(),
-            asking: None,
-            panels: Panels::default(),
-            panes: Deck::default(),
+            session,
+            panels: PanelLayer::new(session, document),
+            panes: PaneLayer::new(session),
+            transcript: TranscriptLayer::new(session),
+            ask: AskLayer::new(session),
+            composer: ComposerLayer::new(session),
             segments: HashMap::new(),
-            cards: HashMap::new(),
-            shown_cards: HashMap::new(),
         }
     }
 
-    /// The folder that the session works in.
-    pub fn cwd(&self) -> &std::path::Path {
-        self.session.cwd.as_ref().unwrap_or(&self.folder)
-    }
-
-    pub fn title(&self) -> Option<&str> {
-        self.facts.iter().find_map(|fact| match fact {
-            Fact::Title(title) => title.as_deref(),
-            _ => None,
-        })
-    }
-
-    pub fn learn(&mut self, fact: Fact) {
-        self.facts.retain(|known| std::mem::discriminant(known) != std::mem::discriminant(&fact));
-        self.facts.push(fact);
-    }
-
-    pub fn state(&self) -> State {
-        match (self.session.run(), self.unseen_end) {
-            (Run::Waiting, _) => State::NeedsYou,
-            (Run::Running | Run::Interrupting, _) => State::Running,
-            (Run::Idle, Some(TurnEnd::Completed)) => State::Done,
-            (Run::Idle, Some(TurnEnd::Failed | TurnEnd::Interrupted)) => State::Failed,
-            (Run::Idle, _) => State::Idle,
+    fn layer(&self, id: LayerId) -> &dyn Layer {
+        match id {
+            LayerId::Panels => &self.panels,
+            LayerId::Panes => &self.panes,
+            LayerId::Transcript => &self.transcript,
+            LayerId::Ask => &self.ask,
+            LayerId::Composer => &self.composer,
         }
     }
 
-    /// A new session in which nothing has happened yet.
-    pub fn is_fresh(&self) -> bool {
-        matches!(self.target, Target::New { .. }) && self.session.transcript.ids().is_empty()
+    pub fn layer_mut(&mut self, id: LayerId) -> &mut dyn Layer {
+        match id {
+            LayerId::Panels => &mut self.panels,
+            LayerId::Panes => &mut self.panes,
+            LayerId::Transcript => &mut self.transcript,
+            LayerId::Ask => &mut self.ask,
+            LayerId::Composer => &mut self.composer,
+        }
     }
 
-    pub fn is_subagent(&self) -> bool {
-        matches!(self.target, Target::Subagent { .. })
+    pub fn focus(&self) -> LayerId {
+        FOCUS_ORDER.into_iter().find(|&id| self.layer(id).wants_focus()).unwrap_or(LayerId::Composer)
     }
 
-    /// Whether a job or a subagent of its session is running.
-    pub fn works_behind(&self) -> bool {
-        self.facts.iter().any(|fact| match fact {
-            Fact::Jobs(jobs) => jobs.iter().any(|job| job.running),
-            Fact::Subagents(subagents) => subagents.iter().any(|subagent| subagent.running),
-            _ => false,
-        })
+    /// Where a key is looked up, innermost first.
+    pub fn key_contexts(&self) -> Vec<String> {
+        let mut contexts = Vec::new();
+        for layer in FOCUS_ORDER.map(|id| self.layer(id)) {
+            contexts.extend(layer.key_contexts());
+            if layer.wants_focus() {
+                break;
+            }
+        }
+        contexts.push("global".into());
+        contexts
     }
 
-    /// Whether closing it would stop something or put the user's text out of sight.
-    pub fn holds_work(&self) -> bool {
-        self.works_behind() || self.panes.live() > 0 || self.session.run() != Run::Idle || self.has_unsent()
+    /// Changes the text field that has the focus. `None` if what has the focus is not one.
+    pub fn edit<T>(&mut self, mut change: impl FnMut(&mut Editor) -> T) -> Option<T> {
+        let mut result = None;
+        self.layer_mut(self.focus()).edit(&mut |editor| result = Some(change(editor)));
+        result
     }
 
-    /// Whether it has a draft, one set aside, or a message that the agent has not taken.
-    pub fn has_unsent(&self) -> bool {
-        !self.session.unsent().is_empty() || !self.composer.is_empty() || self.composer.aside_count() > 0
+    /// What an edit to the focused field damages.
+    pub fn edit_damage(&self) -> Damage {
+        if self.focus() == LayerId::Composer { Damage::Composer } else { Damage::All }
     }
 
-    pub fn retry_open(&mut self) {
-        if std::mem::take(&mut self.open_owed) {
-            self.session.reopen(self.target.clone());
+    pub fn set_tree(&mut self, Tree { view, node, running, .. }: Tree) -> Damage {
+        match (view, node) {
+            (View::Card(id), node) => {
+                self.transcript.set_card(id, node, running);
+                return Damage::Transcript;
+            }
+            (View::Panel(name), node) => self.panels.set_tree(&name, node),
+            (View::Segment(name), Some(node)) => drop(self.segments.insert(name, node)),
+            (View::Segment(name), None) => drop(self.segments.remove(&name)),
+        }
+        Damage::All
+    }
+
+    /// Tells the engine what it must know of the layers.
+    pub fn report_status(&self, cx: &mut Context) {
+        let panel = self.panels.focused().map(|panel| &panel.view);
+        let status = ViewStatus {
+            has_draft: !self.composer.draft.is_empty(),
+            has_draft_aside: self.composer.draft.aside_count() > 0,
+            programs: self.panes.set.live(),
+            uses_sandbox: self.panes.set.uses_sandbox(),
+            has_selection: panel.is_some_and(|view| view.selection().is_some()),
+            is_browsing: panel.is_some_and(|view| view.is_browsing()),
+        };
+        cx.engine.set_view_status(self.session, status);
+    }
+
+    /// Brings each layer up to date with the engine, its own background work and the focus.
+    pub fn update(&mut self, cx: &mut Context) {
+        let in_view = cx.engine.current().id == self.session;
+        if in_view {
+            if let Some(letter) = self.ask.follow(cx) {
+                self.composer.type_text(letter.encode_utf8(&mut [0; 4]));
+            }
+            self.update_ask(cx);
+        }
+        self.panes.update(in_view && self.focus() == LayerId::Panes, cx);
+        self.composer.update(in_view && self.focus() == LayerId::Composer, cx);
+        self.transcript.update(cx);
+        self.report_status(cx);
+    }
+
+    /// Works out whether the ask takes keys now.
+    pub fn update_ask(&mut self, cx: &mut Context) {
+        let mut in_front = FOCUS_ORDER.into_iter().take_while(|&id| id != LayerId::Ask);
+        let cover = in_front.find(|&id| self.layer(id).wants_focus());
+        if self.ask.listen(cover, !self.composer.draft.is_empty(), cx.keyboard.typed_at, Instant::now()) {
+            cx.damage(Damage::All);
         }
     }
 }

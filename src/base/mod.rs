@@ -5,6 +5,8 @@ pub mod files;
 #[cfg(test)]
 pub mod fuzz;
 pub mod fuzzy;
+pub mod key;
+pub mod language;
 pub mod memory;
 pub mod paths;
 pub mod project;

@@ -7,11 +7,11 @@ use anyhow::Context;
 use serde_json::json;
 
 use super::args::{Flags, Format, usage};
-use super::output::warn;
 use crate::base::paths::Paths;
+use crate::engine::{AgentFlags, Resumable, Start};
 use crate::harness::{Launch, Target};
 use crate::render::sanitize;
-use crate::script::{self, Document};
+use crate::script::{self, Document, FrontEnd};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -92,23 +92,39 @@ impl Plan {
             cwd,
             flags: layer(&flags)?,
             core: crate::app::catalog(),
+            front_end: FrontEnd::Screen,
         };
         Ok(Self { options, target, patches, flags })
     }
 
-    /// Loads the config without a screen, where a broken one is an error, and returns its agent.
-    pub fn headless_launch(&self) -> anyhow::Result<Launch> {
-        let loaded = script::load(self.options.clone()).map_err(super::config::rejection)?;
-        loaded.notes.iter().for_each(|note| warn(note));
-        let mut launch = self.launch(&loaded.document)?;
-        // The flags' layer cannot know which entry the config chooses.
-        let single_message = self.flags.message().is_some() || self.flags.print || self.flags.json;
-        launch.limit_steps(self.flags.recursion_limit, single_message);
-        Ok(launch)
+    pub fn start(&self, front_end: FrontEnd) -> Start {
+        let single_message = match front_end {
+            FrontEnd::Screen => false,
+            FrontEnd::Line => self.flags.message().is_some(),
+            FrontEnd::Print => true,
+        };
+        Start {
+            options: script::Options { front_end, ..self.options.clone() },
+            target: self.target.clone(),
+            flags: AgentFlags {
+                patches: self.patches.clone(),
+                step_limit: self.flags.recursion_limit,
+                single_message,
+            },
+        }
+    }
+
+    /// Lines that say how to resume each session.
+    pub fn resume_hints(&self, sessions: &[Resumable]) -> String {
+        let hint = |Resumable { agent, id, name }: &Resumable| {
+            let heading = if sessions.len() > 1 { format!("{}\n  ", sanitize(name)) } else { String::new() };
+            format!("{heading}{}\n", self.resume_hint(agent.as_deref(), id))
+        };
+        sessions.iter().map(hint).collect()
     }
 
     /// The command that resumes session `id`, of `agent` if that is not the one that this launch chose.
-    pub fn resume_hint(&self, agent: Option<&str>, id: &str) -> String {
+    fn resume_hint(&self, agent: Option<&str>, id: &str) -> String {
         let flags = &self.flags;
         let config = flags.config.as_ref().map(|folder| folder.to_string_lossy());
         let patches = flags.patch.iter().map(|patch| ("--patch", patch.to_str()));
@@ -152,9 +168,6 @@ fn layer(flags: &Flags) -> Result<serde_json::Value, clap::Error> {
         let title = program.rsplit(std::path::is_separator).next();
         layer["agent"] = "acp".into();
         layer["agents"]["acp"] = json!({ "kind": "acp", "title": title, "command": command });
-    }
-    if let Some(limit) = flags.recursion_limit {
-        layer["agents"][flags.agent.as_deref().unwrap_or("deerflow")]["recursion_limit"] = limit.into();
     }
     if flags.inline {
         layer["inline"] = true.into();

@@ -160,13 +160,8 @@ fn tree(loaded: &Loaded, view: &View) -> Option<Arc<Node>> {
 
 fn paint(state: &mut ViewState, size: Rect, theme: &Theme) -> Vec<String> {
     let mut buffer = Buffer::empty(size);
-    state.draw(
-        size,
-        theme,
-        &mut buffer,
-        &mut Canvas { spinner: theme.glyph("running"), spinning: false },
-        true,
-    );
+    state.lay_out(size, theme);
+    state.paint(&mut buffer, &mut Canvas { spinner: theme.glyph("running"), spinning: false });
     let line = |cells: &[ratatui::buffer::Cell]| {
         let (mut text, mut column) = (String::new(), 0);
         while let Some(cell) = cells.get(column) {

@@ -132,6 +132,13 @@ impl Completion {
         (self.range, self.items, self.note, self.dismissed) = (range, items, note, None);
     }
 
+    /// Scrolls to keep the selection among `rows` rows.
+    pub fn scroll(&mut self, rows: usize) {
+        if let Some(selected) = self.selected {
+            self.top = self.top.clamp((selected + 1).saturating_sub(rows.max(1)), selected);
+        }
+    }
+
     pub fn close(&mut self) {
         *self = Self::default();
     }

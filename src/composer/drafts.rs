@@ -39,6 +39,9 @@ pub struct Saved {
     pub closed: bool,
     pub draft: Draft,
     pub queue: Vec<String>,
+    /// The file in which the user's editor had the draft. What it holds is newer than `draft`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub editing: Option<PathBuf>,
     /// The draft's, then those of each message of the queue.
     #[serde(skip)]
     pub images: Vec<Vec<Image>>,
@@ -49,7 +52,10 @@ impl Saved {
     pub fn is_empty(&self) -> bool {
         let Draft { text, aside, edits, cleared } = &self.draft;
         let texts = text.is_empty() && aside.is_empty() && edits.is_empty() && self.queue.is_empty();
-        texts && (self.closed || cleared.is_empty()) && self.images.iter().all(Vec::is_empty)
+        texts
+            && self.editing.is_none()
+            && (self.closed || cleared.is_empty())
+            && self.images.iter().all(Vec::is_empty)
     }
 }
 
@@ -140,6 +146,13 @@ impl DraftFolder {
                     kept_aside(aside);
                 }
             }
+            let edited = saved.editing.take();
+            if let Some(file) = edited.as_ref().filter(|file| file.exists()) {
+                let text = read_edited(file)?;
+                if text != saved.draft.text {
+                    saved.draft.cleared = std::mem::replace(&mut saved.draft.text, text);
+                }
+            }
             let mine = Saved { session: session.map(String::from), closed: false, ..saved.clone() };
             self.write(&mine)?;
             saved.closed = true;
@@ -147,10 +160,27 @@ impl DraftFolder {
                 true => remove(&folder, lock)?,
                 false => files::save(&folder.join(TEXTS), VERSION, &saved)?,
             }
+            if let Some(file) = edited {
+                // Its text is safe in the draft.
+                drop(fs::remove_file(file));
+            }
             return Ok(Some(mine));
         }
         Ok(None)
     }
+}
+
+/// Writes `text` to a new private file for the user's editor. It is in the state folder, so it outlives dtui.
+pub fn write_for_editing(state: &Path, text: &str) -> anyhow::Result<PathBuf> {
+    let file = state.join("editing").join(format!("dtui-{}.md", uuid::Uuid::new_v4().simple()));
+    files::write_private(&file, format!("{text}\n").as_bytes())?;
+    Ok(file)
+}
+
+/// What an editor has saved in `file`, less the line break that ends it.
+pub fn read_edited(file: &Path) -> anyhow::Result<String> {
+    let text = files::read_at_most(file, super::LARGEST_DRAFT)?;
+    Ok(text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(&text).to_owned())
 }
 
 /// The text goes while the lock is held, so that nobody takes it over. On Windows, an open file can keep its folder.

@@ -223,6 +223,11 @@ pub struct Share {
 }
 
 impl AgentSpec {
+    /// What Lua reads as `ctx.agent`, for the entry called `name`.
+    pub fn describe(&self, name: &str) -> Value {
+        serde_json::json!({ "name": name, "title": self.title.as_deref().unwrap_or(name), "demo": self.is_demo() })
+    }
+
     pub fn of(kind: AgentKind) -> Self {
         AgentEntry { kind, ..AgentEntry::default() }.into()
     }

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::ToolCall;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -10,10 +12,10 @@ pub struct Ask {
     pub kind: AskKind,
 }
 
-impl Ask {
+impl AskKind {
     /// Whether a script's input must not be taken for the answer.
     pub fn needs_person(&self) -> bool {
-        matches!(&self.kind, AskKind::Questions(questions) if questions.iter().any(|question| question.consent))
+        matches!(self, Self::Questions(questions) if questions.iter().any(|question| question.consent))
     }
 }
 
@@ -31,14 +33,22 @@ pub struct Approval {
     pub choices: Vec<Choice>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+impl Approval {
+    /// The place of the first choice of `kind`, which is the one that the kind's own key makes.
+    pub fn first_of(&self, kind: ChoiceKind) -> Option<usize> {
+        self.choices.iter().position(|choice| choice.kind == kind)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Choice {
     pub id: String,
+    /// In the agent's own words, which alone say how much it grants. Empty if the agent has none.
     pub label: String,
     pub kind: ChoiceKind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ChoiceKind {
     AllowOnce,

@@ -6,7 +6,7 @@ use ratatui::style::Style;
 
 use super::{Canvas, Piece, Row, Theme, clear, paint, truncate, width};
 use crate::composer::completion::Completion;
-use crate::composer::{Composer, Editor, Layout};
+use crate::composer::{Composer, Layout};
 
 /// Narrower than this, there is no room for a border.
 const BOXED_WIDTH: u16 = 12;
@@ -28,9 +28,10 @@ pub fn text_area(composer: &Composer, area: Rect, theme: &Theme) -> Rect {
     text
 }
 
-/// Draws the composer, and returns where its caret is.
+/// Paints the composer, whose text has this `layout`, and returns where its caret is.
 pub fn draw(
-    composer: &mut Composer,
+    composer: &Composer,
+    layout: &Layout,
     placeholder: &str,
     focused: bool,
     area: Rect,
@@ -46,7 +47,6 @@ pub fn draw(
     }
     let prompt = Piece::new(theme.glyph("prompt"), theme.tone(if focused { "prompt" } else { "muted" }));
     put(&[prompt], Rect { x: inner.x, width: text.x - inner.x, ..text }, buffer);
-    let layout = composer.editor.layout(text.width, text.height);
     if inner != area {
         let muted = |text: &str| Piece::new(format!(" {text} "), theme.tone("muted"));
         let above = layout.more_above.then(|| muted(theme.glyph("up")));
@@ -56,19 +56,7 @@ pub fn draw(
         let style = theme.tone(if focused { "border.focused" } else { "border" });
         border(area, style, [above.into_iter().collect(), below.collect()], theme, buffer);
     }
-    rows(&layout, if composer.editor.is_empty() { placeholder } else { "" }, text, theme, buffer)
-}
-
-/// Draws `editor` over what is on `area`, and returns where its caret is.
-pub fn field(
-    editor: &mut Editor,
-    placeholder: &str,
-    area: Rect,
-    theme: &Theme,
-    buffer: &mut Buffer,
-) -> Position {
-    let layout = editor.layout(area.width, area.height);
-    rows(&layout, if editor.is_empty() { placeholder } else { "" }, area, theme, buffer)
+    field(layout, if composer.editor.is_empty() { placeholder } else { "" }, text, theme, buffer)
 }
 
 /// Where the popup of a composer on `composer` goes: above it, or below where `screen` has more room.
@@ -86,14 +74,11 @@ pub fn popup_list(completion: &Completion, area: Rect) -> Rect {
     Rect { y: area.y + rule, height: area.height - rule, ..area }
 }
 
-/// Draws one item a row, from `completion.top`, which it moves to keep the selection in view.
-pub fn popup(completion: &mut Completion, area: Rect, theme: &Theme, buffer: &mut Buffer) {
+/// Paints one item a row, from `completion.top`.
+pub fn popup(completion: &Completion, area: Rect, theme: &Theme, buffer: &mut Buffer) {
     clear(area, theme.tone("background").patch(theme.tone("surface")), buffer);
     let list = popup_list(completion, area);
     let shown = usize::from(list.height).max(1);
-    if let Some(selected) = completion.selected {
-        completion.top = completion.top.clamp((selected + 1).saturating_sub(shown), selected);
-    }
     let items = || completion.items.iter().enumerate().skip(completion.top).take(shown);
     let labels = items().filter(|(_, item)| !item.detail.is_empty()).map(|(_, item)| width(&item.label));
     let column = labels.max().unwrap_or(0).min(usize::from(area.width) / 2);
@@ -183,7 +168,8 @@ fn border(area: Rect, style: Style, labels: [Vec<Piece>; 2], theme: &Theme, buff
     }
 }
 
-fn rows(layout: &Layout, placeholder: &str, area: Rect, theme: &Theme, buffer: &mut Buffer) -> Position {
+/// Paints an editor's text over what is on `area`, and returns where its caret is.
+pub fn field(layout: &Layout, placeholder: &str, area: Rect, theme: &Theme, buffer: &mut Buffer) -> Position {
     put(&[Piece::new(placeholder, theme.tone("placeholder"))], area, buffer);
     for (spans, line) in layout.rows.iter().zip(area.rows()) {
         let pieces = spans.iter().map(|span| {
@@ -212,9 +198,11 @@ mod tests {
         let mut buffer = Buffer::empty(Rect::new(0, 0, columns, rows));
         let height = height(composer, columns, rows, theme);
         let area = Rect::new(0, rows - height, columns, height);
-        let caret = draw(composer, "Ask", true, area, theme, &mut buffer);
+        let text = text_area(composer, area, theme);
+        let layout = composer.editor.layout(text.width, text.height);
+        let caret = draw(composer, &layout, "Ask", true, area, theme, &mut buffer);
         let above = popup_area(&composer.completion, area, buffer.area);
-        popup(&mut composer.completion, above, theme, &mut buffer);
+        popup(&composer.completion, above, theme, &mut buffer);
         let text = |row: Rect| row.positions().map(|at| buffer[at].symbol()).collect::<String>();
         (buffer.area.rows().map(|row| text(row).trim_end().to_owned()).collect(), caret)
     }

@@ -97,7 +97,8 @@ fn mutated_output_code_and_diffs_draw_at_any_size_without_a_control() {
         state.update(Arc::new(tree));
         for _ in 0..3 {
             let mut buffer = Buffer::empty(Rect::new(0, 0, random.u16(..14), random.u16(..5)));
-            state.draw(buffer.area, &theme, &mut buffer, &mut Canvas::default(), true);
+            state.lay_out(buffer.area, &theme);
+            state.paint(&mut buffer, &mut Canvas::default());
             let mut symbols = buffer.content.iter().map(|cell| cell.symbol());
             assert!(
                 symbols.all(|symbol| symbol.starts_with("\x1b]8;") || !symbol.contains(char::is_control))

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::data::{Function, OneOrMany};
-use super::{Binding, Keymap, Launcher, PaneLayout};
+use super::{Binding, Keymap, Launcher, PaneLayout, Usage};
 use crate::harness::AgentSpec;
 use crate::log::{ToolCall, ToolKind};
 use crate::render::ThemeSpec;
@@ -34,7 +34,6 @@ pub struct Document {
     pub strings: Arc<HashMap<String, String>>,
     /// The config is broken and nothing says which agent the user meant, so none may be started.
     pub agent_unknown: bool,
-    pub stand_in: Option<super::StandIn>,
 }
 
 impl Document {
@@ -161,7 +160,11 @@ pub struct Command {
     pub title: Option<String>,
     pub slash: OneOrMany<String>,
     pub hint: Option<String>,
+    #[serde(skip)]
+    pub usage: Usage,
     pub when: When,
+    /// Whether it needs the full screen.
+    pub screen: bool,
     pub run: Action,
     /// Offers what may follow the slash name: see `Scripts::complete`.
     pub complete: Option<Function>,
@@ -169,16 +172,16 @@ pub struct Command {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Action {
-    /// The app carries it out. Every other kind goes to `Scripts::run`.
+    /// The engine or its front end carries it out. Every other kind goes to `Scripts::run`.
     #[default]
     Core,
     /// The Lua side carries it out in Rust.
-    Engine,
+    Supervisor,
     Lua(Function),
     Alias(Binding),
 }
 
-/// When a command applies. The app decides, so a key or the palette never waits for Lua to.
+/// When a command applies. The engine decides, so a key or the palette never waits for Lua to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum When {

@@ -1,38 +1,69 @@
-//! The app's end of the Lua side. Every method only posts a message, so none can block.
+//! The engine's end of the Lua side. Every method only posts a message, so none can block.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Sender};
 use std::thread::{self, JoinHandle};
+use std::time::Instant;
 
 use serde_json::Value;
 
 use super::supervisor::{Message, Mode, Supervisor};
-use super::{Invocation, Options, Output, Props, View};
+use super::{Invocation, Options, Output, Progress, Props, View};
 use crate::base::Sink;
 use crate::harness::Slot;
-use crate::log::{Fact, Journal, Level, Record};
+use crate::log::{AskKind, Fact, Journal, Level, Record};
 
 /// Dropping it ends the programs that commands have started, and waits for that.
 pub struct Scripts {
     inbox: Sender<Message>,
-    unstarted: Option<Box<dyn FnOnce() + Send>>,
     thread: Option<JoinHandle<()>>,
+    posts: Cell<u64>,
+    /// How many posts there had been when Lua was last asked to say that it is idle, and when it last was.
+    asked_at: Option<u64>,
+    idle_at: Option<u64>,
+    /// How many runs have neither ended nor begun to wait, and when the last was posted.
+    starting: u32,
+    last_run: Instant,
 }
 
 impl Scripts {
-    /// What is posted waits for [`Self::start`].
+    /// Loads the document in the background. For the full screen, it does so again whenever its files change.
     pub fn new(options: Options, output: Sink<Output>) -> Self {
         let (inbox, messages) = mpsc::channel();
         let own = inbox.clone();
         let serve = move || Supervisor::new(options, Mode::Live, output, own).serve(&messages, |_| false);
-        Self { inbox, unstarted: Some(Box::new(serve)), thread: None }
+        Self {
+            inbox,
+            thread: Some(thread::spawn(serve)),
+            posts: Cell::new(0),
+            asked_at: None,
+            idle_at: None,
+            starting: 0,
+            last_run: Instant::now(),
+        }
     }
 
-    /// Loads the document in the background, and again whenever its files change.
-    pub fn start(&mut self) {
-        if let Some(serve) = self.unstarted.take() {
-            self.thread = Some(thread::spawn(serve));
+    pub fn note(&mut self, progress: Progress) {
+        match progress {
+            Progress::Started => self.starting = self.starting.saturating_sub(1),
+            Progress::Idle(posts) => self.idle_at = Some(posts),
         }
+    }
+
+    /// When a command was last run, if one has yet to end or to begin waiting for something slow.
+    pub fn starting_since(&self) -> Option<Instant> {
+        (self.starting > 0).then_some(self.last_run)
+    }
+
+    /// Whether Lua has ended all that it was set off to do, apart from timers and the hooks that may run for a
+    /// whole session. If that is not known to be so, an output follows once it is.
+    pub fn is_idle(&mut self) -> bool {
+        let posts = self.posts.get();
+        if self.asked_at.replace(posts) != Some(posts) {
+            drop(self.inbox.send(Message::ReportIdle(posts)));
+        }
+        self.idle_at == Some(posts)
     }
 
     /// Adds a session. Every segment, and every panel with `open = true`, is shown for it unasked.
@@ -66,7 +97,12 @@ impl Scripts {
         self.post(Message::Replayed);
     }
 
-    /// Fires one of [`HOOKS`](super::HOOKS).
+    /// Fires `approval.asked` or `question.asked`.
+    pub fn asked(&self, slot: Slot, id: u64, ask: &AskKind) {
+        self.post(Message::Asked(slot, id, ask.clone()));
+    }
+
+    /// Fires one of the other [`HOOKS`](super::HOOKS).
     pub fn emit(&self, slot: Slot, hook: &'static str, event: Value) {
         self.post(Message::Emit(slot, hook, event));
     }
@@ -80,7 +116,9 @@ impl Scripts {
         self.post(Message::Hide(slot, view));
     }
 
-    pub fn run(&self, invocation: Invocation) {
+    pub fn run(&mut self, invocation: Invocation) {
+        self.starting += 1;
+        self.last_run = Instant::now();
         self.post(Message::Run(invocation));
     }
 
@@ -100,6 +138,7 @@ impl Scripts {
     }
 
     fn post(&self, message: Message) {
+        self.posts.set(self.posts.get() + 1);
         // The supervisor outlives this handle.
         drop(self.inbox.send(message));
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::terminal::Key;
+use crate::base::key::Key;
 
 /// The contexts that a keymap can name. A panel's own keys are the context `panels.NAME`.
 pub const CONTEXTS: [&str; 16] = [

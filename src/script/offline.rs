@@ -1,4 +1,4 @@
-//! The same load as the full screen's, waited for: for headless modes and for the tools of authors.
+//! The same load as the full screen's, waited for: for `--doctor` and for the tools of authors.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -6,7 +6,6 @@ use std::sync::{Arc, mpsc};
 
 use serde_json::Value;
 
-use super::data::Layer;
 use super::decode::{decode, section};
 use super::load::{Assembled, Setting};
 use super::plugins::{self, Declared, Plugin};
@@ -105,14 +104,7 @@ fn run(options: Options, mode: Mode, stage: Vec<Message>) -> Result<Loaded, Vec<
             _ => {}
         }
     }
-    let skipped = assembled.project.waiting().map(|folder| {
-        format!(
-            "skipped {}, which is not trusted; read it, then run `dtui trust`",
-            folder.join("init.lua").display()
-        )
-    });
-    let left_out = assembled.warnings.iter().filter(|warning| warning.origin.layer != Layer::Stock);
-    let notes = skipped.into_iter().chain(left_out.map(Problem::to_string)).collect();
+    let notes = assembled.notes();
     let faults = assembled.warnings.iter().cloned().chain(failed.into_values()).collect();
     Ok(Loaded { document: assembled.document.clone(), notes, faults, trees, assembled })
 }

@@ -1,12 +1,13 @@
-//! What the app tells the Lua side, and what comes back.
+//! What the engine tells the Lua side, and what comes back.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde::Serialize;
 use serde_json::Value;
 
-use super::{Binding, Document, When};
+use super::{Binding, Command, Document, Problem, When};
 use crate::base::paths::Paths;
 use crate::harness::Slot;
 use crate::log::{EntryId, ToolCall};
@@ -23,15 +24,32 @@ pub struct Options {
     /// The top layer, as a part of a document: `{"agent": "demo", "transparent": true}`.
     pub flags: Value,
     pub core: Vec<CoreCommand>,
+    pub front_end: FrontEnd,
 }
 
-/// A command that the app carries out. Lua can give it a slash name, a hint or another title.
+/// What is running the engine. Lua reads it as `ctx.front_end`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FrontEnd {
+    Screen,
+    Line,
+    Print,
+}
+
+impl FrontEnd {
+    pub fn can_run(self, command: &Command) -> bool {
+        self == Self::Screen || !command.screen
+    }
+}
+
+/// A command that is written in Rust. Lua can give it a slash name, a hint or another title.
 #[derive(Clone, Copy, Debug)]
 pub struct CoreCommand {
     pub name: &'static str,
     /// Empty for a command that the palette leaves out.
     pub title: &'static str,
     pub when: When,
+    pub needs_screen: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -66,10 +84,20 @@ pub struct CardProps {
 
 #[derive(Clone, Debug)]
 pub struct Invocation {
-    pub slot: Slot,
+    pub session: Slot,
     pub binding: Binding,
     /// The panel that the command runs in, by name, as it is now.
     pub panel: Option<(String, PanelProps)>,
+    pub cause: Cause,
+}
+
+/// What led to a command. It is handed down to the commands that this one runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cause {
+    /// False for a hook, a timer or a loader.
+    pub by_user: bool,
+    /// The approval or question that fired the hook, or that the user saw. No other is answered without its id.
+    pub ask: Option<u64>,
 }
 
 /// What a view shows now. `None` takes no room.
@@ -84,20 +112,36 @@ pub struct Tree {
 
 #[derive(Clone, Debug)]
 pub enum Output {
-    /// A new document, with the trees of the views on screen. The first one always comes, even from a
-    /// broken config. Views stay shown across generations.
+    /// A new document, with the trees of the views on screen, and notes on what was left out of it.
+    /// On the full screen the first always comes, even from a broken config. Views stay shown across generations.
     Generation {
         document: Arc<Document>,
         trees: Vec<Tree>,
+        notes: Vec<String>,
     },
+    /// The first config is broken, and there is no screen on which to mend it.
+    Rejected(Vec<Problem>),
     Tree(Tree),
     /// A core command to carry out. Every one must be answered with `Scripts::resolve`.
     Call {
         ticket: u64,
-        slot: Slot,
+        session: Slot,
         command: String,
         args: Value,
+        cause: Cause,
     },
+    /// A command that the user ran has failed, for this reason.
+    Failed(String),
+    /// The hooks that `Scripts::asked` fired for this id have ended.
+    HooksEnded(Slot, u64),
+    /// For `Scripts::note`.
+    Progress(Progress),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Progress {
     /// Comes once for each `Scripts::run`, when it has ended or waits for something slow.
-    Settled,
+    Started,
+    /// All that followed from this many posts has ended.
+    Idle(u64),
 }

@@ -11,7 +11,6 @@ mod device;
 mod events;
 mod input;
 mod input_log;
-mod key;
 mod osc;
 mod output;
 mod ownership;
@@ -25,13 +24,13 @@ use std::sync::mpsc::Receiver;
 
 pub use capabilities::{Capabilities, Environment};
 pub use crash::reporting_panics;
-pub use crossterm::event::{KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+pub use crossterm::event::{MouseButton, MouseEvent, MouseEventKind};
 pub use input::{Copied, Input};
-pub use key::Key;
 use ratatui::layout::Size;
 pub use system::{NO_DETACHING, TerminalHandle, split};
 
 use crate::base::Sink;
+pub use crate::base::key::{Key, KeyCode, KeyModifiers};
 
 pub struct Terminal {
     owner: ownership::TerminalOwner,

@@ -134,6 +134,22 @@ fn a_login_program_gets_the_terminal_and_the_prompt_that_waited_then_runs() {
 }
 
 #[test]
+fn every_choice_of_an_approval_shows_in_the_agents_words_and_has_a_key() {
+    let (rig, agent) = (Rig::new(60, 24), format!("python3 {FIXTURES}/acp/scripted.py"));
+    let app = rig.start(&["--acp", &agent]);
+    let screen = app.submit("choose").wait_for_ask("git init");
+    insta::assert_snapshot!(screen.region((0, screen.find("Allow this?").1), (60, 6)));
+    app.press("4 enter").wait_for("Chose");
+    assert!(
+        app.wait_for_answer("Chose").text().replace(char::is_whitespace, "").contains("foreverygitcommand")
+    );
+
+    let piped = rig.run_with_input(&["--acp", &agent, "--cli"], "choose\na\n");
+    assert!(piped.stdout.contains("\n4: Always, for every git command of this user\n"), "{piped:?}");
+    assert!(piped.stdout.contains(r#""optionId": "Always, in this project""#), "{piped:?}");
+}
+
+#[test]
 fn the_picker_offers_the_agents_that_are_installed() {
     let rig = Rig::new(80, 24).program("gemini", &format!("exec python3 {FIXTURES}/acp/scripted.py"));
     let python = tools::succeed(Command::new("python3").args(["-c", "import sys; print(sys.executable)"]));

@@ -19,7 +19,8 @@ fn a_slash_offers_the_palette_and_does_not_get_in_the_way() {
     app.type_text("gr").press("tab enter").wait_for("Hello, Grace");
     app.submit("/greet Nobody Listed").wait_for("Hello, Nobody Listed");
 
-    app.type_text("/someone").press("enter").wait_for("│ › /greet ");
+    app.type_text("/someone").wait_for("Greet someone");
+    app.press("down enter").wait_for("│ › /greet ");
     app.press("ctrl-u").type_text("/search hist").wait_for("Search history");
     app.press("esc").wait_gone("Search history");
     app.type_text("ory").wait_for("/search history");
@@ -29,6 +30,17 @@ fn a_slash_offers_the_palette_and_does_not_get_in_the_way() {
     app.submit("/tmp").wait_for("Echo: /tmp");
     app.press("up").wait_for("│ › /tmp");
     app.press("up").wait_for("│ › /usr/bin/env");
+}
+
+#[test]
+fn enter_runs_only_a_whole_name_or_a_start_that_no_other_has() {
+    let app = Rig::new(80, 24).env("EDITOR", "false").start(&[]);
+    app.submit("hello").wait_for_answer("Echo: hello");
+    for slip in ["/cost", "/init", "/re"] {
+        assert!(app.submit(slip).wait_for(&format!("No command {slip};")).contains(&format!("› {slip}")));
+        app.press("ctrl-u");
+    }
+    app.submit("/hel").wait_for("Search keys and commands");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 
-use crate::rig::Rig;
+use crate::rig::{Rig, Signal, poll};
 
 #[test]
 fn every_newline_key_adds_a_line_and_a_paste_never_sends_itself() {
@@ -96,8 +96,8 @@ fn history_outlives_two_dtuis_at_once_and_can_be_searched() {
 }
 
 #[test]
-fn the_external_editor_gets_the_draft_and_every_key_and_a_failure_keeps_the_draft() {
-    let script = "case $(cat \"$2\") in *fail*) echo lost > \"$2\"; exit 3;; esac\n\
+fn the_external_editor_gets_the_draft_and_every_key_and_a_failure_loses_nothing() {
+    let script = "case $(cat \"$2\") in *fail*) echo saved > \"$2\"; exit 3;; saved) exit 3;; esac\n\
                   echo \"editing $1 $(cat \"$2\")\"; read -r line; printf '%s\\r\\n' \" $line\" >> \"$2\"";
     let app = Rig::new(80, 24).program("edit", script).env("EDITOR", "edit --wait").demo();
     app.type_text("start").press("ctrl-x ctrl-e").wait_for("editing --wait start");
@@ -107,5 +107,28 @@ fn the_external_editor_gets_the_draft_and_every_key_and_a_failure_keeps_the_draf
     assert_eq!(digits.filter(char::is_ascii_digit).count(), 200);
 
     app.press("alt-z").type_text(" fail").press("ctrl-x ctrl-e");
-    assert!(app.wait_for("draft is unchanged").contains("│ › start fail"));
+    assert!(app.wait_for("before it failed").contains("│ › saved"));
+    assert!(app.press("ctrl-x ctrl-e").wait_for("draft is unchanged").contains("│ › saved"));
+    app.press("alt-z").wait_for("│ › start fail");
+}
+
+#[test]
+fn what_the_editor_has_saved_outlives_the_end_of_dtui() {
+    let script = r#"echo "an hour of work" > "$1"; echo saved; exec sleep 600"#;
+    for kill in [false, true] {
+        let rig = Rig::new(80, 24).program("edit", script).env("EDITOR", "edit");
+        let app = rig.demo();
+        app.type_text("start").press("ctrl-x ctrl-e").wait_for("saved");
+        if kill {
+            let name =
+                poll(|| rig.run(&["--agent", "demo", "list"]).stdout.lines().nth(1).map(str::to_owned));
+            let name = name.unwrap().split_whitespace().next().unwrap().to_owned();
+            assert_eq!(rig.run(&["--agent", "demo", "kill", &name]).code, 0);
+        } else {
+            app.signal(Signal::TERM);
+        }
+        app.wait_exit();
+        rig.demo().wait_for("│ › an hour of work");
+        assert_eq!(rig.path("~/.local/state/dtui/editing").read_dir().unwrap().count(), 0);
+    }
 }

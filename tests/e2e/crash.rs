@@ -11,7 +11,7 @@ use dtui::base::paths::Paths;
 use dtui::harness::Target;
 use dtui::pty::{Program, Pty, Status};
 use dtui::terminal::{self, Terminal, TerminalHandle, crash};
-use dtui::{app, script};
+use dtui::{app, engine, script};
 use ratatui::layout::Size;
 
 use crate::panes::demo;
@@ -36,7 +36,7 @@ fn hold_the_terminal(handle: TerminalHandle) -> u8 {
 fn run_the_app(handle: TerminalHandle) -> u8 {
     thread::spawn(panic_when_told);
     let (paths, cwd) = (Paths::discover().unwrap(), std::env::current_dir().unwrap());
-    let start = app::Start {
+    let start = engine::Start {
         target: Target::New { cwd: cwd.clone(), model: None },
         options: script::Options {
             paths,
@@ -44,12 +44,14 @@ fn run_the_app(handle: TerminalHandle) -> u8 {
             cwd,
             flags: serde_json::json!({}),
             core: app::catalog(),
+            front_end: script::FrontEnd::Screen,
         },
-        patches: Vec::new(),
-        prompt: None,
-        panes: app::FirstPanes { layout: None, programs: Vec::new() },
+        flags: Default::default(),
     };
-    app::run(handle, start).unwrap().status
+    app::run(handle, start, None, app::FirstPanes { layout: None, programs: Vec::new() })
+        .unwrap()
+        .exit
+        .unwrap()
 }
 
 fn run_without_a_screen(mode: &str) -> ! {

@@ -21,6 +21,7 @@ pub fn document(keymap: &str) -> Document {
         cwd,
         flags: json!({ "keymap": keymap, "language": "en" }),
         core: dtui::app::catalog(),
+        front_end: script::FrontEnd::Screen,
     };
     Document::clone(&script::load(options).unwrap().document)
 }

@@ -12,7 +12,7 @@ use crate::key_reference::document;
 use crate::rig::Rig;
 
 /// Where the full screen's words come from.
-const INTERFACE: [&str; 5] = ["lua", "src/app", "src/render", "src/session", "src/harness/dsh"];
+const INTERFACE: [&str; 5] = ["lua", "src/app", "src/render", "src/engine", "src/harness/dsh"];
 /// They look like interface text, but are names, code, or words of dsh's that dtui looks for.
 const UNTRANSLATED: &[&str] = &[
     "Claude Code",

@@ -23,7 +23,6 @@ mod inline;
 mod key_reference;
 mod keymaps;
 mod language;
-mod launch;
 mod limits;
 mod manual;
 mod monkey;

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use super::choices::LONGEST_LABEL;
 use crate::log::{Approval, FileDiff, Question, Text, ToolCall, ToolKind};
 use crate::render::view::{Align, Child, Content, Node, Size, Span, Window};
 use crate::render::{Theme, reveal};
@@ -40,6 +41,9 @@ pub fn approval(approval: &Approval, theme: &Theme) -> Node {
         other_arguments(call).into_iter().filter(|(_, value)| !is_quoted(value)).chain(reason)
     {
         nodes.push(text([(reveal(&name) + ": ", "muted"), (reveal(&value), "text")]));
+    }
+    for choice in approval.choices.iter().filter(|choice| choice.label.len() > LONGEST_LABEL) {
+        nodes.push(text([(reveal(&choice.label), "muted")]));
     }
     column(nodes)
 }
@@ -90,16 +94,8 @@ fn is_patch_of(diffs: &[FileDiff], value: &str) -> bool {
     surplus.values().all(|&lines| lines == 0)
 }
 
-/// Some of the words of `question`. Only those of dtui's own questions are translated.
-pub fn words(question: &Question, words: &str, theme: &Theme) -> String {
-    if !question.consent {
-        return reveal(words);
-    }
-    reveal(&words.lines().map(|line| theme.message(line)).collect::<Vec<_>>().join("\n"))
-}
-
-pub fn question(question: Option<&Question>, theme: &Theme) -> Node {
-    let asked = question.map(|question| text([(words(question, &question.text, theme), "strong")]));
+pub fn question(question: Option<&Question>) -> Node {
+    let asked = question.map(|question| text([(reveal(&question.text), "strong")]));
     let detail = question.and_then(|question| question.detail.as_deref());
     column(asked.into_iter().chain(detail.map(|detail| Node::Markdown(Text::transient(reveal(detail))))))
 }

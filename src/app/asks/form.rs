@@ -8,8 +8,6 @@ use crate::log::{Question, Reply};
 pub struct Form {
     pages: Vec<Page>,
     current: usize,
-    /// The screen row of each option when it was last drawn, for the mouse.
-    pub drawn: Vec<(u16, usize)>,
 }
 
 struct Page {
@@ -51,7 +49,7 @@ impl Form {
         }
         let page =
             |question| Page { question, cursor: 0, chosen: BTreeSet::new(), free: Editor::field(false) };
-        Self { pages: questions.into_iter().map(page).collect(), current: 0, drawn: Vec::new() }
+        Self { pages: questions.into_iter().map(page).collect(), current: 0 }
     }
 
     fn page(&self) -> &Page {

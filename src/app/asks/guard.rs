@@ -60,10 +60,9 @@ impl Guard {
         self.held.take_if(|held| now >= held.answers_at)
     }
 
-    /// When something next changes by itself, later than `since`.
-    pub fn deadline(&self, since: Instant) -> Option<Instant> {
-        let arming = (since < self.takes_keys_at).then_some(self.takes_keys_at);
-        self.held.as_ref().map(|held| held.answers_at).or(arming)
+    /// When something next changes by itself. `is_waiting` says that only the guard keeps keys from the ask.
+    pub fn deadline(&self, is_waiting: bool) -> Option<Instant> {
+        self.held.as_ref().map(|held| held.answers_at).or(is_waiting.then_some(self.takes_keys_at))
     }
 }
 

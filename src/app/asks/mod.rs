@@ -1,75 +1,139 @@
-//! The approval or question that the user is looking at. The core draws it, so that no Lua can
+//! The layer of the approval or question that the user is looking at. The core draws it, so that no Lua can
 //! change what is asked or answer for the user.
 
+mod asking;
+pub mod choices;
 mod describe;
-mod draw;
+pub mod draw;
 mod form;
 mod guard;
-mod listening;
 
 use std::time::Instant;
 
-pub use form::Form;
-pub use guard::Guard;
+use ratatui::layout::Position;
 
-use crate::log::{Ask, AskKind, ChoiceKind};
-use crate::render::Theme;
-use crate::render::view::ViewState;
+pub use self::asking::{Asking, Obstacle};
+pub use self::form::Form;
+use self::guard::Guard;
+use super::areas::LayerId;
+use super::context::Context;
+use super::layer::{self, Layer};
+use super::pacing::Damage;
+use crate::composer::Editor;
+use crate::harness::SessionId;
+use crate::script::Binding;
+use crate::terminal::{MouseButton, MouseEvent, MouseEventKind};
 
-/// The oldest of a session's asks, with what the user has done to it so far.
-pub struct Asking {
-    pub ask: Ask,
-    pub guard: Guard,
-    /// `None` for an approval.
-    pub form: Option<Form>,
-    /// What is asked, which may be longer than the screen.
-    pub details: ViewState,
-    /// Whether it was, when last drawn.
-    pub scrolls: bool,
-    /// Whether the user has turned to it, so that it keeps the keys even while there is a draft.
-    pub entered: bool,
+pub struct AskLayer {
+    session: SessionId,
+    /// The oldest of the session's asks.
+    pub asking: Option<Asking>,
+    /// An ask that was out of sight has not been read, and keys typed ahead were not meant for it.
+    pub is_out_of_sight: bool,
 }
 
-impl Asking {
-    pub fn new(ask: &Ask, theme: &Theme, now: Instant) -> Self {
-        let form = match &ask.kind {
-            AskKind::Approval(_) => None,
-            AskKind::Questions(questions) => Some(Form::new(questions.clone())),
-        };
-        let mut asking = Self {
-            ask: ask.clone(),
-            guard: Guard::new(now),
-            form,
-            details: ViewState::default(),
-            scrolls: false,
-            entered: false,
-        };
-        asking.describe(theme);
-        asking
+impl AskLayer {
+    pub fn new(session: SessionId) -> Self {
+        Self { session, asking: None, is_out_of_sight: false }
     }
 
-    /// Brings `details` in line with the question that is up.
-    pub fn describe(&mut self, theme: &Theme) {
-        let node = match (&self.ask.kind, &self.form) {
-            (AskKind::Approval(approval), _) => describe::approval(approval, theme),
-            (AskKind::Questions(_), form) => describe::question(form.as_ref().map(Form::question), theme),
-        };
-        self.details = ViewState::default();
-        self.details.update(node.into());
+    /// Puts the session's oldest ask in front of the user. A letter that was held for the last one is given back:
+    /// it may be the first of a word, and is no answer to the next.
+    pub fn follow(&mut self, cx: &mut Context) -> Option<char> {
+        if cx.terminal.is_shown()
+            && std::mem::take(&mut self.is_out_of_sight)
+            && let Some(asking) = &mut self.asking
+        {
+            asking.guard = Guard::new(Instant::now());
+        }
+        let oldest = cx.engine.conversation(self.session).ok()?.session.asks().first();
+        if oldest.map(|ask| ask.id) == self.asking.as_ref().map(|asking| asking.ask.id) {
+            return None;
+        }
+        let next = oldest.map(|ask| Asking::new(ask, &cx.theme));
+        cx.damage(Damage::All);
+        let held = std::mem::replace(&mut self.asking, next)?.guard.release()?;
+        cx.keyboard.typed_at = Some(Instant::now());
+        held.key.text()
     }
 
-    /// False if `command` makes a lasting choice that the agent does not offer.
-    pub fn offers(&self, command: &str) -> bool {
-        let kind = match command {
-            "approval.always" => ChoiceKind::AllowAlways,
-            "approval.never" => ChoiceKind::RejectAlways,
-            _ => return true,
+    /// Works out whether the ask takes keys, given the layer that `cover`s it. Returns whether that has changed.
+    /// The keys and the hint both go by this, so they cannot disagree.
+    pub fn listen(
+        &mut self,
+        cover: Option<LayerId>,
+        has_draft: bool,
+        typed_at: Option<Instant>,
+        now: Instant,
+    ) -> bool {
+        let Some(asking) = &mut self.asking else { return false };
+        if let Some(at) = typed_at {
+            asking.guard.typed(at);
+        }
+        let obstacle = if let Some(layer) = cover {
+            Some(Obstacle::Covered(layer))
+        } else if !asking.fits {
+            Some(Obstacle::Cramped)
+        } else if !asking.guard.takes_keys(now) {
+            Some(Obstacle::Typing)
+        } else if asking.form.is_some() && !asking.entered && has_draft {
+            Some(Obstacle::Draft)
+        } else {
+            None
         };
-        matches!(&self.ask.kind, AskKind::Approval(approval) if approval.choices.iter().any(|choice| choice.kind == kind))
+        std::mem::replace(&mut asking.obstacle, obstacle) != obstacle
     }
 
-    /// The key context that answers it.
-    pub fn context(&self) -> &'static str {
-        if self.form.is_some() { "question" } else { "approval" }
+    /// The ask, once it takes keys.
+    pub fn listening(&self) -> Option<&Asking> {
+        self.asking.as_ref().filter(|asking| asking.obstacle.is_none())
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        let asking = self.asking.as_ref()?;
+        asking.guard.deadline(asking.obstacle == Some(Obstacle::Typing))
+    }
+}
+
+impl Layer for AskLayer {
+    /// An approval binds a few keys, and leaves the rest to the composer.
+    fn wants_focus(&self) -> bool {
+        self.listening().is_some_and(|asking| asking.form.is_some())
+    }
+
+    fn key_contexts(&self) -> Vec<String> {
+        match self.listening().map(|asking| &asking.form) {
+            None => Vec::new(),
+            Some(None) => layer::contexts(&["approval"]),
+            Some(Some(_)) => layer::contexts(&["question", "editor", "transcript"]),
+        }
+    }
+
+    fn edit(&mut self, change: &mut dyn FnMut(&mut Editor)) {
+        let form = self.asking.as_mut().and_then(|asking| asking.form.as_mut());
+        if let Some(editor) = form.and_then(Form::start_writing) {
+            change(editor);
+        }
+    }
+
+    fn mouse(&mut self, event: MouseEvent, cx: &mut Context) {
+        let Some(asking) = &mut self.asking else { return };
+        if let Some(rows) = layer::wheel_rows(event) {
+            asking.details.wheel(Position::new(event.column, event.row), rows);
+            cx.damage(Damage::All);
+        } else if event.kind == MouseEventKind::Down(MouseButton::Left)
+            && let Some(form) = &mut asking.form
+            && let Some(line) = asking.options.iter().find(|line| line.area.y == event.row)
+        {
+            let again = form.cursor() == line.option;
+            asking.entered = true;
+            form.point_at(line.option);
+            if form.question().multiple {
+                form.toggle();
+            } else if again && !form.is_writing() && asking.guard.takes_keys(Instant::now()) {
+                cx.engine.run(self.session, &Binding::new("question.accept"), None);
+            }
+            cx.damage(Damage::All);
+        }
     }
 }

@@ -1,94 +1,101 @@
-//! Commands about dtui as a whole.
+//! Commands about dtui as a whole, and how it sits in its terminal.
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
+use anyhow::{Context as _, ensure};
 use serde::Deserialize;
+use serde_json::json;
 
-use super::{Call, Command, DONE, Outcome};
-use crate::app::App;
+use super::Command;
+use crate::app::context::Context;
+use crate::app::tab::Tab;
+use crate::engine::session::{Activity, Delivery};
+use crate::engine::{Call, CommandResult, DONE};
+use crate::harness::Prompt;
 use crate::log::Level;
 use crate::script::Binding;
-use crate::session::Run;
+use crate::tr;
 
 /// How soon the second Ctrl-C must come.
 const SECOND_PRESS: Duration = Duration::from_secs(3);
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("app.quit", |app, call| {
-        let running = app.tabs.iter().map(|tab| tab.panes.live()).sum();
-        if !super::pane::asks_first(app, call, "app.quit", "Quit?", running) {
-            app.quit(0);
-        }
-        DONE
-    })
-    .title("Quit"),
     Command::new("app.escape", escape),
-    Command::new("app.redraw", |app, _| {
-        app.terminal.redraw();
+    Command::new("app.redraw", |_, cx, _| {
+        cx.terminal.redraw();
         DONE
     })
     .title("Redraw the screen"),
-    Command::new("app.suspend", |app, _| {
-        app.terminal.suspend()?;
+    Command::new("app.suspend", |_, cx, _| {
+        cx.terminal.suspend()?;
         DONE
     })
     .title("Suspend"),
-    Command::new("notify", notify),
+    Command::new("app.detach", |_, cx, _| cx.presence.detach(&cx.engine, &mut cx.terminal).and(DONE))
+        .title("Detach and keep running"),
+    Command::new("app.inline", |tab, cx, _| {
+        cx.chosen_inline = Some(!cx.is_inline());
+        tab.transcript.view.follow();
+        cx.resolve_theme();
+        DONE
+    })
+    .title("Switch between inline and full screen"),
+    Command::new("app.mouse", |_, cx, _| {
+        let taken = !cx.terminal.wants_mouse();
+        cx.terminal.set_mouse(taken);
+        cx.notify(
+            Level::Info,
+            if taken { tr!("dtui has the mouse again") } else { tr!("The terminal has the mouse") },
+        );
+        DONE
+    })
+    .title("Toggle mouse reporting"),
     Command::new("command.choose", choose),
 ];
 
 /// The last steps of Ctrl-C: interrupt, or else quit on a second press.
-fn escape(app: &mut App, call: &Call) -> Outcome {
-    let session = &mut app.tab(call.slot)?.session;
-    if matches!(session.run(), Run::Running | Run::Waiting) {
+fn escape(tab: &mut Tab, cx: &mut Context, _: &Call) -> CommandResult {
+    let session = cx.engine.session_mut(tab.session)?;
+    if matches!(session.activity(), Activity::Running | Activity::Waiting) {
         session.interrupt();
-    } else if app.keys.escaped_at.replace(Instant::now()).is_some_and(|at| at.elapsed() < SECOND_PRESS) {
-        app.run(&Binding::new("app.quit"));
+    } else if cx.keyboard.escaped_at.replace(Instant::now()).is_some_and(|at| at.elapsed() < SECOND_PRESS) {
+        cx.engine.run(tab.session, &Binding::with("app.quit", json!({ "warned": true })), None);
     } else {
-        let words = match app.tabs.iter().any(|tab| tab.slot != call.slot && tab.session.run() != Run::Idle) {
-            true => "Press %s again to quit, which stops the work in other tabs",
-            false => "Press %s again to quit",
+        let key = cx.engine.keys().get("app.escape").map_or("it", |key| key);
+        let text = if cx.engine.others_working(tab.session) > 0 {
+            tr!("Press %s again to quit, which stops the work in other tabs", key)
+        } else {
+            tr!("Press %s again to quit", key)
         };
-        let text = app.theme.format(words, &[&app.hints.get("app.escape").map_or("it", |key| key)]);
-        app.notices.dismiss();
-        app.notify(Level::Info, &text);
+        cx.clear_notices();
+        cx.notify(Level::Info, text);
     }
     DONE
 }
 
-fn notify(app: &mut App, call: &Call) -> Outcome {
-    let level = serde_json::from_value::<Option<Level>>(call.args["level"].clone())?;
-    app.notify(level.unwrap_or_default(), call.text());
-    DONE
-}
-
 /// What the palette does with a row: runs it, or if it takes input, offers it for review.
-fn choose(app: &mut App, call: &Call) -> Outcome {
+fn choose(tab: &mut Tab, cx: &mut Context, call: &Call) -> CommandResult {
     #[derive(Deserialize)]
     struct Args {
         name: String,
     }
     let Args { name } = call.args()?;
-    let document = app.document.clone();
-    let tab = app.tab(call.slot)?;
-    let (slash, takes_input) = match name.strip_prefix('/') {
-        Some(slash) => {
-            let mut commands = tab.session.commands.iter().flatten();
-            (Some(slash), commands.any(|command| command.name == slash && command.hint.is_some()))
+    if let Some(slash) = name.strip_prefix('/') {
+        let command = cx.engine.conversation(tab.session)?.session.facts.command(slash);
+        if command.is_some_and(|command| command.hint.is_some()) {
+            tab.composer.draft.make_way_for(&format!("{name} "));
+        } else {
+            cx.engine.submit(tab.session, Prompt::new(&name), Delivery::Queue)?;
         }
-        None => {
-            let command = document.commands.get(&name).with_context(|| format!("No command {name}"))?;
-            // Input in square brackets can be left out.
-            let needs_input = command.hint.as_ref().is_some_and(|hint| !hint.starts_with('['));
-            (command.slash.first().map(String::as_str), needs_input)
+        return DONE;
+    }
+    let command = cx.engine.document.commands.get(&name).with_context(|| tr!("No command %s", name))?;
+    match command.slash.first() {
+        Some(slash) if command.usage.needs_argument => tab.composer.draft.make_way_for(&format!("/{slash} ")),
+        _ => {
+            let applied = cx.engine.run(tab.session, &Binding::new(&name), tab.panels.focused_props());
+            ensure!(applied, tr!("That command does not apply right now"));
         }
-    };
-    match slash {
-        Some(slash) if takes_input => tab.composer.make_way_for(&format!("/{slash} ")),
-        _ if name.starts_with('/') => tab.session.submit(crate::harness::Prompt::new(&name)),
-        _ if app.run(&Binding::new(&name)) => {}
-        _ => bail!("That command does not apply right now"),
     }
     DONE
 }

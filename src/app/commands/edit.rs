@@ -1,66 +1,68 @@
 //! Editing whichever text field has the focus.
 
-use super::{Command, Outcome, Reply};
-use crate::app::App;
+use super::Command;
+use crate::app::context::Context;
+use crate::app::tab::Tab;
 use crate::composer::Edit::{self, Delete, Move, Select};
 use crate::composer::Motion::*;
+use crate::engine::{CommandResult, Reply};
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("edit.left", |app, _| edit(app, Move(Left))),
-    Command::new("edit.right", |app, _| edit(app, Move(Right))),
-    Command::new("edit.up", |app, _| edit(app, Move(Up))),
-    Command::new("edit.down", |app, _| edit(app, Move(Down))),
-    Command::new("edit.word_left", |app, _| edit(app, Move(WordLeft))),
-    Command::new("edit.word_right", |app, _| edit(app, Move(WordRight))),
-    Command::new("edit.line_start", |app, _| edit(app, Move(LineStart))),
-    Command::new("edit.line_end", |app, _| edit(app, Move(LineEnd))),
-    Command::new("edit.start", |app, _| edit(app, Move(Start))),
-    Command::new("edit.end", |app, _| edit(app, Move(End))),
-    Command::new("edit.select_left", |app, _| edit(app, Select(Left))),
-    Command::new("edit.select_right", |app, _| edit(app, Select(Right))),
-    Command::new("edit.select_up", |app, _| edit(app, Select(Up))),
-    Command::new("edit.select_down", |app, _| edit(app, Select(Down))),
-    Command::new("edit.select_word_left", |app, _| edit(app, Select(WordLeft))),
-    Command::new("edit.select_word_right", |app, _| edit(app, Select(WordRight))),
-    Command::new("edit.select_line_start", |app, _| edit(app, Select(LineStart))),
-    Command::new("edit.select_line_end", |app, _| edit(app, Select(LineEnd))),
-    Command::new("edit.select_all", |app, _| edit(app, Edit::SelectAll)),
-    Command::new("edit.mark", |app, _| edit(app, Edit::Mark)),
-    Command::new("edit.deselect", |app, _| match app.edit(|editor| editor.apply(Edit::Deselect)) {
+    Command::new("edit.left", |tab, _, _| edit(tab, Move(Left))),
+    Command::new("edit.right", |tab, _, _| edit(tab, Move(Right))),
+    Command::new("edit.up", |tab, _, _| edit(tab, Move(Up))),
+    Command::new("edit.down", |tab, _, _| edit(tab, Move(Down))),
+    Command::new("edit.word_left", |tab, _, _| edit(tab, Move(WordLeft))),
+    Command::new("edit.word_right", |tab, _, _| edit(tab, Move(WordRight))),
+    Command::new("edit.line_start", |tab, _, _| edit(tab, Move(LineStart))),
+    Command::new("edit.line_end", |tab, _, _| edit(tab, Move(LineEnd))),
+    Command::new("edit.start", |tab, _, _| edit(tab, Move(Start))),
+    Command::new("edit.end", |tab, _, _| edit(tab, Move(End))),
+    Command::new("edit.select_left", |tab, _, _| edit(tab, Select(Left))),
+    Command::new("edit.select_right", |tab, _, _| edit(tab, Select(Right))),
+    Command::new("edit.select_up", |tab, _, _| edit(tab, Select(Up))),
+    Command::new("edit.select_down", |tab, _, _| edit(tab, Select(Down))),
+    Command::new("edit.select_word_left", |tab, _, _| edit(tab, Select(WordLeft))),
+    Command::new("edit.select_word_right", |tab, _, _| edit(tab, Select(WordRight))),
+    Command::new("edit.select_line_start", |tab, _, _| edit(tab, Select(LineStart))),
+    Command::new("edit.select_line_end", |tab, _, _| edit(tab, Select(LineEnd))),
+    Command::new("edit.select_all", |tab, _, _| edit(tab, Edit::SelectAll)),
+    Command::new("edit.mark", |tab, _, _| edit(tab, Edit::Mark)),
+    Command::new("edit.deselect", |tab, _, _| match tab.edit(|editor| editor.apply(Edit::Deselect)) {
         Some(true) => Ok(Reply::Edited),
         _ => Ok(Reply::Declined),
     }),
-    Command::new("edit.delete_left", |app, _| edit(app, Delete(Left))),
-    Command::new("edit.delete_right", |app, _| edit(app, Delete(Right))),
-    Command::new("edit.delete_word_left", |app, _| edit(app, Delete(WordLeft))),
-    Command::new("edit.delete_word_right", |app, _| edit(app, Delete(WordRight))),
-    Command::new("edit.delete_token_left", |app, _| edit(app, Delete(TokenLeft))),
+    Command::new("edit.delete_left", |tab, _, _| edit(tab, Delete(Left))),
+    Command::new("edit.delete_right", |tab, _, _| edit(tab, Delete(Right))),
+    Command::new("edit.delete_word_left", |tab, _, _| edit(tab, Delete(WordLeft))),
+    Command::new("edit.delete_word_right", |tab, _, _| edit(tab, Delete(WordRight))),
+    Command::new("edit.delete_token_left", |tab, _, _| edit(tab, Delete(TokenLeft))),
     // In an empty field, Ctrl-U has another job.
-    Command::new("edit.delete_line_start", |app, _| match app.edit(|editor| editor.is_empty()) {
-        Some(false) => edit(app, Delete(LineStart)),
+    Command::new("edit.delete_line_start", |tab, _, _| match tab.edit(|editor| editor.is_empty()) {
+        Some(false) => edit(tab, Delete(LineStart)),
         _ => Ok(Reply::Declined),
     }),
-    Command::new("edit.delete_line_end", |app, _| edit(app, Delete(LineEnd))),
-    Command::new("edit.delete_line", |app, _| edit(app, Edit::DeleteLine)),
-    Command::new("edit.transpose", |app, _| edit(app, Edit::Transpose)),
-    Command::new("edit.copy", |app, _| copy(app, Edit::Copy)),
-    Command::new("edit.cut", |app, _| copy(app, Edit::Cut)),
-    Command::new("edit.yank", |app, _| edit(app, Edit::Yank)),
-    Command::new("edit.undo", |app, _| edit(app, Edit::Undo)).title("Undo an edit"),
-    Command::new("edit.redo", |app, _| edit(app, Edit::Redo)).title("Redo an edit"),
+    Command::new("edit.delete_line_end", |tab, _, _| edit(tab, Delete(LineEnd))),
+    Command::new("edit.delete_line", |tab, _, _| edit(tab, Edit::DeleteLine)),
+    Command::new("edit.transpose", |tab, _, _| edit(tab, Edit::Transpose)),
+    Command::new("edit.copy", |tab, cx, _| copy(tab, cx, Edit::Copy)),
+    Command::new("edit.cut", |tab, cx, _| copy(tab, cx, Edit::Cut)),
+    Command::new("edit.yank", |tab, _, _| edit(tab, Edit::Yank)),
+    Command::new("edit.undo", |tab, _, _| edit(tab, Edit::Undo)).title("Undo an edit"),
+    Command::new("edit.redo", |tab, _, _| edit(tab, Edit::Redo)).title("Redo an edit"),
 ];
 
-fn edit(app: &mut App, edit: Edit) -> Outcome {
-    Ok(app.edit(|editor| editor.apply(edit)).map_or(Reply::Declined, |_| Reply::Edited))
+fn edit(tab: &mut Tab, edit: Edit) -> CommandResult {
+    Ok(tab.edit(|editor| editor.apply(edit)).map_or(Reply::Declined, |_| Reply::Edited))
 }
 
 /// Also puts the selection on the clipboard, unless it is a secret.
-fn copy(app: &mut App, action: Edit) -> Outcome {
-    let selected = app.edit(|editor| {
-        let range = editor.selection().filter(|_| !editor.is_masked())?;
+fn copy(tab: &mut Tab, cx: &mut Context, action: Edit) -> CommandResult {
+    let selected = tab.edit(|editor| {
+        let range = if editor.is_masked() { None } else { editor.selection() }?;
         Some(editor.expand(&editor.text()[range]).into_owned())
     });
     let Some(text) = selected.flatten() else { return Ok(Reply::Declined) };
-    app.terminal.copy(text);
-    edit(app, action)
+    cx.terminal.copy(text);
+    edit(tab, action)
 }

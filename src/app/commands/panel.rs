@@ -1,31 +1,33 @@
 //! Opening, closing and moving about in panels.
 
-use anyhow::Context;
+use anyhow::Context as _;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Call, Command, DONE, Outcome, Reply};
-use crate::app::App;
+use super::Command;
+use crate::app::context::Context;
 use crate::app::panels::{Content, OpenPanel};
+use crate::app::tab::Tab;
+use crate::engine::{Call, CommandResult, DONE, Reply};
 use crate::render::view::ViewState;
-use crate::script::{Props, View};
+use crate::tr;
 
 pub const COMMANDS: &[Command] = &[
     Command::new("panel.open", open),
     Command::new("panel.close", close),
     Command::new("panel.toggle", toggle),
-    Command::new("panel.focus_next", |app, call| {
-        app.tab(call.slot)?.panels.focus_next();
+    Command::new("panel.focus_next", |tab, _, _| {
+        tab.panels.focus_next();
         DONE
     })
     .title("Focus the next panel"),
-    Command::new("panel.next", |app, call| within(app, call, |view| view.move_selection(1))),
-    Command::new("panel.previous", |app, call| within(app, call, |view| view.move_selection(-1))),
-    Command::new("panel.page_down", |app, call| within(app, call, |view| view.page(1))),
-    Command::new("panel.page_up", |app, call| within(app, call, |view| view.page(-1))),
-    Command::new("panel.first", |app, call| within(app, call, ViewState::first)),
-    Command::new("panel.last", |app, call| within(app, call, ViewState::last)),
-    Command::new("panel.next_part", |app, call| within(app, call, ViewState::focus_next)),
+    Command::new("panel.next", |tab, _, _| within(tab, |view| view.move_selection(1))),
+    Command::new("panel.previous", |tab, _, _| within(tab, |view| view.move_selection(-1))),
+    Command::new("panel.page_down", |tab, _, _| within(tab, |view| view.page(1))),
+    Command::new("panel.page_up", |tab, _, _| within(tab, |view| view.page(-1))),
+    Command::new("panel.first", |tab, _, _| within(tab, ViewState::first)),
+    Command::new("panel.last", |tab, _, _| within(tab, ViewState::last)),
+    Command::new("panel.next_part", |tab, _, _| within(tab, ViewState::focus_next)),
 ];
 
 #[derive(Default, Deserialize)]
@@ -40,79 +42,54 @@ struct Args {
     yields: bool,
 }
 
-fn open(app: &mut App, call: &Call) -> Outcome {
+fn open(tab: &mut Tab, cx: &mut Context, call: &Call) -> CommandResult {
     let Args { name, props, wait, yields, .. } = call.args()?;
-    let name = name.context("Which panel? Give its name")?;
-    let spec = app.document.panels.get(&name).with_context(|| format!("No panel {name}"))?;
-    let mut panel = OpenPanel::new(&name, spec.place, props);
-    (panel.standing, panel.waiter, panel.yields) = (spec.open, call.ticket.filter(|_| wait), yields);
-    let panels = &mut app.tab(call.slot)?.panels;
-    if let Some(open) = panels.get(&name).filter(|open| open.standing && !wait) {
+    let name = name.with_context(|| tr!("Which panel? Give its name"))?;
+    let spec = cx.engine.document.panels.get(&name).with_context(|| tr!("No panel %s", name))?;
+    if let Some(open) = tab.panels.get(&name).filter(|open| open.pinned && !wait) {
         if open.content == Content::Tree {
-            panels.focus(Some(&name));
+            tab.panels.focus(&name);
         }
         return DONE;
     }
-    dismiss(app, call, &name, Value::Null)?;
-    app.scripts.show(call.slot, View::Panel(name.clone()), Props::Panel(panel.told.clone()));
-    app.keys.expect_lua();
-    let panels = &mut app.tab(call.slot)?.panels;
-    panels.push(panel);
-    panels.focus(Some(&name));
+    let panel =
+        OpenPanel { waiter: wait.then_some(call.reply_to), yields, ..OpenPanel::new(&name, spec, props) };
+    tab.panels.open(panel, &mut cx.engine);
     if wait { Ok(Reply::Later) } else { DONE }
 }
 
-fn close(app: &mut App, call: &Call) -> Outcome {
+fn close(tab: &mut Tab, cx: &mut Context, call: &Call) -> CommandResult {
     let Args { name, result, .. } = call.args()?;
-    let panels = &mut app.tab(call.slot)?.panels;
-    match (name, panels.focused()) {
-        (Some(name), _) => dismiss(app, call, &name, result),
+    match (name, tab.panels.focused()) {
+        (Some(name), _) => tab.panels.close(&name, result, &mut cx.engine),
         // Esc leaves a panel that the document keeps open where it is.
-        (None, Some(focused)) if focused.standing => {
-            panels.blur();
-            DONE
-        }
-        (None, Some(focused)) => {
-            let name = focused.name.clone();
-            dismiss(app, call, &name, result)
-        }
-        (None, None) => Ok(Reply::Declined),
+        (None, Some(focused)) if focused.pinned => tab.panels.blur(),
+        (None, Some(focused)) => tab.panels.close(&focused.name.clone(), result, &mut cx.engine),
+        (None, None) => return Ok(Reply::Declined),
     }
+    DONE
 }
 
-fn toggle(app: &mut App, call: &Call) -> Outcome {
-    let name = call.args::<Args>()?.name.context("Which panel? Give its name")?;
-    let panels = &mut app.tab(call.slot)?.panels;
-    let focused = panels.focused().is_some_and(|panel| panel.name == name);
-    match panels.get(&name) {
-        Some(panel) if panel.standing && focused => panels.blur(),
+fn toggle(tab: &mut Tab, cx: &mut Context, call: &Call) -> CommandResult {
+    let name = call.args::<Args>()?.name.with_context(|| tr!("Which panel? Give its name"))?;
+    let focused = tab.panels.focused().is_some_and(|panel| panel.name == name);
+    match tab.panels.get(&name) {
+        Some(panel) if panel.pinned && focused => tab.panels.blur(),
         Some(panel)
-            if panel.standing && (panel.content != Content::Tree || panel.view.selection().is_some()) =>
+            if panel.pinned && (panel.content != Content::Tree || panel.view.selection().is_some()) =>
         {
-            return open(app, call);
+            return open(tab, cx, call);
         }
-        Some(panel) if focused || !panel.covers_body() => return dismiss(app, call, &name, Value::Null),
-        _ => return open(app, call),
+        Some(panel) if focused || !panel.covers_body() => {
+            tab.panels.close(&name, Value::Null, &mut cx.engine)
+        }
+        _ => return open(tab, cx, call),
     }
     DONE
 }
 
-fn dismiss(app: &mut App, call: &Call, name: &str, result: Value) -> Outcome {
-    let Some(panel) = app.tab(call.slot)?.panels.remove(name) else { return DONE };
-    if let Some(on_close) = app.document.panels.get(name).and_then(|spec| spec.on_close.clone()) {
-        app.run_in(call.slot, &on_close, Some((panel.name.clone(), panel.props())));
-    }
-    app.scripts.hide(call.slot, View::Panel(panel.name));
-    if let Some(waiter) = panel.waiter {
-        app.scripts.resolve(waiter, Ok(result));
-    }
-    DONE
-}
-
-fn within(app: &mut App, call: &Call, change: impl FnOnce(&mut ViewState)) -> Outcome {
-    match app.tab(call.slot)?.panels.focused_mut() {
-        Some(panel) => change(&mut panel.view),
-        None => return Ok(Reply::Declined),
-    }
+fn within(tab: &mut Tab, change: impl FnOnce(&mut ViewState)) -> CommandResult {
+    let Some(panel) = tab.panels.focused_mut() else { return Ok(Reply::Declined) };
+    change(&mut panel.view);
     DONE
 }

@@ -1,35 +1,39 @@
 //! Vim's actions on the draft. `keymaps/vim.lua` shows the arguments that each takes.
 
-use anyhow::Context;
+use anyhow::Context as _;
 use serde_json::{Value, json};
 
-use super::{Call, Command, Outcome, Reply};
-use crate::app::App;
+use super::Command;
+use crate::app::context::Context;
+use crate::app::tab::Tab;
 use crate::composer::vim::Action;
+use crate::engine::{Call, CommandResult, Reply};
+use crate::tr;
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("vim.normal", |app, call| act(app, call, "normal")),
-    Command::new("vim.insert", |app, call| act(app, call, "insert")),
-    Command::new("vim.visual", |app, call| act(app, call, "visual")),
-    Command::new("vim.swap", |app, call| act(app, call, "swap")),
-    Command::new("vim.count", |app, call| act(app, call, "count")),
-    Command::new("vim.move", |app, call| act(app, call, "move")),
-    Command::new("vim.find", |app, call| act(app, call, "find")),
-    Command::new("vim.operator", |app, call| act(app, call, "operator")),
-    Command::new("vim.object", |app, call| act(app, call, "object")),
-    Command::new("vim.paste", |app, call| act(app, call, "paste")),
-    Command::new("vim.replace", |app, call| act(app, call, "replace")),
-    Command::new("vim.undo", |app, call| act(app, call, "undo")),
-    Command::new("vim.redo", |app, call| act(app, call, "redo")),
-    Command::new("vim.repeat", |app, call| act(app, call, "repeat")),
+    Command::new("vim.normal", act),
+    Command::new("vim.insert", act),
+    Command::new("vim.visual", act),
+    Command::new("vim.swap", act),
+    Command::new("vim.count", act),
+    Command::new("vim.move", act),
+    Command::new("vim.find", act),
+    Command::new("vim.operator", act),
+    Command::new("vim.object", act),
+    Command::new("vim.paste", act),
+    Command::new("vim.replace", act),
+    Command::new("vim.undo", act),
+    Command::new("vim.redo", act),
+    Command::new("vim.repeat", act),
 ];
 
-fn act(app: &mut App, call: &Call, name: &str) -> Outcome {
+fn act(tab: &mut Tab, cx: &mut Context, call: &Call) -> CommandResult {
+    let name = call.command.trim_start_matches("vim.");
     let action = serde_json::from_value::<Action>(json!({ name: call.args::<Value>()? }));
-    let action = action.with_context(|| format!("Bad arguments for vim.{name}"))?;
-    let composer = &mut app.tab(call.slot)?.composer;
-    if !composer.vim.act(&mut composer.editor, action) {
-        app.recall(call.args["to"] == "up");
+    let action = action.with_context(|| tr!("Bad arguments for vim.%s", name))?;
+    let draft = &mut tab.composer.draft;
+    if !draft.vim.act(&mut draft.editor, action) {
+        tab.composer.recall(call.args["to"] == "up", cx);
     }
     Ok(Reply::Edited)
 }

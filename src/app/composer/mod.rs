@@ -1,112 +1,159 @@
-//! The composer in the app: what follows each key, and what all tabs' composers share.
+//! The layer of the composer: the draft, its completion popup and its attachments.
 
+mod attachments;
 mod completion;
-mod drafts;
-mod external;
-mod images;
-mod mouse;
+pub mod external;
+mod saving;
 mod slash;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use ratatui::layout::Position;
 use serde_json::json;
 
-use super::App;
-use crate::base::paths::Paths;
-use crate::composer::History;
+pub use self::attachments::Attachments;
+use self::completion::Completer;
+pub use self::saving::Saving;
+use super::context::Context;
+use super::drafts::DraftWriter;
+use super::layer::{self, Layer};
+use super::pacing::Damage;
 use crate::composer::vim::Mode;
-use crate::harness::Slot;
-use crate::log::Level;
+use crate::composer::{Composer, Edit, Editor, Extent, Layout, Motion, images};
+use crate::engine::session::Delivery;
+use crate::engine::{Conversation, ReplyTo};
+use crate::harness::SessionId;
+use crate::render;
+use crate::script::Binding;
+use crate::terminal::{MouseButton, MouseEvent, MouseEventKind};
 
-pub struct Composers {
-    pub history: History,
+pub struct ComposerLayer {
+    session: SessionId,
+    pub draft: Composer,
+    pub completer: Completer,
+    pub attachments: Attachments,
+    pub saving: Saving,
+    /// While a message from the queue is edited, what puts it back in its place.
+    pub requeue: Option<Delivery>,
+    /// The file in which the user's editor has the draft.
+    pub editing: Option<PathBuf>,
     /// What the history panel last listed.
-    pub listed: Vec<Arc<str>>,
-    /// Started after the first frame.
-    keeper: Option<drafts::Keeper>,
-    completing: completion::Completing,
-    external: Option<external::Editing>,
-    dragging: bool,
+    pub listed_history: Vec<Arc<str>>,
+    /// The rows of the draft that are in view.
+    pub layout: Layout,
+    is_dragging: bool,
     /// The fact `mode`, as Lua last heard it.
-    mode: Option<Mode>,
+    published_mode: Option<Mode>,
 }
 
-/// What a tab's composer has under way.
-#[derive(Default)]
-pub struct Composing {
-    /// While a message from the queue is edited, the ids of those that were behind it.
-    pub followers: Vec<String>,
-    /// Attachments that are still being read.
-    pub reading: usize,
-    kept: drafts::Kept,
-}
-
-impl Composers {
-    pub fn new(paths: &Paths) -> Self {
+impl ComposerLayer {
+    pub fn new(session: SessionId) -> Self {
         Self {
-            history: History::new(&paths.state),
-            listed: Vec::new(),
-            keeper: None,
-            completing: Default::default(),
-            external: None,
-            dragging: false,
-            mode: None,
-        }
-    }
-}
-
-impl App {
-    /// Brings the mode and the completion in line with the draft. Cheap when nothing has changed.
-    pub(super) fn follow_composer(&mut self) {
-        let modal = self.document.keymap.has_context("normal");
-        let composer = &mut self.current_mut().composer;
-        if !modal && composer.vim.mode() != Mode::Insert {
-            composer.vim.reset(&mut composer.editor);
-        }
-        composer.vim.settle(&mut composer.editor);
-        let mode = modal.then_some(composer.vim.mode());
-        if std::mem::replace(&mut self.composers.mode, mode) != mode {
-            self.scripts.fact(None, "mode", json!(mode));
-        }
-        self.follow_completion();
-    }
-
-    pub(super) fn paste_in_composer(&mut self, slot: Slot, text: &str) {
-        match crate::composer::images::dropped(text) {
-            Some(paths) => self.attach(slot, paths, Some(text.to_owned()), None),
-            None => self.paste_text(slot, text),
+            session,
+            draft: Composer::default(),
+            completer: Completer::default(),
+            attachments: Attachments::new(session),
+            saving: Saving::default(),
+            requeue: None,
+            editing: None,
+            listed_history: Vec::new(),
+            layout: Layout::default(),
+            is_dragging: false,
+            published_mode: None,
         }
     }
 
-    fn paste_text(&mut self, slot: Slot, text: &str) {
-        let (theme, fold) = (self.theme.clone(), self.document.settings.fold_pastes);
-        let label = |lines, characters| match lines {
-            1 => theme.format("[Pasted %s characters]", &[&characters]),
-            _ => theme.format("[Pasted %s lines]", &[&lines]),
-        };
-        let Ok(tab) = self.tab(slot) else { return };
-        match tab.composer.admit(text) {
-            Ok(()) => tab.composer.paste(text, fold.then_some(label)),
-            Err(reason) => self.notify(Level::Error, &reason.to_string()),
+    /// Brings the mode, the completion and the attachments in line with the draft. Cheap when nothing has changed.
+    pub fn update(&mut self, has_focus: bool, cx: &mut Context) {
+        let is_modal = cx.engine.document.keymap.has_context("normal");
+        let Composer { vim, editor, .. } = &mut self.draft;
+        if !is_modal && vim.mode() != Mode::Insert {
+            vim.reset(editor);
         }
+        vim.settle(editor);
+        let mode = is_modal.then_some(vim.mode());
+        if std::mem::replace(&mut self.published_mode, mode) != mode {
+            cx.engine.scripts.fact(Some(self.session), "mode", json!(mode));
+        }
+        self.attachments.update(&mut self.draft, cx);
+        let is_typing = has_focus && self.draft.vim.mode() == Mode::Insert;
+        self.completer.follow(is_typing, &mut self.draft, cx);
     }
 
-    /// Adds `text` to the history of the tab's workspace.
-    pub(super) fn remember(&mut self, slot: Slot, text: &str) {
-        let Some(tab) = self.tabs.iter().find(|tab| tab.slot == slot && !text.trim().is_empty()) else {
-            return;
-        };
-        let store = self.composers.history.add(tab.cwd(), text);
-        self.keeper().run(|| anyhow::Context::context(store(), "Cannot save the history"));
+    /// Hands `writer` what has changed.
+    pub fn save(&mut self, conversation: &Conversation, writer: &mut DraftWriter) {
+        self.saving.save(&self.draft, self.editing.as_deref(), conversation, writer);
     }
 
     /// Shows the older or the newer entry of the history.
-    pub(super) fn recall(&mut self, older: bool) {
-        let tab = &mut self.tabs[self.current];
-        let workspace = tab.cwd().to_owned();
-        match older {
-            true => tab.composer.recall_older(|| self.composers.history.of(&workspace)),
-            false => tab.composer.recall_newer(),
+    pub fn recall(&mut self, older: bool, cx: &Context) {
+        match cx.engine.conversation(self.session) {
+            Ok(conversation) if older => self.draft.recall_older(|| cx.history.of(conversation.cwd())),
+            _ => self.draft.recall_newer(),
         }
+    }
+}
+
+impl Layer for ComposerLayer {
+    fn wants_focus(&self) -> bool {
+        true
+    }
+
+    fn key_contexts(&self) -> Vec<String> {
+        layer::contexts(&[self.draft.contexts(), vec!["composer", "editor", "transcript"]].concat())
+    }
+
+    fn edit(&mut self, change: &mut dyn FnMut(&mut Editor)) {
+        change(&mut self.draft.editor);
+    }
+
+    fn type_text(&mut self, text: &str) {
+        self.draft.type_text(text);
+    }
+
+    fn paste(&mut self, text: &str, cx: &mut Context) {
+        match images::dropped(text) {
+            Some(paths) => self.attachments.read_files(paths, Some(text.to_owned()), ReplyTo::User, cx),
+            None => attachments::paste_text(text, &mut self.draft, cx),
+        }
+    }
+
+    fn mouse(&mut self, event: MouseEvent, cx: &mut Context) {
+        let at = Position::new(event.column, event.row);
+        let text = render::composer::text_area(&self.draft, cx.areas.composer, &cx.theme);
+        let list = render::composer::popup_list(&self.draft.completion, cx.areas.popup);
+        let Composer { editor, completion, .. } = &mut self.draft;
+        // One row past an edge scrolls by one row.
+        let row = (i32::from(at.y) - i32::from(text.y)).clamp(-1, text.height.into());
+        let column = at.x.saturating_sub(text.x);
+        match (event.kind, layer::wheel_rows(event)) {
+            (_, Some(rows)) if list.contains(at) => _ = completion.step(rows.signum() as isize),
+            (_, Some(rows)) if text.height > 1 => {
+                editor.apply(Edit::Move(if rows < 0 { Motion::Up } else { Motion::Down }));
+            }
+            (MouseEventKind::Down(MouseButton::Left), _) if list.contains(at) => {
+                let item = completion.top + usize::from(at.y - list.y);
+                if item < completion.items.len() {
+                    completion.selected = Some(item);
+                    cx.engine.run(self.session, &Binding::new("completion.choose"), None);
+                }
+            }
+            (MouseEventKind::Down(MouseButton::Left), _) if cx.areas.composer.contains(at) => {
+                let position = editor.position_at(column, row.clamp(0, i32::from(text.height.max(1)) - 1));
+                self.is_dragging = !editor.unfold(position);
+                if self.is_dragging {
+                    editor.place(position);
+                }
+                completion.close();
+            }
+            (MouseEventKind::Drag(MouseButton::Left), _) if self.is_dragging => {
+                let position = editor.position_at(column, row);
+                editor.select(editor.anchor().unwrap_or(editor.caret()), position, Extent::Between);
+            }
+            (MouseEventKind::Up(MouseButton::Left), _) => self.is_dragging = false,
+            _ => return,
+        }
+        cx.damage(Damage::All);
     }
 }

@@ -2,10 +2,10 @@
 
 use ratatui::layout::{Margin, Rect};
 
-use super::Frame;
+use crate::app::frame::Frame;
 use crate::app::tab::Tab;
 use crate::render::{Piece, Row, view};
-use crate::script::{Document, Line, Side};
+use crate::script::{Line, Side};
 
 /// The least room between the two sides.
 const BETWEEN_SIDES: usize = 2;
@@ -16,8 +16,8 @@ struct Shown {
     row: Row,
 }
 
-pub fn draw(document: &Document, line: Line, tab: &Tab, area: Rect, frame: &mut Frame) {
-    let (theme, area) = (frame.theme, area.inner(Margin::new(1, 0)));
+pub fn paint(line: Line, tab: &Tab, area: Rect, frame: &mut Frame) {
+    let (document, theme, area) = (frame.look.document, frame.look.theme, area.inner(Margin::new(1, 0)));
     let separator = Piece::decoration(format!(" {} ", theme.glyph("separator")), theme.tone("border"));
     let segments = [Side::Left, Side::Right].into_iter().flat_map(|side| document.segments(line, side));
     let mut shown: Vec<_> = segments
@@ -33,10 +33,10 @@ pub fn draw(document: &Document, line: Line, tab: &Tab, area: Rect, frame: &mut 
     };
     loop {
         let (left, right) = (joined(&shown, Side::Left), joined(&shown, Side::Right));
-        let lowest = (0..shown.len()).rev().min_by_key(|&at| shown[at].priority).filter(|_| shown.len() > 1);
-        match lowest.filter(|_| left.width() + BETWEEN_SIDES + right.width() > usize::from(area.width)) {
-            Some(at) => drop(shown.remove(at)),
-            None => return frame.paint_sides(left.pieces, right.pieces, area),
+        let fits = left.width() + BETWEEN_SIDES + right.width() <= usize::from(area.width);
+        match (0..shown.len()).rev().min_by_key(|&at| shown[at].priority) {
+            Some(lowest) if !fits && shown.len() > 1 => drop(shown.remove(lowest)),
+            _ => return frame.paint_sides(left.pieces, right.pieces, area),
         }
     }
 }

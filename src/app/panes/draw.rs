@@ -3,61 +3,62 @@
 use ratatui::layout::{Margin, Rect};
 use ratatui::style::Color;
 
-use super::deck::{Deck, inside};
 use super::pane::{Launched, Pane, Sandbox};
-use crate::app::draw::Frame;
-use crate::pty::{Axis, Colors, Status, Tile};
+use super::set::{PaneSet, inside};
+use crate::app::frame::Frame;
+use crate::pty::{Axis, Colors, Cursor, Status};
 use crate::render::{self, Piece, Row, Theme};
 
 /// The cells that badges leave for a short title and the rule around it, and at the least for a number.
 const ROOM_FOR_TITLE: usize = 14;
 const ROOM_FOR_NUMBER: usize = 5;
 
-impl Deck {
-    /// Draws the panes whose screens have changed, or with `all`, everything. Returns the area painted.
-    pub fn draw(&mut self, all: bool, colors: Colors, frame: &mut Frame) -> Rect {
-        let mut painted = None;
-        for &(tile, area) in self.arranged.tiles.iter().filter(|(_, area)| !area.is_empty()) {
-            let pane = self.panes.iter_mut().find(|pane| pane.tile() == tile);
-            if !all && !pane.as_deref().and_then(Pane::pty).is_some_and(|pty| pty.is_stale()) {
-                continue;
-            }
-            let mut changed = area;
-            let (title, mut badges) = match pane {
-                Some(pane) => {
-                    changed = draw_pane(pane, all, inside(area), colors, frame);
-                    label(pane, frame.theme)
+/// Paints the panes whose screens have changed, or with `all`, everything. Returns the area painted.
+/// If the focused pane is among them, `cursor` is set to its program's.
+pub fn paint(
+    panes: &PaneSet,
+    all: bool,
+    colors: Colors,
+    cursor: &mut Option<Cursor>,
+    frame: &mut Frame,
+) -> Rect {
+    let theme = frame.look.theme;
+    let mut painted = Vec::new();
+    for &(tile, area) in &panes.arranged.tiles {
+        if area.is_empty() || !all && !panes.is_stale(tile) {
+            continue;
+        }
+        let (title, mut badges) = match panes.pane(tile) {
+            Some(pane) => {
+                let (changed, own_cursor) = draw_pane(pane, all, inside(area), colors, frame);
+                painted.push(changed);
+                if tile == panes.focus {
+                    *cursor = own_cursor;
                 }
-                None => (frame.theme.translate("Conversation").to_owned(), Vec::new()),
-            };
-            if self.zoomed {
-                badges.push(Piece::new(frame.theme.translate("zoomed"), frame.theme.tone("info")));
+                label(pane, theme)
             }
-            let bar = Rect { height: 1, ..area };
-            let cells = |frame: &Frame| -> Vec<_> {
-                bar.positions().map(|at| frame.buffer.cell(at).cloned()).collect()
-            };
-            let before = cells(frame);
-            draw_bar(&title, badges, tile == self.focus, area, frame);
-            if cells(frame) != before {
-                changed = changed.union(bar);
-            }
-            painted = Some(painted.map_or(changed, |painted: Rect| painted.union(changed)));
+            None => (theme.translate("Conversation").to_owned(), Vec::new()),
+        };
+        if panes.zoomed {
+            badges.push(Piece::new(theme.translate("zoomed"), theme.tone("info")));
         }
-        let line = Row::new(vec![Piece::decoration(
-            frame.theme.glyph("border.vertical"),
-            frame.theme.tone("border"),
-        )]);
-        for divider in self.arranged.dividers.iter().filter(|divider| all && divider.axis == Axis::Columns) {
-            divider.line.rows().for_each(|cell| frame.paint(&line, cell));
+        let bar = Rect { height: 1, ..area };
+        let cells =
+            |frame: &Frame| -> Vec<_> { bar.positions().map(|at| frame.buffer.cell(at).cloned()).collect() };
+        let before = cells(frame);
+        draw_bar(&title, badges, tile == panes.focus, area, frame);
+        if cells(frame) != before {
+            painted.push(bar);
         }
-        painted.unwrap_or_default()
     }
-
-    pub(super) fn is_stale(&self, tile: Tile) -> bool {
-        self.arranged.area(tile).is_some_and(|area| !area.is_empty())
-            && self.pane(tile).and_then(Pane::pty).is_some_and(|pty| pty.is_stale())
+    if all {
+        let line = Row::new(vec![Piece::decoration(theme.glyph("border.vertical"), theme.tone("border"))]);
+        let upright = panes.arranged.dividers.iter().filter(|divider| divider.axis == Axis::Columns);
+        for cell in upright.flat_map(|divider| divider.line.rows()) {
+            frame.paint(&line, cell);
+        }
     }
+    painted.into_iter().reduce(Rect::union).unwrap_or_default()
 }
 
 /// What a program is told when it asks for its colours: the theme's, as far as it has any.
@@ -70,12 +71,17 @@ pub fn colors(theme: &Theme, light: bool) -> Colors {
     }
 }
 
-/// Returns the area painted.
-fn draw_pane(pane: &mut Pane, all: bool, whole: Rect, colors: Colors, frame: &mut Frame) -> Rect {
-    let theme = frame.theme;
+/// Returns the area painted, and the program's cursor.
+fn draw_pane(
+    pane: &Pane,
+    all: bool,
+    whole: Rect,
+    colors: Colors,
+    frame: &mut Frame,
+) -> (Rect, Option<Cursor>) {
+    let theme = frame.look.theme;
     let (painted, cursor) =
         pane.pty().map_or((whole, None), |pty| pty.draw(all, whole, theme, colors, frame.buffer));
-    pane.cursor = cursor;
     let mut message = match pane.program.as_ref().map(|program| &program.seen) {
         None => Vec::new(),
         Some(Status::Failed(reason)) => {
@@ -85,9 +91,9 @@ fn draw_pane(pane: &mut Pane, all: bool, whole: Rect, colors: Colors, frame: &mu
             let text = theme.format("This pane crashed. Crash report: %s", &[&report.location]);
             vec![Piece::new(text + "\n\n", theme.tone("error"))]
         }
-        Some(_) => return painted,
+        Some(_) => return (painted, cursor),
     };
-    if let Some(key) = frame.hints.get("terminal.choose") {
+    if let Some(key) = frame.look.keys.get("terminal.choose") {
         message.push(Piece::new(key, theme.tone("key")));
         message.push(Piece::new(format!(" {}", theme.translate("choose a program")), theme.tone("muted")));
     }
@@ -98,8 +104,7 @@ fn draw_pane(pane: &mut Pane, all: bool, whole: Rect, colors: Colors, frame: &mu
     for (row, line) in rows.into_iter().zip(area.rows().skip(above.into())) {
         frame.paint(&row.indent(margin), line);
     }
-    pane.cursor = None;
-    whole
+    (whole, None)
 }
 
 /// The pane's title, and its badges from the most important to the least.
@@ -137,7 +142,7 @@ fn label(pane: &Pane, theme: &Theme) -> (String, Vec<Piece>) {
 }
 
 fn draw_bar(title: &str, mut badges: Vec<Piece>, focused: bool, tile: Rect, frame: &mut Frame) {
-    let (theme, bar) = (frame.theme, Rect { height: 1, ..tile });
+    let (theme, bar) = (frame.look.theme, Rect { height: 1, ..tile });
     let border = theme.tone(if focused { "border.focused" } else { "border" });
     let rule = |cells| Piece::decoration(theme.glyph("border.horizontal").repeat(cells), border);
     let separator = Piece::decoration(format!(" {} ", theme.glyph("separator")), theme.tone("border"));

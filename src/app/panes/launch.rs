@@ -2,24 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context as _, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::pane::{Launched, Sandbox};
-use crate::app::App;
-use crate::app::tab::Tab;
-use crate::harness::{Query, Slot};
-use crate::log::Fact;
+use super::pane::{Launched, Plan, Sandbox};
+use super::set::PaneSet;
+use crate::app::context::Context;
+use crate::engine::{Conversation, ReplyTo};
+use crate::harness::{Query, SessionId};
 use crate::pty::{Program, Pty, Status, launch};
 use crate::script::Launcher;
+use crate::tr;
 
-/// What to run, before the sandbox is put around it.
-pub struct Plan {
-    name: String,
-    launcher: Launcher,
-}
+static NEXT_TICKET: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Deserialize)]
 struct Confinement {
@@ -42,8 +40,8 @@ impl Plan {
             return Ok(Self { name: what.to_owned(), launcher: Launcher { command, ..Launcher::default() } });
         };
         let program =
-            launcher.command.first().with_context(|| format!("The launcher {name} has no command"))?;
-        ensure!(is_installed(launcher, cwd), "{program} is not on PATH");
+            launcher.command.first().with_context(|| tr!("The launcher %s has no command", name))?;
+        ensure!(is_installed(launcher, cwd), tr!("%s is not on PATH", program));
         Ok(Self { name: name.clone(), launcher: launcher.clone() })
     }
 
@@ -54,7 +52,7 @@ impl Plan {
         environment.extend(env.into_iter().map(|(name, value)| (name.into(), value.into())));
         if let Some(variable) = state {
             if confinement.as_ref().is_some_and(|confinement| confinement.mode == "read-only") {
-                bail!("it keeps its state in {}, and this session is read-only", launch::STATE_FOLDER);
+                bail!(tr!("it keeps its state in %s, and this session is read-only", launch::STATE_FOLDER));
             }
             environment.push((variable.into(), launch::state_folder(&cwd, &self.name)?.into()));
         }
@@ -63,57 +61,57 @@ impl Plan {
     }
 }
 
-impl App {
-    /// Runs `what` in the focused pane if nothing runs there, and else in a new one. Returns its number.
-    pub(in crate::app) fn launch_pane(
-        &mut self,
-        slot: Slot,
-        what: &str,
-        replace: bool,
-    ) -> anyhow::Result<u32> {
-        let (document, wake) = (self.document.clone(), self.terminal.waker());
-        let tab = self.tab(slot)?;
-        ensure!(!tab.is_subagent(), "Open panes in the session that this subagent belongs to");
-        let plan = Plan::new(what, &document.settings.launchers, tab.cwd())?;
-        let ended = tab.panes.focused().filter(|pane| replace && !pane.is_live()).map(|pane| pane.tile());
-        let tile = ended.map_or_else(|| tab.panes.vacancy(), Ok)?;
-        let pty = Pty::open(tab.panes.size_of(tile), wake).context("Cannot open a PTY")?;
-        let ticket =
-            tab.session.query(Query::Confine { argv: launch::inside_sandbox(plan.launcher.command.clone()) });
-        tab.panes.tickets.push(ticket);
-        let title = document.translate(plan.launcher.title.as_ref().unwrap_or(&plan.name)).to_owned();
-        let pane = tab.panes.pane_mut(tile).context("That pane has been closed")?;
-        pane.program =
-            Some(Launched { title, pty, sandbox: Sandbox::Asked(ticket, plan), seen: Status::Starting });
-        Ok(pane.number)
-    }
+/// Runs `what` in an empty pane, or with `replace` in the focused one if its program has ended. Returns its number.
+pub fn launch(
+    panes: &mut PaneSet,
+    session: SessionId,
+    what: &str,
+    replace: bool,
+    cx: &mut Context,
+) -> anyhow::Result<u32> {
+    let (conversation, document) = (cx.engine.conversation(session)?, &cx.engine.document);
+    ensure!(!conversation.is_subagent(), tr!("Open panes in the session that this subagent belongs to"));
+    let plan = Plan::new(what, &document.settings.launchers, conversation.cwd())?;
+    let tile = match panes.focused() {
+        Some(pane) if replace && !pane.is_live() => pane.tile(),
+        _ => panes.vacancy()?,
+    };
+    let pty =
+        Pty::open(panes.size_of(tile), cx.terminal.waker()).with_context(|| tr!("Cannot open a PTY"))?;
+    let title = document.translate(plan.launcher.title.as_ref().unwrap_or(&plan.name)).to_owned();
+    let ticket = NEXT_TICKET.fetch_add(1, Ordering::Relaxed);
+    let query = Query::Confine { argv: launch::inside_sandbox(plan.launcher.command.clone()) };
+    cx.engine.session_mut(session)?.query(query, ReplyTo::FrontEnd(ticket));
+    let pane = panes.pane_mut(tile).with_context(|| tr!("That pane has been closed"))?;
+    pane.program =
+        Some(Launched { title, pty, sandbox: Sandbox::Asked(ticket, plan), seen: Status::Starting });
+    Ok(pane.number)
 }
 
-impl Tab {
-    /// Takes the agent's reply, and starts the program or refuses to.
-    pub(in crate::app) fn confine_pane(&mut self, ticket: u64, reply: Result<Value, String>) {
-        self.panes.tickets.retain(|&asked| asked != ticket);
-        // Only the agent's own word that it has no sandbox lets a program run without one.
-        let has_none = self.facts.iter().any(|fact| {
-            matches!(fact, Fact::Capabilities(methods) if methods.iter().all(|method| method != "sandbox.confine"))
-        });
-        let cwd = self.cwd().to_owned();
-        let mut programs = self.panes.panes.iter_mut().filter_map(|pane| pane.program.as_mut());
-        let asked =
-            programs.find(|program| matches!(program.sandbox, Sandbox::Asked(asked, _) if asked == ticket));
-        let Some(program) = asked else { return };
-        let Sandbox::Asked(_, plan) = std::mem::replace(&mut program.sandbox, Sandbox::Refused) else {
-            return;
-        };
-        let answer =
-            reply.and_then(|value| Confinement::deserialize(value).map_err(|error| error.to_string()));
-        let (sandbox, confinement) = match answer {
-            Ok(confinement) if confinement.confined => (Sandbox::Confined, Some(confinement)),
-            Ok(_) => (Sandbox::Off, None),
-            Err(_) if has_none => (Sandbox::Absent, None),
-            Err(reason) => return program.pty.fail_to_start(format!("it cannot be confined: {reason}")),
-        };
-        program.sandbox = sandbox;
-        program.pty.start(confinement.is_some(), move || plan.prepare(confinement, cwd));
-    }
+/// Takes the agent's reply, if it is for one of `panes`, and starts the program or refuses to.
+pub fn start_confined(
+    panes: &mut PaneSet,
+    ticket: u64,
+    reply: &Result<Value, String>,
+    conversation: &Conversation,
+) {
+    let mut programs = panes.panes.iter_mut().filter_map(|pane| pane.program.as_mut());
+    let asked =
+        programs.find(|program| matches!(program.sandbox, Sandbox::Asked(asked, _) if asked == ticket));
+    let Some(program) = asked else { return };
+    let Sandbox::Asked(_, plan) = std::mem::replace(&mut program.sandbox, Sandbox::Refused) else { return };
+    // Only the agent's own word that it has no sandbox lets a program run without one.
+    let methods = conversation.session.facts.capabilities.as_ref();
+    let has_none = methods.is_some_and(|methods| methods.iter().all(|method| method != "sandbox.confine"));
+    let answer =
+        reply.clone().and_then(|value| Confinement::deserialize(value).map_err(|error| error.to_string()));
+    let (sandbox, confinement) = match answer {
+        Ok(confinement) if confinement.confined => (Sandbox::Confined, Some(confinement)),
+        Ok(_) => (Sandbox::Off, None),
+        Err(_) if has_none => (Sandbox::Absent, None),
+        Err(reason) => return program.pty.fail_to_start(tr!("it cannot be confined: %s", reason)),
+    };
+    program.sandbox = sandbox;
+    let cwd = conversation.cwd().to_owned();
+    program.pty.start(confinement.is_some(), move || plan.prepare(confinement, cwd));
 }

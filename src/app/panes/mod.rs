@@ -1,165 +1,115 @@
-//! Terminal panes in the app. Each tab has a [`Deck`] of them, in which the conversation is one more tile.
+//! The layer of a tab's terminal panes, among which the conversation is one more tile.
 
-mod deck;
-mod draw;
-mod keys;
+pub mod draw;
 mod launch;
 mod pane;
 mod pointer;
+mod set;
 
-use std::time::Instant;
+use serde_json::json;
 
-use ratatui::layout::{Position, Rect};
-use serde_json::{Value, json};
-
-pub use self::deck::Deck;
-pub use self::draw::colors;
-pub use self::launch::is_installed;
+pub use self::launch::{is_installed, launch, start_confined};
 use self::pane::Pane;
-use super::{App, Damage};
-use crate::harness::Slot;
-use crate::pty::Tile;
-use crate::script::{Binding, Region};
+use self::pointer::Pointer;
+pub use self::set::PaneSet;
+use self::set::PaneSummary;
+use super::context::Context;
+use super::layer::{self, Layer};
+use super::pacing::Damage;
+use crate::harness::SessionId;
+use crate::log::Level;
+use crate::pty::{Pty, Tile};
+use crate::terminal::MouseEvent;
 
-/// What concerns the panes of all tabs.
-#[derive(Default)]
-pub struct Host {
-    /// The prefix has been pressed, and the next key is a pane command.
-    pub prefixed: bool,
-    /// When to list those commands. Someone who knows the key is done before then.
-    pub hint_due: Option<Instant>,
-    window_blurred: bool,
-    /// The pane whose program was last told that it has the focus.
-    told_focused: Option<(Slot, Tile)>,
-    /// A frame has been asked for since the panes were last drawn.
-    pub frame_asked: bool,
+pub struct PaneLayer {
+    session: SessionId,
+    pub set: PaneSet,
+    pointer: Pointer,
+    /// The fact `panes`, as Lua last heard it.
+    published: Option<Vec<PaneSummary>>,
 }
 
-/// The screen while panes are shown: the lines stay whole, and the tiles share the rest.
-#[derive(Clone, Copy)]
-pub struct Tiled {
-    pub header: Rect,
-    pub status: Rect,
-    pub stage: Rect,
-    /// Holds the composer too, so a growing draft or a notice never resizes a program.
-    pub conversation: Rect,
-}
-
-/// The panes that the command line asks for.
-pub struct FirstPanes {
-    pub layout: Option<String>,
-    pub programs: Vec<String>,
-}
-
-impl FirstPanes {
-    pub(super) fn is_empty(&self) -> bool {
-        self.layout.is_none() && self.programs.is_empty()
+impl PaneLayer {
+    pub fn new(session: SessionId) -> Self {
+        Self { session, set: PaneSet::default(), pointer: Pointer::default(), published: None }
     }
-}
 
-impl App {
-    pub(super) fn open_first_panes(&mut self, FirstPanes { layout, programs }: FirstPanes) {
-        let screen = Rect::from((Position::ORIGIN, self.terminal.size()));
-        self.tile_screen(screen);
-        if let Some(name) = layout {
-            self.run(&Binding::with("pane.layout", json!({ "name": name })));
+    pub fn focused_pty(&self) -> Option<&Pty> {
+        self.set.focused().and_then(Pane::pty)
+    }
+
+    /// Gives input to the focused pane's program.
+    pub fn send(&self, input: impl FnOnce(&Pty) -> anyhow::Result<()>, cx: &mut Context) {
+        if let Some(Err(error)) = self.focused_pty().map(input) {
+            cx.notify(Level::Error, error.to_string());
         }
-        for program in programs {
-            self.run(&Binding::with("pane.open", json!({ "run": program })));
+    }
+
+    /// Gives the focus to the conversation, whose tile has been clicked.
+    pub fn leave(&mut self) {
+        if self.set.is_shown() {
+            self.set.focus(Tile::Conversation);
         }
-        let deck = &mut self.current_mut().panes;
-        deck.focus(deck.panes.first().map(Pane::tile).unwrap_or_default());
-        // Programs then start at their final size.
-        self.tile_screen(screen);
-    }
-
-    pub(super) fn tile_screen(&mut self, screen: Rect) -> Option<Tiled> {
-        let order = &self.document.settings.layout.order;
-        let place = |region| order.iter().position(|found| *found == region);
-        let mut stage = screen;
-        let mut line = |region, fits: bool| {
-            let Some(at) = place(region).filter(|_| fits && !stage.is_empty()) else {
-                return Rect::default();
-            };
-            stage.height -= 1;
-            let on_top = Some(at) < place(Region::Body);
-            stage.y += u16::from(on_top);
-            Rect { y: if on_top { stage.y - 1 } else { stage.bottom() }, height: 1, ..stage }
-        };
-        let (header, status) = (line(Region::Header, screen.height > 8), line(Region::Status, true));
-        let panes = &mut self.tabs[self.current].panes;
-        let conversation = panes.arrange(stage);
-        panes.is_shown().then_some(Tiled { header, status, stage, conversation })
-    }
-
-    pub(super) fn window_focused(&mut self, focused: bool) {
-        self.panes.window_blurred = !focused;
-        self.follow_panes();
     }
 
     /// Reacts to what the programs have done, and tells them of the focus.
-    pub(super) fn follow_panes(&mut self) {
-        let watched = self.focused_pane().filter(|_| !self.panes.window_blurred);
-        let watched = watched.map(|pane| (self.current().slot, pane.tile()));
-        let before = std::mem::replace(&mut self.panes.told_focused, watched);
-        let (mut changed, mut rang) = (false, false);
-        for tab in &mut self.tabs {
-            for pane in &mut tab.panes.panes {
-                let place = Some((tab.slot, pane.tile()));
-                if let Some(pty) = pane.pty().filter(|_| (place == before) != (place == watched)) {
-                    pty.focus(place == watched);
-                }
-                let had_rung = pane.bell;
-                if pane.follow(place == watched) {
-                    (tab.changed, changed) = (true, true);
-                    rang |= pane.bell && !had_rung;
-                }
+    pub fn update(&mut self, has_focus: bool, cx: &mut Context) {
+        let is_watched = has_focus && !cx.is_blurred;
+        for pane in &mut self.set.panes {
+            let had_rung = pane.bell;
+            if pane.follow(is_watched && pane.tile() == self.set.focus) {
+                cx.damage(Damage::All);
             }
-            tab.session.sandbox_in_use = tab.panes.panes.iter().any(Pane::holds_sandbox);
+            if pane.bell && !had_rung && cx.engine.document.settings.alerts && cx.terminal.is_unwatched() {
+                cx.terminal.bell();
+            }
         }
-        if rang && self.document.settings.alerts && self.terminal.is_unwatched() {
-            self.terminal.bell();
+        let summary = Some(self.set.summary());
+        if self.published != summary {
+            cx.engine.scripts.fact(Some(self.session), "panes", json!(summary));
+            self.published = summary;
         }
-        let deck = &self.current().panes;
-        let echo = deck.is_stale(deck.focus);
-        let stale = echo || deck.arranged.tiles.iter().any(|&(tile, _)| deck.is_stale(tile));
-        if changed || self.panes.hint_due.take_if(|due| Instant::now() >= *due).is_some() {
-            self.damage(Damage::All);
-        } else if stale && !std::mem::replace(&mut self.panes.frame_asked, true) {
-            self.damage(Damage::Panes);
+        if cx.engine.current().id == self.session {
+            if self.set.arranged.tiles.iter().any(|&(tile, _)| self.set.is_stale(tile)) {
+                cx.pacing.damage_panes();
+            }
+            // Panes pace their own output, so an echo need not wait for anything.
+            if self.set.is_stale(self.set.focus) {
+                cx.pacing.hurry();
+            }
         }
-        // Panes pace their own output, so an echo need not wait for anything.
-        if echo {
-            self.pacing.hurry();
-        }
-    }
-
-    /// Sets the terminal up as the focused program wants it, and returns that program's cursor.
-    pub(super) fn suit_pane(&mut self) -> Option<Position> {
-        let pane = self.focused_pane();
-        let live = pane.and_then(Pane::pty).filter(|pty| pty.is_live());
-        let browsing = pane.and_then(Pane::pty).is_some_and(|pty| pty.screen().is_browsing());
-        let cursor = pane.and_then(|pane| pane.cursor).filter(|_| live.is_some() || browsing);
-        let motion = live.is_some_and(|pty| pty.screen().wants_mouse_motion());
-        self.terminal.set_program_modes(cursor.map_or(0, |cursor| cursor.shape), motion);
-        cursor.map(|cursor| cursor.position)
     }
 }
 
-impl Deck {
-    /// What Lua reads as `ctx.panes`.
-    pub fn describe(&self) -> Value {
-        let placed = self.layout.tiles();
-        let describe = |pane: &Pane| {
-            json!({
-                "number": pane.number,
-                "title": pane.program.as_ref().map(|program| &program.title),
-                "live": pane.is_live(),
-                "shown": self.is_shown() && placed.contains(&pane.tile()) && (!self.zoomed || self.focus == pane.tile()),
-                "focused": self.focus == pane.tile(),
-                "bell": pane.bell,
-            })
-        };
-        self.panes.iter().map(describe).collect()
+impl Layer for PaneLayer {
+    fn wants_focus(&self) -> bool {
+        self.set.focused().is_some()
+    }
+
+    /// None while a program has the keys.
+    fn key_contexts(&self) -> Vec<String> {
+        layer::contexts(match self.focused_pty() {
+            Some(pty) if pty.screen().is_browsing() => &["scrollback"],
+            Some(pty) if pty.is_live() => &[],
+            _ if self.wants_focus() => &["empty_pane"],
+            _ => &[],
+        })
+    }
+
+    fn paste(&mut self, text: &str, cx: &mut Context) {
+        self.send(|pty| pty.paste(text), cx);
+    }
+
+    fn mouse(&mut self, event: MouseEvent, cx: &mut Context) {
+        if !self.set.is_shown() {
+            return;
+        }
+        let before = self.set.layout.clone();
+        if let Some(selected) = self.pointer.point(event, &mut self.set) {
+            cx.terminal.copy(selected);
+        }
+        if before != self.set.layout {
+            cx.damage(Damage::All);
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! One pane: empty, or a program with what is known about it.
 
-use crate::pty::{Cursor, Pty, Status, Tile};
+use crate::pty::{Pty, Status, Tile};
+use crate::script::Launcher;
 
 pub struct Pane {
     /// The lowest that was free, from 1.
@@ -8,8 +9,8 @@ pub struct Pane {
     pub program: Option<Launched>,
     /// Whether it has rung since it last had the focus.
     pub bell: bool,
-    /// Where it was last drawn.
-    pub cursor: Option<Cursor>,
+    /// Whether its program was last told that it has the focus.
+    is_watched: bool,
 }
 
 pub struct Launched {
@@ -20,9 +21,15 @@ pub struct Launched {
     pub seen: Status,
 }
 
+/// What to run, before the sandbox is put around it.
+pub struct Plan {
+    pub name: String,
+    pub launcher: Launcher,
+}
+
 pub enum Sandbox {
     /// The agent has been asked, with this ticket, how to confine it.
-    Asked(u64, super::launch::Plan),
+    Asked(u64, Plan),
     Confined,
     /// The session's policy is to confine nothing.
     Off,
@@ -34,7 +41,7 @@ pub enum Sandbox {
 
 impl Pane {
     pub fn new(number: u32) -> Self {
-        Self { number, program: None, bell: false, cursor: None }
+        Self { number, program: None, bell: false, is_watched: false }
     }
 
     pub fn tile(&self) -> Tile {
@@ -57,11 +64,16 @@ impl Pane {
 
     /// Takes in what the program has done. Returns whether a badge changed.
     pub fn follow(&mut self, watched: bool) -> bool {
+        let was_watched = std::mem::replace(&mut self.is_watched, watched);
         let Some(program) = &mut self.program else { return false };
+        if was_watched != watched {
+            program.pty.focus(watched);
+        }
         let bell = (program.pty.take_bell() || self.bell) && !watched;
         let status = program.pty.status();
         let changed = bell != self.bell || status != program.seen;
-        (self.bell, program.seen) = (bell, status);
+        self.bell = bell;
+        program.seen = status;
         changed
     }
 }

@@ -4,13 +4,13 @@ use std::time::{Duration, Instant};
 
 use ratatui::layout::{Position, Rect};
 
-use super::deck::{Deck, inside};
 use super::pane::Pane;
+use super::set::{PaneSet, inside};
+use crate::app::layer::wheel_rows;
 use crate::pty::{Axis, SelectionKind, Tile};
 use crate::terminal::{KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
 const DOUBLE_CLICK: Duration = Duration::from_millis(500);
-const WHEEL_LINES: i32 = 3;
 
 #[derive(Default)]
 pub struct Pointer {
@@ -26,14 +26,6 @@ enum Grab {
     Divider(usize),
     Program(Tile),
     Selection(Tile),
-    Conversation,
-}
-
-pub enum Pointed {
-    /// The event is not for the panes.
-    Elsewhere,
-    Taken,
-    Selected(String),
 }
 
 impl Pointer {
@@ -43,104 +35,98 @@ impl Pointer {
         self.clicks = Some((Instant::now(), at, count));
         count
     }
-}
 
-impl Deck {
-    pub fn point(&mut self, event: MouseEvent) -> Pointed {
-        let at = Position::new(event.column, event.row);
+    /// Returns the text that has been selected, once the button comes up.
+    pub fn point(&mut self, event: MouseEvent, panes: &mut PaneSet) -> Option<String> {
         let grab = match event.kind {
             MouseEventKind::Down(button) => {
-                self.pointer.grab = self.press(event, button, at);
-                self.pointer.grab
+                self.grab = self.press(event, button, panes);
+                self.grab
             }
-            MouseEventKind::Drag(_) => self.pointer.grab,
-            MouseEventKind::Up(_) => self.pointer.grab.take(),
-            _ => return self.hover(event, at),
+            MouseEventKind::Drag(_) => self.grab,
+            MouseEventKind::Up(_) => self.grab.take(),
+            _ => {
+                hover(event, panes);
+                None
+            }
         };
-        match grab {
-            None | Some(Grab::Conversation) => return Pointed::Elsewhere,
-            Some(Grab::Divider(index)) => self.drag_divider(index, event),
-            Some(Grab::Program(tile)) => self.report(tile, event),
-            Some(Grab::Selection(tile)) => {
-                return self.select(tile, event).map_or(Pointed::Taken, Pointed::Selected);
-            }
+        match grab? {
+            Grab::Divider(index) => self.drag_divider(index, event, panes),
+            Grab::Program(tile) => report(tile, event, panes),
+            Grab::Selection(tile) => return select(tile, event, panes),
         }
-        Pointed::Taken
+        None
     }
 
-    fn press(&mut self, event: MouseEvent, button: MouseButton, at: Position) -> Option<Grab> {
-        let clicks = self.pointer.count_click(at);
-        let tile = self.arranged.tile_at(at);
+    fn press(&mut self, event: MouseEvent, button: MouseButton, panes: &mut PaneSet) -> Option<Grab> {
+        let at = Position::new(event.column, event.row);
+        let clicks = self.count_click(at);
+        let tile = panes.arranged.tile_at(at);
         if let Some(tile) = tile {
-            self.focus(tile);
+            panes.focus(tile);
         }
-        if let Some(divider) = self.arranged.divider_at(at) {
+        if let Some(divider) = panes.arranged.divider_at(at) {
             if clicks == 2 {
-                self.layout.even(divider);
+                panes.layout.even(divider);
             }
-            return self.arranged.dividers.iter().position(|found| found == divider).map(Grab::Divider);
+            return panes.arranged.dividers.iter().position(|found| found == divider).map(Grab::Divider);
         }
         let tile = tile?;
-        let area = inside(self.arranged.area(tile)?);
-        let Some(pty) = self.pane(tile).and_then(Pane::pty).filter(|_| area.contains(at)) else {
-            return Some(Grab::Conversation);
-        };
+        let area = Some(inside(panes.arranged.area(tile)?)).filter(|area| area.contains(at))?;
+        let pty = panes.pane(tile)?.pty()?;
         let overridden = event.modifiers.intersects(KeyModifiers::SHIFT) || !pty.is_live();
         if pty.screen().wants_mouse() && !overridden {
             return Some(Grab::Program(tile));
         }
-        let selecting =
-            [SelectionKind::Text, SelectionKind::Words, SelectionKind::Lines][usize::from(clicks - 1)];
+        let kind = [SelectionKind::Text, SelectionKind::Words, SelectionKind::Lines][usize::from(clicks - 1)];
         (button == MouseButton::Left).then(|| {
-            pty.edit(|screen| screen.select_from(within(area, event), selecting));
+            pty.edit(|screen| screen.select_from(within(area, event), kind));
             Grab::Selection(tile)
         })
     }
 
-    fn hover(&mut self, event: MouseEvent, at: Position) -> Pointed {
-        let Some(tile) = self.arranged.tile_at(at).filter(|&tile| tile != Tile::Conversation) else {
-            return Pointed::Elsewhere;
-        };
-        match (self.pane(tile).and_then(Pane::pty), event.kind) {
-            (Some(pty), _) if pty.is_live() && pty.screen().wants_mouse() => self.report(tile, event),
-            (Some(pty), MouseEventKind::ScrollUp) => pty.wheel(WHEEL_LINES),
-            (Some(pty), MouseEventKind::ScrollDown) => pty.wheel(-WHEEL_LINES),
-            _ => {}
-        }
-        Pointed::Taken
-    }
-
-    fn drag_divider(&mut self, index: usize, event: MouseEvent) {
+    fn drag_divider(&mut self, index: usize, event: MouseEvent, panes: &mut PaneSet) {
         // Several events can come between two frames, so what was last drawn may be out of date.
-        let arranged = self.layout.arrange(self.body);
+        let arranged = panes.layout.arrange(panes.body);
         if let (Some(divider), MouseEventKind::Drag(_)) = (arranged.dividers.get(index), event.kind) {
             let (to, from) = match divider.axis {
                 Axis::Columns => (event.column, divider.line.x),
                 Axis::Rows => (event.row, divider.line.y),
             };
-            self.layout.nudge(divider, i32::from(to) - i32::from(from));
-            self.pointer.clicks = None;
+            panes.layout.nudge(divider, i32::from(to) - i32::from(from));
+            self.clicks = None;
         }
     }
+}
 
-    fn report(&self, tile: Tile, event: MouseEvent) {
-        if let Some((pty, area)) = self.pane(tile).and_then(Pane::pty).zip(self.arranged.area(tile)) {
-            let Position { x: column, y: row } = within(inside(area), event);
-            pty.mouse(MouseEvent { column, row, ..event });
+fn hover(event: MouseEvent, panes: &PaneSet) {
+    let Some(tile) = panes.arranged.tile_at(Position::new(event.column, event.row)) else { return };
+    match (panes.pane(tile).and_then(Pane::pty), wheel_rows(event)) {
+        (Some(pty), _) if pty.is_live() && pty.screen().wants_mouse() => report(tile, event, panes),
+        (Some(pty), Some(rows)) => pty.wheel(-rows),
+        _ => {}
+    }
+}
+
+fn report(tile: Tile, event: MouseEvent, panes: &PaneSet) {
+    if let Some((pty, area)) = panes.pane(tile).and_then(Pane::pty).zip(panes.arranged.area(tile)) {
+        let Position { x: column, y: row } = within(inside(area), event);
+        pty.mouse(MouseEvent { column, row, ..event });
+    }
+}
+
+/// Returns the text once the button comes up.
+fn select(tile: Tile, event: MouseEvent, panes: &PaneSet) -> Option<String> {
+    let area = inside(panes.arranged.area(tile)?);
+    panes.pane(tile)?.pty()?.edit(|screen| match event.kind {
+        MouseEventKind::Drag(_) => {
+            screen.scroll(i32::from(event.row < area.top()) - i32::from(event.row >= area.bottom()));
+            screen.select_to(within(area, event));
+            None
         }
-    }
-
-    /// Returns the text once the button comes up.
-    fn select(&self, tile: Tile, event: MouseEvent) -> Option<String> {
-        let area = inside(self.arranged.area(tile)?);
-        self.pane(tile)?.pty()?.edit(|screen| {
-            if let MouseEventKind::Drag(_) = event.kind {
-                screen.scroll(i32::from(event.row < area.top()) - i32::from(event.row >= area.bottom()));
-                screen.select_to(within(area, event));
-            }
-            screen.selection().filter(|_| matches!(event.kind, MouseEventKind::Up(_)))
-        })?
-    }
+        MouseEventKind::Up(_) => screen.selection(),
+        _ => None,
+    })?
 }
 
 /// The cell of `area` nearest to the event, counted from its corner.

@@ -1,6 +1,6 @@
 //! Approvals and questions as plain lines, and what a typed line answers.
 
-use crate::log::{Approval, ChoiceKind, Question, Reply};
+use crate::log::{Answer, Approval, ChoiceKind, Question, Reply};
 use crate::render::reveal;
 
 /// The whole of what would run, with anything invisible made visible.
@@ -20,25 +20,36 @@ pub fn show_approval(approval: &Approval) -> String {
     // Indented, so that no line of it can pass for one of dtui's.
     let details = fields.iter().chain(&approval.reason).filter(|detail| !detail.is_empty());
     lines.extend(details.map(|detail| format!("  {}", reveal(detail).replace('\n', "\n    "))));
-    let always = approval.choices.iter().any(|choice| choice.kind == ChoiceKind::AllowAlways);
-    lines.push(if always { "Answer y, n, or a for always." } else { "Answer y or n." }.into());
+    let named = approval.choices.iter().enumerate().filter(|(_, choice)| !choice.label.is_empty());
+    let named: Vec<_> =
+        named.map(|(at, choice)| format!("{}: {}", word_for(approval, at), reveal(&choice.label))).collect();
+    if named.is_empty() {
+        lines.push("Answer y or n.".into());
+    } else {
+        lines.push("Answer with one of:".into());
+        lines.extend(named.iter().map(|line| line.replace('\n', "\n    ")));
+    }
     lines.join("\n")
 }
 
-pub enum Decision {
-    Choose(String),
-    Reject,
+/// What to type for a choice: the letter of its kind if it is the first of that, and else its number.
+fn word_for(approval: &Approval, at: usize) -> String {
+    match approval.choices[at].kind {
+        kind if approval.first_of(kind) != Some(at) => (at + 1).to_string(),
+        ChoiceKind::AllowOnce => "y".into(),
+        ChoiceKind::AllowAlways => "a".into(),
+        ChoiceKind::RejectOnce => "n".into(),
+        ChoiceKind::RejectAlways => "never".into(),
+    }
 }
 
 /// `None` if `line` is not an answer to an approval.
-pub fn decide(approval: &Approval, line: &str) -> Option<Decision> {
-    let find =
-        |kind| approval.choices.iter().find(|choice| choice.kind == kind).map(|choice| choice.id.clone());
-    match line.trim().to_lowercase().as_str() {
-        "y" | "yes" => find(ChoiceKind::AllowOnce).map(Decision::Choose),
-        "a" | "always" => find(ChoiceKind::AllowAlways).map(Decision::Choose),
-        "n" | "no" => Some(find(ChoiceKind::RejectOnce).map_or(Decision::Reject, Decision::Choose)),
-        _ => None,
+pub fn decide(approval: &Approval, line: &str) -> Option<Answer> {
+    let line = line.trim().to_lowercase();
+    let word = if ["yes", "always", "no"].contains(&line.as_str()) { &line[..1] } else { &line };
+    match (0..approval.choices.len()).find(|&at| word_for(approval, at) == word) {
+        Some(at) => Some(Answer::Choice(approval.choices[at].id.clone())),
+        None => (word == "n").then(|| Answer::Dismissed("rejected".into())),
     }
 }
 
@@ -64,7 +75,12 @@ pub fn show_question(question: &Question) -> String {
 pub fn reply(question: &Question, line: &str) -> Option<Reply> {
     let line = line.trim();
     let by_number = |word: &str| question.options.get(word.parse::<usize>().ok()?.checked_sub(1)?);
-    let by_label = question.options.iter().find(|option| option.label.to_lowercase() == line.to_lowercase());
+    let label = match line.to_lowercase() {
+        letter if letter == "y" && !question.free => "yes".into(),
+        letter if letter == "n" && !question.free => "no".into(),
+        label => label,
+    };
+    let by_label = question.options.iter().find(|option| option.label.to_lowercase() == label);
     let numbered: Option<Vec<_>> =
         line.split([',', ' ']).filter(|word| !word.is_empty()).map(by_number).collect();
     let mut reply = Reply { question: question.id.clone(), ..Reply::default() };

@@ -3,24 +3,20 @@
 //! A line is taken only when the session can use it, so a pipe and a person drive the same steps.
 
 mod asks;
-mod commands;
 mod printer;
 mod reader;
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use self::asks::Decision;
-use self::commands::{Action, Facts, Shown};
 use self::printer::Printer;
 use self::reader::{Input, Reader};
-use super::headless::{self, Happening, Headless, Outcome};
+use super::headless::{AskId, Headless, Incoming, Outcome};
 use super::plan::Plan;
-
-use crate::harness::Target;
-use crate::log::{Answer, Ask, AskKind, Event, Fact, Reply};
-use crate::session::{Change, slash};
+use crate::engine::EngineEvent;
+use crate::harness::{SessionId, Status};
+use crate::log::{Answer, AskKind, Event, Level, Reply};
+use crate::script::FrontEnd;
 
 const WELCOME: &str = "ready.";
 const INTERRUPTED: &str = "ask_user_question was interrupted before the user answered";
@@ -30,19 +26,17 @@ const READ_AHEAD: usize = 200;
 const LAST_LINES_WAIT: Duration = Duration::from_millis(100);
 
 /// What a line is wanted for. A person's line counts only for what they were shown.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Copy, PartialEq)]
 enum Purpose {
     Message,
-    Ask(String),
+    Ask(AskId),
 }
 
 struct Chat {
     headless: Headless<Input>,
     reader: Reader,
     printer: Printer,
-    facts: Facts,
-    cwd: PathBuf,
-    /// Printed once the session is open.
+    /// The first line to print, until the first session is open.
     welcome: Option<String>,
     /// The message came from the command line, and is the only one.
     once: bool,
@@ -52,8 +46,7 @@ struct Chat {
     /// What the line being typed is for.
     typing: Option<Purpose>,
     /// The ask that has been printed, and the replies to its questions so far.
-    asking: Option<(String, Vec<Reply>)>,
-    query: Option<(u64, Shown)>,
+    asking: Option<(AskId, Vec<Reply>)>,
     /// Ctrl-C failed a question; the turn stops once the agent has logged why.
     stop_after_tool: bool,
     /// Ctrl-C was the last thing pressed at the prompt.
@@ -63,49 +56,53 @@ struct Chat {
 }
 
 pub fn run(plan: &Plan) -> anyhow::Result<u8> {
-    let launch = plan.headless_launch()?;
-    let (once, resumable) = (plan.flags.message().is_some(), !launch.spec.is_demo());
-    let welcome =
-        Some(launch.spec.welcome.clone().unwrap_or(WELCOME.into())).filter(|text| !once && !text.is_empty());
-    let (cwd, headless) = (launch.cwd.clone(), Headless::start(launch, plan.target.clone())?);
+    let mut headless = Headless::load(plan, FrontEnd::Line)?;
+    headless.catch_signals()?;
+    let (reader, once) = (Reader::start(headless.sink()), plan.flags.message().is_some());
+    headless.engine.attended = reader.is_terminal();
+    let welcome = headless.engine.document.agent().and_then(|spec| spec.welcome.clone());
+    if !reader.is_terminal() && !once {
+        for _ in 0..READ_AHEAD {
+            reader.request("")();
+        }
+    }
     let mut chat = Chat {
-        reader: Reader::start(headless.sink()),
+        headless,
+        reader,
         printer: Printer::default(),
-        facts: Facts::default(),
+        welcome: Some(if once { String::new() } else { welcome.unwrap_or(WELCOME.into()) }),
+        once,
         lines: plan.flags.message().into_iter().collect(),
         input_ended: false,
         typing: None,
         asking: None,
-        query: None,
         stop_after_tool: false,
         leaving: false,
         outcome: Outcome::Completed,
         done: false,
-        headless,
-        cwd,
-        welcome,
-        once,
     };
-    if !chat.reader.is_terminal() && !once {
-        (0..READ_AHEAD).for_each(|_| chat.reader.request("")());
-    }
     while !chat.done {
-        let happening = chat.headless.next();
-        chat.react(happening);
-        let at_terminal = chat.reader.is_terminal() && chat.typing.is_none();
-        chat.headless.session.serve_login(|login| headless::sign_in(login, at_terminal));
-        while !chat.done && chat.advance() {}
+        let incoming = chat.headless.next();
+        chat.react(incoming);
+        chat.headless.serve_login(chat.reader.is_terminal() && chat.typing.is_none());
+        while !chat.done && !chat.headless.engine.has_events() && chat.advance() {}
     }
-    Ok(chat.finish(resumable.then_some(plan)))
+    Ok(chat.finish(plan))
 }
 
 impl Chat {
     fn say(&mut self, text: &str) {
-        self.printer.line(&self.headless.output, text);
+        if !text.is_empty() {
+            self.printer.line(&self.headless.output, text);
+        }
     }
 
     fn warn(&mut self, text: String) {
         self.printer.warn(&self.headless.output, text);
+    }
+
+    fn session(&self) -> SessionId {
+        self.headless.engine.current().id
     }
 
     /// A person sees each failure as it happens. A script has only the exit status.
@@ -133,60 +130,63 @@ impl Chat {
         self.done = true;
     }
 
-    fn react(&mut self, happening: Happening<Input>) {
-        match happening {
-            Happening::Change(change) => self.change(change),
-            Happening::Live(live) => self.printer.stream(&self.headless.output, live),
-            Happening::NeedsKey(name) => {
-                self.warn(format!("{name} is not set. Export it, or store it from the full screen."))
-            }
-            Happening::Interrupt => self.interrupt(),
-            Happening::End(outcome) => self.end(outcome),
-            Happening::Other(input) => self.input(input),
-            Happening::Nothing => {}
+    fn react(&mut self, incoming: Incoming<Input>) {
+        match incoming {
+            Incoming::Event(event) => self.take_event(event),
+            Incoming::Panel(text) => self.say(&text),
+            Incoming::Interrupt => self.interrupt(),
+            Incoming::End(outcome) => self.end(outcome),
+            Incoming::Other(input) => self.input(input),
+            Incoming::Nothing => {}
         }
     }
 
-    fn change(&mut self, change: Change) {
-        match change {
-            Change::Opened => self.welcome.take().into_iter().for_each(|welcome| self.say(&welcome)),
+    fn take_event(&mut self, event: EngineEvent) {
+        let current = self.session();
+        match event {
+            EngineEvent::Opened(session) if session == current => {
+                let usual = if self.headless.engine.current().is_new() {
+                    "This is a new session."
+                } else {
+                    "Resumed."
+                };
+                let welcome = self.welcome.take();
+                self.say(welcome.as_deref().unwrap_or(usual));
+            }
             // The lines after a failed switch were meant for the other session.
-            Change::OpenFailed(reason) if self.is_scripted() || self.headless.session.id.is_none() => {
-                self.end(Outcome::Failed(reason));
+            EngineEvent::OpenFailed(reason) if self.is_scripted() => self.end(Outcome::Failed(reason)),
+            EngineEvent::OpenFailed(reason) | EngineEvent::Failed(reason) => {
+                self.record(Outcome::Failed(reason))
             }
-            Change::OpenFailed(reason) => {
-                self.welcome = None;
-                self.warn(reason);
-            }
-            Change::Refused { prompt, reason } => {
-                self.headless.session.unqueue(&prompt);
+            EngineEvent::Refused { session, prompt, reason } => {
+                if let Ok(session) = self.headless.engine.session_mut(session) {
+                    session.unqueue(&prompt);
+                }
                 self.record(Outcome::Failed(reason));
             }
-            Change::Logged(record) => {
+            EngineEvent::Streamed(session, live) if session == current => {
+                self.printer.stream(&self.headless.output, live)
+            }
+            EngineEvent::Logged(session, record) if session == current => {
                 self.printer.event(&self.headless.output, &record.event);
                 match &record.event {
                     Event::TurnEnded { reason, error } => {
                         self.record(Outcome::of_turn(*reason, error.as_deref()))
                     }
-                    Event::ToolEnded(_) if std::mem::take(&mut self.stop_after_tool) => {
-                        self.headless.session.interrupt()
-                    }
+                    Event::ToolEnded(_) if std::mem::take(&mut self.stop_after_tool) => self.interrupt_turn(),
                     _ => {}
                 }
             }
-            Change::Reply { ticket, result } => {
-                match (self.query.take_if(|(waited, _)| *waited == ticket), result) {
-                    (Some((_, shown)), Ok(value)) => self.say(&shown(&value)),
-                    (Some(_), Err(reason)) => self.record(Outcome::Failed(reason)),
-                    (None, _) => {}
-                }
+            EngineEvent::Asked(..) if self.typing == Some(Purpose::Message) => {
+                self.say("The agent is asking something; press Enter.");
             }
-            Change::Asked if self.typing == Some(Purpose::Message) => {
-                self.say("The agent is asking something; press Enter.")
+            EngineEvent::AgentStatus(_, Status::NeedsKey { name }) => {
+                self.warn(format!("{name} is not set. Export it, or store it from the full screen."));
             }
-            Change::Fact(Fact::Usage(usage)) => self.facts.usage = usage,
-            Change::Fact(Fact::Goal(goal)) => self.facts.goal = goal,
-            Change::Fact(Fact::Jobs(jobs)) => self.facts.jobs = jobs,
+            EngineEvent::Notice { level: Level::Info | Level::Success, text, requested: true } => {
+                self.say(&text)
+            }
+            EngineEvent::Notice { text, .. } => self.warn(text),
             _ => {}
         }
     }
@@ -195,9 +195,13 @@ impl Chat {
         let purpose = self.typing.take();
         self.printer.open_line &= purpose.is_none();
         match (input, purpose) {
-            (Input::Line(line), Some(Purpose::Ask(id))) if self.reader.is_terminal() => {
-                if let Some(ask) = self.headless.session.asks().iter().find(|ask| ask.id == id).cloned() {
-                    self.answer(&ask, &line);
+            (Input::Line(line), Some(Purpose::Ask(shown))) if self.reader.is_terminal() => {
+                match self.headless.ask().filter(|(id, _)| *id == shown) {
+                    Some((id @ AskId::Dialog(_), _)) if line.is_empty() => {
+                        self.headless.answer(id, Answer::Dismissed(String::new()));
+                    }
+                    Some((id, ask)) => _ = self.answer(id, &ask, &line),
+                    None => {}
                 }
             }
             (Input::Line(line), _) => {
@@ -215,32 +219,41 @@ impl Chat {
 
     fn interrupt(&mut self) {
         // A terminal without the line editor is still reading, and its next line is a message.
-        self.typing = self.typing.take().map(|_| Purpose::Message);
-        let session = &mut self.headless.session;
-        if let Some(Ask { id, kind: AskKind::Questions(_) }) = session.asks().first().cloned() {
-            session.answer(&id, Answer::Dismissed(INTERRUPTED.into()));
-            self.stop_after_tool = true;
-        } else if self.is_scripted() || self.leaving || self.headless.session.id.is_none() {
-            self.end(Outcome::Cancelled);
-        } else if self.headless.is_idle() {
-            (self.leaving, self.query) = (true, None);
-            self.say("Press Ctrl-C again, or Ctrl-D, to leave.");
-        } else {
-            self.headless.session.interrupt();
+        self.typing = self.typing.and(Some(Purpose::Message));
+        let current = self.headless.engine.current();
+        let (is_open, is_idle) = (current.session.id.is_some(), current.is_idle());
+        match self.headless.ask() {
+            Some((id, AskKind::Questions(_))) if matches!(id, AskId::Agent(..)) || !self.is_scripted() => {
+                self.headless.answer(id, Answer::Dismissed(INTERRUPTED.into()));
+                self.stop_after_tool = true;
+            }
+            _ if self.is_scripted() || self.leaving || !is_open => self.end(Outcome::Cancelled),
+            _ if is_idle => {
+                self.leaving = true;
+                self.say("Press Ctrl-C again, or Ctrl-D, to leave.");
+            }
+            _ => self.interrupt_turn(),
+        }
+    }
+
+    fn interrupt_turn(&mut self) {
+        if let Ok(session) = self.headless.engine.session_mut(self.session()) {
+            session.interrupt();
         }
     }
 
     /// Takes the next step that needs no waiting. False if there is none.
     fn advance(&mut self) -> bool {
-        if let Some(ask) = self.headless.session.asks().first().cloned() {
-            return self.advance_ask(&ask);
+        if let Some((id, ask)) = self.headless.ask() {
+            return self.advance_ask(id, &ask);
         }
-        if !self.headless.is_idle() || self.query.is_some() {
+        if !self.headless.is_idle() {
             return false;
         }
         self.stop_after_tool = false;
         match self.take_line() {
-            Some(line) => self.message(&line),
+            Some(line) if line.trim().is_empty() => {}
+            Some(line) => self.headless.engine.enter(self.session(), &line),
             None if self.once || self.input_ended => {
                 self.done = !self.is_scripted() || self.headless.is_finished();
                 return false;
@@ -250,31 +263,31 @@ impl Chat {
         true
     }
 
-    fn advance_ask(&mut self, ask: &Ask) -> bool {
+    fn advance_ask(&mut self, id: AskId, ask: &AskKind) -> bool {
         if self.typing == Some(Purpose::Message) && self.reader.is_terminal() {
             return false;
         }
-        if self.asking.as_ref().is_none_or(|(shown, _)| *shown != ask.id) {
-            self.asking = Some((ask.id.clone(), Vec::new()));
+        if self.asking.as_ref().is_none_or(|(shown, _)| *shown != id) {
+            self.asking = Some((id, Vec::new()));
             self.reader.discard_typed_ahead();
-            self.show(ask);
+            self.show(id, ask);
             return true;
         }
         if !self.reader.is_terminal() && ask.needs_person() {
-            self.dismiss(ask, "nobody is at the terminal");
+            self.dismiss(id, ask, "nobody is at the terminal");
             self.done = true;
             return false;
         }
         let piped = if self.reader.is_terminal() { None } else { self.take_line() };
         match piped {
-            Some(line) if line.is_empty() || self.answer(ask, &line) => {}
+            Some(line) if line.is_empty() || self.answer(id, ask, &line) => {}
             // A piped line that is no answer is the next message, and must not be lost.
             Some(line) => {
                 self.lines.push_front(line);
-                self.dismiss(ask, "the next line of input does not answer this");
+                self.dismiss(id, ask, "the next line of input does not answer this");
             }
-            None if self.input_ended => self.dismiss(ask, STDIN_CLOSED),
-            None => return self.want(Purpose::Ask(ask.id.clone())),
+            None if self.input_ended => self.dismiss(id, ask, STDIN_CLOSED),
+            None => return self.want(Purpose::Ask(id)),
         }
         true
     }
@@ -300,82 +313,50 @@ impl Chat {
     }
 
     /// Prints what is left of `ask`, or sends its answer if nothing is.
-    fn show(&mut self, ask: &Ask) {
+    fn show(&mut self, id: AskId, ask: &AskKind) {
         let replies = self.asking.as_ref().map(|(_, replies)| replies.clone()).unwrap_or_default();
-        match &ask.kind {
+        match ask {
             AskKind::Approval(approval) => self.say(&asks::show_approval(approval)),
             AskKind::Questions(questions) => match questions.get(replies.len()) {
                 Some(question) => self.say(&asks::show_question(question)),
-                None => self.headless.session.answer(&ask.id, Answer::Questions(replies)),
+                None => self.headless.answer(id, Answer::Questions(replies)),
             },
         }
     }
 
     /// False if `line` does not answer it.
-    fn answer(&mut self, ask: &Ask, line: &str) -> bool {
+    fn answer(&mut self, id: AskId, ask: &AskKind, line: &str) -> bool {
         let Some((_, replies)) = &mut self.asking else { return false };
-        match &ask.kind {
-            AskKind::Approval(approval) => match asks::decide(approval, line) {
-                Some(Decision::Choose(choice)) => {
-                    self.headless.session.answer(&ask.id, Answer::Choice(choice))
-                }
-                Some(Decision::Reject) => {
-                    self.headless.session.answer(&ask.id, Answer::Dismissed("rejected".into()))
-                }
-                None => return false,
-            },
+        match ask {
+            AskKind::Approval(approval) => {
+                let Some(answer) = asks::decide(approval, line) else { return false };
+                self.headless.answer(id, answer);
+            }
             AskKind::Questions(questions) => {
-                let Some(reply) =
-                    questions.get(replies.len()).and_then(|question| asks::reply(question, line))
-                else {
-                    return false;
-                };
+                let reply = questions.get(replies.len()).and_then(|question| asks::reply(question, line));
+                let Some(reply) = reply else { return false };
                 replies.push(reply);
-                self.show(ask);
+                self.show(id, ask);
             }
         }
         true
     }
 
-    fn dismiss(&mut self, ask: &Ask, why: &str) {
-        self.headless.session.answer(&ask.id, Answer::Dismissed(why.into()));
-        self.record(Outcome::unanswered(&ask.kind));
+    fn dismiss(&mut self, id: AskId, ask: &AskKind, why: &str) {
+        self.headless.answer(id, Answer::Dismissed(why.into()));
+        self.record(Outcome::unanswered(ask));
     }
 
-    fn message(&mut self, line: &str) {
-        let commands = self.headless.session.commands.as_deref().unwrap_or_default();
-        match slash::split(line).and_then(|(name, text)| commands::action(name, text, &self.facts, commands))
-        {
-            None if line.trim().is_empty() => {}
-            None => self.headless.submit(line),
-            Some(Action::Exit) => self.done = true,
-            Some(Action::New) => {
-                self.switch(Target::New { cwd: self.cwd.clone(), model: None }, "This is a new session.")
-            }
-            Some(Action::Resume(name)) => {
-                self.switch(Target::Resume { name, cwd: self.cwd.clone() }, "Resumed.")
-            }
-            Some(Action::Say(text)) => self.say(&text),
-            Some(Action::Ask(query, shown)) => self.query = Some((self.headless.session.query(query), shown)),
-        }
-    }
-
-    fn switch(&mut self, target: Target, welcome: &str) {
-        self.welcome = Some(welcome.into());
-        self.headless.switch(target);
-    }
-
-    /// With `plan`, a person is told how to resume.
-    fn finish(mut self, plan: Option<&Plan>) -> u8 {
+    fn finish(mut self, plan: &Plan) -> u8 {
         if self.typing.is_some() {
             self.reader.abandon();
         }
         if matches!(self.outcome, Outcome::Failed(_)) && !self.reader.is_terminal() {
             let deadline = Some(Instant::now() + LAST_LINES_WAIT);
             while !self.input_ended
-                && let Some(happening) = self.headless.next_before(deadline)
+                && let Some(incoming) = self.headless.next_before(deadline)
             {
-                if let Happening::Other(input) = happening {
+                if let Incoming::Other(input) = incoming {
                     self.input(input);
                 }
             }
@@ -383,17 +364,16 @@ impl Chat {
         for line in std::mem::take(&mut self.lines).into_iter().filter(|line| !line.is_empty()) {
             self.warn(format!("not sent: {line}"));
         }
-        for change in self.headless.stop() {
-            if let Change::Logged(record) = change {
+        for event in self.headless.stop() {
+            if let EngineEvent::Logged(session, record) = event
+                && session == self.session()
+            {
                 self.printer.event(&self.headless.output, &record.event);
             }
         }
         self.printer.end_line(&self.headless.output);
-        let session = &self.headless.session;
-        if let Some((plan, id)) =
-            plan.zip(session.id.clone()).filter(|_| session.has_messages && !self.is_scripted())
-        {
-            self.say(&plan.resume_hint(None, &id));
+        if !self.is_scripted() {
+            self.say(&plan.resume_hints(&self.headless.engine.resumable()));
         }
         self.headless.flush(self.outcome).status()
     }

@@ -9,7 +9,7 @@ use rustyline::{Config, Editor};
 
 use crate::base::Sink;
 use crate::base::system::{self, Keyboard};
-use crate::session::MESSAGE_LIMIT;
+use crate::engine::session::MESSAGE_LIMIT;
 
 pub enum Input {
     Line(String),

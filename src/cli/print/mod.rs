@@ -10,32 +10,40 @@ use serde_json::{Value, json};
 
 use self::envelope::Envelopes;
 use super::args::{Format, usage};
-use super::headless::{self, Happening, Headless, Outcome};
+use super::headless::{Headless, Incoming, Outcome};
 use super::output::warn;
 use super::plan::Plan;
 use crate::base::{Sink, files};
-use crate::harness::{self, Report};
+use crate::engine::EngineEvent;
+use crate::engine::session::{MESSAGE_LIMIT, slash};
+use crate::harness::{self, Report, SessionId};
 use crate::log::{Answer, Event, Level, Record, Text};
 use crate::render::sanitize;
-use crate::session::{Change, MESSAGE_LIMIT};
+use crate::script::FrontEnd;
 
 const NOBODY: &str = "nobody can answer, because this run is not interactive";
 
-struct Run {
+struct Printer {
     headless: Headless<Infallible>,
     format: Format,
+    /// The session whose output this is. A slash command may move to another, and a hook may not.
+    session: SessionId,
+    is_command: bool,
     envelopes: Envelopes,
     /// For [`Format::Json`], which is written at the end.
     kept: Vec<Value>,
-    /// The last thing that the agent said: its answer, or a slash command's result.
+    /// The agent's last message, or what a slash command said.
     answer: Text,
     outcome: Outcome,
+    /// A turn has not completed, so the run waits only for hooks.
+    is_ending: bool,
 }
 
 pub fn run(plan: &Plan, format: Format) -> anyhow::Result<u8> {
-    let launch = plan.headless_launch()?;
+    let mut headless = Headless::load(plan, FrontEnd::Print)?;
     let message = plan.flags.message().map_or_else(read_message, Ok)?;
-    if plan.flags.json && launch.has_own_json() {
+    let launch = headless.engine.launch_for(headless.engine.current());
+    if let Some(launch) = launch.filter(|launch| plan.flags.json && launch.has_own_json()) {
         let warnings = Sink::new(|report| {
             if let Report::Warning(text) = report {
                 warn(&text);
@@ -43,17 +51,22 @@ pub fn run(plan: &Plan, format: Format) -> anyhow::Result<u8> {
         });
         return Ok(harness::stream_json(&launch, &plan.target, &message, warnings, &mut std::io::stdout())?);
     }
-    let mut run = Run {
-        headless: Headless::start(launch, plan.target.clone())?,
+    headless.catch_signals()?;
+    let is_command = slash::split(&message).is_some();
+    headless.engine.enter_first(message);
+    let mut printer = Printer {
+        session: headless.engine.current().id,
+        headless,
         format,
+        is_command,
         envelopes: Envelopes::default(),
         kept: Vec::new(),
         answer: Text::default(),
         outcome: Outcome::Completed,
+        is_ending: false,
     };
-    run.headless.submit(&message);
-    run.converse();
-    Ok(run.finish())
+    printer.converse();
+    Ok(printer.finish())
 }
 
 fn read_message() -> anyhow::Result<String> {
@@ -72,36 +85,60 @@ fn read_message() -> anyhow::Result<String> {
     Ok(text[text[..first].rfind('\n').map_or(0, |newline| newline + 1)..].trim_end().to_owned())
 }
 
-impl Run {
+impl Printer {
     fn converse(&mut self) {
-        while !self.headless.is_finished() {
-            self.headless.session.serve_login(|login| headless::sign_in(login, false));
+        while !(self.is_ending && self.headless.engine.commands_have_ended() || self.headless.is_finished()) {
             match self.headless.next() {
-                Happening::Change(Change::OpenFailed(reason) | Change::Refused { reason, .. }) => {
-                    return self.outcome.add(Outcome::Failed(reason));
-                }
-                Happening::Change(Change::Asked) => self.refuse_asks(),
-                Happening::Change(Change::Logged(record)) => {
-                    self.log(&record);
-                    if let Event::TurnEnded { reason, error } = &record.event {
-                        self.outcome.add(Outcome::of_turn(*reason, error.as_deref()));
-                        if self.outcome != Outcome::Completed {
-                            return;
-                        }
-                    }
-                }
-                Happening::Interrupt => return self.outcome.add(Outcome::Cancelled),
-                Happening::End(outcome) => return self.outcome.add(outcome),
-                _ => {}
+                Incoming::Event(event) => self.take_event(event),
+                Incoming::Panel(text) => self.add_to_answer(&text),
+                Incoming::Interrupt => return self.outcome.add(Outcome::Cancelled),
+                Incoming::End(outcome) => return self.outcome.add(outcome),
+                Incoming::Nothing => {}
+            }
+            self.headless.serve_login(false);
+            while let Some((id, ask)) = self.headless.ask() {
+                self.outcome.add(Outcome::unanswered(&ask));
+                self.headless.answer(id, Answer::Dismissed(NOBODY.into()));
             }
         }
     }
 
-    fn refuse_asks(&mut self) {
-        while let Some(ask) = self.headless.session.asks().first().cloned() {
-            self.outcome.add(Outcome::unanswered(&ask.kind));
-            self.headless.session.answer(&ask.id, Answer::Dismissed(NOBODY.into()));
+    fn take_event(&mut self, event: EngineEvent) {
+        match event {
+            EngineEvent::OpenFailed(reason)
+            | EngineEvent::Failed(reason)
+            | EngineEvent::Refused { reason, .. } => {
+                self.outcome.add(Outcome::Failed(reason));
+                self.is_ending = true;
+            }
+            EngineEvent::Shown(session) if self.is_command => self.session = session,
+            EngineEvent::Logged(session, record) if session == self.session => {
+                self.log(&record);
+                if let Event::TurnEnded { reason, error } = &record.event {
+                    self.outcome.add(Outcome::of_turn(*reason, error.as_deref()));
+                    self.is_ending |= self.outcome != Outcome::Completed;
+                }
+            }
+            EngineEvent::Notice { level: Level::Info | Level::Success, text, requested: true } => {
+                self.add_to_answer(&text)
+            }
+            EngineEvent::Notice { text, .. } => self.headless.output.then(move || warn(&text)),
+            _ => {}
         }
+    }
+
+    fn add_to_answer(&mut self, text: &str) {
+        self.answer = format!("{}\n{text}", self.answer.read()).trim_start_matches('\n').into();
+    }
+
+    /// The agent's name for the session, or nothing if it was never opened.
+    fn session_name(&self) -> String {
+        self.headless
+            .engine
+            .conversation(self.session)
+            .ok()
+            .and_then(|found| found.session.id.clone())
+            .unwrap_or_default()
     }
 
     fn log(&mut self, record: &Record) {
@@ -116,8 +153,7 @@ impl Run {
             }
             _ => {}
         }
-        let session = self.headless.session.id.as_deref().unwrap_or_default();
-        for envelope in self.envelopes.of_record(session, record) {
+        for envelope in self.envelopes.of_record(&self.session_name(), record) {
             self.emit(envelope);
         }
     }
@@ -132,13 +168,14 @@ impl Run {
 
     /// The result comes after the session is saved and released, so whoever reads it can resume at once.
     fn finish(mut self) -> u8 {
-        for change in self.headless.stop() {
-            if let Change::Logged(record) = change {
+        for event in self.headless.stop() {
+            if let EngineEvent::Logged(session, record) = event
+                && session == self.session
+            {
                 self.log(&record);
             }
         }
-        let session = self.headless.session.id.as_deref().unwrap_or_default();
-        self.emit(self.envelopes.result(session, &self.outcome, &self.answer.read()));
+        self.emit(self.envelopes.result(&self.session_name(), &self.outcome, &self.answer.read()));
         let output = &self.headless.output;
         match self.format {
             Format::Text if !self.answer.is_empty() => {

@@ -401,16 +401,19 @@ impl Client {
             id: Value,
             method: Option<String>,
         }
+        let message = format!("dtui cannot read the message: {error}");
+        let envelope = serde_json::from_str::<Envelope>(line).ok().filter(|envelope| !envelope.id.is_null());
+        if let Some(Envelope { id, method: Some(_) }) = &envelope {
+            // The agent learns of it and can go on, so the turn has lost nothing.
+            self.warn(&format!("made a request that dtui cannot read ({}).", json::fault(error)));
+            return self.rpc.respond(id, Err(Failure::new(UNREADABLE, message)));
+        }
         // Without this field, it is something else that the agent printed.
         if line.contains("\"jsonrpc\"") {
             self.skipped(None, &json::fault(error));
         }
-        let Ok(Envelope { id, method }) = serde_json::from_str(line) else { return };
-        let message = format!("dtui cannot read the message: {error}");
-        match method {
-            Some(_) if id.is_null() => {}
-            Some(_) => self.rpc.respond(&id, Err(Failure::new(UNREADABLE, message))),
-            None => self.replied(json!({ "id": id, "error": { "code": UNREADABLE, "message": message } })),
+        if let Some(Envelope { id, .. }) = envelope {
+            self.replied(json!({ "id": id, "error": { "code": UNREADABLE, "message": message } }));
         }
     }
 

@@ -127,11 +127,8 @@ fn todos(session: &Session, done: usize) {
 
 /// Pretends to run `call` if the user allows it, and says whether they did.
 async fn approve(session: &mut Session, call: ToolCall, reason: &str) -> Played<bool> {
-    let choice = |id: &str, label: &str, kind| Choice { id: id.into(), label: label.into(), kind };
-    let choices = vec![
-        choice("allow", "Allow", ChoiceKind::AllowOnce),
-        choice("reject", "Reject", ChoiceKind::RejectOnce),
-    ];
+    let choice = |id: &str, kind| Choice { id: id.into(), label: String::new(), kind };
+    let choices = vec![choice("allow", ChoiceKind::AllowOnce), choice("reject", ChoiceKind::RejectOnce)];
     let approval = Approval { call: session.start(&call), reason: Some(reason.into()), choices };
     let allowed = session.ask(AskKind::Approval(approval)).await? == Answer::Choice("allow".into());
     let rejected =

@@ -1,7 +1,6 @@
 //! Tones and glyphs, resolved for one terminal. Everything that draws names a tone, never a colour.
 
 mod color;
-mod message;
 mod names;
 mod spec;
 #[cfg(test)]
@@ -114,9 +113,7 @@ impl Theme {
 
     /// `english` translated, with each `%s` replaced by the next of `values`.
     pub fn format(&self, english: &str, values: &[&dyn std::fmt::Display]) -> String {
-        let mut parts = self.translate(english).split("%s");
-        let first = parts.next().unwrap_or_default().to_owned();
-        parts.zip(values).fold(first, |text, (part, value)| format!("{text}{value}{part}"))
+        crate::base::language::fill(self.translate(english), values)
     }
 
     /// A colour that did not come from the theme, such as a program's, as this terminal can show it.

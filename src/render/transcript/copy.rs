@@ -28,7 +28,7 @@ impl TranscriptView {
             .focus
             .or_else(|| self.last_shown(scene, is_answer))
             .or_else(|| self.last_shown(scene, |_| true))?;
-        Some(source::text(&scene.transcript.get(id)?.body, scene.theme))
+        Some(source::text(&scene.transcript.get(id)?.body))
     }
 
     /// The last code block up to the end of the view, or of the focused answer. Asking again gives the

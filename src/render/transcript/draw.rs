@@ -8,7 +8,7 @@ use ratatui::style::Style;
 
 use super::scroll::Progress;
 use super::{Scene, Spot, TranscriptView};
-use crate::render::{Canvas, Piece, Row, clear, paint, truncate};
+use crate::render::{Canvas, Piece, Row, Theme, clear, paint, truncate};
 
 /// The columns left free at each side of an area `width` wide. The left one holds the focus bar.
 pub fn margin(width: u16) -> u16 {
@@ -16,28 +16,35 @@ pub fn margin(width: u16) -> u16 {
 }
 
 impl TranscriptView {
-    /// Gives the caret of the search bar, while that is open.
-    pub fn draw(
-        &mut self,
-        scene: Scene,
-        area: Rect,
-        buffer: &mut Buffer,
-        canvas: &mut Canvas,
-    ) -> Option<Position> {
-        let area = area.intersection(buffer.area);
+    /// Works out which rows are in view in `area`.
+    pub fn lay_out(&mut self, scene: Scene, area: Rect) {
         if area.is_empty() {
-            return None;
+            return;
         }
-        (self.area, self.was_plain) = (area, self.is_plain());
+        self.area = area;
+        self.was_plain = self.is_plain();
         self.set_width(area.width);
         self.resume_hold(scene);
-        let current_match = self.advance_search(scene);
+        self.current_match = self.advance_search(scene);
         self.shown = self.compose(scene);
         self.focus.take_if(|focus| !self.shown.iter().any(|spot| spot.place.entry == *focus));
         if self.anchor.is_none() {
             self.seen = Progress::of(scene.transcript);
         }
+        self.sheets.trim();
+        let width = self.footer().width;
+        if let Some(search) = &mut self.search {
+            let is_scanning = search.is_scanning(scene.transcript, self.floor);
+            search.lay_out_bar(is_scanning, width, scene.theme);
+        }
+    }
 
+    /// Paints what was last laid out. Gives the caret of the search bar, while that is open.
+    pub fn paint(&self, scene: Scene, buffer: &mut Buffer, canvas: &mut Canvas) -> Option<Position> {
+        let area = self.area;
+        if area.is_empty() {
+            return None;
+        }
         let theme = scene.theme;
         clear(area, theme.tone("background"), buffer);
         for (number, (spot, line)) in self.shown.iter().zip(area.rows()).enumerate() {
@@ -50,14 +57,12 @@ impl TranscriptView {
                 paint(&bar, Rect { width: 1, ..line }, buffer, canvas);
             }
         }
-        self.mark_matches(current_match, theme, buffer);
+        self.mark_matches(self.current_match, theme, buffer);
         self.mark_selection(theme, buffer);
-        self.sheets.trim();
 
-        let footer = self.inside(usize::from(area.height) - 1);
-        if let Some(search) = &mut self.search {
-            let is_scanning = search.is_scanning(scene.transcript, self.floor);
-            return Some(search.draw_bar(is_scanning, theme, footer, buffer, canvas));
+        let footer = self.footer();
+        if let Some(search) = &self.search {
+            return Some(search.paint_bar(footer, buffer, canvas));
         }
         if self.anchor.is_some() && area.height > 1 {
             paint(&self.below(scene, footer.width.into()), footer, buffer, canvas);
@@ -65,29 +70,43 @@ impl TranscriptView {
         None
     }
 
-    /// Paints only the rows that differ from the last frame's, which must still be in `buffer`, and gives
-    /// the area that covers them. `None` if marks on the rows call for a whole [`Self::draw`].
-    pub fn update(&mut self, scene: Scene, buffer: &mut Buffer, canvas: &mut Canvas) -> Option<Rect> {
-        if !(self.was_plain && self.is_plain()) {
+    /// Lays out again in the same area, and gives the numbers of the rows that differ from the last frame's.
+    /// `None` if marks on the rows call for a whole [`Self::lay_out`].
+    pub fn lay_out_changes(&mut self, scene: Scene) -> Option<Vec<usize>> {
+        if !(self.was_plain && self.is_plain()) || self.area.is_empty() {
             return None;
         }
         let now = self.compose(scene);
         let before = std::mem::replace(&mut self.shown, now);
         self.seen = Progress::of(scene.transcript);
-        let mut painted: Option<Rect> = None;
-        for (number, line) in self.area.rows().enumerate() {
-            let (old, new) = (before.get(number).map(Spot::row), self.shown.get(number).map(Spot::row));
-            if old.map(std::ptr::from_ref) == new.map(std::ptr::from_ref) || old == new {
-                continue;
-            }
-            clear(line, scene.theme.tone("background"), buffer);
-            if new.is_some() {
-                self.paint_row(number, line, buffer, canvas);
-            }
-            painted = Some(painted.map_or(line, |above| above.union(line)));
-        }
         self.sheets.trim();
-        Some(painted.unwrap_or_default())
+        let differs = |&number: &usize| {
+            let (old, new) = (before.get(number).map(Spot::row), self.shown.get(number).map(Spot::row));
+            old.map(std::ptr::from_ref) != new.map(std::ptr::from_ref) && old != new
+        };
+        Some((0..self.area.height.into()).filter(differs).collect())
+    }
+
+    /// Paints those rows over the last frame's, and gives the area that covers them.
+    pub fn paint_changes(
+        &self,
+        rows: &[usize],
+        theme: &Theme,
+        buffer: &mut Buffer,
+        canvas: &mut Canvas,
+    ) -> Rect {
+        let line = |number: usize| Rect { y: self.area.y + number as u16, height: 1, ..self.area };
+        for &number in rows {
+            clear(line(number), theme.tone("background"), buffer);
+            if number < self.shown.len() {
+                self.paint_row(number, line(number), buffer, canvas);
+            }
+        }
+        rows.iter().map(|&number| line(number)).reduce(Rect::union).unwrap_or_default()
+    }
+
+    fn footer(&self) -> Rect {
+        self.inside(usize::from(self.area.height) - 1)
     }
 
     /// Whether it follows the end, with nothing marked.

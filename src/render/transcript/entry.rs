@@ -138,8 +138,7 @@ impl Layout<'_> {
                 self.label().into_iter().chain(self.dress(rows, true)).collect()
             }
             Body::Stopped { reason, error } => {
-                let words =
-                    wrap(&[Piece::plain(source::stop_words(*reason, error.as_deref(), theme))], self.room());
+                let words = wrap(&[Piece::plain(source::stop_words(*reason, error.as_deref()))], self.room());
                 self.label().into_iter().chain(self.dress(words, true)).collect()
             }
             _ => self.label().into_iter().collect(),
@@ -160,13 +159,6 @@ impl Layout<'_> {
 
     fn text(&self, block: usize) -> Vec<Row> {
         let Some(words) = Words::of(self.body) else { return Vec::new() };
-        if matches!(self.body, Body::Notice { .. }) && self.outline.blocks().len() == 1 {
-            let english = words.slice(0..words.len());
-            let translated = self.scene.theme.message(&english);
-            if translated != english {
-                return wrap(&[Piece::plain(translated)], self.room());
-            }
-        }
         self.outline.rows(block, &|range| words.slice(range), self.room(), self.scene.theme)
     }
 

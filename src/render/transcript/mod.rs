@@ -54,6 +54,8 @@ pub struct TranscriptView {
     search: Option<search::Search>,
     /// The match that was last shown. What hid it stays open.
     found: Option<scan::Hit>,
+    /// Which of the matches in view is the current one.
+    current_match: Option<search::Drawn>,
     selection: Option<select::Selection>,
     /// The code block that was copied last, and how far the transcript went then.
     copied_code: Option<(scroll::Progress, EntryId, usize)>,

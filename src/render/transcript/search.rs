@@ -29,6 +29,7 @@ pub struct Search {
     current: usize,
     /// Keeps the current hit in view, until the reader scrolls.
     holds_view: bool,
+    bar: Bar,
 }
 
 /// The match that is `nth` among those drawn in a block.
@@ -57,15 +58,7 @@ impl Search {
             .is_some_and(|scan| !scan.is_done(first_entry(transcript, floor)) && is_behind(scan))
     }
 
-    /// Gives the caret.
-    pub fn draw_bar(
-        &mut self,
-        is_scanning: bool,
-        theme: &Theme,
-        area: Rect,
-        buffer: &mut Buffer,
-        canvas: &mut Canvas,
-    ) -> Position {
+    pub fn lay_out_bar(&mut self, is_scanning: bool, width: u16, theme: &Theme) {
         let (count, tone) = match self.scan.as_ref().map(|scan| scan.hits.len()) {
             None if self.editor.is_empty() => (String::new(), "muted"),
             None => (theme.format("Longer than %s bytes", &[&LONGEST_QUERY]), "warning"),
@@ -78,8 +71,8 @@ impl Search {
         };
         let label = Piece::decoration(format!("{} ", theme.translate("Find:")), theme.tone("prompt"));
         let count = Piece::decoration(count, theme.tone(tone));
-        let left = (label.width() as u16).min(area.width / 2);
-        let room = (area.width - left).saturating_sub(count.width() as u16 + 1).max((area.width - left) / 2);
+        let left = (label.width() as u16).min(width / 2);
+        let room = (width - left).saturating_sub(count.width() as u16 + 1).max((width - left) / 2);
         let layout = self.editor.layout(room.max(2), 1);
         let typed = layout.rows.into_iter().flatten();
         let typed = typed.map(|span| {
@@ -87,10 +80,25 @@ impl Search {
         });
         let mut row = Row::new(typed.collect()).pad(usize::from(room) + 1);
         row.pieces.push(count);
-        paint(&Row::new(vec![label]), Rect { width: left, ..area }, buffer, canvas);
-        paint(&row, Rect { x: area.x + left, width: area.width - left, ..area }, buffer, canvas);
-        Position::new((area.x + left + layout.caret_column).min(area.right() - 1), area.y)
+        self.bar = Bar { label: Row::new(vec![label]), left, query: row, caret: layout.caret_column };
     }
+
+    /// Gives the caret.
+    pub fn paint_bar(&self, area: Rect, buffer: &mut Buffer, canvas: &mut Canvas) -> Position {
+        let Bar { label, left, query, caret } = &self.bar;
+        paint(label, Rect { width: *left, ..area }, buffer, canvas);
+        paint(query, Rect { x: area.x + left, width: area.width - left, ..area }, buffer, canvas);
+        Position::new((area.x + left + caret).min(area.right() - 1), area.y)
+    }
+}
+
+/// The search bar as it was last laid out. The query starts at column `left`.
+#[derive(Default)]
+struct Bar {
+    label: Row,
+    left: u16,
+    query: Row,
+    caret: u16,
 }
 
 impl TranscriptView {
@@ -100,8 +108,14 @@ impl TranscriptView {
             Some(_) => self.step_match(transcript, -1),
             None => {
                 let editor = Editor::field(false);
-                self.search =
-                    Some(Search { editor, revision: None, scan: None, current: 0, holds_view: true });
+                self.search = Some(Search {
+                    editor,
+                    revision: None,
+                    scan: None,
+                    current: 0,
+                    holds_view: true,
+                    bar: Bar::default(),
+                });
             }
         }
     }

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::log::{Body, FileDiff, Text, ToolCall, ToolKind, ToolStatus, TurnEnd};
-use crate::render::{Theme, sanitize};
+use crate::render::sanitize;
+use crate::tr;
 
 /// Text that is in memory, or may not be.
 #[derive(Clone, Copy)]
@@ -98,14 +99,14 @@ fn result(call: &ToolCall) -> &Text {
     call.read.as_ref().map(|read| &read.text).filter(|text| !text.is_empty()).unwrap_or(&call.output)
 }
 
-pub(super) fn stop_words(reason: TurnEnd, error: Option<&str>, theme: &Theme) -> String {
+pub(super) fn stop_words(reason: TurnEnd, error: Option<&str>) -> String {
     let words = match (reason, error) {
         (TurnEnd::Failed, Some(error)) => return error.to_owned(),
-        (TurnEnd::Failed, None) => theme.translate("The turn failed"),
-        (TurnEnd::Interrupted, _) => theme.translate("The agent stopped before the turn was over"),
-        (TurnEnd::Cancelled | TurnEnd::Completed, _) => theme.translate("Interrupted"),
+        (TurnEnd::Failed, None) => tr!("The turn failed"),
+        (TurnEnd::Interrupted, _) => tr!("The agent stopped before the turn was over"),
+        (TurnEnd::Cancelled | TurnEnd::Completed, _) => tr!("Interrupted"),
     };
-    error.map_or_else(|| words.to_owned(), |error| format!("{words}: {error}"))
+    error.map(|error| format!("{words}: {error}")).unwrap_or(words)
 }
 
 fn unified(diff: &FileDiff) -> String {
@@ -126,9 +127,9 @@ fn join_lines<'a>(parts: impl IntoIterator<Item = Cow<'a, str>>) -> String {
 }
 
 /// One entry, sanitized: a message as it was written, or a tool call with its whole result.
-pub fn text(body: &Body, theme: &Theme) -> String {
+pub fn text(body: &Body) -> String {
     let text = match body {
-        Body::Stopped { reason, error } => stop_words(*reason, error.as_deref(), theme).into(),
+        Body::Stopped { reason, error } => stop_words(*reason, error.as_deref()).into(),
         Body::Tool(call) => {
             let arguments = arguments(call).map(Text::read).unwrap_or_default();
             join_lines([call_title(call).into(), arguments, outcome(call).into()]).into()
@@ -139,28 +140,29 @@ pub fn text(body: &Body, theme: &Theme) -> String {
 }
 
 /// Who or what an entry is from, in a few sanitized words. `None` for one that holds nothing.
-fn heading(body: &Body, theme: &Theme) -> Option<String> {
-    let named =
-        |what: &str, name: &str| format!("{}: {}", theme.translate(what), sanitize(name).replace('\n', " "));
-    let plain = |what: &str| theme.translate(what).to_owned();
+fn heading(body: &Body) -> Option<String> {
+    let named = |what: String, name: &str| format!("{what}: {}", sanitize(name).replace('\n', " "));
     Some(match body {
-        Body::User { .. } => plain("You"),
-        Body::Answer(_) | Body::StreamingAnswer(_) => plain("Agent"),
-        Body::Reasoning(_) | Body::StreamingReasoning(_) => plain("Thought"),
-        Body::Context { source, .. } => named("Context", source),
+        Body::User { .. } => tr!("You"),
+        Body::Answer(_) | Body::StreamingAnswer(_) => tr!("Agent"),
+        Body::Reasoning(_) | Body::StreamingReasoning(_) => tr!("Thought"),
+        Body::Context { source, .. } => named(tr!("Context"), source),
         Body::Tool(call) => {
-            let what = if call.status == ToolStatus::Failed { "Failed tool" } else { "Tool" };
-            call.name.as_ref().map_or_else(|| plain(what), |name| named(what, name))
+            let what = if call.status == ToolStatus::Failed { tr!("Failed tool") } else { tr!("Tool") };
+            match &call.name {
+                Some(name) => named(what, name),
+                None => what,
+            }
         }
-        Body::Notice { .. } | Body::Stopped { .. } => plain("Notice"),
+        Body::Notice { .. } | Body::Stopped { .. } => tr!("Notice"),
         Body::Blank => return None,
     })
 }
 
 /// One entry as a section of a Markdown document. What was not written as Markdown is fenced.
-pub fn section(body: &Body, theme: &Theme) -> Option<String> {
-    let heading = heading(body, theme)?.replace(['<', '['], "");
-    let mut text = text(body, theme);
+pub fn section(body: &Body) -> Option<String> {
+    let heading = heading(body)?.replace(['<', '['], "");
+    let mut text = text(body);
     if let Body::User { images, .. } = body {
         text.extend(images.iter().map(|image| format!("\n[{}]", sanitize(&image.name))));
     }

@@ -69,7 +69,8 @@ impl Screen {
     fn draw(&mut self) -> String {
         loop {
             let scene = Scene { transcript: &self.transcript, cards: &self.cards, theme: &self.theme };
-            self.view.draw(scene, self.buffer.area, &mut self.buffer, &mut Canvas::default());
+            self.view.lay_out(scene, self.buffer.area);
+            self.view.paint(scene, &mut self.buffer, &mut Canvas::default());
             if !self.view.wants_frame(&self.transcript) {
                 break;
             }
@@ -345,7 +346,9 @@ fn painting_only_what_changed_gives_the_same_cells_as_painting_everything() {
         }
         let before = screen.buffer.clone();
         let scene = Scene { transcript: &screen.transcript, cards: &screen.cards, theme: &screen.theme };
-        let painted = screen.view.update(scene, &mut screen.buffer, &mut Canvas::default()).unwrap();
+        let rows = screen.view.lay_out_changes(scene).unwrap();
+        let painted =
+            screen.view.paint_changes(&rows, scene.theme, &mut screen.buffer, &mut Canvas::default());
         let updated = screen.buffer.clone();
         screen.draw();
         assert_eq!(updated, screen.buffer);

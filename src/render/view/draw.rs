@@ -8,7 +8,7 @@ use super::arrange::{beside, share, without_gaps};
 use super::layout::{frame, pieces, stacks, widths};
 use super::list::ListState;
 use super::scroll::{Scroll, follows_end};
-use super::state::{Path, Target, find_list};
+use super::state::{LaidOut, Path, Target, find_list};
 use super::window::Room;
 use super::{Child, Input, List, Node, Size, ViewState};
 use crate::render::{Canvas, Piece, Row, Theme, paint_rows, truncate};
@@ -23,22 +23,22 @@ impl ViewState {
         Pass::new(self, &tree, theme).height(&tree, room).min(room.rows) as u16
     }
 
-    /// Paints over what is in `area`. Gives the caret, if the panel is `focused` and has one.
-    pub fn draw(
-        &mut self,
-        area: Rect,
-        theme: &Theme,
-        buffer: &mut Buffer,
-        canvas: &mut Canvas,
-        focused: bool,
-    ) -> Option<Position> {
-        let tree = self.tree.clone()?;
+    /// Fits the tree to `area`, scrolling as it must.
+    pub fn lay_out(&mut self, area: Rect, theme: &Theme) {
+        let Some(tree) = self.tree.clone() else { return };
         self.targets.clear();
         self.fields.clear();
         let mut pass = Pass::new(self, &tree, theme);
         let room = Room { width: area.width.into(), rows: area.height.into(), theme };
-        paint_rows(&pass.rows(&tree, area.as_position(), room), area, buffer, canvas);
-        pass.caret.filter(|&caret| focused && area.contains(caret))
+        let rows = pass.rows(&tree, area.as_position(), room);
+        let caret = pass.caret.filter(|&caret| area.contains(caret));
+        self.laid_out = LaidOut { area, rows, caret };
+    }
+
+    /// Paints what was last laid out over what is there. Gives the caret, if it has one.
+    pub fn paint(&self, buffer: &mut Buffer, canvas: &mut Canvas) -> Option<Position> {
+        paint_rows(&self.laid_out.rows, self.laid_out.area, buffer, canvas);
+        self.laid_out.caret
     }
 }
 

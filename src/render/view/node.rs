@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use crate::log::{FileDiff, Image, Text};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Node {
     /// Spans that wrap, or with `wrap` off are cut with an ellipsis.
     Text {
@@ -63,14 +61,14 @@ pub enum Node {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Child {
     pub node: Node,
     pub size: Size,
 }
 
 /// A child's share along its parent's axis.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Size {
     #[default]
     Fit,
@@ -79,7 +77,7 @@ pub enum Size {
     Grow(u16),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Align {
     #[default]
     Left,
@@ -88,7 +86,7 @@ pub enum Align {
 }
 
 /// The part of a long text to show: page `page` of `lines` lines, counted from the start or the end.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Window {
     pub lines: Option<u32>,
     pub page: u32,
@@ -97,14 +95,14 @@ pub struct Window {
 
 pub type Line = Vec<Span>;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Span {
     pub content: Content,
     pub tone: Option<String>,
     pub link: Option<Arc<str>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Content {
     Text(String),
     /// One of the theme's glyphs, by name.
@@ -118,7 +116,7 @@ impl Default for Content {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct List {
     pub id: String,
     pub items: Vec<Item>,
@@ -129,7 +127,7 @@ pub struct List {
     pub selected: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Item {
     /// Keeps the selection on the same item when the list changes.
     pub key: String,
@@ -144,7 +142,7 @@ pub struct Item {
     pub disabled: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Input {
     pub id: String,
     /// The text at first; after that the text is the user's.

@@ -9,7 +9,7 @@ use super::list::ListState;
 use super::scroll::Scroll;
 use super::{Input, Item, List, Node};
 use crate::composer::Editor;
-use crate::render::Theme;
+use crate::render::{Row, Theme};
 
 /// A node's place in its tree: the index of each child on the way to it.
 pub(super) type Path = Vec<usize>;
@@ -40,6 +40,14 @@ pub struct ViewState {
     /// Where the lists, and the parts too tall for their room, were drawn.
     pub(super) targets: Vec<(Target, Rect)>,
     pub(super) fields: Vec<(String, Rect)>,
+    pub(super) laid_out: LaidOut,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct LaidOut {
+    pub area: Rect,
+    pub rows: Vec<Row>,
+    pub caret: Option<Position>,
 }
 
 impl ViewState {
@@ -66,6 +74,11 @@ impl ViewState {
 
     pub fn has_input(&self) -> bool {
         self.input.is_some()
+    }
+
+    /// Whether the input that takes typing hides it.
+    pub fn is_masked(&self) -> bool {
+        self.input.as_ref().and_then(|id| self.editors.get(id)).is_some_and(Editor::is_masked)
     }
 
     /// Whether the user is looking through a list, not typing: then a plain key can be a command.

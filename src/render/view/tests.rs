@@ -48,7 +48,8 @@ fn showing(tree: Node) -> ViewState {
 
 fn screen(state: &mut ViewState, width: u16, height: u16, theme: &Theme) -> Vec<String> {
     let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
-    state.draw(buffer.area, theme, &mut buffer, &mut Canvas::default(), true);
+    state.lay_out(buffer.area, theme);
+    state.paint(&mut buffer, &mut Canvas::default());
     let line = |y| (0..width).map(|x| buffer[(x, y)].symbol()).collect::<String>().trim_end().to_owned();
     (0..height).map(line).collect()
 }

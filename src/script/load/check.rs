@@ -12,7 +12,7 @@ use crate::script::data::{Data, Function, Layer, Origin};
 use crate::script::decode::{decode, section};
 use crate::script::problem::{MOST_PROBLEMS, unknown};
 use crate::script::vm::Vm;
-use crate::script::{Binding, Card, CoreCommand, Document, HOOKS, Problem, Region, Settings, plugins};
+use crate::script::{Binding, Card, CoreCommand, Document, HOOKS, Problem, Region, Settings, Usage, plugins};
 
 /// The top-level keys that are not [`Settings`].
 const SECTIONS: [&str; 13] = [
@@ -48,6 +48,9 @@ impl Checker<'_> {
         let keys = self.keys(preset, keys, suggested, &merged, &mut document);
         merged.set("keys", keys);
 
+        for command in document.commands.values_mut() {
+            command.usage = Usage::of(command.hint.as_deref());
+        }
         let strings = &document.strings;
         let commands =
             document.commands.values_mut().flat_map(|command| [&mut command.title, &mut command.hint]);

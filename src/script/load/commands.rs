@@ -10,7 +10,7 @@ use crate::script::problem::{MOST_PROBLEMS, unknown};
 use crate::script::{Action, Binding, Command, Document, Problem};
 
 /// The built-in commands that the supervisor carries out, since they concern only the Lua side.
-pub const ENGINE_COMMANDS: [&str; 7] = [
+pub const SUPERVISOR_COMMANDS: [&str; 7] = [
     "config.changes",
     "config.reload",
     "config.trust",
@@ -36,12 +36,15 @@ impl Checker<'_> {
             if !given(core.name, "when") {
                 command.when = core.when;
             }
+            if !given(core.name, "screen") && !given(core.name, "run") {
+                command.screen = core.needs_screen;
+            }
         }
 
         let core: BTreeSet<_> = self.core.iter().map(|core| core.name).collect();
         let is_core = |name: &str| core.contains(name);
-        let free = ENGINE_COMMANDS
-            .map(|name| (name.to_owned(), Action::Engine))
+        let free = SUPERVISOR_COMMANDS
+            .map(|name| (name.to_owned(), Action::Supervisor))
             .into_iter()
             .chain(aliases(document));
         for (name, action) in free.filter(|(name, _)| !off(name) && !is_core(name)) {

@@ -3,11 +3,11 @@
 use std::str::FromStr;
 
 use super::check::Checker;
+use crate::base::key::Key;
 use crate::script::data::{Data, Layer};
 use crate::script::decode::decode;
 use crate::script::problem::unknown;
 use crate::script::{Binding, Bound, CONTEXTS, Document, Problem, plugins, spell};
-use crate::terminal::Key;
 
 /// Without a key for one command of each group, there would be no way to mend the keymap, or to leave.
 const ESSENTIAL: [&[&str]; 3] =

@@ -10,7 +10,7 @@ pub mod trust;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub use commands::{DEEPEST_CALL, ENGINE_COMMANDS};
+pub use commands::{DEEPEST_CALL, SUPERVISOR_COMMANDS};
 use saved::Choices;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -93,6 +93,18 @@ pub struct Setting {
 }
 
 impl Assembled {
+    /// Lines for stderr: what was left out, and why.
+    pub fn notes(&self) -> Vec<String> {
+        let skipped = self.project.waiting().map(|folder| {
+            format!(
+                "skipped {}, which is not trusted; read it, then run `dtui trust`",
+                folder.join("init.lua").display()
+            )
+        });
+        let left_out = self.warnings.iter().filter(|warning| warning.origin.layer != Layer::Stock);
+        skipped.into_iter().chain(left_out.map(Problem::to_string)).collect()
+    }
+
     pub fn settings(&self) -> Vec<Setting> {
         let (secrets, mut settings) = (Secrets::from_environment(), Vec::new());
         self.merged.leaves(&mut Vec::new(), &mut |path, leaf| {
@@ -199,7 +211,7 @@ pub fn assemble(
         && remembered.is_none()
         && options.flags["agent"] != "demo"
         && options.flags["agents"]["acp"]["command"].is_null()
-        && saved::may_choose_an_agent(options, &project);
+        && saved::has_config(options, &project);
     let choices = saved::reconcile(attempt, user.as_ref(), local.as_ref(), &mut warnings);
     let mut plain = |value: &Value, layer, file: &str| {
         Data::from_json(value, &Source::of(layer, file)).map(|data| tidy(data, &mut problems))

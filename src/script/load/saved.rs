@@ -127,16 +127,8 @@ pub fn remember_agents(options: &Options, project: &Project, agents: Option<&Val
     }
 }
 
-/// Whether a config that has never loaded could be saying which agent to use. It could unless it
-/// neither mentions one nor brings in other code.
-pub(super) fn may_choose_an_agent(options: &Options, project: &Project) -> bool {
-    let folders = [Some(options.paths.config.as_path()), project.active()].into_iter().flatten();
-    folders.filter(|_| !options.clean).any(|folder| {
-        let Ok(content) = sources::read(&folder.join("init.lua")) else { return true };
-        let text = files::decode(&content.unwrap_or_default()).replace("require \"dtui.ui\"", "");
-        let mut code = text.lines().filter(|line| !line.trim_start().starts_with("--"));
-        // Not only the keys themselves, since a slip in one may be what broke the config.
-        let words = ["agent", "kind", "model", "\"demo\"", "\"deerflow\"", "require", "dofile", "loadfile"];
-        code.any(|line| words.iter().any(|word| line.to_lowercase().contains(word)))
-    })
+/// Whether there is a config at all. One that has never loaded may have been meant to choose the agent.
+pub(super) fn has_config(options: &Options, project: &Project) -> bool {
+    let mut folders = [Some(options.paths.config.as_path()), project.active()].into_iter().flatten();
+    !options.clean && folders.any(|folder| sources::read(&folder.join("init.lua")) != Ok(None))
 }

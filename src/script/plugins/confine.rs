@@ -4,12 +4,12 @@
 use std::collections::BTreeSet;
 
 use super::{Plugin, describe, is_named_after};
+use crate::base::key::{Key, KeyCode, KeyModifiers};
 use crate::script::data::{Data, Kind};
 use crate::script::decode::{decode, section};
-use crate::script::load::ENGINE_COMMANDS;
+use crate::script::load::SUPERVISOR_COMMANDS;
 use crate::script::problem::{MOST_PROBLEMS, unknown};
 use crate::script::{Binding, CoreCommand, Problem};
-use crate::terminal::{Key, KeyCode, KeyModifiers};
 
 const NAMED: [&str; 5] = ["panels", "cards", "status", "commands", "themes"];
 const OTHER: [&str; 4] = ["api", "needs", "on", "keys"];
@@ -40,7 +40,7 @@ impl Taken<'_> {
                 "themes" => self.themes.contains(name),
                 "commands" => {
                     self.core.iter().any(|core| core.name == name)
-                        || ENGINE_COMMANDS.contains(&name)
+                        || SUPERVISOR_COMMANDS.contains(&name)
                         || self.stock.at(&["panels", owner]).is_some()
                 }
                 _ => false,

@@ -18,7 +18,7 @@ const GRANTS: [(&str, &str); 4] = [
 ];
 
 /// Facts that hold nothing of the conversation.
-const OPEN_FACTS: [&str; 17] = [
+const OPEN_FACTS: [&str; 18] = [
     "activity",
     "agent",
     "agent_status",
@@ -26,6 +26,7 @@ const OPEN_FACTS: [&str; 17] = [
     "capabilities",
     "config",
     "cwd",
+    "front_end",
     "home",
     "image_limits",
     "inventory",

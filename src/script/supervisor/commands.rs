@@ -10,14 +10,14 @@ use crate::script::load::DEEPEST_CALL;
 use crate::script::problem::unknown;
 use crate::script::worker::{CommandResult, CommandRun, Context, Order, Payload, Reply};
 use crate::script::world::Cell;
-use crate::script::{Action, Binding, Invocation, Output};
+use crate::script::{Action, Binding, Cause, Invocation, Output, Progress};
 
 impl Supervisor {
-    pub(super) fn invoke(&mut self, Invocation { slot, binding, panel }: Invocation) {
+    pub(super) fn invoke(&mut self, Invocation { session: slot, binding, panel, cause }: Invocation) {
         self.recent = Some(slot);
         let root = self.next_serial();
         self.holding_keys.insert(root);
-        let context = Context { panel, root: Some(root), ..Context::new(slot) };
+        let context = Context { panel, cause, root: Some(root), ..Context::new(slot) };
         self.dispatch(CommandRun { binding, event: None, context, reply: Reply::User });
     }
 
@@ -25,11 +25,18 @@ impl Supervisor {
         let Some(document) = self.current.as_ref().and_then(|current| current.document()).cloned() else {
             return self.early.push((slot, hook, event));
         };
+        let context = match event {
+            Payload::Record(_) => Context::new(slot),
+            Payload::Approval(ask, _) | Payload::Question(ask) => {
+                Context { cause: Cause { by_user: false, ask: Some(ask) }, ..Context::new(slot) }
+            }
+            Payload::Plain(_) => Context { in_background: true, ..Context::new(slot) },
+        };
         for binding in document.on.get(hook).into_iter().flat_map(|named| named.values()).cloned() {
             self.dispatch(CommandRun {
                 binding,
                 event: Some(event.clone()),
-                context: Context::new(slot),
+                context: context.clone(),
                 reply: Reply::User,
             });
         }
@@ -47,13 +54,11 @@ impl Supervisor {
     pub(super) fn dispatch(&mut self, mut run: CommandRun) {
         match self.action(&mut run) {
             Ok(Action::Lua(function)) => self.start(run, function),
-            Ok(Action::Engine) => self.carry_out(run),
+            Ok(Action::Supervisor) => self.carry_out(run),
             Ok(_) => {
-                let waiter = if let Reply::Caller(waiter) = run.reply { Some(waiter) } else { None };
-                self.call(run.context.slot, &run.binding.command, run.binding.args, waiter);
-                if waiter.is_none() {
-                    self.release_keys(run.context.root);
-                }
+                let root = if matches!(run.reply, Reply::Caller(_)) { None } else { run.context.root };
+                self.call(run.binding.command, run.binding.args, run.context, run.reply);
+                self.release_keys(root);
             }
             Err(reason) => self.finish(&run.context, run.reply, Err(reason)),
         }
@@ -148,27 +153,26 @@ impl Supervisor {
             (Reply::Caller(waiter), outcome) => return self.resume(waiter, outcome),
             (Reply::Offer(command), outcome) => {
                 let items = outcome.ok().filter(Value::is_array).unwrap_or(json!([]));
-                self.call(
-                    context.slot,
-                    "completion.offer",
-                    json!({ "command": command, "items": items }),
-                    None,
-                );
+                self.tell(context.slot, "completion.offer", json!({ "command": command, "items": items }));
             }
             (Reply::User, Err(reason)) => {
                 let signed = context.plugin.as_ref().filter(|plugin| !reason.contains(&plugin.name));
                 let text = signed.map_or(reason.clone(), |plugin| format!("{}: {reason}", plugin.name));
-                self.call(context.slot, "notify", json!({ "text": text, "level": Level::Error }), None);
+                if context.cause.by_user {
+                    self.output.send(Output::Failed(text));
+                } else {
+                    self.tell(context.slot, "notify", json!({ "text": text, "level": Level::Error }));
+                }
             }
             (Reply::User, Ok(_)) => {}
         }
         self.release_keys(context.root);
     }
 
-    /// Lets the app release the keys that it held for a run.
+    /// Lets the screen release the keys that it held for a run.
     pub(super) fn release_keys(&mut self, root: Option<u64>) {
         if root.is_some_and(|root| self.holding_keys.remove(&root)) {
-            self.output.send(Output::Settled);
+            self.output.send(Output::Progress(Progress::Started));
         }
     }
 }

@@ -32,6 +32,11 @@ fn duration(seconds: f64, shortest: f64) -> Duration {
 impl Supervisor {
     pub(super) fn perform(&mut self, waiter: Waiter, context: Context, effect: Effect) {
         let waiting_root = context.root.filter(|_| effect.is_slow());
+        // A loader that sleeps is polling, and would never end.
+        let polls = context.callers.is_empty() && matches!(effect, Effect::Sleep { .. });
+        if !context.in_background && !polls {
+            self.awaited.insert(waiter, (context.slot, context.cause));
+        }
         let outcome = match effect {
             Effect::Run { command, args } => {
                 let binding = Binding::with(command, args.unwrap_or_default().into());
@@ -98,7 +103,8 @@ impl Supervisor {
             _ => true,
         });
         if let Some(period) = seconds.map(|seconds| duration(seconds, SHORTEST_PERIOD)) {
-            let context = Context { plugin: context.plugin, ..Context::new(context.slot) };
+            let context =
+                Context { plugin: context.plugin, in_background: true, ..Context::new(context.slot) };
             let repeating = Repeating { command, period, context, last_run: None };
             self.timers.push((Instant::now() + period, Timer::Every(repeating)));
         }

@@ -1,4 +1,4 @@
-//! The thread between the app and the workers. It keeps what outlives a reload, routes each message to
+//! The thread between the engine and the workers. It keeps what outlives a reload, routes each message to
 //! the worker that it is for, carries out effects, and never runs Lua.
 
 mod commands;
@@ -20,12 +20,12 @@ use serde_json::{Value, json};
 
 use super::load::Assembled;
 use super::vm::CHECK_EVERY;
-use super::worker::{CommandResult, Handle, Order, Payload, Report, Waiter, WorkerId};
+use super::worker::{CommandResult, Context, Handle, Order, Payload, Reply, Report, Waiter, WorkerId};
 use super::world::{self, Cell, World};
-use super::{Invocation, Options, Output, Problem, Props, View};
+use super::{Cause, FrontEnd, Invocation, Options, Output, Problem, Progress, Props, View};
 use crate::base::Sink;
 use crate::harness::Slot;
-use crate::log::{Journal, Level, Record};
+use crate::log::{AskKind, Journal, Level, Record};
 
 pub enum Message {
     Open(Slot, Journal),
@@ -34,12 +34,14 @@ pub enum Message {
     Logged(Slot, Arc<Record>),
     Replayed,
     Emit(Slot, &'static str, Value),
+    Asked(Slot, u64, AskKind),
     Show(Slot, View, Props),
     Hide(Slot, View),
     Run(Invocation),
     Complete(Slot, String),
     Resolve(u64, CommandResult),
     Log(String, Level, String),
+    ReportIdle(u64),
     Stop,
     /// A generation's document, and the workers of its plugins.
     Assembled(u64, Result<(Arc<Assembled>, Vec<Handle>), Vec<Problem>>),
@@ -53,7 +55,7 @@ pub enum Message {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
     Live,
-    /// Loads once, with no app to call. It watches and saves nothing, and a broken config is final.
+    /// Loads once, with no engine to call. It watches and saves nothing, and a broken config is final.
     /// With `loaders` it runs those of the panels it is shown; without, it draws every panel.
     Offline {
         loaders: bool,
@@ -100,7 +102,14 @@ pub struct Supervisor {
     asked_about: Option<Result<[String; 2], String>>,
 
     serial: u64,
-    tickets: HashMap<u64, Waiter>,
+    /// Who waits for each core command that the engine has yet to answer.
+    tickets: HashMap<u64, (Context, Reply)>,
+    /// The coroutines that wait for an effect, and that a run without a screen waits for in turn.
+    awaited: HashMap<Waiter, (Slot, Cause)>,
+    /// The asks whose hooks may still be running.
+    hooked_asks: Vec<(Slot, u64)>,
+    /// What to report once Lua is idle.
+    idle_report: Option<u64>,
     holding_keys: BTreeSet<u64>,
     programs: HashMap<Waiter, exec::Running>,
     timers: Vec<(Instant, Timer)>,
@@ -114,7 +123,9 @@ impl Supervisor {
         let (cwd, home) = (options.cwd.to_string_lossy(), options.paths.home.to_string_lossy());
         let facts =
             [("cwd", json!(cwd)), ("home", json!(home)), ("activity", json!("idle")), ("width", json!(80))];
-        for (name, value) in facts.into_iter().chain([("problems", json!([]))]) {
+        for (name, value) in
+            facts.into_iter().chain([("problems", json!([])), ("front_end", json!(options.front_end))])
+        {
             world.set(Cell::Fact(None, name.into()), value);
         }
         let mut supervisor = Self {
@@ -137,6 +148,9 @@ impl Supervisor {
             asked_about: None,
             serial: 0,
             tickets: HashMap::new(),
+            awaited: HashMap::new(),
+            hooked_asks: Vec::new(),
+            idle_report: None,
             holding_keys: BTreeSet::new(),
             programs: HashMap::new(),
             timers: Vec::new(),
@@ -190,15 +204,24 @@ impl Supervisor {
             }
             Message::Replayed => self.changed = true,
             Message::Emit(slot, hook, event) => self.fire(slot, hook, Payload::Plain(event)),
+            Message::Asked(slot, id, ask) => {
+                self.hooked_asks.push((slot, id));
+                match ask {
+                    AskKind::Approval(approval) => {
+                        self.fire(slot, "approval.asked", Payload::Approval(id, approval))
+                    }
+                    AskKind::Questions(_) => self.fire(slot, "question.asked", Payload::Question(id)),
+                }
+            }
+            Message::ReportIdle(posts) => self.idle_report = Some(posts),
             Message::Show(slot, view, props) => self.show(slot, view, props),
             Message::Hide(slot, view) => self.hide(slot, view),
             Message::Run(invocation) => self.invoke(invocation),
             Message::Complete(slot, command) => self.complete(slot, command),
             Message::Resolve(ticket, outcome) => {
-                self.tickets
-                    .remove(&ticket)
-                    .into_iter()
-                    .for_each(|waiter| self.resume(waiter, outcome.clone()));
+                if let Some((context, reply)) = self.tickets.remove(&ticket) {
+                    self.finish(&context, reply, outcome);
+                }
             }
             Message::Log(source, level, text) => self.change(|world| world.log(&source, level, &text)),
             Message::Stop => {}
@@ -218,6 +241,7 @@ impl Supervisor {
             Report::Effect(waiter, context, effect) => self.perform(waiter, context, effect),
             Report::Finished(context, reply, outcome) => self.finish(&context, reply, outcome),
             Report::Cancelled(waiter) => {
+                self.awaited.remove(&waiter);
                 self.timers
                     .retain(|(_, timer)| !matches!(timer, Timer::Sleep(sleeper) if *sleeper == waiter));
                 self.programs.get_mut(&waiter).into_iter().for_each(exec::Running::cancel);
@@ -257,6 +281,33 @@ impl Supervisor {
             (false, Some(at)) => drop(self.timers.swap_remove(at)),
             _ => {}
         }
+        if !busy {
+            self.report_ended();
+        }
+    }
+
+    /// Says which asks' hooks have ended, and whether all has. No worker may be busy.
+    fn report_ended(&mut self) {
+        let mut awaited = std::mem::take(&mut self.awaited);
+        awaited.retain(|waiter, _| self.worker(waiter.worker).is_some_and(|worker| !worker.lost));
+        let has_ended = |&mut (slot, id): &mut (Slot, u64)| {
+            !awaited.values().any(|waiting| *waiting == (slot, Cause { by_user: false, ask: Some(id) }))
+        };
+        for (slot, id) in self.hooked_asks.extract_if(.., has_ended) {
+            self.output.send(Output::HooksEnded(slot, id));
+        }
+        if awaited.is_empty()
+            && self.candidate.is_none()
+            && let Some(posts) = self.idle_report.take()
+        {
+            self.output.send(Output::Progress(Progress::Idle(posts)));
+        }
+        self.awaited = awaited;
+    }
+
+    /// Whether views are shown unasked, and the config is watched and can be mended while dtui runs.
+    fn has_screen(&self) -> bool {
+        self.mode == Mode::Live && self.options.front_end == FrontEnd::Screen
     }
 
     fn change(&mut self, change: impl FnOnce(&mut World)) {
@@ -299,6 +350,7 @@ impl Supervisor {
     }
 
     fn resume(&mut self, waiter: Waiter, outcome: CommandResult) {
+        self.awaited.remove(&waiter);
         if let Some(worker) = self.worker(waiter.worker) {
             worker.send(Order::Resume(waiter.task, outcome));
         }
@@ -306,19 +358,23 @@ impl Supervisor {
 
     fn notify(&mut self, level: Level, text: String) {
         if let Some(slot) = self.recent {
-            self.call(slot, "notify", json!({ "text": text, "level": level }), None);
+            self.tell(slot, "notify", json!({ "text": text, "level": level }));
         }
     }
 
-    /// Asks the app to carry out a core command.
-    fn call(&mut self, slot: Slot, command: &str, args: Value, waiter: Option<Waiter>) {
-        let ticket = self.next_serial();
-        self.tickets.extend(waiter.map(|waiter| (ticket, waiter)));
-        match self.mode {
-            Mode::Live => self.output.send(Output::Call { ticket, slot, command: command.to_owned(), args }),
-            Mode::Offline { .. } => {
-                self.handle(Message::Resolve(ticket, Err("there is no agent or screen here".into())))
-            }
+    /// Has the engine carry out a core command whose result nobody wants.
+    fn tell(&mut self, session: Slot, command: &str, args: Value) {
+        let (ticket, command) = (self.next_serial(), command.to_owned());
+        self.output.send(Output::Call { ticket, session, command, args, cause: Cause::default() });
+    }
+
+    /// Has the engine carry out a core command.
+    fn call(&mut self, command: String, args: Value, context: Context, reply: Reply) {
+        if self.mode != Mode::Live {
+            return self.finish(&context, reply, Err("there is no agent or screen here".into()));
         }
+        let ticket = self.next_serial();
+        self.output.send(Output::Call { ticket, session: context.slot, command, args, cause: context.cause });
+        self.tickets.insert(ticket, (context, reply));
     }
 }

@@ -196,6 +196,7 @@ impl Supervisor {
         self.output.send(Output::Generation {
             document: assembled.document.clone(),
             trees: trees.into_values().collect(),
+            notes: assembled.notes(),
         });
         if self.mode != (Mode::Offline { loaders: false }) {
             generation.broadcast(|| Order::Live);
@@ -247,7 +248,9 @@ impl Supervisor {
             self.publish_problems(
                 self.current.as_ref().and_then(|current| current.assembled.clone()).as_deref(),
             );
-            if self.current.is_none() && self.mode == Mode::Live {
+            if self.current.is_none() && !self.has_screen() {
+                self.output.send(Output::Rejected(self.rejected.clone()));
+            } else if self.current.is_none() {
                 self.attempt(Attempt { fallback: true, ..Attempt::new(self.options.clone()) }, wanted);
                 return self.watch(attempt.sources);
             }

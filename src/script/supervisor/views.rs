@@ -64,9 +64,9 @@ impl Supervisor {
     /// The views of a session that are shown without the app asking.
     fn unasked(&self, slot: Slot, document: &Document) -> Vec<View> {
         let every_panel = match self.mode {
-            Mode::Live => false,
+            Mode::Live if self.has_screen() => false,
             Mode::Offline { loaders: false } => true,
-            Mode::Offline { loaders: true } => return Vec::new(),
+            Mode::Live | Mode::Offline { loaders: true } => return Vec::new(),
         };
         let panels = document.panels.iter().filter(|(_, panel)| panel.open || every_panel);
         let views = document

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use parking_lot::Mutex;
 
-use super::{Message, Mode, Supervisor, Timer};
+use super::{Message, Supervisor, Timer};
 use crate::log::Level;
 use crate::script::sources::Sources;
 
@@ -110,7 +110,7 @@ impl Watcher {
 impl Supervisor {
     /// Watches the files of a load, and loads again if they have changed since it read them.
     pub(super) fn watch(&mut self, sources: Arc<Sources>) {
-        if self.mode != Mode::Live {
+        if !self.has_screen() {
             return;
         }
         if let Err(error) = self.watcher.renew(sources.clone()) {

@@ -1,4 +1,4 @@
-//! The Lua side, driven as the app drives it, with real files and threads.
+//! The Lua side, driven as the engine drives it, with real files and threads.
 
 mod document;
 mod exposure;
@@ -62,15 +62,22 @@ impl Home {
     }
 
     fn options(&self) -> Options {
-        let core = CORE.map(|name| CoreCommand { name, title: "", when: When::Always }).into();
+        let core =
+            CORE.map(|name| CoreCommand { name, title: "", when: When::Always, needs_screen: false }).into();
         let flags = json!({ "language": "en" });
-        Options { paths: Paths::under(self.0.path()), clean: false, cwd: self.path("~/work"), flags, core }
+        Options {
+            paths: Paths::under(self.0.path()),
+            clean: false,
+            cwd: self.path("~/work"),
+            flags,
+            core,
+            front_end: FrontEnd::Screen,
+        }
     }
 
     fn start(&self) -> Driver {
         let (sink, outputs) = Sink::channel();
-        let (mut scripts, journal) = (Scripts::new(self.options(), sink), Journal::default());
-        scripts.start();
+        let (scripts, journal) = (Scripts::new(self.options(), sink), Journal::default());
         scripts.open(SLOT, journal.clone());
         let (document, trees, calls, generations, settled) = Default::default();
         let mut driver = Driver { scripts, outputs, journal, document, trees, calls, generations, settled };
@@ -79,7 +86,7 @@ impl Home {
     }
 }
 
-/// Stands in for the app: it keeps the latest of everything, and answers calls that need no one.
+/// Stands in for the engine: it keeps the latest of everything, and answers calls that need no one.
 struct Driver {
     scripts: Scripts,
     outputs: Receiver<Output>,
@@ -98,7 +105,7 @@ impl Driver {
                 panic!("never saw {what}\ntrees: {:#?}\ncalls: {:#?}", self.trees, self.calls);
             };
             let trees = match output {
-                Output::Generation { document, trees } => {
+                Output::Generation { document, trees, .. } => {
                     (self.document, self.generations) = (document, self.generations + 1);
                     trees
                 }
@@ -110,10 +117,15 @@ impl Driver {
                     self.calls.push((ticket, command, args));
                     continue;
                 }
-                Output::Settled => {
+                Output::Failed(text) => {
+                    self.calls.push((0, "notify".into(), json!({ "text": text, "level": "error" })));
+                    continue;
+                }
+                Output::Progress(Progress::Started) => {
                     self.settled += 1;
                     continue;
                 }
+                _ => continue,
             };
             self.trees.extend(
                 trees.into_iter().map(|tree| (tree.view, tree.node.as_deref().map(text).unwrap_or_default())),
@@ -138,8 +150,13 @@ impl Driver {
         self.called("notify").1["text"].as_str().unwrap().to_owned()
     }
 
-    fn run(&self, command: &str, args: Value) {
-        self.scripts.run(Invocation { slot: SLOT, binding: Binding::with(command, args), panel: None });
+    fn run(&mut self, command: &str, args: Value) {
+        self.scripts.run(Invocation {
+            session: SLOT,
+            binding: Binding::with(command, args),
+            panel: None,
+            cause: Cause { by_user: true, ask: None },
+        });
     }
 
     fn open(&self, name: &str, selection: Option<&str>) -> View {

@@ -159,7 +159,7 @@ fn a_config_broken_at_start_keeps_the_last_good_agent_and_with_none_starts_no_ag
     let mut app = home.start();
     app.sees(&problems(), "init.lua:1:");
     assert_eq!(app.document.agent().unwrap().command, ["my-agent"]);
-    assert!(Home::with(&[("init.lua", "nope()")]).start().document.agent().is_some());
+    assert_eq!(Home::with(&[("init.lua", "nope()")]).start().document.agent(), None);
 }
 
 #[test]

@@ -69,7 +69,8 @@ fn a_panel_folds_history_then_live_events_and_its_command_gets_the_selection() {
     app.sees(&panel, "second");
     let props = PanelProps { selection: Some("first".into()), ..PanelProps::default() };
     app.scripts.run(Invocation {
-        slot: SLOT,
+        session: SLOT,
+        cause: Cause::default(),
         binding: Binding::new("p.tell"),
         panel: Some(("p".into(), props)),
     });

@@ -10,7 +10,7 @@ use mlua::{
 use serde_json::{Value as Json, json};
 
 use super::convert::{from_json, table_from_json};
-use crate::log::{Event, FileDiff, Record, Text, ToolCall};
+use crate::log::{Approval, Event, FileDiff, Record, Text, ToolCall};
 
 pub struct TextHandle(pub Text);
 
@@ -154,6 +154,14 @@ pub fn from_record(lua: &Lua, record: &Arc<Record>) -> Result<Value> {
     (plain["type"], plain["time"], plain["seq"]) =
         (record.event.kind().into(), record.time.into(), record.seq.into());
     with_texts(lua, &plain, &[("text", Some(text)), ("reasoning", reasoning)])
+}
+
+/// The event of `approval.asked`.
+pub fn from_approval(lua: &Lua, id: u64, approval: &Approval) -> Result<Value> {
+    let table =
+        table_from_json(lua, &json!({ "id": id, "reason": approval.reason, "choices": approval.choices }))?;
+    table.raw_set("call", CallHandle { call: approval.call.clone(), record: None })?;
+    Ok(Value::Table(table))
 }
 
 /// What a handle stands for, and about how many bytes that is.

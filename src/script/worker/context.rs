@@ -10,8 +10,8 @@ use mlua::{Error, FromLuaMulti, IntoLua, IntoLuaMulti, Lua, Result, Table, Value
 use serde_json::{Value as Json, json};
 
 use crate::base::clock;
+use crate::harness::Slot;
 use crate::harness::child::Secrets;
-use crate::harness::{AgentSpec, Slot};
 use crate::script::load::Assembled;
 use crate::script::plugins::Plugin;
 use crate::script::vm::Vm;
@@ -288,12 +288,8 @@ impl Host {
                     let title = document.commands.get(command).and_then(|command| command.title.as_ref());
                     json!({ "context": context, "key": spell(&bound.keys), "command": command, "title": title })
                 })),
-                // The app learns it from the document, so the first frame is drawn before the app can say.
-                "agent" => {
-                    let (name, spec) = (&document.settings.agent, document.agent());
-                    let title = spec.and_then(|spec| spec.title.as_ref()).unwrap_or(name);
-                    json!({ "name": name, "title": title, "demo": spec.is_some_and(AgentSpec::is_demo) })
-                }
+                // The engine learns it from the document, so the first frame is drawn before the engine can say.
+                "agent" => document.agent().cloned().unwrap_or_default().describe(&document.settings.agent),
                 _ => Json::Null,
             })
         })

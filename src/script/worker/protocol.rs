@@ -9,12 +9,12 @@ use serde_json::Value;
 
 use super::Watchdog;
 use crate::harness::Slot;
-use crate::log::Record;
+use crate::log::{Approval, Record};
 use crate::script::data::Function;
 use crate::script::load::Assembled;
 use crate::script::plugins::Plugin;
 use crate::script::vm::Heartbeat;
-use crate::script::{Binding, PanelProps, Problem, Props, Tree, View};
+use crate::script::{Binding, Cause, PanelProps, Problem, Props, Tree, View};
 
 pub type CommandResult = Result<Value, String>;
 
@@ -106,6 +106,9 @@ pub struct CommandRun {
 #[derive(Clone)]
 pub enum Payload {
     Record(Arc<Record>),
+    /// An ask, with its id.
+    Approval(u64, Approval),
+    Question(u64),
     Plain(Value),
 }
 
@@ -129,11 +132,22 @@ pub struct Context {
     pub callers: Vec<String>,
     /// Stands for the `Scripts::run` that began it all.
     pub root: Option<u64>,
+    pub cause: Cause,
+    /// Whether it may go on for as long as its session does, so that nothing should wait for it.
+    pub in_background: bool,
 }
 
 impl Context {
     pub fn new(slot: Slot) -> Self {
-        Self { slot, panel: None, plugin: None, callers: Vec::new(), root: None }
+        Self {
+            slot,
+            panel: None,
+            plugin: None,
+            callers: Vec::new(),
+            root: None,
+            cause: Cause::default(),
+            in_background: false,
+        }
     }
 }
 

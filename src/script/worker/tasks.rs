@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use mlua::{Error, IntoLuaMulti, Thread, Value};
+use serde_json::json;
 
 use super::context::{Reads, Role, Scope};
 use super::{CommandResult, CommandRun, Context, Effect, Payload, Reply, Report, Waiter, Worker};
@@ -10,7 +11,7 @@ use crate::harness::Slot;
 use crate::script::data::Function;
 use crate::script::problem::key_path;
 use crate::script::vm::convert::{from_json, to_json};
-use crate::script::vm::handles::from_record;
+use crate::script::vm::handles::{from_approval, from_record};
 use crate::script::world::Cell;
 use crate::script::{Props, View};
 
@@ -70,6 +71,10 @@ impl Worker {
         }
         scope.event = match event.filter(|_| plugin.is_none_or(|plugin| plugin.has("events"))) {
             Some(Payload::Record(record)) => from_record(&self.vm.lua, &record).unwrap_or_default(),
+            Some(Payload::Approval(id, approval)) => {
+                from_approval(&self.vm.lua, id, &approval).unwrap_or_default()
+            }
+            Some(Payload::Question(id)) => from_json(&self.vm.lua, &json!({ "id": id })).unwrap_or_default(),
             Some(Payload::Plain(event)) => from_json(&self.vm.lua, &event).unwrap_or_default(),
             None => Value::Nil,
         };

@@ -94,14 +94,11 @@ fn approval(request: &Value, turn_state: &TurnState) -> Option<AskKind> {
         Some(id) => turn_state.running_call(id)?.clone(),
         None => Arc::new(ToolCall { name: text(&request["toolName"]), ..ToolCall::default() }),
     };
-    let choice = |id: &str, label: &str, kind| Choice { id: id.into(), label: label.into(), kind };
+    let choice = |id: &str, kind| Choice { id: id.into(), label: String::new(), kind };
     Some(AskKind::Approval(Approval {
         call,
         reason: text(&request["displayReason"]["en"]).or(text(&request["reason"])),
-        choices: vec![
-            choice(ALLOWED, "Allow", ChoiceKind::AllowOnce),
-            choice(REJECTED, "Reject", ChoiceKind::RejectOnce),
-        ],
+        choices: vec![choice(ALLOWED, ChoiceKind::AllowOnce), choice(REJECTED, ChoiceKind::RejectOnce)],
     }))
 }
 

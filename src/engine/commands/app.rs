@@ -1,0 +1,48 @@
+//! Commands about dtui as a whole.
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Command;
+use crate::engine::call::{Call, CommandResult, DONE};
+use crate::engine::event::EngineEvent;
+use crate::engine::state::Engine;
+use crate::log::Level;
+use crate::script::{Binding, Invocation};
+use crate::tr;
+
+/// The Lua command that asks, and then runs the original again with `force`.
+const CONFIRM: &str = "terminal.confirm";
+
+pub const COMMANDS: &[Command] = &[
+    Command::new("app.quit", quit).title("Quit"),
+    Command::new("notify", |engine, call| {
+        let level = Option::<Level>::deserialize(&call.args["level"])?;
+        engine.respond(call, level.unwrap_or_default(), call.text().to_owned());
+        DONE
+    }),
+];
+
+fn quit(engine: &mut Engine, call: &Call) -> CommandResult {
+    let programs = engine.conversations.iter().map(|conversation| conversation.view.programs).sum();
+    // With `warned`, the user has been told of the other tabs already.
+    let working = if call.args["warned"] == true { 0 } else { engine.others_working(call.session) };
+    if !asks_first(engine, call, tr!("Quit?"), programs, working) {
+        engine.events.push_back(EngineEvent::Quit(None));
+    }
+    DONE
+}
+
+/// Asks the user before `call` ends programs in panes or the work of other tabs. True if it has.
+pub fn asks_first(engine: &mut Engine, call: &Call, title: String, programs: usize, tabs: usize) -> bool {
+    let mut args = call.args.as_object().cloned().unwrap_or_default();
+    let forced = args.insert("force".into(), true.into()) == Some(true.into());
+    if forced || programs + tabs == 0 || !engine.document.commands.contains_key(CONFIRM) {
+        return false;
+    }
+    let question =
+        json!({ "command": call.command, "args": args, "title": title, "running": programs, "tabs": tabs });
+    let binding = Binding::with(CONFIRM, question);
+    engine.scripts.run(Invocation { session: call.session, binding, panel: None, cause: call.cause });
+    true
+}

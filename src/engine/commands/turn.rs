@@ -1,0 +1,44 @@
+//! Sending, interrupting, and changing what waits its turn. A `queue` command takes an `id`, or means the last.
+
+use anyhow::ensure;
+
+use super::Command;
+use crate::engine::call::{Call, CommandResult, DONE, Reply};
+use crate::engine::event::EngineEvent;
+use crate::engine::session::Delivery;
+use crate::engine::state::Engine;
+use crate::harness::Prompt;
+use crate::tr;
+
+pub const COMMANDS: &[Command] = &[
+    Command::new("turn.send", |engine, call| {
+        ensure!(!call.text().trim().is_empty(), tr!("There is no text to send"));
+        engine.submit(call.session, Prompt::new(call.text()), Delivery::Queue)?;
+        DONE
+    }),
+    Command::new("turn.interrupt", interrupt).title("Interrupt the turn"),
+    Command::new("queue.remove", |engine, call| {
+        let Some(prompt) = take(engine, call)? else { return Ok(Reply::Declined) };
+        engine.events.push_back(EngineEvent::Unqueued(call.session, prompt.text));
+        DONE
+    }),
+    Command::new("queue.steer", |engine, call| {
+        let Some(prompt) = take(engine, call)? else { return Ok(Reply::Declined) };
+        engine.submit(call.session, prompt, Delivery::Steer)?;
+        DONE
+    }),
+];
+
+fn interrupt(engine: &mut Engine, call: &Call) -> CommandResult {
+    if engine.conversation(call.session)?.is_idle() {
+        engine.events.push_back(EngineEvent::ClearNotices);
+        return Ok(Reply::Declined);
+    }
+    engine.session_mut(call.session)?.interrupt();
+    DONE
+}
+
+fn take(engine: &mut Engine, call: &Call) -> anyhow::Result<Option<Prompt>> {
+    let taken = engine.session_mut(call.session)?.take_queued(call.args["id"].as_str())?;
+    Ok(taken.map(|(prompt, _)| prompt))
+}

@@ -1,0 +1,220 @@
+//! A tab as the engine sees it: a session, the agent that serves it, and how it came to be opened.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::Receiver;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::agents::AgentId;
+use super::session::{Activity, Session, Stage};
+use crate::base::Sink;
+use crate::harness::{Request, SessionId, Target};
+use crate::log::{AskKind, TurnEnd};
+use crate::script::When;
+
+/// Lua shows the start of a queued message, and has no use for megabytes of it.
+const QUEUE_PREVIEW: usize = 2_000;
+
+pub struct Conversation {
+    pub id: SessionId,
+    pub session: Session,
+    /// `None` until the document has said which agent is the default.
+    pub agent_name: Option<String>,
+    /// Whether its agent stores sessions, so that they outlive dtui.
+    pub is_stored: bool,
+    /// Where its agent is started.
+    pub folder: PathBuf,
+    pub target: Target,
+    pub view: ViewStatus,
+    pub(super) agent: Option<AgentId>,
+    /// What the session has asked, and the agent has yet to be given.
+    pub(super) requests: Receiver<Request>,
+    /// The agent was down when asked to open it.
+    pub(super) needs_opening: bool,
+    /// The conversation that the user left for this one, which closes once this is open unless it holds work.
+    pub(super) replaces: Option<SessionId>,
+    /// Whether the facts that Lua has of it may be out of date.
+    pub(super) changed: bool,
+    /// How its last turn ended, if the user has not looked since.
+    pub(super) unseen_end: Option<TurnEnd>,
+}
+
+/// What the engine must know of the screen's view of a conversation. Without a screen, it is all unset.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ViewStatus {
+    pub has_draft: bool,
+    pub has_draft_aside: bool,
+    /// How many programs run in its panes.
+    pub programs: usize,
+    /// Whether one of them relies on the sandbox policy staying as it is.
+    pub uses_sandbox: bool,
+    /// Whether the focused panel has a selected item.
+    pub has_selection: bool,
+    /// Whether the focused panel is being looked through, and not typed in.
+    pub is_browsing: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TabState {
+    Idle,
+    Running,
+    NeedsYou,
+    Done,
+    Failed,
+}
+
+impl Conversation {
+    pub(super) fn new(id: SessionId, agent_name: Option<String>, folder: PathBuf, target: Target) -> Self {
+        let (sink, requests) = Sink::channel();
+        Self {
+            id,
+            session: Session::open(target.clone(), sink),
+            agent_name,
+            is_stored: false,
+            folder,
+            target,
+            view: ViewStatus::default(),
+            agent: None,
+            requests,
+            needs_opening: false,
+            replaces: None,
+            changed: true,
+            unseen_end: None,
+        }
+    }
+
+    /// The folder that the session works in.
+    pub fn cwd(&self) -> &Path {
+        self.session.cwd.as_ref().unwrap_or(&self.folder)
+    }
+
+    /// The session's title, or else its folder's name.
+    pub fn name(&self) -> Cow<'_, str> {
+        match &self.session.facts.title {
+            Some(title) => title.into(),
+            None => self.cwd().file_name().unwrap_or_default().to_string_lossy(),
+        }
+    }
+
+    pub fn state(&self) -> TabState {
+        match (self.session.activity(), self.unseen_end) {
+            (Activity::Waiting, _) => TabState::NeedsYou,
+            (Activity::Running | Activity::Interrupting, _) => TabState::Running,
+            (Activity::Idle, Some(TurnEnd::Completed)) => TabState::Done,
+            (Activity::Idle, Some(TurnEnd::Failed | TurnEnd::Interrupted)) => TabState::Failed,
+            (Activity::Idle, _) => TabState::Idle,
+        }
+    }
+
+    pub fn is_new(&self) -> bool {
+        matches!(self.target, Target::New { .. })
+    }
+
+    pub fn is_subagent(&self) -> bool {
+        matches!(self.target, Target::Subagent { .. })
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.session.activity() == Activity::Idle
+    }
+
+    /// The id by which a later run can resume it, if there is anything to resume.
+    pub fn resume_id(&self) -> Option<&str> {
+        let resumable = self.is_stored && self.session.has_messages && !self.is_subagent();
+        if resumable { self.session.id.as_deref() } else { None }
+    }
+
+    /// Whether a job or a subagent of its session is running.
+    pub fn has_background_work(&self) -> bool {
+        self.session.facts.runs_jobs || self.session.facts.runs_subagents
+    }
+
+    /// Whether the agent is doing anything for it.
+    pub fn is_working(&self) -> bool {
+        !self.is_idle() || self.has_background_work()
+    }
+
+    /// Whether it has a draft, one set aside, or a message that the agent has not taken.
+    pub fn has_unsent(&self) -> bool {
+        !self.session.unsent().is_empty() || self.view.has_draft || self.view.has_draft_aside
+    }
+
+    /// Whether closing it would stop something or put the user's text out of sight.
+    pub(super) fn holds_work(&self) -> bool {
+        self.is_working() || self.view.programs > 0 || self.has_unsent()
+    }
+
+    /// Whether a command's `when` holds for it.
+    pub(super) fn satisfies(&self, when: When) -> bool {
+        match when {
+            When::Always => true,
+            When::Idle => self.is_idle(),
+            When::Running => !self.is_idle(),
+            When::Draft => self.view.has_draft,
+            When::NoDraft => !self.view.has_draft,
+            When::Selection => self.view.has_selection,
+            When::Browsing => self.view.is_browsing,
+            When::Approval => {
+                self.session.asks().first().is_some_and(|ask| matches!(ask.kind, AskKind::Approval(_)))
+            }
+        }
+    }
+
+    pub(super) fn retry_open(&mut self) {
+        if std::mem::take(&mut self.needs_opening) {
+            self.session.reopen(self.target.clone());
+        }
+    }
+
+    /// Asks for the session again, of an agent that is being restarted.
+    pub(super) fn open_again(&mut self) {
+        if self.session.has_messages
+            && !self.is_subagent()
+            && let Some(id) = &self.session.id
+        {
+            self.target = Target::Resume { name: id.clone(), cwd: self.cwd().to_owned() };
+        }
+        self.needs_opening = true;
+        self.retry_open();
+    }
+
+    /// The facts that Lua reads of it, apart from the agent's own.
+    pub(super) fn facts(&self) -> [(&'static str, Value); 5] {
+        let waiting = self.session.unsent().iter().filter(|unsent| unsent.stage != Stage::Sending);
+        let queue = waiting.map(|unsent| {
+            let text = &unsent.prompt.text;
+            json!({
+                "id": unsent.prompt.id,
+                "text": text[..text.floor_char_boundary(QUEUE_PREVIEW)],
+                "images": unsent.prompt.images.len(),
+                "held": unsent.stage == Stage::Held,
+                "steering": unsent.stage == Stage::Steering,
+            })
+        });
+        [
+            ("activity", json!(self.session.activity())),
+            ("cwd", json!(self.cwd().to_string_lossy())),
+            ("session", self.session.id.as_ref().map_or(Value::Null, |id| json!({ "id": id }))),
+            ("empty", json!(self.is_new() && self.session.transcript.ids().is_empty())),
+            ("queue", queue.collect()),
+        ]
+    }
+
+    /// Its entry in the fact `tabs`.
+    pub(super) fn describe(&self, is_current: bool) -> Value {
+        json!({
+            "id": self.id,
+            "session": self.session.id,
+            "title": self.session.facts.title,
+            "agent": self.agent_name,
+            "cwd": self.cwd().to_string_lossy(),
+            "state": self.state(),
+            "doing": self.session.doing(),
+            "subagent": self.is_subagent(),
+            "current": is_current,
+        })
+    }
+}

@@ -1,0 +1,68 @@
+//! Slash commands, Lua and hooks without the full screen.
+
+use super::ESCALATE;
+use crate::rig::Rig;
+
+const CONFIG: &str = r#"
+return {
+  on = { ["turn.ended"] = { note = "note" }, ["approval.asked"] = { rule = "rule" } },
+  commands = {
+    note = { run = function(ctx) ctx.exec { "sh", "-c", "echo " .. ctx.front_end .. " >> hooks" } end },
+    rule = { run = function(ctx) ctx.run("approval.allow", { unattended = os.getenv "UNATTENDED" ~= nil }) end },
+    order = {
+      slash = "order",
+      run = function(ctx)
+        local drink = ctx.pick { title = "Which drink?", "tea", "milk" }
+        if drink and ctx.confirm "Sure?" then
+          ctx.send(("say %s for %s"):format(drink, ctx.prompt "For whom?"))
+        end
+      end,
+    },
+  },
+}"#;
+
+#[test]
+fn a_goal_is_paused_and_not_replaced_by_the_word() {
+    let rig = Rig::new(80, 24);
+    let done = r#"tool update_goal {"action": "complete"}"#;
+    rig.model().on("ship it", &format!("say Working\n{done}"));
+    let output = rig.run_with_input(&["--cli"], "/goal ship it\n/goal pause\n/goal\n/exit\n");
+    assert!(output.stdout.contains("Goal: ship it (paused)"), "{output:?}");
+    assert!(!output.stderr.contains("not saved"), "{output:?}");
+}
+
+#[test]
+fn a_hook_fires_in_print_and_answers_an_approval_only_if_it_says_unattended() {
+    let rig = Rig::new(80, 24).config(CONFIG);
+    rig.model().on("leave", &format!("{ESCALATE}\nsay Tried"));
+    assert_eq!((rig.run(&["--print", "leave"]).code, rig.path("~/out").exists()), (2, false));
+    let output = rig.clone().env("UNATTENDED", "1").run(&["--print", "leave"]);
+    assert_eq!(
+        (output.code, &*output.stdout, rig.path("~/out").exists()),
+        (0, "Tried\n", true),
+        "{output:?}"
+    );
+    assert_eq!(rig.read("hooks"), "print\nprint\n");
+}
+
+#[test]
+fn luas_dialogs_take_lines_in_line_mode_and_need_a_person_in_print() {
+    let rig = Rig::new(80, 24).config(CONFIG);
+    let output = rig.run_with_input(&["--agent", "demo", "--cli"], "/order\n2\ny\nAda\n");
+    assert!(output.code == 0 && output.stdout.ends_with("Echo: say milk for Ada\n"), "{output:?}");
+    assert_eq!(rig.read("hooks"), "line\n");
+    let output = rig.run(&["--agent", "demo", "--print", "/order"]);
+    assert!(output.code == 2 && output.stderr.contains("Which drink?"), "{output:?}");
+}
+
+#[test]
+fn a_panel_is_printed_and_a_command_of_the_screen_is_refused() {
+    let rig = Rig::new(80, 24);
+    rig.run(&["--print", "say hello"]);
+    let usage = rig.run(&["--continue", "--print", "/usage"]);
+    assert!(usage.code == 0 && usage.stdout.contains("Output"), "{usage:?}");
+    let help = rig.run(&["--agent", "demo", "--print", "/help"]).stdout;
+    assert!(help.contains("/model") && !help.contains("/detach") && !help.contains("ctrl-"), "{help}");
+    let refused = rig.run(&["--agent", "demo", "--print", "/terminal"]);
+    assert!(refused.code == 1 && refused.stderr.contains("/terminal needs the full screen"), "{refused:?}");
+}
