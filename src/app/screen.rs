@@ -219,8 +219,8 @@ impl Screen {
         match event {
             EngineEvent::Configured { previous, .. } => self.adopt(&previous),
             EngineEvent::Tree(tree) => {
-                let is_in_view = tree.slot == in_view;
-                let damage = self.tabs.get_mut(&tree.slot).map(|tab| tab.set_tree(tree));
+                let is_in_view = tree.session_id == in_view;
+                let damage = self.tabs.get_mut(&tree.session_id).map(|tab| tab.set_tree(tree));
                 if is_in_view && let Some(damage) = damage {
                     cx.damage(damage);
                 }

@@ -8,7 +8,7 @@ use super::output::warn;
 use super::plan::Plan;
 use super::{CANCELLED, COMPLETED};
 use crate::base::{Sink, system};
-use crate::harness::{Agent, Launch, Query, Report, Request, Slot, Status, Update};
+use crate::harness::{Agent, Launch, Query, Report, Request, SessionId, Status, Update};
 use crate::render::sanitize;
 
 pub fn run(plan: &Plan) -> anyhow::Result<u8> {
@@ -17,7 +17,7 @@ pub fn run(plan: &Plan) -> anyhow::Result<u8> {
     let (post, inbox) = Sink::channel();
     system::on_stop(post.adapt(|_| None))?;
     let mut agent = Agent::start(launch, post.adapt(Some));
-    agent.send(Slot(0), Request::Query { ticket: 0, query: Query::Install {} });
+    agent.send(SessionId(0), Request::Query { ticket: 0, query: Query::Install {} });
     let mut outcome = None;
     let mut cancelled = false;
     for report in inbox {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 
 use super::exposure::Exposure;
-use super::{AgentKind, AgentSpec, Backend, Report, Request, Slot, Status, Update};
+use super::{AgentKind, AgentSpec, Backend, Report, Request, SessionId, Status, Update};
 use crate::base::Sink;
 use crate::base::paths::Paths;
 
@@ -82,11 +82,11 @@ impl Launch {
 }
 
 /// What a backend reads. When it ends, the backend saves its sessions, ends its children and returns.
-pub type Requests = UnboundedReceiver<(Slot, Request)>;
+pub type Requests = UnboundedReceiver<(SessionId, Request)>;
 
 /// Dropping it stops the agent too.
 pub struct Agent {
-    requests: Option<UnboundedSender<(Slot, Request)>>,
+    requests: Option<UnboundedSender<(SessionId, Request)>>,
 }
 
 impl Agent {
@@ -110,10 +110,10 @@ impl Agent {
         Self { requests: Some(sender) }
     }
 
-    pub fn send(&self, slot: Slot, request: Request) {
+    pub fn send(&self, session_id: SessionId, request: Request) {
         if let Some(requests) = &self.requests {
             // An agent that has gone has already said so.
-            drop(requests.send((slot, request)));
+            drop(requests.send((session_id, request)));
         }
     }
 
@@ -143,16 +143,18 @@ fn noting_workspaces(launch: &Launch, exposure: &Arc<Exposure>, reports: Sink<Re
     }
     let exposure = Arc::downgrade(exposure);
     reports.adapt(move |report| match (&report, exposure.upgrade()) {
-        (Report::Session(slot, Update::Opened { cwd, .. }), Some(exposure)) => match exposure.add(cwd) {
-            Ok(()) => report,
-            Err(error) => Report::Session(*slot, Update::OpenFailed(format!("{error:#}"))),
-        },
+        (Report::Session(session_id, Update::Opened { cwd, .. }), Some(exposure)) => {
+            match exposure.add(cwd) {
+                Ok(()) => report,
+                Err(error) => Report::Session(*session_id, Update::OpenFailed(format!("{error:#}"))),
+            }
+        }
         _ => report,
     })
 }
 
 /// Gives `request` the ending that the protocol promises it, as a failure.
-pub fn refuse(report: &Sink<Report>, slot: Slot, request: Request, reason: &str) {
+pub fn refuse(report: &Sink<Report>, session_id: SessionId, request: Request, reason: &str) {
     let reason = reason.to_owned();
     let update = match request {
         Request::Open(_) => Update::OpenFailed(reason),
@@ -160,7 +162,7 @@ pub fn refuse(report: &Sink<Report>, slot: Slot, request: Request, reason: &str)
         Request::Query { ticket, .. } => Update::Reply { ticket, result: Err(reason) },
         Request::Cancel | Request::Answer { .. } | Request::Close => return,
     };
-    report.send(Report::Session(slot, update));
+    report.send(Report::Session(session_id, update));
 }
 
 fn failed(message: String) -> Report {

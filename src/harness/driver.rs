@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Agent, AgentSpec, Launch, Prompt, Report, Request, Slot, Target, Update};
+use super::{Agent, AgentSpec, Launch, Prompt, Report, Request, SessionId, Target, Update};
 use crate::base::Sink;
 use crate::base::paths::Paths;
 use crate::log::{Answer, Ask, Body, Event, Fact, Record, Transcript, TurnEnd};
@@ -17,7 +17,7 @@ const TIMEOUT: Duration = Duration::from_secs(120);
 pub struct Driver {
     agent: Agent,
     reports: Receiver<Report>,
-    pub slot: Slot,
+    pub session_id: SessionId,
     pub seen: Vec<Report>,
     pub records: VecDeque<Record>,
 }
@@ -31,14 +31,14 @@ impl Driver {
         Self {
             agent: Agent::start(launch, sink),
             reports,
-            slot: Slot(1),
+            session_id: SessionId(1),
             seen: Vec::new(),
             records: VecDeque::new(),
         }
     }
 
     pub fn send(&self, request: Request) {
-        self.agent.send(self.slot, request);
+        self.agent.send(self.session_id, request);
     }
 
     #[track_caller]
@@ -101,7 +101,7 @@ impl Driver {
     pub fn fork(&mut self, before: Option<u64>, cwd: &Path) -> Result<String, String> {
         let copy = self.query(serde_json::json!({ "method": "session.fork", "before": before }))?;
         self.send(Request::Close);
-        self.slot.0 += 1;
+        self.session_id.0 += 1;
         self.records.clear();
         self.resume(copy["id"].as_str().unwrap(), cwd)
     }

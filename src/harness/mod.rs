@@ -26,7 +26,6 @@ pub use deerflow::stream_json;
 pub use dsh::endpoint;
 pub use finding::{Finding, Verdict};
 pub use path::path_text;
-pub use protocol::Slot as SessionId;
 pub use protocol::*;
 pub use query::*;
 pub use spec::*;

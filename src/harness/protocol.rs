@@ -9,9 +9,9 @@ use serde_json::Value;
 use super::Query;
 use crate::log::{Answer, Ask, Fact, Image, Live, Record};
 
-/// dtui's own name for an open session. It exists before the agent has named the session.
+/// dtui's own number for an open session. It exists before the agent has given the session its id, which is text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, serde::Deserialize)]
-pub struct Slot(pub u32);
+pub struct SessionId(pub u32);
 
 /// Requests made before the agent is ready, or before their session is open, wait in order.
 #[derive(Clone, Debug, PartialEq)]
@@ -90,7 +90,7 @@ impl Prompt {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Report {
-    Session(Slot, Update),
+    Session(SessionId, Update),
     Status(Status),
     /// Something the user should know once, such as a missing sandbox or an ignored `.env`.
     Warning(String),

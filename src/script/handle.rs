@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::supervisor::{Message, Mode, Supervisor};
 use super::{Invocation, Options, Output, Progress, Props, View};
 use crate::base::Sink;
-use crate::harness::Slot;
+use crate::harness::SessionId;
 use crate::log::{AskKind, Fact, Journal, Level, Record};
 
 /// Dropping it ends the programs that commands have started, and waits for that.
@@ -67,29 +67,29 @@ impl Scripts {
     }
 
     /// Adds a session. Every segment, and every panel with `open = true`, is shown for it unasked.
-    pub fn open(&self, slot: Slot, journal: Journal) {
-        self.post(Message::Open(slot, journal));
+    pub fn open(&self, session_id: SessionId, journal: Journal) {
+        self.post(Message::Open(session_id, journal));
     }
 
-    pub fn close(&self, slot: Slot) {
-        self.post(Message::Close(slot));
+    pub fn close(&self, session_id: SessionId) {
+        self.post(Message::Close(session_id));
     }
 
     /// Sets `ctx.NAME` for one session, or for all. Setting the same value again runs no view.
-    pub fn fact(&self, slot: Option<Slot>, name: &str, value: Value) {
-        self.post(Message::Fact(slot, name.to_owned(), value));
+    pub fn fact(&self, session_id: Option<SessionId>, name: &str, value: Value) {
+        self.post(Message::Fact(session_id, name.to_owned(), value));
     }
 
     /// Passes on a fact from the agent, including `Fact::Stale`.
-    pub fn agent_fact(&self, slot: Slot, fact: &Fact) {
+    pub fn agent_fact(&self, session_id: SessionId, fact: &Fact) {
         let mut tagged = serde_json::to_value(fact).unwrap_or_default();
         let value = tagged["value"].take();
-        self.fact(Some(slot), tagged["name"].as_str().unwrap_or_default(), value);
+        self.fact(Some(session_id), tagged["name"].as_str().unwrap_or_default(), value);
     }
 
     /// Says that a live event is now in the session's journal: folds advance and hooks fire.
-    pub fn logged(&self, slot: Slot, record: Arc<Record>) {
-        self.post(Message::Logged(slot, record));
+    pub fn logged(&self, session_id: SessionId, record: Arc<Record>) {
+        self.post(Message::Logged(session_id, record));
     }
 
     /// Says that a journal got history, which advances folds and fires no hook.
@@ -98,22 +98,22 @@ impl Scripts {
     }
 
     /// Fires `approval.asked` or `question.asked`.
-    pub fn asked(&self, slot: Slot, id: u64, ask: &AskKind) {
-        self.post(Message::Asked(slot, id, ask.clone()));
+    pub fn asked(&self, session_id: SessionId, id: u64, ask: &AskKind) {
+        self.post(Message::Asked(session_id, id, ask.clone()));
     }
 
     /// Fires one of the other [`HOOKS`](super::HOOKS).
-    pub fn emit(&self, slot: Slot, hook: &'static str, event: Value) {
-        self.post(Message::Emit(slot, hook, event));
+    pub fn emit(&self, session_id: SessionId, hook: &'static str, event: Value) {
+        self.post(Message::Emit(session_id, hook, event));
     }
 
     /// Asks for a view's tree, now and whenever it changes. Call it again when the props change.
-    pub fn show(&self, slot: Slot, view: View, props: Props) {
-        self.post(Message::Show(slot, view, props));
+    pub fn show(&self, session_id: SessionId, view: View, props: Props) {
+        self.post(Message::Show(session_id, view, props));
     }
 
-    pub fn hide(&self, slot: Slot, view: View) {
-        self.post(Message::Hide(slot, view));
+    pub fn hide(&self, session_id: SessionId, view: View) {
+        self.post(Message::Hide(session_id, view));
     }
 
     pub fn run(&mut self, invocation: Invocation) {
@@ -123,8 +123,8 @@ impl Scripts {
     }
 
     /// Runs the `complete` of a command, whose result arrives as a call of `completion.offer{command, items}`.
-    pub fn complete(&self, slot: Slot, command: &str) {
-        self.post(Message::Complete(slot, command.to_owned()));
+    pub fn complete(&self, session_id: SessionId, command: &str) {
+        self.post(Message::Complete(session_id, command.to_owned()));
     }
 
     /// Answers an [`Output::Call`].

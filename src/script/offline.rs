@@ -13,7 +13,7 @@ use super::supervisor::{Message, Mode, Supervisor};
 use super::worker;
 use super::{CardProps, Document, Options, Output, PanelProps, Problem, Props, Tree, View};
 use crate::base::Sink;
-use crate::harness::Slot;
+use crate::harness::SessionId;
 use crate::log::{Event, Journal, Record};
 
 pub struct Loaded {
@@ -56,21 +56,21 @@ pub fn load(options: Options) -> Result<Loaded, Vec<Problem>> {
 
 /// Loads the config and draws its views.
 pub fn dry_run(options: Options, stage: Stage) -> Result<Loaded, Vec<Problem>> {
-    let (slot, journal) = (Slot(0), Journal::default());
+    let (session_id, journal) = (SessionId(0), Journal::default());
     let mut messages: Vec<_> =
-        stage.facts.into_iter().map(|(name, value)| Message::Fact(Some(slot), name, value)).collect();
+        stage.facts.into_iter().map(|(name, value)| Message::Fact(Some(session_id), name, value)).collect();
     for (record, id) in stage.records.into_iter().zip(0..) {
         if let (Event::ToolStarted(call) | Event::ToolEnded(call), None) = (&record.event, &stage.only) {
             for (id, expanded) in [(id, false), (-1 - id, true)] {
                 let card = CardProps { call: call.clone(), expanded, compact: false, page: 0 };
-                messages.push(Message::Show(slot, View::Card(id), Props::Card(card)));
+                messages.push(Message::Show(session_id, View::Card(id), Props::Card(card)));
             }
         }
         journal.append(Arc::new(record));
     }
-    messages.push(Message::Open(slot, journal));
+    messages.push(Message::Open(session_id, journal));
     let loaders = stage.only.is_some();
-    messages.extend(stage.only.map(|(view, props)| Message::Show(slot, view, Props::Panel(props))));
+    messages.extend(stage.only.map(|(view, props)| Message::Show(session_id, view, Props::Panel(props))));
     run(options, Mode::Offline { loaders }, messages)
 }
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{Binding, Command, Document, Problem, When};
 use crate::base::paths::Paths;
-use crate::harness::Slot;
+use crate::harness::SessionId;
 use crate::log::{EntryId, ToolCall};
 use crate::render::view::Node;
 
@@ -84,7 +84,7 @@ pub struct CardProps {
 
 #[derive(Clone, Debug)]
 pub struct Invocation {
-    pub session: Slot,
+    pub session: SessionId,
     pub binding: Binding,
     /// The panel that the command runs in, by name, as it is now.
     pub panel: Option<(String, PanelProps)>,
@@ -103,7 +103,7 @@ pub struct Cause {
 /// What a view shows now. `None` takes no room.
 #[derive(Clone, Debug)]
 pub struct Tree {
-    pub slot: Slot,
+    pub session_id: SessionId,
     pub view: View,
     pub node: Option<Arc<Node>>,
     /// It is a card, drawn while its call was still running.
@@ -125,7 +125,7 @@ pub enum Output {
     /// A core command to carry out. Every one must be answered with `Scripts::resolve`.
     Call {
         ticket: u64,
-        session: Slot,
+        session: SessionId,
         command: String,
         args: Value,
         cause: Cause,
@@ -133,7 +133,7 @@ pub enum Output {
     /// A command that the user ran has failed, for this reason.
     Failed(String),
     /// The hooks that `Scripts::asked` fired for this id have ended.
-    HooksEnded(Slot, u64),
+    HooksEnded(SessionId, u64),
     /// For `Scripts::note`.
     Progress(Progress),
 }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::View;
 use crate::base::{clock, files};
-use crate::harness::Slot;
+use crate::harness::SessionId;
 use crate::log::{Journal, Level};
 
 const LOG_LINES: usize = 500;
@@ -27,17 +27,17 @@ pub type Owner = Option<String>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Cell {
-    Fact(Option<Slot>, String),
-    State(Owner, Slot, String),
+    Fact(Option<SessionId>, String),
+    State(Owner, SessionId, String),
     Store(Owner, String),
     /// A loader's last value.
-    Data(Slot, View, String),
+    Data(SessionId, View, String),
     /// Null while the loader runs; then `true`, or why it failed.
-    Outcome(Slot, View, String),
+    Outcome(SessionId, View, String),
     /// Moves when the agent's reply to a method goes out of date.
-    Stale(Slot, String),
+    Stale(SessionId, String),
     /// Moves when the loaders of a panel or segment are told to run again.
-    Refresh(Slot, String),
+    Refresh(SessionId, String),
     Log,
 }
 
@@ -45,7 +45,7 @@ pub enum Cell {
 pub struct World {
     cells: HashMap<Cell, (u64, Arc<Value>)>,
     clock: u64,
-    pub journals: BTreeMap<Slot, Journal>,
+    pub journals: BTreeMap<SessionId, Journal>,
     log: VecDeque<Value>,
     /// Where stores are kept; with `None` they last as long as the process.
     store_folder: Option<PathBuf>,
@@ -111,24 +111,24 @@ impl World {
         Ok(())
     }
 
-    pub fn forget_view(&mut self, slot: Slot, view: &View) {
+    pub fn forget_view(&mut self, session_id: SessionId, view: &View) {
         self.cells.retain(|cell, _| {
-            !matches!(cell, Cell::Data(at, of, _) | Cell::Outcome(at, of, _) if *at == slot && of == view)
+            !matches!(cell, Cell::Data(at, of, _) | Cell::Outcome(at, of, _) if *at == session_id && of == view)
         });
     }
 
-    pub fn forget_session(&mut self, slot: Slot) {
-        self.journals.remove(&slot);
+    pub fn forget_session(&mut self, session_id: SessionId) {
+        self.journals.remove(&session_id);
         self.cells.retain(|cell, (_, value)| match cell {
-            Cell::State(owner, at, _) if *at == slot => {
+            Cell::State(owner, at, _) if *at == session_id => {
                 let total = self.kept.entry(owner.clone()).or_default();
                 *total = total.saturating_sub(weight(cell, value));
                 false
             }
             Cell::Data(at, ..) | Cell::Outcome(at, ..) | Cell::Stale(at, _) | Cell::Refresh(at, _) => {
-                *at != slot
+                *at != session_id
             }
-            Cell::Fact(at, _) => *at != Some(slot),
+            Cell::Fact(at, _) => *at != Some(session_id),
             _ => true,
         });
     }
@@ -143,8 +143,10 @@ impl World {
     }
 
     /// The folder that a session works in.
-    pub fn cwd(&mut self, slot: Slot) -> PathBuf {
-        let known = [Some(slot), None].into_iter().find_map(|slot| self.get(&Cell::Fact(slot, "cwd".into())));
+    pub fn cwd(&mut self, session_id: SessionId) -> PathBuf {
+        let known = [Some(session_id), None]
+            .into_iter()
+            .find_map(|session_id| self.get(&Cell::Fact(session_id, "cwd".into())));
         known.and_then(|cwd| cwd.as_str().map(PathBuf::from)).unwrap_or_default()
     }
 

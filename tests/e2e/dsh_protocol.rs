@@ -193,7 +193,7 @@ fn jobs_goals_and_subagents_can_be_watched_and_controlled() {
     dsh.query(json!({ "method": "jobs.cancel", "id": job })).unwrap();
     assert_eq!(dsh.query(json!({ "method": "jobs.output", "id": job, "cursor": 5 })).unwrap()["done"], true);
 
-    dsh.slot = Slot(2);
+    dsh.session_id = SessionId(2);
     let parent = dsh.open(Target::New { cwd: rig.workspace(), model: None }).unwrap();
     assert_ne!(parent, id);
     rig.model().on("middle", "tool subagent {\"description\": \"Leaf\", \"prompt\": \"say leaf\"}\nhang");
@@ -201,10 +201,10 @@ fn jobs_goals_and_subagents_can_be_watched_and_controlled() {
     let tree = until_fact(&mut dsh, "subagents", |tree| tree[1]["depth"] == 2 && tree[0]["running"] == true);
     assert_eq!([&tree[0]["label"], &tree[1]["label"]], ["Middle", "Leaf"]);
     let child = tree[0]["id"].as_str().unwrap().to_owned();
-    dsh.slot = Slot(3);
+    dsh.session_id = SessionId(3);
     dsh.open(Target::Subagent { parent, child: child.clone() }).unwrap();
-    assert!(dsh.seen.contains(&Report::Session(Slot(3), Update::Joined)));
-    dsh.slot = Slot(2);
+    assert!(dsh.seen.contains(&Report::Session(SessionId(3), Update::Joined)));
+    dsh.session_id = SessionId(2);
     dsh.query(json!({ "method": "subagents.interrupt", "id": child })).unwrap();
     dsh.query(json!({ "method": "subagents.prompt", "id": child, "text": "say follow-up" })).unwrap();
     rig.model().wait_for_request("say follow-up");

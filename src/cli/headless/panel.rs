@@ -28,7 +28,7 @@ impl TextPanel {
     }
 
     pub fn take(&mut self, tree: &Tree) {
-        if (tree.slot, &tree.view) == (self.session, &self.view) {
+        if (tree.session_id, &tree.view) == (self.session, &self.view) {
             self.tree.clone_from(&tree.node);
         }
     }

@@ -10,7 +10,7 @@ use super::form::Form;
 use super::rpc::{Failure, INVALID_PARAMS, Rpc};
 use super::session::Session;
 use crate::base::Sink;
-use crate::harness::{Report, Slot, Update};
+use crate::harness::{Report, SessionId, Update};
 use crate::log::{
     Answer, Approval, Ask, AskKind, Choice, ChoiceKind, Event, Level, Question, QuestionOption, Record, Reply,
 };
@@ -28,7 +28,7 @@ pub struct Asks<C> {
 
 struct OpenAsk<C> {
     id: String,
-    slot: Slot,
+    session_id: SessionId,
     asker: Asker<C>,
 }
 
@@ -71,10 +71,10 @@ impl<C> Asks<C> {
     }
 
     /// Asks on behalf of the agent's `request`.
-    pub fn relay(&mut self, slot: Slot, request: Value, wanted: Wanted) {
+    pub fn relay(&mut self, session_id: SessionId, request: Value, wanted: Wanted) {
         let kind = wanted.kind();
         self.show(
-            slot,
+            session_id,
             |id| Update::Asked(Ask { id, kind }),
             Asker::Agent { request, wanted: Box::new(wanted) },
         );
@@ -83,23 +83,23 @@ impl<C> Asks<C> {
     /// Sends the update that `update` makes of a new id, and waits for the answer to that id.
     pub fn ask(
         &mut self,
-        slot: Slot,
+        session_id: SessionId,
         update: impl FnOnce(String) -> Update,
         then: impl FnOnce(&mut C, Option<Answer>) + 'static,
     ) {
-        self.show(slot, update, Asker::Dtui(Box::new(then)));
+        self.show(session_id, update, Asker::Dtui(Box::new(then)));
     }
 
-    fn show(&mut self, slot: Slot, update: impl FnOnce(String) -> Update, asker: Asker<C>) {
+    fn show(&mut self, session_id: SessionId, update: impl FnOnce(String) -> Update, asker: Asker<C>) {
         let id = uuid::Uuid::new_v4().to_string();
-        self.open.push(OpenAsk { id: id.clone(), slot, asker });
-        self.report.send(Report::Session(slot, update(id)));
+        self.open.push(OpenAsk { id: id.clone(), session_id, asker });
+        self.report.send(Report::Session(session_id, update(id)));
     }
 
     /// Responds to the agent, or returns the callback of dtui's own question.
     pub fn answer(&mut self, id: &str, answer: &Answer, rpc: &Rpc<C>) -> Option<Callback<C>> {
         let at = self.open.iter().position(|ask| ask.id == id)?;
-        let OpenAsk { slot, asker, .. } = self.open.remove(at);
+        let OpenAsk { session_id, asker, .. } = self.open.remove(at);
         let (request, wanted) = match asker {
             Asker::Dtui(then) => return Some(then),
             Asker::Agent { request, wanted } => (request, *wanted),
@@ -108,19 +108,19 @@ impl<C> Asks<C> {
             && opens_link(answer)
         {
             let notice = Event::Notice { level: Level::Info, text: format!("Open {url}").into() };
-            self.report.send(Report::Session(slot, Update::Record(Record::now(notice))));
+            self.report.send(Report::Session(session_id, Update::Record(Record::now(notice))));
         }
         match wanted.answer(answer) {
             Step::Respond(result) => rpc.respond(&request, Ok(result)),
-            Step::AskAgain(wanted) => self.relay(slot, request, wanted),
+            Step::AskAgain(wanted) => self.relay(session_id, request, wanted),
         }
         None
     }
 
-    /// Withdraws the asks of `slot`, or all. Returns the callbacks of dtui's own.
-    pub fn withdraw(&mut self, slot: Option<Slot>, rpc: &Rpc<C>) -> Vec<Callback<C>> {
+    /// Withdraws the asks of `session_id`, or all. Returns the callbacks of dtui's own.
+    pub fn withdraw(&mut self, session_id: Option<SessionId>, rpc: &Rpc<C>) -> Vec<Callback<C>> {
         let mut callbacks = Vec::new();
-        for ask in self.take(|ask| slot.is_none_or(|slot| ask.slot == slot)) {
+        for ask in self.take(|ask| session_id.is_none_or(|session_id| ask.session_id == session_id)) {
             match ask.asker {
                 Asker::Dtui(then) => callbacks.push(then),
                 Asker::Agent { request, wanted } => {
@@ -155,7 +155,7 @@ impl<C> Asks<C> {
     fn take(&mut self, which: impl Fn(&OpenAsk<C>) -> bool) -> Vec<OpenAsk<C>> {
         let taken: Vec<_> = self.open.extract_if(.., |ask| which(ask)).collect();
         for ask in &taken {
-            self.report.send(Report::Session(ask.slot, Update::Withdrawn(ask.id.clone())));
+            self.report.send(Report::Session(ask.session_id, Update::Withdrawn(ask.id.clone())));
         }
         taken
     }

@@ -15,7 +15,7 @@ use super::{files, translate};
 use crate::base::Sink;
 use crate::harness::child::{Peer, Secrets, env_files, json};
 use crate::harness::permission::{Access, PermissionStore};
-use crate::harness::{Launch, Query, Report, Request, Slot, Status, Update, refuse};
+use crate::harness::{Launch, Query, Report, Request, SessionId, Status, Update, refuse};
 
 const PROTOCOL_VERSION: u64 = 1;
 /// Updates kept for a session whose id the agent has used before telling it to us.
@@ -60,7 +60,7 @@ pub struct Client {
     pub rpc: Rpc<Self>,
     pub store: Store,
     pub permissions: PermissionStore,
-    pub sessions: BTreeMap<Slot, Session>,
+    pub sessions: BTreeMap<SessionId, Session>,
     pub asks: Asks<Self>,
     pub terminals: Terminals,
     pub early_updates: VecDeque<Value>,
@@ -145,7 +145,7 @@ impl Client {
             Ok(agent) if agent["protocolVersion"] == PROTOCOL_VERSION => {
                 (self.agent, self.state) = (agent, ProcessState::Ready);
                 self.report.send(Report::Status(Status::Ready));
-                self.slots().into_iter().for_each(|slot| self.serve_waiting(slot));
+                self.session_ids().into_iter().for_each(|session_id| self.serve_waiting(session_id));
             }
             Ok(agent) => {
                 let theirs = &agent["protocolVersion"];
@@ -176,61 +176,65 @@ impl Client {
         self.disconnect(&message);
         self.state = ProcessState::Failed(message.clone());
         self.report.send(Report::Status(Status::Failed { message }));
-        self.slots().into_iter().for_each(|slot| self.serve_waiting(slot));
+        self.session_ids().into_iter().for_each(|session_id| self.serve_waiting(session_id));
     }
 
-    fn slots(&self) -> Vec<Slot> {
+    fn session_ids(&self) -> Vec<SessionId> {
         self.sessions.keys().copied().collect()
     }
 
     pub fn close_all(&mut self) {
-        self.slots().into_iter().for_each(|slot| self.close(slot));
+        self.session_ids().into_iter().for_each(|session_id| self.close(session_id));
     }
 
-    pub fn session(&mut self, slot: Slot) -> &mut Session {
-        self.sessions.entry(slot).or_insert_with(|| Session::new(slot, self.report.clone(), &self.keys))
+    pub fn session(&mut self, session_id: SessionId) -> &mut Session {
+        self.sessions
+            .entry(session_id)
+            .or_insert_with(|| Session::new(session_id, self.report.clone(), &self.keys))
     }
 
-    pub fn slot_of(&self, id: &Value) -> Option<Slot> {
+    pub fn session_id_of(&self, id: &Value) -> Option<SessionId> {
         let id = id.as_str()?;
-        self.sessions.iter().find(|(_, session)| session.id() == Some(id)).map(|(slot, _)| *slot)
+        self.sessions.iter().find(|(_, session)| session.id() == Some(id)).map(|(session_id, _)| *session_id)
     }
 
-    pub fn reply(&self, slot: Slot, ticket: u64, mut result: Result<Value, String>) {
+    pub fn reply(&self, session_id: SessionId, ticket: u64, mut result: Result<Value, String>) {
         result.iter_mut().for_each(|value| self.keys.scrub_value(value));
-        self.report.send(Report::Session(slot, Update::Reply { ticket, result }));
+        self.report.send(Report::Session(session_id, Update::Reply { ticket, result }));
     }
 
-    pub fn request(&mut self, slot: Slot, request: Request) {
+    pub fn request(&mut self, session_id: SessionId, request: Request) {
         match request {
-            Request::Open(target) => self.request_open(slot, target.after(None)),
-            Request::Cancel => self.cancel(slot),
+            Request::Open(target) => self.request_open(session_id, target.after(None)),
+            Request::Cancel => self.cancel(session_id),
             Request::Answer { ask, answer } => {
                 if let Some(then) = self.asks.answer(&ask, &answer, &self.rpc) {
                     then(self, Some(answer));
                 }
             }
-            Request::Close => return self.close(slot),
+            Request::Close => return self.close(session_id),
             Request::Query { ticket, query: Query::Restart {} } => {
                 self.stop = Some(StopReason::Restart);
-                return self.reply(slot, ticket, Ok(Value::Null));
+                return self.reply(session_id, ticket, Ok(Value::Null));
             }
-            request => self.session(slot).waiting.push_back(request),
+            request => self.session(session_id).waiting.push_back(request),
         }
-        self.serve_waiting(slot);
+        self.serve_waiting(session_id);
     }
 
-    /// Does what `slot` has been waiting for, as far as it now can.
-    pub fn serve_waiting(&mut self, slot: Slot) {
-        while let Some(session) = self.sessions.get_mut(&slot) {
+    /// Does what `session_id` has been waiting for, as far as it now can.
+    pub fn serve_waiting(&mut self, session_id: SessionId) {
+        while let Some(session) = self.sessions.get_mut(&session_id) {
             match (&self.state, session.phase) {
                 (ProcessState::Failed(reason), _) => return session.refuse_all(reason),
                 (ProcessState::Starting, _) | (_, Phase::Attaching) => return,
-                (_, Phase::Detached) => return self.attach(slot),
+                (_, Phase::Detached) => return self.attach(session_id),
                 (_, phase) => match session.waiting.pop_front() {
-                    Some(Request::Query { ticket, query }) => self.query(slot, ticket, query),
-                    Some(Request::Prompt { prompt, .. }) if phase == Phase::Open => self.prompt(slot, prompt),
-                    Some(request) => refuse(&self.report, slot, request, "The session is not open."),
+                    Some(Request::Query { ticket, query }) => self.query(session_id, ticket, query),
+                    Some(Request::Prompt { prompt, .. }) if phase == Phase::Open => {
+                        self.prompt(session_id, prompt)
+                    }
+                    Some(request) => refuse(&self.report, session_id, request, "The session is not open."),
                     None => return,
                 },
             }
@@ -263,8 +267,10 @@ impl Client {
 
     pub fn updated(&mut self, mut params: Value) {
         if !translate::is_readable(&params) {
-            return self
-                .skipped(self.slot_of(&params["sessionId"]), "an update lacks what its kind must have");
+            return self.skipped(
+                self.session_id_of(&params["sessionId"]),
+                "an update lacks what its kind must have",
+            );
         }
         let update = &mut params["update"];
         match update["sessionUpdate"].as_str() {
@@ -276,14 +282,14 @@ impl Client {
                 self.keys.scrub_value(update);
             }
         }
-        if let Some(slot) = self.slot_of(&params["sessionId"]) {
-            let session = self.session(slot);
+        if let Some(session_id) = self.session_id_of(&params["sessionId"]) {
+            let session = self.session(session_id);
             let before = session.settings.access();
             session.update(&params["update"]);
             // The user can also tighten the mode by one of the agent's own commands or approvals.
             if session.phase == Phase::Open && before != Access::Unknown && session.settings.access() < before
             {
-                self.remember_stricter_mode(slot);
+                self.remember_stricter_mode(session_id);
             }
             return;
         }
@@ -295,20 +301,21 @@ impl Client {
 
     /// The result of one of the agent's requests, or `None` if it will be answered later.
     fn serve(&mut self, method: &str, id: &Value, params: &Value) -> Result<Option<Value>, Failure> {
-        let slot =
-            self.slot_of(&params["sessionId"]).ok_or_else(|| Failure::new(INVALID_PARAMS, "no such session"));
+        let session_id = self
+            .session_id_of(&params["sessionId"])
+            .ok_or_else(|| Failure::new(INVALID_PARAMS, "no such session"));
         let (fs, terminal) = (self.launch.spec.acp().fs, self.launch.spec.acp().terminal);
         match method {
-            "session/request_permission" => self.ask_permission(slot.ok(), id, params),
-            "elicitation/create" => self.elicit(slot.ok(), id, params),
-            "fs/read_text_file" if fs => files::read(&self.session(slot?).cwd, params).map(Some),
-            "fs/write_text_file" if fs => files::write(&self.session(slot?).cwd, params).map(Some),
+            "session/request_permission" => self.ask_permission(session_id.ok(), id, params),
+            "elicitation/create" => self.elicit(session_id.ok(), id, params),
+            "fs/read_text_file" if fs => files::read(&self.session(session_id?).cwd, params).map(Some),
+            "fs/write_text_file" if fs => files::write(&self.session(session_id?).cwd, params).map(Some),
             "terminal/create" if terminal => {
-                let slot = slot?;
-                self.terminals.create(slot, &self.sessions[&slot].cwd, params).map(Some)
+                let session_id = session_id?;
+                self.terminals.create(session_id, &self.sessions[&session_id].cwd, params).map(Some)
             }
             _ if terminal && method.starts_with("terminal/") => {
-                slot.and_then(|_| self.terminals.serve(method, id, params, &self.rpc))
+                session_id.and_then(|_| self.terminals.serve(method, id, params, &self.rpc))
             }
             _ => Err(Failure::new(UNKNOWN_METHOD, format!("dtui does not offer {method}"))),
         }
@@ -316,37 +323,42 @@ impl Client {
 
     fn ask_permission(
         &mut self,
-        slot: Option<Slot>,
+        session_id: Option<SessionId>,
         id: &Value,
         params: &Value,
     ) -> Result<Option<Value>, Failure> {
-        let Some(slot) = slot.filter(|slot| !self.sessions[slot].is_muted()) else {
+        let Some(session_id) = session_id.filter(|session_id| !self.sessions[session_id].is_muted()) else {
             return Ok(Some(asks::decision(None)));
         };
-        let wanted = Wanted::permission(self.session(slot), params)?;
-        self.asks.relay(slot, id.clone(), wanted);
+        let wanted = Wanted::permission(self.session(session_id), params)?;
+        self.asks.relay(session_id, id.clone(), wanted);
         Ok(None)
     }
 
-    fn elicit(&mut self, slot: Option<Slot>, id: &Value, params: &Value) -> Result<Option<Value>, Failure> {
-        let slot = if params["sessionId"].is_null() {
+    fn elicit(
+        &mut self,
+        session_id: Option<SessionId>,
+        id: &Value,
+        params: &Value,
+    ) -> Result<Option<Value>, Failure> {
+        let session_id = if params["sessionId"].is_null() {
             // One that is outside any session comes while the newest is opening or signing in.
             self.sessions.keys().next_back().copied()
         } else {
-            slot.filter(|slot| !self.sessions[slot].is_muted())
+            session_id.filter(|session_id| !self.sessions[session_id].is_muted())
         };
-        let Some(slot) = slot else { return Ok(Some(asks::action("cancel"))) };
-        let session = self.session(slot);
+        let Some(session_id) = session_id else { return Ok(Some(asks::action("cancel"))) };
+        let session = self.session(session_id);
         session.deliver();
         session.translator.end_message();
         session.forward();
-        self.asks.relay(slot, id.clone(), Wanted::elicitation(&self.title(), params)?);
+        self.asks.relay(session_id, id.clone(), Wanted::elicitation(&self.title(), params)?);
         Ok(None)
     }
 
-    /// Withdraws the asks of `slot`, or all.
-    pub fn withdraw(&mut self, slot: Option<Slot>) {
-        for then in self.asks.withdraw(slot, &self.rpc) {
+    /// Withdraws the asks of `session_id`, or all.
+    pub fn withdraw(&mut self, session_id: Option<SessionId>) {
+        for then in self.asks.withdraw(session_id, &self.rpc) {
             then(self, None);
         }
     }
@@ -358,8 +370,8 @@ impl Client {
     }
 
     fn show_output(&mut self, output: &Output) {
-        let Some(slot) = self.terminals.record(output, &self.rpc) else { return };
-        let Some(session) = self.sessions.get_mut(&slot) else { return };
+        let Some(session_id) = self.terminals.record(output, &self.rpc) else { return };
+        let Some(session) = self.sessions.get_mut(&session_id) else { return };
         let code = output.status.and_then(|status| status.code());
         if let Some(update) =
             session.translator.calls.terminal_changed(&output.terminal, &output.text, code, MOST_OUTPUT)
@@ -380,11 +392,11 @@ impl Client {
         }
     }
 
-    /// Tells of a message that could not be read. Unless its `slot` is known, it may be part of any running turn.
-    pub fn skipped(&mut self, slot: Option<Slot>, reason: &str) {
+    /// Tells of a message that could not be read. Unless its `session_id` is known, it may be part of any running turn.
+    pub fn skipped(&mut self, session_id: Option<SessionId>, reason: &str) {
         let mut shown = false;
         for (own, session) in &mut self.sessions {
-            if slot.map_or(session.turn.is_some(), |slot| slot == *own) {
+            if session_id.map_or(session.turn.is_some(), |session_id| session_id == *own) {
                 session.skipped(reason);
                 shown = true;
             }
@@ -417,10 +429,10 @@ impl Client {
         }
     }
 
-    fn close(&mut self, slot: Slot) {
-        self.cancel(slot);
-        self.terminals.release_all(slot, &self.rpc);
-        let Some(mut session) = self.sessions.remove(&slot) else { return };
+    fn close(&mut self, session_id: SessionId) {
+        self.cancel(session_id);
+        self.terminals.release_all(session_id, &self.rpc);
+        let Some(mut session) = self.sessions.remove(&session_id) else { return };
         session.close();
         self.release(&session);
     }

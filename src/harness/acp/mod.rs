@@ -112,7 +112,7 @@ async fn serve(
         let deadline = client.rpc.deadline();
         tokio::select! {
             request = requests.recv() => match request {
-                Some((slot, request)) => client.request(slot, request),
+                Some((session_id, request)) => client.request(session_id, request),
                 None => return StopReason::Stopped,
             },
             Some(alive) = async { Some(receive_line(client, peer.as_mut()?).await) } => if !alive {

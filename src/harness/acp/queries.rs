@@ -9,7 +9,7 @@ use super::listing::{self, Listed};
 use super::rpc::{Failure, INTERNAL, INVALID_PARAMS, RpcResult, UNKNOWN_METHOD};
 use super::settings::{Change, EFFORT, MODE, MODEL};
 use crate::harness::permission::Chosen;
-use crate::harness::{Query, Report, Slot, Target, path_text};
+use crate::harness::{Query, Report, SessionId, Target, path_text};
 use crate::log::{Fact, Level};
 
 const ALWAYS: [&str; 5] =
@@ -24,7 +24,7 @@ impl Client {
         items(&self.agent["agentCapabilities"]["_meta"]["dtui"]["methods"]).iter().filter_map(Value::as_str)
     }
 
-    pub fn capabilities(&mut self, slot: Slot) -> Vec<String> {
+    pub fn capabilities(&mut self, session_id: SessionId) -> Vec<String> {
         let optional = [
             ("session.fork", self.can("/sessionCapabilities/fork")),
             (
@@ -35,16 +35,19 @@ impl Client {
             ("auth.logout", self.can("/auth/logout")),
         ];
         let optional = optional.into_iter().filter_map(|(method, offered)| offered.then_some(method));
-        let own: Vec<_> =
-            ALWAYS.into_iter().chain(optional).chain(self.session(slot).settings.capabilities()).collect();
+        let own: Vec<_> = ALWAYS
+            .into_iter()
+            .chain(optional)
+            .chain(self.session(session_id).settings.capabilities())
+            .collect();
         own.into_iter().chain(self.extensions()).map(str::to_owned).collect()
     }
 
-    pub fn query(&mut self, slot: Slot, ticket: u64, query: Query) {
+    pub fn query(&mut self, session_id: SessionId, ticket: u64, query: Query) {
         let reply = move |client: &mut Self, outcome: RpcResult| {
-            client.reply(slot, ticket, outcome.map_err(|failure| failure.message))
+            client.reply(session_id, ticket, outcome.map_err(|failure| failure.message))
         };
-        let own = json!(self.session(slot).id());
+        let own = json!(self.session(session_id).id());
         if let Some((name, mut params)) =
             extension(&query).filter(|(name, _)| self.extensions().any(|offered| offered == *name))
         {
@@ -53,7 +56,7 @@ impl Client {
             return;
         }
         let (settings, unable) = (
-            &self.sessions[&slot].settings,
+            &self.sessions[&session_id].settings,
             Failure::new(UNKNOWN_METHOD, format!("{} cannot do that.", self.title())),
         );
         let outcome = match query {
@@ -61,14 +64,16 @@ impl Client {
             Query::ListModels {} => Ok(settings.list_models()),
             Query::ListPermissions {} => Ok(settings.list_modes()),
             Query::ListOptions {} => Ok(settings.list_others()),
-            Query::SelectPermission { name } => return self.choose(slot, MODE, name.into(), reply),
-            Query::SetOption { id, value } => return self.choose(slot, &id, value, reply),
+            Query::SelectPermission { name } => return self.choose(session_id, MODE, name.into(), reply),
+            Query::SetOption { id, value } => return self.choose(session_id, &id, value, reply),
             Query::SelectModel { provider, id, effort } => {
                 let qualified = provider.map(|provider| format!("{provider}/{id}").into());
                 let known = |name: &Value| settings.of(MODEL).is_some_and(|model| model.change(name).is_ok());
                 let name = qualified.filter(known).unwrap_or(id.into());
-                return self.change(slot, MODEL, name, move |client, outcome| match effort {
-                    Some(effort) if outcome.is_ok() => client.change(slot, EFFORT, effort.into(), reply),
+                return self.change(session_id, MODEL, name, move |client, outcome| match effort {
+                    Some(effort) if outcome.is_ok() => {
+                        client.change(session_id, EFFORT, effort.into(), reply)
+                    }
                     _ => reply(client, outcome),
                 });
             }
@@ -82,7 +87,7 @@ impl Client {
                 json!({ "records": self.store.pages(&id).and_then(|mut pages| pages.next()).unwrap_or_default() }),
             ),
             Query::RenameSession { id, title } => self.rename(&id.map_or(own, Value::from), title),
-            Query::DeleteSession { id } if self.slot_of(&id.as_str().into()).is_some() => {
+            Query::DeleteSession { id } if self.session_id_of(&id.as_str().into()).is_some() => {
                 Err(Failure::new(INVALID_PARAMS, "Close that session before you delete it."))
             }
             Query::DeleteSession { id } if self.can("/sessionCapabilities/delete") => {
@@ -96,16 +101,16 @@ impl Client {
                 self.store.forget(&id);
                 Ok(Value::Null)
             }
-            Query::Fork { before } => return self.fork(slot, before, reply),
+            Query::Fork { before } => return self.fork(session_id, before, reply),
             Query::LogIn {} => {
                 return self.sign_in(
-                    slot,
+                    session_id,
                     format!("{} has no way to sign in.", self.title()),
                     move |client, signed_in| {
-                        if let (Ok(()), Some(session)) = (&signed_in, client.sessions.get(&slot)) {
+                        if let (Ok(()), Some(session)) = (&signed_in, client.sessions.get(&session_id)) {
                             session.note(Level::Success, "Signed in.");
                         }
-                        client.reply(slot, ticket, signed_in.map(|()| Value::Null));
+                        client.reply(session_id, ticket, signed_in.map(|()| Value::Null));
                     },
                 );
             }
@@ -121,28 +126,28 @@ impl Client {
     /// Changes a setting for the user, and keeps it for the session's next process if it governs permissions.
     fn choose(
         &mut self,
-        slot: Slot,
+        session_id: SessionId,
         name: &str,
         value: Value,
         then: impl FnOnce(&mut Self, RpcResult) + 'static,
     ) {
-        let settings = &self.session(slot).settings;
+        let settings = &self.session(session_id).settings;
         let change = settings.find(name).and_then(|setting| setting.change(&value).ok());
         let chosen = change.filter(|change| change.governs_permissions).map(|change| {
             // The mode goes by its category, since an agent can move it between `modes` and its options.
             let is_mode = settings.of(MODE).is_some_and(|mode| mode.id == change.id);
             (if is_mode { MODE.to_owned() } else { change.id }, change.value)
         });
-        self.change(slot, name, value, move |client, outcome| {
+        self.change(session_id, name, value, move |client, outcome| {
             if let (Ok(_), Some(chosen)) = (&outcome, chosen) {
-                client.remember(slot, chosen);
+                client.remember(session_id, chosen);
             }
             then(client, outcome);
         });
     }
 
-    fn remember(&mut self, slot: Slot, choice: (String, Value)) {
-        let Some(session) = self.sessions.get_mut(&slot) else { return };
+    fn remember(&mut self, session_id: SessionId, choice: (String, Value)) {
+        let Some(session) = self.sessions.get_mut(&session_id) else { return };
         let id = session.id().unwrap_or_default().to_owned();
         let mut chosen = self.permissions.get(&id).unwrap_or_default();
         // Choosing again is how the user gives up on what could not be put back.
@@ -158,21 +163,26 @@ impl Client {
     }
 
     /// Keeps a mode that the agent has tightened, unless the user's own choice may be stricter still.
-    pub fn remember_stricter_mode(&mut self, slot: Slot) {
-        let Some(session) = self.sessions.get(&slot).filter(|session| session.blocked.is_none()) else {
+    pub fn remember_stricter_mode(&mut self, session_id: SessionId) {
+        let Some(session) = self.sessions.get(&session_id).filter(|session| session.blocked.is_none()) else {
             return;
         };
         let Ok(chosen) = self.permissions.get(session.id().unwrap_or_default()) else { return };
         if let Some(mode) = session.settings.of(MODE)
             && chosen.get(MODE).is_none_or(|chosen| session.settings.is_stricter_than(chosen))
         {
-            self.remember(slot, (MODE.into(), mode.value.clone()));
+            self.remember(session_id, (MODE.into(), mode.value.clone()));
         }
     }
 
-    fn fork(&mut self, slot: Slot, before: Option<u64>, then: impl FnOnce(&mut Self, RpcResult) + 'static) {
+    fn fork(
+        &mut self,
+        session_id: SessionId,
+        before: Option<u64>,
+        then: impl FnOnce(&mut Self, RpcResult) + 'static,
+    ) {
         let (title, can_fork) = (self.title(), self.can("/sessionCapabilities/fork"));
-        let session = self.session(slot);
+        let session = self.session(session_id);
         let refusal = |reason: String| Err(Failure::new(INVALID_PARAMS, reason));
         let Some(source) = session.log.as_ref().map(|log| log.summary.clone()) else {
             return then(self, refusal("The session is not open.".into()));
@@ -224,13 +234,13 @@ impl Client {
     /// Sets the option with this id, or else the first of this category.
     pub fn change(
         &mut self,
-        slot: Slot,
+        session_id: SessionId,
         name: &str,
         value: Value,
         then: impl FnOnce(&mut Self, RpcResult) + 'static,
     ) {
         let missing = format!("{} has no setting \"{name}\".", self.title());
-        let session = self.session(slot);
+        let session = self.session(session_id);
         let setting = session.settings.find(name);
         let Change { method, mut params, id, value, .. } =
             match setting.ok_or(missing).and_then(|setting| setting.change(&value)) {
@@ -239,7 +249,7 @@ impl Client {
             };
         params["sessionId"] = json!(session.id());
         self.rpc.call(method, params, move |client, outcome| {
-            if let (Ok(reply), Some(session)) = (&outcome, client.sessions.get_mut(&slot)) {
+            if let (Ok(reply), Some(session)) = (&outcome, client.sessions.get_mut(&session_id)) {
                 session.settings.set(&id, &value);
                 session.configure(reply);
             }
@@ -250,7 +260,7 @@ impl Client {
     /// ACP cannot rename a session, so the title is dtui's own.
     fn rename(&mut self, id: &Value, title: String) -> RpcResult {
         let mut closed;
-        let log = match self.slot_of(id).and_then(|slot| self.sessions.get_mut(&slot)) {
+        let log = match self.session_id_of(id).and_then(|session_id| self.sessions.get_mut(&session_id)) {
             Some(session) => {
                 session.fact(Fact::Title(Some(title.clone())));
                 session.log.as_mut()

@@ -11,7 +11,7 @@ use super::store::{Log, Pages};
 use super::translate::Translator;
 use crate::base::Sink;
 use crate::harness::child::{Secrets, env_files, json};
-use crate::harness::{Prompt, Report, Request, Slot, Target, Update, mask, refuse};
+use crate::harness::{Prompt, Report, Request, SessionId, Target, Update, mask, refuse};
 use crate::log::{Cost, Event, Fact, Level, Record, Tokens, TurnEnd, Usage};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,7 +40,7 @@ pub struct Turn {
 }
 
 pub struct Session {
-    slot: Slot,
+    session_id: SessionId,
     report: Sink<Report>,
     updates: Sink<Update>,
     pub phase: Phase,
@@ -67,10 +67,13 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(slot: Slot, report: Sink<Report>, keys: &Secrets) -> Self {
+    pub fn new(session_id: SessionId, report: Sink<Report>, keys: &Secrets) -> Self {
         Self {
-            updates: mask::streams(keys.clone(), report.adapt(move |update| Report::Session(slot, update))),
-            slot,
+            updates: mask::streams(
+                keys.clone(),
+                report.adapt(move |update| Report::Session(session_id, update)),
+            ),
+            session_id,
             report,
             phase: Phase::Unopened,
             target: None,
@@ -243,7 +246,7 @@ impl Session {
             self.send(Update::OpenFailed(reason.into()));
         }
         for request in std::mem::take(&mut self.waiting) {
-            refuse(&self.report, self.slot, request, reason);
+            refuse(&self.report, self.session_id, request, reason);
         }
     }
 
@@ -251,7 +254,7 @@ impl Session {
         self.end_turn(TurnEnd::Cancelled, None);
         self.finish_output();
         for request in std::mem::take(&mut self.waiting) {
-            refuse(&self.report, self.slot, request, "The session was closed.");
+            refuse(&self.report, self.session_id, request, "The session was closed.");
         }
     }
 

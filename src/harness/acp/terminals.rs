@@ -14,7 +14,7 @@ use super::calls::keep_end;
 use super::fields::{items, text};
 use super::rpc::{CANCELLED, Failure, INTERNAL, INVALID_PARAMS, NOT_FOUND, Rpc, UNKNOWN_METHOD};
 use crate::base::{Sink, system};
-use crate::harness::Slot;
+use crate::harness::SessionId;
 use crate::harness::child::Child;
 
 const MOST_TERMINALS: usize = 64;
@@ -37,7 +37,7 @@ pub struct Output {
 }
 
 struct Terminal {
-    slot: Slot,
+    session_id: SessionId,
     output: String,
     limit: usize,
     truncated: bool,
@@ -65,9 +65,9 @@ impl Terminals {
         self.open.clear();
     }
 
-    pub fn release_all<C>(&mut self, slot: Slot, rpc: &Rpc<C>) {
+    pub fn release_all<C>(&mut self, session_id: SessionId, rpc: &Rpc<C>) {
         self.open
-            .extract_if(|_, terminal| terminal.slot == slot)
+            .extract_if(|_, terminal| terminal.session_id == session_id)
             .for_each(|(_, terminal)| terminal.release(rpc));
     }
 
@@ -103,7 +103,7 @@ impl Terminals {
         Ok(Some(json!({})))
     }
 
-    pub fn create(&mut self, slot: Slot, cwd: &Path, params: &Value) -> Result<Value, Failure> {
+    pub fn create(&mut self, session_id: SessionId, cwd: &Path, params: &Value) -> Result<Value, Failure> {
         if self.open.len() >= MOST_TERMINALS {
             return Err(Failure::new(INTERNAL, format!("{MOST_TERMINALS} terminals are open; release one")));
         }
@@ -116,7 +116,7 @@ impl Terminals {
             .as_u64()
             .map_or(MOST_OUTPUT, |limit| limit.min(MOST_OUTPUT as u64) as usize);
         let terminal = Terminal {
-            slot,
+            session_id,
             output: String::new(),
             limit,
             truncated: false,
@@ -130,7 +130,7 @@ impl Terminals {
     }
 
     /// Keeps `output`, and returns the session whose terminal it is from.
-    pub fn record<C>(&mut self, output: &Output, rpc: &Rpc<C>) -> Option<Slot> {
+    pub fn record<C>(&mut self, output: &Output, rpc: &Rpc<C>) -> Option<SessionId> {
         let terminal = self.open.get_mut(&output.terminal)?;
         terminal.output.push_str(&output.text);
         terminal.truncated |= keep_end(&mut terminal.output, terminal.limit);
@@ -139,7 +139,7 @@ impl Terminals {
             let exit = terminal.exit.insert(json!({ "exitCode": status.code(), "signal": signal }));
             terminal.waiters.drain(..).for_each(|id| rpc.respond(&id, Ok(exit.clone())));
         }
-        Some(terminal.slot)
+        Some(terminal.session_id)
     }
 }
 

@@ -9,7 +9,7 @@ use super::client::{Client, ProcessState, StopReason};
 use super::fields::{items, text};
 use super::rpc::{AUTH_REQUIRED, CANCELLED, Cause, Failure, RpcResult};
 use super::session::Turn;
-use crate::harness::{Login, Prompt, Request, Slot, Update};
+use crate::harness::{Login, Prompt, Request, SessionId, Update};
 use crate::log::{Answer, Ask, Event, Level, Record, TurnEnd};
 
 /// How long a cancelled turn may take to end before the user gets the session back anyway.
@@ -17,9 +17,9 @@ const CANCEL_GRACE: Duration = Duration::from_secs(3);
 const NOT_SIGNED_IN: &str = "You are not signed in.";
 
 impl Client {
-    pub fn prompt(&mut self, slot: Slot, prompt: Prompt) {
+    pub fn prompt(&mut self, session_id: SessionId, prompt: Prompt) {
         let (title, takes_images) = (self.title(), self.can("/promptCapabilities/image"));
-        let session = self.session(slot);
+        let session = self.session(session_id);
         if !prompt.images.is_empty() && !takes_images {
             return session.return_prompt(prompt, Some(format!("{title} does not take images.")));
         }
@@ -36,37 +36,38 @@ impl Client {
             None => {
                 let started = Some(Record::now(Event::TurnStarted));
                 session.turn = Some(Turn { started, ..Turn::default() });
-                self.send_prompt(slot, prompt);
+                self.send_prompt(session_id, prompt);
             }
         }
     }
 
-    fn send_prompt(&mut self, slot: Slot, prompt: Prompt) {
+    fn send_prompt(&mut self, session_id: SessionId, prompt: Prompt) {
         let text = (!prompt.text.is_empty()).then(|| json!({ "type": "text", "text": prompt.text }));
         let images = prompt
             .images
             .iter()
             .map(|image| json!({ "type": "image", "mimeType": image.media_type, "data": image.data }));
         let blocks: Vec<_> = text.into_iter().chain(images).collect();
-        let params = json!({ "sessionId": self.session(slot).id(), "prompt": blocks });
-        let call =
-            self.rpc.call("session/prompt", params, move |client, outcome| client.prompted(slot, outcome));
-        if let Some(turn) = &mut self.session(slot).turn {
+        let params = json!({ "sessionId": self.session(session_id).id(), "prompt": blocks });
+        let call = self
+            .rpc
+            .call("session/prompt", params, move |client, outcome| client.prompted(session_id, outcome));
+        if let Some(turn) = &mut self.session(session_id).turn {
             (turn.call, turn.undelivered) = (call, Some(prompt));
         }
     }
 
-    fn prompted(&mut self, slot: Slot, outcome: RpcResult) {
-        self.withdraw(Some(slot));
-        let Some(session) = self.sessions.get_mut(&slot) else { return };
+    fn prompted(&mut self, session_id: SessionId, outcome: RpcResult) {
+        self.withdraw(Some(session_id));
+        let Some(session) = self.sessions.get_mut(&session_id) else { return };
         let Some(&Turn { call, cancelled, .. }) = session.turn.as_ref() else { return };
         match outcome {
-            Ok(reply) => self.stopped(slot, &reply, cancelled),
+            Ok(reply) => self.stopped(session_id, &reply, cancelled),
             Err(Failure { cause: Cause::Timeout, .. }) => {
                 session.end_turn(TurnEnd::Cancelled, None);
                 session.stopping = true;
                 self.rpc.expect(call, move |client, _| {
-                    client.sessions.entry(slot).and_modify(|session| session.stopping = false);
+                    client.sessions.entry(session_id).and_modify(|session| session.stopping = false);
                 });
             }
             Err(Failure { cause, .. }) if cancelled || cause == Cause::Code(CANCELLED) => {
@@ -78,7 +79,7 @@ impl Client {
                 {
                     return match cause {
                         Cause::Unsent => session.return_prompt(prompt, Some(message)),
-                        _ => self.sign_in_and_send(slot, prompt, message),
+                        _ => self.sign_in_and_send(session_id, prompt, message),
                     };
                 }
                 let reason =
@@ -88,8 +89,8 @@ impl Client {
         }
     }
 
-    fn stopped(&mut self, slot: Slot, reply: &Value, cancelled: bool) {
-        let session = self.session(slot);
+    fn stopped(&mut self, session_id: SessionId, reply: &Value, cancelled: bool) {
+        let session = self.session(session_id);
         session.deliver();
         session.add_usage(&reply["usage"]);
         let failure = match reply["stopReason"].as_str().unwrap_or_default() {
@@ -99,7 +100,7 @@ impl Client {
             "refusal" => "The model refused to go on.",
             _ => {
                 return match session.turn.as_mut().and_then(|turn| turn.steering.pop_front()) {
-                    Some(next) => self.send_prompt(slot, next),
+                    Some(next) => self.send_prompt(session_id, next),
                     None => session.end_turn(TurnEnd::Completed, None),
                 };
             }
@@ -108,22 +109,22 @@ impl Client {
         session.end_turn(TurnEnd::Failed, Some(detail.unwrap_or_else(|| failure.into())));
     }
 
-    fn sign_in_and_send(&mut self, slot: Slot, prompt: Prompt, reason: String) {
-        self.sign_in(slot, reason, move |client, signed_in| {
-            let Some(session) = client.sessions.get_mut(&slot) else { return };
+    fn sign_in_and_send(&mut self, session_id: SessionId, prompt: Prompt, reason: String) {
+        self.sign_in(session_id, reason, move |client, signed_in| {
+            let Some(session) = client.sessions.get_mut(&session_id) else { return };
             match signed_in {
                 Ok(()) => {
                     session.note(Level::Success, "Signed in.");
                     session.waiting.push_front(Request::Prompt { prompt, steer: false });
-                    client.serve_waiting(slot);
+                    client.serve_waiting(session_id);
                 }
                 Err(reason) => session.return_prompt(prompt, Some(reason)),
             }
         });
     }
 
-    pub fn cancel(&mut self, slot: Slot) {
-        let Some(session) = self.sessions.get_mut(&slot) else { return };
+    pub fn cancel(&mut self, session_id: SessionId) {
+        let Some(session) = self.sessions.get_mut(&session_id) else { return };
         for request in std::mem::take(&mut session.waiting) {
             match request {
                 Request::Prompt { prompt, .. } => session.return_prompt(prompt, None),
@@ -138,13 +139,13 @@ impl Client {
         if let Some(call) = session.signing_in {
             self.rpc.limit(call, Duration::ZERO);
         }
-        self.withdraw(Some(slot));
+        self.withdraw(Some(session_id));
     }
 
     /// `then` gets `reason` back if there is no way to sign in.
     pub fn sign_in(
         &mut self,
-        slot: Slot,
+        session_id: SessionId,
         reason: String,
         then: impl FnOnce(&mut Self, Result<(), String>) + 'static,
     ) {
@@ -154,24 +155,24 @@ impl Client {
         }
         let kind = auth::question(&self.title(), &methods);
         let update = |id| Update::Asked(Ask { id, kind });
-        self.asks.ask(slot, update, move |client, answer| match auth::chosen(&methods, answer) {
+        self.asks.ask(session_id, update, move |client, answer| match auth::chosen(&methods, answer) {
             None => then(client, Err(NOT_SIGNED_IN.into())),
-            Some(method) if method["type"] == "terminal" => client.run_login(slot, method, then),
+            Some(method) if method["type"] == "terminal" => client.run_login(session_id, method, then),
             Some(method) => {
-                client.session(slot).note(Level::Info, &format!("Signing in: {}", auth::label(method)));
+                client.session(session_id).note(Level::Info, &format!("Signing in: {}", auth::label(method)));
                 let params = json!({ "methodId": method["id"] });
                 let call = client.rpc.call("authenticate", params, |client, outcome| {
                     let result = outcome.map_err(|failure| format!("Signing in failed: {}", failure.message));
                     then(client, result.map(drop));
                 });
-                client.session(slot).signing_in = Some(call);
+                client.session(session_id).signing_in = Some(call);
             }
         });
     }
 
     fn run_login(
         &mut self,
-        slot: Slot,
+        session_id: SessionId,
         method: &Value,
         then: impl FnOnce(&mut Self, Result<(), String>) + 'static,
     ) {
@@ -182,7 +183,7 @@ impl Client {
                 Err(reason) => return then(self, Err(reason)),
             };
         let update = |ask| Update::Login(Login { ask, ..login });
-        self.asks.ask(slot, update, move |client, answer| match answer {
+        self.asks.ask(session_id, update, move |client, answer| match answer {
             Some(Answer::Choice(_)) => {
                 // What `then` asks for waits for the new process.
                 client.state = ProcessState::Starting;

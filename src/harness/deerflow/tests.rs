@@ -166,7 +166,7 @@ fn an_interrupt_frees_the_thread_only_when_its_tool_has_ended() {
 fn a_resumed_thread_shows_its_history_without_what_was_injected() {
     let (mut agent, home) = opened();
     assert_eq!(agent.query(json!({ "method": "sessions.list" })).unwrap()[0]["title"], "Hello");
-    agent.slot.0 += 1;
+    agent.session_id.0 += 1;
     assert_eq!(
         agent.resume("nope", home.path()).unwrap_err(),
         "Cannot resume \"nope\": no thread has that id or title"

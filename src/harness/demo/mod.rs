@@ -20,16 +20,16 @@ pub async fn run(mut requests: Requests, reports: Sink<Report>) {
     reports.send(Report::Status(Status::Ready));
     let store = Store::default();
     let (mut sessions, mut tasks) = (HashMap::new(), JoinSet::new());
-    while let Some((slot, request)) = requests.recv().await {
-        let session = sessions.entry(slot).or_insert_with(|| {
+    while let Some((session_id, request)) = requests.recv().await {
+        let session = sessions.entry(session_id).or_insert_with(|| {
             let (sender, receiver) = unbounded_channel();
-            let updates = reports.adapt(move |update| Report::Session(slot, update));
+            let updates = reports.adapt(move |update| Report::Session(session_id, update));
             tasks.spawn(Session::new(receiver, updates, store.clone()).run());
             sender
         });
         // Hanging up is what closes a session.
         if request == Request::Close || session.send(request).is_err() {
-            sessions.remove(&slot);
+            sessions.remove(&session_id);
         }
     }
     drop(sessions);

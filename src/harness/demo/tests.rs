@@ -3,7 +3,7 @@ use std::path::Path;
 use serde_json::json;
 
 use crate::harness::driver::Driver;
-use crate::harness::{AgentKind, AgentSpec, Prompt, Request, Slot, Target, Update};
+use crate::harness::{AgentKind, AgentSpec, Prompt, Request, SessionId, Target, Update};
 use crate::log::{Answer, Reply, TurnEnd};
 
 fn demo() -> Driver {
@@ -63,7 +63,7 @@ fn a_session_can_be_resumed_until_the_agent_stops() {
     demo.turn("diff");
     let before = demo.lines();
     demo.send(Request::Close);
-    demo.slot = Slot(2);
+    demo.session_id = SessionId(2);
     demo.records.clear();
     demo.resume("diff", "/nowhere").unwrap();
     assert_eq!(demo.lines(), before);

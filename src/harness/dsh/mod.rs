@@ -33,7 +33,7 @@ use self::endpoint::ProjectEnv;
 pub use self::launch::is_same_process;
 use self::pool::Pool;
 use self::shared::Shared;
-use super::{Launch, Query, Report, Request, Requests, Slot, refuse};
+use super::{Launch, Query, Report, Request, Requests, SessionId, refuse};
 use crate::base::Sink;
 
 /// How long sessions get to cancel and save before the process is stopped under them.
@@ -50,19 +50,19 @@ pub async fn run(launch: Launch, mut requests: Requests, report: Sink<Report>) {
     // The first session is most likely of this folder. Starting a process sends nothing.
     let expected = ProjectEnv::read(&shared.launch.paths, &shared.launch.cwd).resolve(&shared.launch);
     pool.server(expected.unwrap_or_default().endpoint);
-    let mut sessions: HashMap<Slot, Open> = HashMap::new();
-    while let Some((slot, request)) = requests.recv().await {
-        let session = sessions.get(&slot).filter(|session| !session.requests.is_closed());
+    let mut sessions: HashMap<SessionId, Open> = HashMap::new();
+    while let Some((session_id, request)) = requests.recv().await {
+        let session = sessions.get(&session_id).filter(|session| !session.requests.is_closed());
         match (request, session) {
             (Request::Open(target), _) => {
-                close(&shared, &pool, slot, &mut sessions);
+                close(&shared, &pool, session_id, &mut sessions);
                 let (requests, inbox) = mpsc::unbounded_channel();
-                let task = tokio::spawn(session::run(pool.clone(), slot, target, inbox));
-                sessions.insert(slot, Open { requests, task });
+                let task = tokio::spawn(session::run(pool.clone(), session_id, target, inbox));
+                sessions.insert(session_id, Open { requests, task });
             }
-            (Request::Close, _) => close(&shared, &pool, slot, &mut sessions),
+            (Request::Close, _) => close(&shared, &pool, session_id, &mut sessions),
             (Request::Query { ticket, query: query @ (Query::Install {} | Query::Restart {}) }, _) => {
-                pool.restart(query == Query::Install {}, shared.reply_to(slot, ticket));
+                pool.restart(query == Query::Install {}, shared.reply_to(session_id, ticket));
             }
             (Request::Query { ticket, query }, session)
                 if session.is_none() || queries::is_general(&query) =>
@@ -72,23 +72,28 @@ pub async fn run(launch: Launch, mut requests: Requests, report: Sink<Report>) {
                     _ => None,
                 };
                 let server = holder.unwrap_or_else(|| pool.any());
-                queries::spawn(server.shared.clone(), None, query, shared.reply_to(slot, ticket));
+                queries::spawn(server.shared.clone(), None, query, shared.reply_to(session_id, ticket));
             }
             (request, Some(session)) => drop(session.requests.send(request)),
-            (request, None) => refuse(&shared.report, slot, request, queries::NO_SESSION),
+            (request, None) => refuse(&shared.report, session_id, request, queries::NO_SESSION),
         }
     }
-    for slot in sessions.keys().copied().collect::<Vec<_>>() {
-        close(&shared, &pool, slot, &mut sessions);
+    for session_id in sessions.keys().copied().collect::<Vec<_>>() {
+        close(&shared, &pool, session_id, &mut sessions);
     }
     drop(tokio::time::timeout(CLOSE_GRACE, shared.closing.subscribe().wait_for(|count| *count == 0)).await);
     pool.stop().await;
 }
 
 /// A session closes when its requests end.
-fn close(shared: &Arc<Shared>, pool: &Arc<Pool>, slot: Slot, sessions: &mut HashMap<Slot, Open>) {
-    let Some(Open { task, .. }) = sessions.remove(&slot) else { return };
-    pool.drop_claim(slot);
+fn close(
+    shared: &Arc<Shared>,
+    pool: &Arc<Pool>,
+    session_id: SessionId,
+    sessions: &mut HashMap<SessionId, Open>,
+) {
+    let Some(Open { task, .. }) = sessions.remove(&session_id) else { return };
+    pool.drop_claim(session_id);
     shared.closing.send_modify(|count| *count += 1);
     let (shared, pool) = (shared.clone(), pool.clone());
     tokio::spawn(async move {

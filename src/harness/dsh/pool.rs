@@ -12,7 +12,7 @@ use super::endpoint::Endpoint;
 use super::shared::Shared;
 use super::supervisor::{self, Order};
 use crate::base::Sink;
-use crate::harness::{Report, Slot};
+use crate::harness::{Report, SessionId};
 
 /// A supervised process. Each session holds the one that it uses, which keeps the pool from stopping it.
 pub struct Server {
@@ -60,9 +60,9 @@ impl Pool {
         self.servers.lock().iter().find(|server| server.shared.is_claimed(session)).cloned()
     }
 
-    pub fn drop_claim(&self, slot: Slot) {
+    pub fn drop_claim(&self, session_id: SessionId) {
         for server in self.servers.lock().iter() {
-            server.shared.claims.lock().remove(&slot);
+            server.shared.claims.lock().remove(&session_id);
         }
     }
 

@@ -14,7 +14,7 @@ use super::store::Store;
 use crate::base::Sink;
 use crate::harness::child::Secrets;
 use crate::harness::permission::PermissionStore;
-use crate::harness::{Launch, Report, Slot, Status, Update};
+use crate::harness::{Launch, Report, SessionId, Status, Update};
 
 pub type QueryResult = Result<Value, String>;
 
@@ -40,8 +40,8 @@ pub struct Shared {
     pub secrets: Secrets,
     /// Masked in the conversation too.
     pub keys: Secrets,
-    /// The session that each slot has taken for writing.
-    pub claims: Mutex<HashMap<Slot, String>>,
+    /// The stored session that each open one has taken for writing.
+    pub claims: Mutex<HashMap<SessionId, String>>,
     /// How many sessions are being let go of. One of them may be the next to be opened.
     pub closing: watch::Sender<usize>,
     pub sandbox_checked: Arc<Once>,
@@ -112,11 +112,11 @@ impl Shared {
     }
 
     /// Where the reply to a query goes.
-    pub fn reply_to(&self, slot: Slot, ticket: u64) -> Sink<Result<Value, String>> {
+    pub fn reply_to(&self, session_id: SessionId, ticket: u64) -> Sink<Result<Value, String>> {
         let secrets = self.secrets.clone();
         self.report.adapt(move |result: Result<Value, String>| {
             Report::Session(
-                slot,
+                session_id,
                 Update::Reply { ticket, result: result.map_err(|reason| secrets.scrub(reason)) },
             )
         })

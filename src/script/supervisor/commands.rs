@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Supervisor;
-use crate::harness::{Slot, exposure};
+use crate::harness::{SessionId, exposure};
 use crate::log::Level;
 use crate::script::data::Function;
 use crate::script::load::DEEPEST_CALL;
@@ -13,24 +13,24 @@ use crate::script::world::Cell;
 use crate::script::{Action, Binding, Cause, Invocation, Output, Progress};
 
 impl Supervisor {
-    pub(super) fn invoke(&mut self, Invocation { session: slot, binding, panel, cause }: Invocation) {
-        self.recent = Some(slot);
+    pub(super) fn invoke(&mut self, Invocation { session: session_id, binding, panel, cause }: Invocation) {
+        self.recent = Some(session_id);
         let root = self.next_serial();
         self.holding_keys.insert(root);
-        let context = Context { panel, cause, root: Some(root), ..Context::new(slot) };
+        let context = Context { panel, cause, root: Some(root), ..Context::new(session_id) };
         self.dispatch(CommandRun { binding, event: None, context, reply: Reply::User });
     }
 
-    pub(super) fn fire(&mut self, slot: Slot, hook: &'static str, event: Payload) {
+    pub(super) fn fire(&mut self, session_id: SessionId, hook: &'static str, event: Payload) {
         let Some(document) = self.current.as_ref().and_then(|current| current.document()).cloned() else {
-            return self.early.push((slot, hook, event));
+            return self.early.push((session_id, hook, event));
         };
         let context = match event {
-            Payload::Record(_) => Context::new(slot),
+            Payload::Record(_) => Context::new(session_id),
             Payload::Approval(ask, _) | Payload::Question(ask) => {
-                Context { cause: Cause { by_user: false, ask: Some(ask) }, ..Context::new(slot) }
+                Context { cause: Cause { by_user: false, ask: Some(ask) }, ..Context::new(session_id) }
             }
-            Payload::Plain(_) => Context { in_background: true, ..Context::new(slot) },
+            Payload::Plain(_) => Context { in_background: true, ..Context::new(session_id) },
         };
         for binding in document.on.get(hook).into_iter().flat_map(|named| named.values()).cloned() {
             self.dispatch(CommandRun {
@@ -42,12 +42,12 @@ impl Supervisor {
         }
     }
 
-    pub(super) fn complete(&mut self, slot: Slot, command: String) {
+    pub(super) fn complete(&mut self, session_id: SessionId, command: String) {
         let document = self.current.as_ref().and_then(|current| current.document());
         let Some(function) = document.and_then(|document| document.commands.get(&command)?.complete) else {
             return;
         };
-        let (binding, context) = (Binding::new(&command), Context::new(slot));
+        let (binding, context) = (Binding::new(&command), Context::new(session_id));
         self.start(CommandRun { binding, event: None, context, reply: Reply::Offer(command) }, function);
     }
 
@@ -129,7 +129,7 @@ impl Supervisor {
                 }
             }
             "workspace.contains" => {
-                let workspace = self.world.lock().cwd(context.slot);
+                let workspace = self.world.lock().cwd(context.session_id);
                 let path = args["path"].as_str().ok_or_else(|| "workspace.contains needs a path".to_owned());
                 path.map(|path| exposure::reaches(&workspace, &workspace.join(path)).into())
             }
@@ -139,7 +139,7 @@ impl Supervisor {
             },
             _ => match args["name"].as_str().or(context.panel.as_ref().map(|(name, _)| name.as_str())) {
                 Some(name) => {
-                    self.change(|world| world.touch(Cell::Refresh(context.slot, name.to_owned())));
+                    self.change(|world| world.touch(Cell::Refresh(context.session_id, name.to_owned())));
                     Ok(Value::Null)
                 }
                 None => Err("there is no panel to refresh".into()),
@@ -153,7 +153,11 @@ impl Supervisor {
             (Reply::Caller(waiter), outcome) => return self.resume(waiter, outcome),
             (Reply::Offer(command), outcome) => {
                 let items = outcome.ok().filter(Value::is_array).unwrap_or(json!([]));
-                self.tell(context.slot, "completion.offer", json!({ "command": command, "items": items }));
+                self.tell(
+                    context.session_id,
+                    "completion.offer",
+                    json!({ "command": command, "items": items }),
+                );
             }
             (Reply::User, Err(reason)) => {
                 let signed = context.plugin.as_ref().filter(|plugin| !reason.contains(&plugin.name));
@@ -161,7 +165,7 @@ impl Supervisor {
                 if context.cause.by_user {
                     self.output.send(Output::Failed(text));
                 } else {
-                    self.tell(context.slot, "notify", json!({ "text": text, "level": Level::Error }));
+                    self.tell(context.session_id, "notify", json!({ "text": text, "level": Level::Error }));
                 }
             }
             (Reply::User, Ok(_)) => {}

@@ -35,7 +35,7 @@ impl Supervisor {
         // A loader that sleeps is polling, and would never end.
         let polls = context.callers.is_empty() && matches!(effect, Effect::Sleep { .. });
         if !context.in_background && !polls {
-            self.awaited.insert(waiter, (context.slot, context.cause));
+            self.awaited.insert(waiter, (context.session_id, context.cause));
         }
         let outcome = match effect {
             Effect::Run { command, args } => {
@@ -65,7 +65,7 @@ impl Supervisor {
         if self.programs.len() >= MOST_PROGRAMS {
             return Err(format!("{MOST_PROGRAMS} programs are already running"));
         }
-        let workspace = self.world.lock().cwd(context.slot);
+        let workspace = self.world.lock().cwd(context.session_id);
         program.cwd = Some(workspace.join(self.options.paths.expand(&program.cwd.unwrap_or_default())));
         let (inbox, timeout) =
             (self.inbox.clone(), duration(program.timeout.unwrap_or(60.0), SHORTEST_SLEEP));
@@ -79,7 +79,7 @@ impl Supervisor {
     }
 
     fn read(&mut self, context: &Context, path: &Path) -> CommandResult {
-        let workspace = self.world.lock().cwd(context.slot);
+        let workspace = self.world.lock().cwd(context.session_id);
         let mut whole = workspace.join(self.options.paths.expand(path));
         if let Some(plugin) = &context.plugin {
             whole = plugin.may_open(&whole, &workspace)?;
@@ -96,15 +96,16 @@ impl Supervisor {
         if let Some(document) = document.filter(|document| !document.commands.contains_key(&command)) {
             return Err(unknown("command", &command, document.commands.keys().map(String::as_str)));
         }
-        let owner =
-            |context: &Context| (context.slot, context.plugin.as_ref().map(|plugin| plugin.name.clone()));
+        let owner = |context: &Context| {
+            (context.session_id, context.plugin.as_ref().map(|plugin| plugin.name.clone()))
+        };
         self.timers.retain(|(_, timer)| match timer {
             Timer::Every(set) => set.command != command || owner(&set.context) != owner(&context),
             _ => true,
         });
         if let Some(period) = seconds.map(|seconds| duration(seconds, SHORTEST_PERIOD)) {
             let context =
-                Context { plugin: context.plugin, in_background: true, ..Context::new(context.slot) };
+                Context { plugin: context.plugin, in_background: true, ..Context::new(context.session_id) };
             let repeating = Repeating { command, period, context, last_run: None };
             self.timers.push((Instant::now() + period, Timer::Every(repeating)));
         }
@@ -122,7 +123,7 @@ impl Supervisor {
             *setter = plugin.clone();
         }
         let (document, binding) = (&assembled.document, Binding::new(&timer.command));
-        let is_open = self.world.lock().journals.contains_key(&timer.context.slot);
+        let is_open = self.world.lock().journals.contains_key(&timer.context.session_id);
         if !is_open || !document.commands.contains_key(&timer.command) {
             return;
         }

@@ -24,21 +24,21 @@ use super::worker::{CommandResult, Context, Handle, Order, Payload, Reply, Repor
 use super::world::{self, Cell, World};
 use super::{Cause, FrontEnd, Invocation, Options, Output, Problem, Progress, Props, View};
 use crate::base::Sink;
-use crate::harness::Slot;
+use crate::harness::SessionId;
 use crate::log::{AskKind, Journal, Level, Record};
 
 pub enum Message {
-    Open(Slot, Journal),
-    Close(Slot),
-    Fact(Option<Slot>, String, Value),
-    Logged(Slot, Arc<Record>),
+    Open(SessionId, Journal),
+    Close(SessionId),
+    Fact(Option<SessionId>, String, Value),
+    Logged(SessionId, Arc<Record>),
     Replayed,
-    Emit(Slot, &'static str, Value),
-    Asked(Slot, u64, AskKind),
-    Show(Slot, View, Props),
-    Hide(Slot, View),
+    Emit(SessionId, &'static str, Value),
+    Asked(SessionId, u64, AskKind),
+    Show(SessionId, View, Props),
+    Hide(SessionId, View),
     Run(Invocation),
-    Complete(Slot, String),
+    Complete(SessionId, String),
     Resolve(u64, CommandResult),
     Log(String, Level, String),
     ReportIdle(u64),
@@ -66,7 +66,7 @@ enum Timer {
     Sleep(Waiter),
     Every(effects::Repeating),
     /// A running call's card has waited long enough.
-    Card(Slot, View),
+    Card(SessionId, View),
     /// The config's files have been quiet for long enough.
     FilesQuiet,
     /// Looks for workers that hang. Set only while one is busy.
@@ -89,15 +89,15 @@ pub struct Supervisor {
     pub rejected: Vec<Problem>,
     watcher: watch::Watcher,
 
-    shown: BTreeMap<(Slot, View), Props>,
+    shown: BTreeMap<(SessionId, View), Props>,
     /// Panels that show unasked, and were closed.
-    dismissed: BTreeSet<(Slot, View)>,
+    dismissed: BTreeSet<(SessionId, View)>,
     /// When each running call's card was last passed on.
-    card_times: HashMap<(Slot, View), Instant>,
+    card_times: HashMap<(SessionId, View), Instant>,
     /// The session that the user last acted in, for what belongs to none.
-    recent: Option<Slot>,
+    recent: Option<SessionId>,
     /// Hooks that fired before there was a document.
-    early: Vec<(Slot, &'static str, Payload)>,
+    early: Vec<(SessionId, &'static str, Payload)>,
     /// The project's files as they were when the user was last asked about them.
     asked_about: Option<Result<[String; 2], String>>,
 
@@ -105,9 +105,9 @@ pub struct Supervisor {
     /// Who waits for each core command that the engine has yet to answer.
     tickets: HashMap<u64, (Context, Reply)>,
     /// The coroutines that wait for an effect, and that a run without a screen waits for in turn.
-    awaited: HashMap<Waiter, (Slot, Cause)>,
+    awaited: HashMap<Waiter, (SessionId, Cause)>,
     /// The asks whose hooks may still be running.
-    hooked_asks: Vec<(Slot, u64)>,
+    hooked_asks: Vec<(SessionId, u64)>,
     /// What to report once Lua is idle.
     idle_report: Option<u64>,
     holding_keys: BTreeSet<u64>,
@@ -192,32 +192,34 @@ impl Supervisor {
 
     fn handle(&mut self, message: Message) {
         match message {
-            Message::Open(slot, journal) => self.open(slot, journal),
-            Message::Close(slot) => self.close(slot),
-            Message::Fact(Some(slot), name, Value::String(method)) if name == "stale" => {
-                self.change(|world| world.touch(Cell::Stale(slot, method)));
+            Message::Open(session_id, journal) => self.open(session_id, journal),
+            Message::Close(session_id) => self.close(session_id),
+            Message::Fact(Some(session_id), name, Value::String(method)) if name == "stale" => {
+                self.change(|world| world.touch(Cell::Stale(session_id, method)));
             }
-            Message::Fact(slot, name, value) => self.change(|world| world.set(Cell::Fact(slot, name), value)),
-            Message::Logged(slot, record) => {
+            Message::Fact(session_id, name, value) => {
+                self.change(|world| world.set(Cell::Fact(session_id, name), value))
+            }
+            Message::Logged(session_id, record) => {
                 self.changed = true;
-                self.fire(slot, record.event.kind(), Payload::Record(record));
+                self.fire(session_id, record.event.kind(), Payload::Record(record));
             }
             Message::Replayed => self.changed = true,
-            Message::Emit(slot, hook, event) => self.fire(slot, hook, Payload::Plain(event)),
-            Message::Asked(slot, id, ask) => {
-                self.hooked_asks.push((slot, id));
+            Message::Emit(session_id, hook, event) => self.fire(session_id, hook, Payload::Plain(event)),
+            Message::Asked(session_id, id, ask) => {
+                self.hooked_asks.push((session_id, id));
                 match ask {
                     AskKind::Approval(approval) => {
-                        self.fire(slot, "approval.asked", Payload::Approval(id, approval))
+                        self.fire(session_id, "approval.asked", Payload::Approval(id, approval))
                     }
-                    AskKind::Questions(_) => self.fire(slot, "question.asked", Payload::Question(id)),
+                    AskKind::Questions(_) => self.fire(session_id, "question.asked", Payload::Question(id)),
                 }
             }
             Message::ReportIdle(posts) => self.idle_report = Some(posts),
-            Message::Show(slot, view, props) => self.show(slot, view, props),
-            Message::Hide(slot, view) => self.hide(slot, view),
+            Message::Show(session_id, view, props) => self.show(session_id, view, props),
+            Message::Hide(session_id, view) => self.hide(session_id, view),
             Message::Run(invocation) => self.invoke(invocation),
-            Message::Complete(slot, command) => self.complete(slot, command),
+            Message::Complete(session_id, command) => self.complete(session_id, command),
             Message::Resolve(ticket, outcome) => {
                 if let Some((context, reply)) = self.tickets.remove(&ticket) {
                     self.finish(&context, reply, outcome);
@@ -261,7 +263,7 @@ impl Supervisor {
         match timer {
             Timer::Sleep(waiter) => self.resume(waiter, Ok(Value::Null)),
             Timer::Every(repeating) => self.repeat(repeating),
-            Timer::Card(slot, view) => self.pass_on(slot, &view),
+            Timer::Card(session_id, view) => self.pass_on(session_id, &view),
             Timer::FilesQuiet => self.reload_if_changed(),
             Timer::Check => self.check_heartbeats(),
         }
@@ -290,11 +292,11 @@ impl Supervisor {
     fn report_ended(&mut self) {
         let mut awaited = std::mem::take(&mut self.awaited);
         awaited.retain(|waiter, _| self.worker(waiter.worker).is_some_and(|worker| !worker.lost));
-        let has_ended = |&mut (slot, id): &mut (Slot, u64)| {
-            !awaited.values().any(|waiting| *waiting == (slot, Cause { by_user: false, ask: Some(id) }))
+        let has_ended = |&mut (session_id, id): &mut (SessionId, u64)| {
+            !awaited.values().any(|waiting| *waiting == (session_id, Cause { by_user: false, ask: Some(id) }))
         };
-        for (slot, id) in self.hooked_asks.extract_if(.., has_ended) {
-            self.output.send(Output::HooksEnded(slot, id));
+        for (session_id, id) in self.hooked_asks.extract_if(.., has_ended) {
+            self.output.send(Output::HooksEnded(session_id, id));
         }
         if awaited.is_empty()
             && self.candidate.is_none()
@@ -357,13 +359,13 @@ impl Supervisor {
     }
 
     fn notify(&mut self, level: Level, text: String) {
-        if let Some(slot) = self.recent {
-            self.tell(slot, "notify", json!({ "text": text, "level": level }));
+        if let Some(session_id) = self.recent {
+            self.tell(session_id, "notify", json!({ "text": text, "level": level }));
         }
     }
 
     /// Has the engine carry out a core command whose result nobody wants.
-    fn tell(&mut self, session: Slot, command: &str, args: Value) {
+    fn tell(&mut self, session: SessionId, command: &str, args: Value) {
         let (ticket, command) = (self.next_serial(), command.to_owned());
         self.output.send(Output::Call { ticket, session, command, args, cause: Cause::default() });
     }
@@ -374,7 +376,13 @@ impl Supervisor {
             return self.finish(&context, reply, Err("there is no agent or screen here".into()));
         }
         let ticket = self.next_serial();
-        self.output.send(Output::Call { ticket, session: context.slot, command, args, cause: context.cause });
+        self.output.send(Output::Call {
+            ticket,
+            session: context.session_id,
+            command,
+            args,
+            cause: context.cause,
+        });
         self.tickets.insert(ticket, (context, reply));
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::{Mode, Supervisor};
-use crate::harness::Slot;
+use crate::harness::SessionId;
 use crate::log::Level;
 use crate::script::data::Layer;
 use crate::script::load::saved::{self, CHOOSABLE, Choice};
@@ -30,7 +30,7 @@ pub struct Generation {
     pub(super) workers: Vec<Handle>,
     /// `None` while it loads.
     pub assembled: Option<Arc<Assembled>>,
-    pub(super) offers: BTreeMap<(Slot, View), Offers>,
+    pub(super) offers: BTreeMap<(SessionId, View), Offers>,
     /// The first failure of each function, by its key in the document.
     pub faults: BTreeMap<String, Problem>,
 }
@@ -53,7 +53,7 @@ impl Generation {
 
 pub struct Candidate {
     pub generation: Generation,
-    pub trees: BTreeMap<(Slot, View), Tree>,
+    pub trees: BTreeMap<(SessionId, View), Tree>,
     /// How many orders each worker must have handled for the dry run to be over.
     dry_run: Vec<u64>,
     wanted: Wanted,
@@ -221,8 +221,8 @@ impl Supervisor {
         self.publish_problems(Some(&assembled));
         self.save(&attempt, &assembled, &wanted);
         self.conclude(wanted, &Ok(Value::Bool(true)));
-        for (slot, hook, event) in std::mem::take(&mut self.early) {
-            self.fire(slot, hook, event);
+        for (session_id, hook, event) in std::mem::take(&mut self.early) {
+            self.fire(session_id, hook, event);
         }
         self.ask_about_project();
     }
@@ -349,14 +349,15 @@ impl Supervisor {
     /// Asks once for each content that the project's files have.
     pub(super) fn ask_about_project(&mut self) {
         let assembled = self.current.as_ref().and_then(|current| current.assembled.clone());
-        let Some((assembled, slot)) = assembled.zip(self.recent).filter(|_| self.mode == Mode::Live) else {
+        let Some((assembled, session_id)) = assembled.zip(self.recent).filter(|_| self.mode == Mode::Live)
+        else {
             return;
         };
         let project = &assembled.project;
         if let Some(folder) = project.waiting().filter(|_| self.asked_about != project.grant) {
             self.asked_about = project.grant.clone();
             self.fire(
-                slot,
+                session_id,
                 "project.untrusted",
                 Payload::Plain(json!({ "folder": folder.to_string_lossy() })),
             );

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{Generation, Mode, Supervisor, Timer};
-use crate::harness::Slot;
+use crate::harness::SessionId;
 use crate::log::{Journal, ToolStatus};
 use crate::script::worker::{Order, WorkerId};
 use crate::script::{Document, Output, Props, Tree, View};
@@ -29,13 +29,13 @@ impl Generation {
         owners
     }
 
-    pub(super) fn show(&mut self, slot: Slot, view: &View, props: Option<&Props>) {
+    pub(super) fn show(&mut self, session_id: SessionId, view: &View, props: Option<&Props>) {
         for owner in self.owners(view) {
-            self.workers[usize::from(owner)].send(Order::Show(slot, view.clone(), props.cloned()));
+            self.workers[usize::from(owner)].send(Order::Show(session_id, view.clone(), props.cloned()));
         }
     }
 
-    fn hide(&mut self, key: &(Slot, View)) {
+    fn hide(&mut self, key: &(SessionId, View)) {
         self.offers.remove(key);
         for owner in self.owners(&key.1) {
             self.workers[usize::from(owner)].send(Order::Hide(key.0, key.1.clone()));
@@ -48,7 +48,7 @@ impl Generation {
         if owners < 2 {
             return Some(tree);
         }
-        let offers = self.offers.entry((tree.slot, tree.view.clone())).or_default();
+        let offers = self.offers.entry((tree.session_id, tree.view.clone())).or_default();
         let best = |offers: &super::reload::Offers| {
             let complete = offers.len() == owners;
             offers.iter().min_by_key(|(_, (rank, _))| *rank).map(|(worker, _)| *worker).filter(|_| complete)
@@ -62,7 +62,7 @@ impl Generation {
 
 impl Supervisor {
     /// The views of a session that are shown without the app asking.
-    fn unasked(&self, slot: Slot, document: &Document) -> Vec<View> {
+    fn unasked(&self, session_id: SessionId, document: &Document) -> Vec<View> {
         let every_panel = match self.mode {
             Mode::Live if self.has_screen() => false,
             Mode::Offline { loaders: false } => true,
@@ -76,61 +76,64 @@ impl Supervisor {
             .map(View::Segment)
             .chain(panels.map(|(name, _)| View::Panel(name.clone())));
         let untouched = |view: &View| {
-            !self.dismissed.contains(&(slot, view.clone())) && !self.shown.contains_key(&(slot, view.clone()))
+            !self.dismissed.contains(&(session_id, view.clone()))
+                && !self.shown.contains_key(&(session_id, view.clone()))
         };
         views.filter(untouched).collect()
     }
 
     /// Has a new generation draw all that is on screen.
     pub(super) fn show_all(&self, generation: &mut Generation) {
-        let slots: Vec<_> = self.world.lock().journals.keys().copied().collect();
-        slots.into_iter().for_each(|slot| self.show_unasked(slot, generation));
-        for ((slot, view), props) in &self.shown {
-            generation.show(*slot, view, Some(props));
+        let session_ids: Vec<_> = self.world.lock().journals.keys().copied().collect();
+        session_ids.into_iter().for_each(|session_id| self.show_unasked(session_id, generation));
+        for ((session_id, view), props) in &self.shown {
+            generation.show(*session_id, view, Some(props));
         }
     }
 
-    fn show_unasked(&self, slot: Slot, generation: &mut Generation) {
-        for view in generation.document().map(|document| self.unasked(slot, document)).unwrap_or_default() {
-            generation.show(slot, &view, None);
+    fn show_unasked(&self, session_id: SessionId, generation: &mut Generation) {
+        for view in
+            generation.document().map(|document| self.unasked(session_id, document)).unwrap_or_default()
+        {
+            generation.show(session_id, &view, None);
         }
     }
 
-    pub(super) fn open(&mut self, slot: Slot, journal: Journal) {
-        self.change(|world| drop(world.journals.insert(slot, journal)));
-        self.recent = Some(slot);
+    pub(super) fn open(&mut self, session_id: SessionId, journal: Journal) {
+        self.change(|world| drop(world.journals.insert(session_id, journal)));
+        self.recent = Some(session_id);
         let (mut current, mut candidate) = (self.current.take(), self.candidate.take());
         for generation in
             current.iter_mut().chain(candidate.iter_mut().map(|candidate| &mut candidate.generation))
         {
-            self.show_unasked(slot, generation);
+            self.show_unasked(session_id, generation);
         }
         (self.current, self.candidate) = (current, candidate);
         self.ask_about_project();
     }
 
-    pub(super) fn close(&mut self, slot: Slot) {
-        self.world.lock().forget_session(slot);
-        self.recent = self.recent.filter(|recent| *recent != slot).or(self
+    pub(super) fn close(&mut self, session_id: SessionId) {
+        self.world.lock().forget_session(session_id);
+        self.recent = self.recent.filter(|recent| *recent != session_id).or(self
             .world
             .lock()
             .journals
             .keys()
             .next()
             .copied());
-        self.shown.retain(|(at, _), _| *at != slot);
-        self.dismissed.retain(|(at, _)| *at != slot);
-        self.card_times.retain(|(at, _), _| *at != slot);
+        self.shown.retain(|(at, _), _| *at != session_id);
+        self.dismissed.retain(|(at, _)| *at != session_id);
+        self.card_times.retain(|(at, _), _| *at != session_id);
         self.timers
-            .retain(|(_, timer)| !matches!(timer, Timer::Every(repeating) if repeating.context.slot == slot));
+            .retain(|(_, timer)| !matches!(timer, Timer::Every(repeating) if repeating.context.session_id == session_id));
         for generation in self.drawing() {
-            generation.offers.retain(|(at, _), _| *at != slot);
-            generation.broadcast(|| Order::Close(slot));
+            generation.offers.retain(|(at, _), _| *at != session_id);
+            generation.broadcast(|| Order::Close(session_id));
         }
     }
 
-    pub(super) fn show(&mut self, slot: Slot, view: View, props: Props) {
-        let key = (slot, view);
+    pub(super) fn show(&mut self, session_id: SessionId, view: View, props: Props) {
+        let key = (session_id, view);
         self.dismissed.remove(&key);
         let progress = match (self.shown.insert(key.clone(), props.clone()), props) {
             (Some(old), new) if old == new => return,
@@ -145,24 +148,25 @@ impl Supervisor {
             .get(&key)
             .map(|last| *last + CARD_INTERVAL)
             .filter(|due| progress && *due > Instant::now());
-        self.timers
-            .retain(|(_, timer)| !matches!(timer, Timer::Card(at, view) if *at == slot && *view == key.1));
+        self.timers.retain(
+            |(_, timer)| !matches!(timer, Timer::Card(at, view) if *at == session_id && *view == key.1),
+        );
         match due {
-            Some(due) => self.timers.push((due, Timer::Card(slot, key.1))),
-            None => self.pass_on(slot, &key.1),
+            Some(due) => self.timers.push((due, Timer::Card(session_id, key.1))),
+            None => self.pass_on(session_id, &key.1),
         }
     }
 
-    pub(super) fn pass_on(&mut self, slot: Slot, view: &View) {
-        let Some(props) = self.shown.get(&(slot, view.clone())).cloned() else { return };
+    pub(super) fn pass_on(&mut self, session_id: SessionId, view: &View) {
+        let Some(props) = self.shown.get(&(session_id, view.clone())).cloned() else { return };
         if matches!(view, View::Card(_)) {
-            self.card_times.insert((slot, view.clone()), Instant::now());
+            self.card_times.insert((session_id, view.clone()), Instant::now());
         }
-        self.drawing().for_each(|generation| generation.show(slot, view, Some(&props)));
+        self.drawing().for_each(|generation| generation.show(session_id, view, Some(&props)));
     }
 
-    pub(super) fn hide(&mut self, slot: Slot, view: View) {
-        let key = (slot, view);
+    pub(super) fn hide(&mut self, session_id: SessionId, view: View) {
+        let key = (session_id, view);
         self.shown.remove(&key);
         self.card_times.remove(&key);
         self.drawing().for_each(|generation| generation.hide(&key));
@@ -173,7 +177,7 @@ impl Supervisor {
     }
 
     pub(super) fn drawn(&mut self, id: WorkerId, tree: Tree, rank: usize) {
-        let key = (tree.slot, tree.view.clone());
+        let key = (tree.session_id, tree.view.clone());
         if self.dismissed.contains(&key) || (matches!(key.1, View::Card(_)) && !self.shown.contains_key(&key))
         {
             return;

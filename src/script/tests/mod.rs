@@ -18,12 +18,12 @@ use tempfile::TempDir;
 use super::*;
 use crate::base::Sink;
 use crate::base::paths::Paths;
-use crate::harness::Slot;
+use crate::harness::SessionId;
 use crate::log::{Event, Journal, Record, ToolCall, ToolKind, ToolStatus};
 use crate::render::view::Node;
 use crate::render::{Theme, view};
 
-const SLOT: Slot = Slot(1);
+const SLOT: SessionId = SessionId(1);
 const CORE: [&str; 14] = [
     "agent.request",
     "app.escape",

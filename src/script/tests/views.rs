@@ -45,7 +45,7 @@ fn a_view_runs_again_only_when_a_fact_that_it_read_changes() {
     let mut app = home.start();
     app.sees(&segment("s"), "nil run 1");
     app.scripts.fact(Some(SLOT), "permission", json!("ask"));
-    app.scripts.fact(Some(Slot(2)), "title", json!("other"));
+    app.scripts.fact(Some(SessionId(2)), "title", json!("other"));
     app.scripts.fact(Some(SLOT), "title", json!("mine"));
     app.sees(&segment("s"), "mine run 2");
     app.scripts.fact(Some(SLOT), "title", json!("mine"));

@@ -10,7 +10,7 @@ use mlua::{Error, FromLuaMulti, IntoLua, IntoLuaMulti, Lua, Result, Table, Value
 use serde_json::{Value as Json, json};
 
 use crate::base::clock;
-use crate::harness::Slot;
+use crate::harness::SessionId;
 use crate::harness::child::Secrets;
 use crate::script::load::Assembled;
 use crate::script::plugins::Plugin;
@@ -55,7 +55,7 @@ pub enum Role {
 
 pub struct Scope {
     pub role: Role,
-    pub slot: Slot,
+    pub session_id: SessionId,
     pub view: Option<View>,
     pub props: Option<Props>,
     pub selection: Value,
@@ -69,9 +69,9 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub fn new(role: Role, slot: Slot, view: Option<View>) -> Self {
+    pub fn new(role: Role, session_id: SessionId, view: Option<View>) -> Self {
         let (props, selection, args, event, caller, reads, converted) = Default::default();
-        Self { role, slot, view, props, selection, args, event, caller, reads, converted }
+        Self { role, session_id, view, props, selection, args, event, caller, reads, converted }
     }
 
     fn get(&mut self, world: &world::Shared, cell: Cell) -> Option<Arc<Json>> {
@@ -109,10 +109,10 @@ impl Host {
 
     /// Runs `body` with `ctx` standing for `scope`, and gives the scope back.
     pub fn within<T>(&self, scope: Scope, body: impl FnOnce() -> T) -> (T, Scope) {
-        let slot = scope.slot;
+        let session_id = scope.session_id;
         self.scope.replace(Some(scope));
         let result = body();
-        let mut scope = self.scope.take().unwrap_or_else(|| Scope::new(Role::View, slot, None));
+        let mut scope = self.scope.take().unwrap_or_else(|| Scope::new(Role::View, session_id, None));
         scope.converted.clear();
         (result, scope)
     }
@@ -182,9 +182,9 @@ impl Host {
         let (Role::Loader(name), Some(view)) = (&scope.role, &scope.view) else { return };
         let mut world = self.world.lock();
         let outcome =
-            outcome.map(|value| world.set(Cell::Data(scope.slot, view.clone(), name.clone()), value));
+            outcome.map(|value| world.set(Cell::Data(scope.session_id, view.clone(), name.clone()), value));
         world.set(
-            Cell::Outcome(scope.slot, view.clone(), name.clone()),
+            Cell::Outcome(scope.session_id, view.clone(), name.clone()),
             outcome.map_or_else(Json::from, |()| true.into()),
         );
         self.wrote.set(true);
@@ -198,15 +198,17 @@ impl Host {
         let owner = self.confinement(scope).map(|plugin| plugin.name.clone());
         (
             owner.clone(),
-            if kind == "store" { Cell::Store(owner, key) } else { Cell::State(owner, scope.slot, key) },
+            if kind == "store" { Cell::Store(owner, key) } else { Cell::State(owner, scope.session_id, key) },
         )
     }
 
     fn data(&self, lua: &Lua, scope: &mut Scope, name: String) -> Result<Value> {
         let Some(view) = scope.view.clone() else { return lua.create_table()?.into_lua(lua) };
         let own = scope.role == Role::Loader(name.clone());
-        let cells =
-            [Cell::Data(scope.slot, view.clone(), name.clone()), Cell::Outcome(scope.slot, view, name)];
+        let cells = [
+            Cell::Data(scope.session_id, view.clone(), name.clone()),
+            Cell::Outcome(scope.session_id, view, name),
+        ];
         // A loader that depended on its own result would never rest.
         let [value, outcome] = cells.map(|cell| {
             if own { self.world.lock().get(&cell) } else { scope.get(&self.world, cell) }.unwrap_or_default()
@@ -268,10 +270,10 @@ impl Host {
     }
 
     fn fact(&self, scope: &mut Scope, name: &str) -> Arc<Json> {
-        let (slot, document) = (scope.slot, &self.assembled.document);
-        let known = [Some(slot), None]
+        let (session_id, document) = (scope.session_id, &self.assembled.document);
+        let known = [Some(session_id), None]
             .into_iter()
-            .find_map(|slot| scope.get(&self.world, Cell::Fact(slot, name.into())));
+            .find_map(|session_id| scope.get(&self.world, Cell::Fact(session_id, name.into())));
         known.unwrap_or_else(|| {
             Arc::new(match name {
                 "config" => self.assembled.config.clone(),

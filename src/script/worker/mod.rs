@@ -23,7 +23,7 @@ use super::supervisor::Message;
 use super::vm::{CHECK_EVERY, Folders, Heartbeat, Vm, Watchdog};
 use super::{Options, Problem, View, world};
 use crate::base::memory::Reclaim;
-use crate::harness::Slot;
+use crate::harness::SessionId;
 
 /// Lua allows 200 nested calls through C, and each may pass through Rust. Untouched pages cost nothing.
 const STACK: usize = 16 << 20;
@@ -154,9 +154,9 @@ struct Worker {
     supervisor: Sender<Message>,
     /// Whether its generation is the one on screen. Only then do loaders run.
     live: bool,
-    views: BTreeMap<(Slot, View), Shown>,
+    views: BTreeMap<(SessionId, View), Shown>,
     /// By panel. A fold outlives its panel's closing, so that opening it again replays nothing.
-    folds: HashMap<(Slot, String), Fold>,
+    folds: HashMap<(SessionId, String), Fold>,
     tasks: HashMap<u64, Task>,
     next_task: u64,
     /// Views that ran out of time, and would only do so again.
@@ -221,16 +221,16 @@ impl Worker {
                 self.folds.clear();
                 self.drop_views(|_, _| true);
             }
-            Order::Show(slot, view, props) => self.show(slot, view, props),
-            Order::Hide(slot, view) => {
-                self.drop_views(|at, shown| at == slot && *shown == view);
+            Order::Show(session_id, view, props) => self.show(session_id, view, props),
+            Order::Hide(session_id, view) => {
+                self.drop_views(|at, shown| at == session_id && *shown == view);
                 if !matches!(view, View::Card(_)) {
-                    self.host.world.lock().forget_view(slot, &view);
+                    self.host.world.lock().forget_view(session_id, &view);
                 }
             }
-            Order::Close(slot) => {
-                self.folds.retain(|(at, _), _| *at != slot);
-                self.drop_views(|at, _| at == slot);
+            Order::Close(session_id) => {
+                self.folds.retain(|(at, _), _| *at != session_id);
+                self.drop_views(|at, _| at == session_id);
             }
             Order::Run(run, function) => self.start_command(*run, function),
             Order::Resume(task, result) => self.resume(task, result),

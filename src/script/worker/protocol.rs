@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Watchdog;
-use crate::harness::Slot;
+use crate::harness::SessionId;
 use crate::log::{Approval, Record};
 use crate::script::data::Function;
 use crate::script::load::Assembled;
@@ -69,9 +69,9 @@ pub enum Order {
     Retire,
     /// Something that a view may have read has changed.
     Wake,
-    Show(Slot, View, Option<Props>),
-    Hide(Slot, View),
-    Close(Slot),
+    Show(SessionId, View, Option<Props>),
+    Hide(SessionId, View),
+    Close(SessionId),
     Run(Box<CommandRun>, Function),
     Resume(u64, CommandResult),
 }
@@ -124,7 +124,7 @@ pub enum Reply {
 /// What a command hands down to those that it runs.
 #[derive(Clone)]
 pub struct Context {
-    pub slot: Slot,
+    pub session_id: SessionId,
     pub panel: Option<(String, PanelProps)>,
     /// The plugin whose grants apply.
     pub plugin: Option<Arc<Plugin>>,
@@ -138,9 +138,9 @@ pub struct Context {
 }
 
 impl Context {
-    pub fn new(slot: Slot) -> Self {
+    pub fn new(session_id: SessionId) -> Self {
         Self {
-            slot,
+            session_id,
             panel: None,
             plugin: None,
             callers: Vec::new(),

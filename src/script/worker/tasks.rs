@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::context::{Reads, Role, Scope};
 use super::{CommandResult, CommandRun, Context, Effect, Payload, Reply, Report, Waiter, Worker};
-use crate::harness::Slot;
+use crate::harness::SessionId;
 use crate::script::data::Function;
 use crate::script::problem::key_path;
 use crate::script::vm::convert::{from_json, to_json};
@@ -55,7 +55,7 @@ impl Worker {
                 Err(format!("{MOST_TASKS} commands are already waiting")),
             ));
         }
-        let mut scope = Scope::new(Role::Command, context.slot, None);
+        let mut scope = Scope::new(Role::Command, context.session_id, None);
         (scope.args, scope.caller) = (binding.args, context.plugin.clone());
         let plugin = self.host.plugin.as_deref();
         // What is typed into someone else's panel, which may be a credential, is not a plugin's to see.
@@ -64,7 +64,7 @@ impl Worker {
                 && !self.assembled.document.panels.get(name).is_some_and(|panel| self.vm.owns(panel.view))
         });
         if let Some((name, props)) = context.panel.clone() {
-            let key = (context.slot, View::Panel(name));
+            let key = (context.session_id, View::Panel(name));
             scope.selection =
                 self.views.get(&key).map(|shown| shown.item(props.selection.as_deref())).unwrap_or_default();
             (scope.view, scope.props) = (Some(key.1), Some(Props::Panel(props)));
@@ -102,8 +102,8 @@ impl Worker {
     }
 
     /// Starts the view's loaders that have not run, or whose result is out of date. Says whether any were.
-    pub(super) fn start_loaders(&mut self, key: &(Slot, View)) -> bool {
-        let (assembled, (slot, view)) = (self.assembled.clone(), key);
+    pub(super) fn start_loaders(&mut self, key: &(SessionId, View)) -> bool {
+        let (assembled, (session_id, view)) = (self.assembled.clone(), key);
         let (section, owner, loaders) = match view {
             View::Panel(name) => {
                 ("panels", name, assembled.document.panels.get(name).map(|panel| &panel.load))
@@ -126,8 +126,8 @@ impl Worker {
                 .filter(|(_, since)| since.elapsed() < Duration::from_secs(1));
             let (count, since) = recent.unwrap_or((0, Instant::now()));
             let mut loader = Loader { task: None, reads: Reads::default(), starts: (count + 1, since) };
-            loader.reads.note(&world, Cell::Refresh(*slot, owner.clone()));
-            let outcome = Cell::Outcome(*slot, view.clone(), name.clone());
+            loader.reads.note(&world, Cell::Refresh(*session_id, owner.clone()));
+            let outcome = Cell::Outcome(*session_id, view.clone(), name.clone());
             let restless = count >= MOST_STARTS_A_SECOND;
             match previous {
                 Some(_) if restless => world.set(outcome, "its loader keeps setting itself off".into()),
@@ -143,12 +143,12 @@ impl Worker {
             superseded.into_iter().for_each(|task| self.cancel(task));
             started = true;
             if !restless {
-                let scope = Scope::new(Role::Loader(name.clone()), *slot, Some(view.clone()));
+                let scope = Scope::new(Role::Loader(name.clone()), *session_id, Some(view.clone()));
                 let task = self.add_task(
                     key_path(&[section, owner, "load", name]),
                     *function,
                     scope,
-                    Context::new(*slot),
+                    Context::new(*session_id),
                     None,
                 );
                 self.resume(task, Ok(().into()));
@@ -166,7 +166,7 @@ impl Worker {
     /// A loader's reads are kept with its view, where changes are noted, and lent to it while it runs.
     fn swap_reads(&mut self, scope: &mut Scope) {
         let (Role::Loader(name), Some(view)) = (&scope.role, &scope.view) else { return };
-        let Some(shown) = self.views.get_mut(&(scope.slot, view.clone())) else { return };
+        let Some(shown) = self.views.get_mut(&(scope.session_id, view.clone())) else { return };
         (scope.props, scope.selection) = (shown.props.clone(), shown.selection());
         shown
             .loaders
@@ -196,7 +196,9 @@ impl Worker {
             && let Some(method) = args.get("method").and_then(|method| method.as_str())
             && command == "agent.request"
         {
-            task.scope.reads.note(&self.host.world.lock(), Cell::Stale(task.scope.slot, method.to_owned()));
+            task.scope
+                .reads
+                .note(&self.host.world.lock(), Cell::Stale(task.scope.session_id, method.to_owned()));
         }
         self.swap_reads(&mut task.scope);
 

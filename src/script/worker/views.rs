@@ -8,7 +8,7 @@ use mlua::{IntoLuaMulti, Table, Value};
 use super::context::{Reads, Role, Scope};
 use super::tasks::Loader;
 use super::{Report, Worker};
-use crate::harness::Slot;
+use crate::harness::SessionId;
 use crate::log::Cursor;
 use crate::render::view::{Align, Content, Node, Span};
 use crate::script::data::Function;
@@ -53,8 +53,8 @@ pub struct Fold {
 }
 
 impl Worker {
-    pub(super) fn show(&mut self, slot: Slot, view: View, props: Option<Props>) {
-        let shown = self.views.entry((slot, view)).or_default();
+    pub(super) fn show(&mut self, session_id: SessionId, view: View, props: Option<Props>) {
+        let shown = self.views.entry((session_id, view)).or_default();
         match (&shown.props, &props) {
             (None | Some(Props::Panel(_)), Some(Props::Panel(new))) => {
                 let blank = PanelProps::default();
@@ -67,8 +67,9 @@ impl Worker {
         shown.props = props;
     }
 
-    pub(super) fn drop_views(&mut self, doomed: impl Fn(Slot, &View) -> bool) {
-        let dropped: Vec<_> = self.views.extract_if(.., |(slot, view), _| doomed(*slot, view)).collect();
+    pub(super) fn drop_views(&mut self, doomed: impl Fn(SessionId, &View) -> bool) {
+        let dropped: Vec<_> =
+            self.views.extract_if(.., |(session_id, view), _| doomed(*session_id, view)).collect();
         for task in dropped
             .into_iter()
             .flat_map(|(_, shown)| shown.loaders.into_values())
@@ -87,18 +88,18 @@ impl Worker {
             }
             let Some(shown) = self.views.get_mut(&key).filter(|shown| shown.unsent) else { continue };
             shown.unsent = false;
-            let ((rank, node), (slot, view)) = (shown.drawn.clone(), key);
+            let ((rank, node), (session_id, view)) = (shown.drawn.clone(), key);
             let running = matches!(&shown.props, Some(Props::Card(card)) if card.call.status == crate::log::ToolStatus::Running);
-            self.report(Report::Tree { tree: Tree { slot, view, node, running }, rank });
+            self.report(Report::Tree { tree: Tree { session_id, view, node, running }, rank });
         }
     }
 
-    fn refresh(&mut self, key: &(Slot, View)) {
-        let (slot, view) = key;
+    fn refresh(&mut self, key: &(SessionId, View)) {
+        let (session_id, view) = key;
         let assembled = self.assembled.clone();
         let panel =
             if let View::Panel(name) = view { assembled.document.panels.get_key_value(name) } else { None };
-        let folded = panel.is_some_and(|(name, panel)| self.fold(*slot, name, panel));
+        let folded = panel.is_some_and(|(name, panel)| self.fold(*session_id, name, panel));
         let Some(mut shown) = self.views.remove(key) else { return };
         if folded || shown.reads.as_ref().is_none_or(|reads| reads.outdated(&self.host.world.lock())) {
             let (first, selected) = (shown.reads.is_none(), shown.selection());
@@ -107,12 +108,12 @@ impl Worker {
                     reads.stale = false;
                     !reads.outdated(&self.host.world.lock())
                 });
-            let mut drawn = self.draw(*slot, view, &mut shown);
+            let mut drawn = self.draw(*session_id, view, &mut shown);
             // The view was given the selected item of its last list, and this one may have a newer.
             let appeared = selected.is_nil() != shown.selection().is_nil();
             let renewed = appeared || (!only_moved && selected != shown.selection());
             if renewed && shown.reads.as_ref().is_some_and(|reads| reads.selection) {
-                drawn = self.draw(*slot, view, &mut shown);
+                drawn = self.draw(*session_id, view, &mut shown);
             }
             for loader in shown.loaders.values_mut() {
                 loader.reads.stale |= appeared && loader.reads.selection;
@@ -124,14 +125,14 @@ impl Worker {
         self.views.insert(key.clone(), shown);
     }
 
-    fn draw(&mut self, slot: Slot, view: &View, shown: &mut Shown) -> (usize, Option<Arc<Node>>) {
-        let mut scope = Scope::new(Role::View, slot, Some(view.clone()));
+    fn draw(&mut self, session_id: SessionId, view: &View, shown: &mut Shown) -> (usize, Option<Arc<Node>>) {
+        let mut scope = Scope::new(Role::View, session_id, Some(view.clone()));
         (scope.props, scope.selection) = (shown.props.clone(), shown.selection());
         let (host, assembled) = (self.host.clone(), self.assembled.clone());
         let ((rank, node), scope) = host.within(scope, || match (view, &shown.props) {
             (View::Panel(name), _) => {
                 shown.items = self.vm.lua.create_table().ok();
-                let state = self.folds.get(&(slot, name.clone())).and_then(|fold| fold.state.clone());
+                let state = self.folds.get(&(session_id, name.clone())).and_then(|fold| fold.state.clone());
                 let drawn = assembled.document.panels.get(name).zip(state).map(|(panel, state)| {
                     self.view(
                         ["panels", name],
@@ -191,10 +192,11 @@ impl Worker {
     }
 
     /// Brings a panel's state up to the end of the log, and says whether that may have changed it.
-    fn fold(&mut self, slot: Slot, name: &str, panel: &Panel) -> bool {
-        let key = (slot, name.to_owned());
+    fn fold(&mut self, session_id: SessionId, name: &str, panel: &Panel) -> bool {
+        let key = (session_id, name.to_owned());
         let mut fold = self.folds.remove(&key).unwrap_or(Fold { cursor: Cursor::default(), state: None });
-        let journal = self.host.world.lock().journals.get(&slot).cloned().filter(|_| !panel.fold.is_empty());
+        let journal =
+            self.host.world.lock().journals.get(&session_id).cloned().filter(|_| !panel.fold.is_empty());
         let unread =
             journal.map(|journal| journal.read(&mut fold.cursor, |kind| panel.fold.contains_key(kind)));
         let (records, restarted) = unread.unwrap_or_default();

@@ -4,7 +4,7 @@ use tempfile::tempdir;
 use super::{new_in, opened, returned, robot};
 use crate::harness::driver::Driver;
 use crate::harness::{
-    AcpSettings, AgentSpec, Backend, Prompt, Report, Request, Slot, Status, Target, Update,
+    AcpSettings, AgentSpec, Backend, Prompt, Report, Request, SessionId, Status, Target, Update,
 };
 use crate::log::{Answer, AskKind, Image, Live, Question, Reply, TurnEnd};
 
@@ -204,7 +204,7 @@ fn models_modes_and_options_are_listed_and_set() {
     let mut agent = Driver::start(robot(&[]), home.path());
     let with = |model: &str| Target::New { cwd: home.path().into(), model: Some(model.into()) };
     assert_eq!(agent.open(with("larg")), Err("No model \"larg\"; try large".into()));
-    agent.slot = Slot(2);
+    agent.session_id = SessionId(2);
     agent.open(with("acme/large")).unwrap();
     assert_eq!(agent.fact("model"), json!({ "provider": "acme", "id": "large", "effort": null }));
     let models = agent.query(json!({ "method": "models.list" })).unwrap();

@@ -165,7 +165,7 @@ impl Session {
             self.claim(&id)?;
             match attach(&id).await {
                 Err(failure) if failure.code == "session/writer-held" => {
-                    self.shared.claims.lock().remove(&self.slot);
+                    self.shared.claims.lock().remove(&self.session_id);
                     return Ok((id, Role::Reader, Value::Null));
                 }
                 // A new session is not saved at once, so it can be lost with the process.
@@ -219,11 +219,11 @@ impl Session {
 
     fn claim(&self, id: &str) -> Result<(), AttachError> {
         let mut claims = self.shared.claims.lock();
-        if claims.iter().any(|(slot, claimed)| *slot != self.slot && claimed == id) {
+        if claims.iter().any(|(session_id, claimed)| *session_id != self.session_id && claimed == id) {
             return Err(AttachError::Refused("That session is already open in another tab".into()));
         }
         if !self.requests.is_closed() {
-            claims.insert(self.slot, id.to_owned());
+            claims.insert(self.session_id, id.to_owned());
         }
         Ok(())
     }

@@ -221,7 +221,7 @@ impl Following {
                     self.shared.clone(),
                     Some(subject),
                     query,
-                    self.shared.reply_to(session.slot, ticket),
+                    self.shared.reply_to(session.session_id, ticket),
                 );
             }
             Request::Open(_) | Request::Close => {}

@@ -16,18 +16,23 @@ use self::attach::AttachError;
 use self::state::Session;
 use super::pool::Pool;
 use super::queries;
-use crate::harness::{Request, Slot, Target, Update};
+use crate::harness::{Request, SessionId, Target, Update};
 use crate::log::{Fact, Level};
 
-pub(super) async fn run(pool: Arc<Pool>, slot: Slot, target: Target, requests: UnboundedReceiver<Request>) {
-    let mut session = Session::new(pool, slot, target, requests);
+pub(super) async fn run(
+    pool: Arc<Pool>,
+    session_id: SessionId,
+    target: Target,
+    requests: UnboundedReceiver<Request>,
+) {
+    let mut session = Session::new(pool, session_id, target, requests);
     let outcome = serve(&mut session).await;
     session.requests.close();
     session.collect_requests();
     match outcome {
         Ok(()) => session.return_waiting_prompts(),
         Err(ref reason) => {
-            session.shared.claims.lock().remove(&slot);
+            session.shared.claims.lock().remove(&session_id);
             session.report.send(Update::OpenFailed(reason.clone()));
         }
     }

@@ -117,7 +117,7 @@ impl Session {
 
     /// The previous process must have let go of the session.
     pub(super) fn move_to(&mut self, server: Arc<Server>) {
-        self.shared.claims.lock().remove(&self.slot);
+        self.shared.claims.lock().remove(&self.session_id);
         self.shared = server.shared.clone();
         self.server = server;
         self.pool.stop_unused();
@@ -126,7 +126,7 @@ impl Session {
     fn refuse_model_requests(&mut self, reason: &str) {
         for request in std::mem::take(&mut self.waiting) {
             if reaches_model(&request) {
-                refuse(&self.shared.report, self.slot, request, reason);
+                refuse(&self.shared.report, self.session_id, request, reason);
             } else {
                 self.waiting.push_back(request);
             }

@@ -14,7 +14,7 @@ use crate::harness::dsh::gateway::Gateway;
 use crate::harness::dsh::history::History;
 use crate::harness::dsh::pool::{Pool, Server};
 use crate::harness::dsh::shared::{Link, Shared};
-use crate::harness::{Report, Request, Slot, Target, Update, mask, refuse};
+use crate::harness::{Report, Request, SessionId, Target, Update, mask, refuse};
 use crate::log::{Event, Level, Record};
 
 pub struct Session {
@@ -26,7 +26,7 @@ pub struct Session {
     pub folder: Option<PathBuf>,
     /// Whether `server` was chosen for that endpoint, and does not merely stand in until it is known.
     pub routed: bool,
-    pub slot: Slot,
+    pub session_id: SessionId,
     pub target: Target,
     /// Known once it has been found or created.
     pub id: Option<String>,
@@ -42,10 +42,15 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(pool: Arc<Pool>, slot: Slot, target: Target, requests: UnboundedReceiver<Request>) -> Self {
+    pub fn new(
+        pool: Arc<Pool>,
+        session_id: SessionId,
+        target: Target,
+        requests: UnboundedReceiver<Request>,
+    ) -> Self {
         let server = pool.any();
         let shared = server.shared.clone();
-        let report = shared.report.adapt(move |update| Report::Session(slot, update));
+        let report = shared.report.adapt(move |update| Report::Session(session_id, update));
         let report = mask::streams(shared.keys.clone(), report);
         let (waiting, loader) = (VecDeque::new(), JoinSet::new());
         Self {
@@ -54,7 +59,7 @@ impl Session {
             shared,
             folder: None,
             routed: false,
-            slot,
+            session_id,
             target,
             id: None,
             report,
@@ -164,7 +169,9 @@ impl Session {
     }
 
     pub fn refuse_waiting(&mut self, reason: &str) {
-        self.waiting.drain(..).for_each(|request| refuse(&self.shared.report, self.slot, request, reason));
+        self.waiting
+            .drain(..)
+            .for_each(|request| refuse(&self.shared.report, self.session_id, request, reason));
     }
 
     pub fn note(&self, level: Level, text: &str) {
