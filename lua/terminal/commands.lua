@@ -35,7 +35,13 @@ return {
   ["pane.show"] = { hint = "Conversation, or that pane" },
   ["scrollback.copy"] = { hint = "Copy the selection" },
 
-  ["terminal.open"] = { title = "Open terminal", slash = "terminal", hint = "[program]", screen = true, run = launch(false) },
+  ["terminal.open"] = {
+    title = "Open terminal",
+    slash = "terminal",
+    hint = "[program]",
+    screen = true,
+    run = launch(false),
+  },
   ["terminal.choose"] = { run = launch(true) },
   ["terminal.shell"] = { title = "Open shell", run = { "pane.open", run = "shell" } },
   ["terminal.layout"] = {
