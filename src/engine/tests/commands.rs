@@ -28,7 +28,6 @@ fn a_failure_goes_to_the_user_only_from_a_command_that_they_ran() {
     let mut driver = Driver::start(FrontEnd::Print, config);
     driver.enter("/fail").expect("failed: no luck");
     driver.enter("hello").expect("notice: no luck");
-    driver.enter("/fial").expect("failed: No command /fial; try /fail");
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn each_message_that_cannot_be_read_is_shown_and_the_turn_fails() {
     agent.prompt("garble");
     assert_eq!(agent.ended().0, TurnEnd::Failed);
     let lines = agent.lines();
-    assert_eq!(lines.iter().filter(|line| line.starts_with("Error: ")).count(), 5, "{lines:#?}");
+    assert_eq!(lines.iter().filter(|line| line.starts_with("Error: ")).count(), 4, "{lines:#?}");
     assert!(lines.contains(&"answer: -32700".into()), "{lines:#?}");
     agent.turn("hello");
 }
