@@ -12,7 +12,6 @@ use super::keyboard::Keyboard;
 use super::pacing::Damage;
 use super::tab::Tab;
 use super::{commands, input, keys, panes, presence};
-use crate::base::language;
 use crate::base::system::Stop;
 use crate::engine::{Conversation, EngineEvent, TabState};
 use crate::harness::SessionId;
@@ -286,7 +285,7 @@ impl Screen {
     fn adopt(&mut self, previous: &Document) {
         let cx = &mut self.cx;
         let document = cx.engine.document.clone();
-        language::set(document.strings.clone());
+
         for tab in self.tabs.values_mut() {
             tab.segments.retain(|name, _| document.status.contains_key(name));
             tab.panels.adopt(&mut cx.engine);

@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
 use super::system;
+use crate::tr;
 
 /// Bytes as text: UTF-8, or the encoding that a byte order mark names.
 pub fn decode(bytes: &[u8]) -> String {
@@ -119,8 +120,7 @@ pub fn unpack(parent: &Path, sources: &[(&str, &str)]) -> anyhow::Result<PathBuf
     for (name, text) in sources {
         let path = folder.join(name);
         if !fs::read(&path).is_ok_and(|stored| stored == text.as_bytes()) {
-            write_private(&path, text.as_bytes())
-                .with_context(|| format!("cannot write {}", path.display()))?;
+            write_private(&path, text.as_bytes()).with_context(|| tr!("cannot write %s", path.display()))?;
         }
     }
     Ok(folder)
@@ -131,7 +131,7 @@ pub fn read_at_most(path: &Path, limit: usize) -> io::Result<String> {
     let mut bytes = Vec::new();
     File::open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > limit {
-        let reason = format!("it is larger than {} MiB", limit >> 20);
+        let reason = tr!("it is larger than %s MiB", limit >> 20);
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, reason));
     }
     Ok(decode(&bytes))
@@ -146,16 +146,16 @@ struct Versioned<T> {
 /// Stores `data` as `{"version": …, "data": …}`.
 pub fn save<T: Serialize>(path: &Path, version: u32, data: &T) -> anyhow::Result<()> {
     let bytes = serde_json::to_vec(&Versioned { version, data })?;
-    write_private(path, &bytes).with_context(|| format!("cannot write {}", path.display()))
+    write_private(path, &bytes).with_context(|| tr!("cannot write %s", path.display()))
 }
 
 /// Reads what [`save`] stored; `None` if nothing was.
 pub fn load<T: DeserializeOwned>(path: &Path, version: u32) -> anyhow::Result<Option<T>> {
     let bytes = match fs::read(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-        read => read.with_context(|| format!("cannot read {}", path.display()))?,
+        read => read.with_context(|| tr!("cannot read %s", path.display()))?,
     };
-    let damaged = || format!("{} is damaged", path.display());
+    let damaged = || tr!("%s is damaged", path.display());
     let stored: Versioned<&serde_json::value::RawValue> =
         serde_json::from_slice(&bytes).with_context(damaged)?;
     if stored.version != version {
@@ -171,7 +171,7 @@ pub fn update<T: Default + Serialize + DeserializeOwned, R>(
     version: u32,
     edit: impl FnOnce(&mut T) -> R,
 ) -> anyhow::Result<R> {
-    let failed = || format!("cannot write {}", path.display());
+    let failed = || tr!("cannot write %s", path.display());
     let folder = path.parent().unwrap_or(Path::new("."));
     let turn =
         create_private_folder(folder).and_then(|()| system::folder_lock(folder)).with_context(failed)?;

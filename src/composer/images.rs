@@ -8,6 +8,7 @@ use base64::Engine;
 use image::ImageFormat;
 
 use crate::log::{Image, ImageLimits};
+use crate::tr;
 
 /// What holds where the agent states no limit of its own.
 const BYTES_EACH: u64 = 20 << 20;
@@ -18,7 +19,7 @@ const LONGEST_DROP: usize = 16 << 10;
 
 /// Reads an image, whose kind is told by its bytes and not its name.
 pub fn read(path: &Path, limits: &ImageLimits) -> anyhow::Result<Image> {
-    let unreadable = || format!("cannot read {}", path.display());
+    let unreadable = || tr!("cannot read %s", path.display());
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let metadata = path.metadata().with_context(unreadable)?;
     ensure!(metadata.is_file(), "{} is not a file", path.display());
@@ -123,7 +124,7 @@ fn encode(name: &str, bytes: &[u8]) -> anyhow::Result<Image> {
     let format = image::guess_format(bytes).ok().filter(|format| FORMATS.contains(format));
     let format = format.with_context(|| format!("{name} is not a PNG, JPEG, GIF or WebP image"))?;
     let header = image::ImageReader::with_format(Cursor::new(bytes), format).into_dimensions();
-    header.with_context(|| format!("{name} is damaged"))?;
+    header.with_context(|| tr!("%s is damaged", name))?;
     Ok(Image {
         name: name.to_owned(),
         media_type: format.to_mime_type().to_owned(),

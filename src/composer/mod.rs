@@ -22,6 +22,7 @@ pub use self::files::FileIndex;
 pub use self::history::History;
 use self::vim::Vim;
 use crate::log::Image;
+use crate::tr;
 
 /// A paste with more lines or bytes than this is worth folding.
 const FOLD_LINES: usize = 20;
@@ -65,7 +66,7 @@ impl Composer {
     /// Refuses `text` if adding it would make the draft too large.
     pub fn admit(&self, text: &str) -> anyhow::Result<()> {
         let size = self.text().len() + text.len();
-        anyhow::ensure!(size <= LARGEST_DRAFT, "A draft holds at most {} MiB", LARGEST_DRAFT >> 20);
+        anyhow::ensure!(size <= LARGEST_DRAFT, tr!("A draft holds at most %s MiB", LARGEST_DRAFT >> 20));
         Ok(())
     }
 

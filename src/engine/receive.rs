@@ -9,6 +9,7 @@ use super::call::{Call, ReplyTo};
 use super::event::{EngineEvent, Message};
 use super::session::Change;
 use super::state::Engine;
+use crate::base::language;
 use crate::harness::{Prompt, Report, SessionId, Status, Target, Update};
 use crate::log::{Event, Fact, Level};
 use crate::script::{Document, FrontEnd, Output};
@@ -102,6 +103,10 @@ impl Engine {
     }
 
     fn adopt(&mut self, document: Arc<Document>, notes: Vec<String>) {
+        // Before any agent starts, since it may report at once. The other front ends keep to English, for scripts.
+        if self.front_end == FrontEnd::Screen {
+            language::set(document.strings.clone());
+        }
         let previous = std::mem::replace(&mut self.document, document);
         self.events.push_back(EngineEvent::Configured { previous, notes });
         self.published_palette = None;

@@ -9,6 +9,7 @@ use super::exposure::Exposure;
 use super::{AgentKind, AgentSpec, Backend, Report, Request, SessionId, Status, Update};
 use crate::base::Sink;
 use crate::base::paths::Paths;
+use crate::tr;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Launch {
@@ -101,11 +102,11 @@ impl Agent {
             let report = noting_workspaces(&launch, &exposure, last.0.clone());
             match tokio::runtime::Builder::new_current_thread().enable_all().build() {
                 Ok(runtime) => runtime.block_on(run(launch, requests, report)),
-                Err(error) => last.0.send(failed(format!("cannot start the agent: {error}"))),
+                Err(error) => last.0.send(failed(tr!("cannot start the agent: %s", error))),
             }
         });
         if let Err(error) = thread {
-            report.send(failed(format!("cannot start the agent: {error}")));
+            report.send(failed(tr!("cannot start the agent: %s", error)));
         }
         Self { requests: Some(sender) }
     }

@@ -15,6 +15,7 @@ use sha2::{Digest, Sha256};
 
 use crate::base::paths::Paths;
 use crate::base::{files, system};
+use crate::tr;
 
 const VERSION: u32 = 1;
 /// How many names are looked at under one root. The folders that are left over count as changed.
@@ -72,10 +73,8 @@ impl Exposure {
         let mut nearest =
             ledger.roots.iter().filter_map(|root| root.ancestors().find_map(Place::of)).chain(ledger.files());
         match nearest.any(|place| place.is_in(&folder)) {
-            true => {
-                Err(error
-                    .context("The agent could change your config here, and dtui cannot keep track of that"))
-            }
+            true => Err(error
+                .context(tr!("The agent could change your config here, and dtui cannot keep track of that"))),
             false => Ok(()),
         }
     }
@@ -285,7 +284,7 @@ fn lock(paths: &Paths, name: &str) -> anyhow::Result<File> {
     let path = lock_path(paths, name);
     let file = files::create_private_folder(&paths.state.join("trust"))
         .and_then(|()| files::open_private_log(&path));
-    let file = file.with_context(|| format!("cannot write {}", path.display()))?;
+    let file = file.with_context(|| tr!("cannot write %s", path.display()))?;
     // Where nothing can be locked, nobody finds this free, which is the safe side.
     drop(system::claim(&file));
     Ok(file)

@@ -8,6 +8,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::base::files;
+use crate::tr;
 
 const VERSION: u32 = 1;
 
@@ -89,7 +90,7 @@ impl PermissionStore {
         unsaved.remove(session);
         saved.map_err(|error| {
             unsaved.insert(session.to_owned(), chosen);
-            format!("The permission cannot be saved, so it may not outlast a restart: {error:#}")
+            tr!("The permission cannot be saved, so it may not outlast a restart: %s", format!("{error:#}"))
         })
     }
 
@@ -101,7 +102,8 @@ impl PermissionStore {
 
 /// Why a session takes no prompt until the user chooses again.
 pub fn not_restored(cause: &str) -> String {
-    format!(
-        "Nothing is sent until you choose in /permissions, because your last choice cannot be put back: {cause}"
+    tr!(
+        "Nothing is sent until you choose in /permissions, because your last choice cannot be put back: %s",
+        cause
     )
 }

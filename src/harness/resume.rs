@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use crate::tr;
+
 /// How many sessions an error lists.
 const LISTED: usize = 3;
 
@@ -26,18 +28,21 @@ pub fn by_title<'a>(
         ([only], _) => Ok(Some(only.id)),
         ([], _) => {
             let places = elsewhere.iter().take(LISTED);
-            let places: Vec<_> =
-                places.map(|other| format!("{} in {}", other.id, other.cwd.display())).collect();
+            let places: Vec<_> = places.map(|other| tr!("%s in %s", other.id, other.cwd.display())).collect();
             let places = places.join(", ");
-            Err(format!(
-                "No session of this folder has the title \"{title}\". Resume another folder's by its id: {places}"
+            Err(tr!(
+                "No session of this folder has the title \"%s\". Resume another folder's by its id: %s",
+                title,
+                places
             ))
         }
         _ => {
             let ids: Vec<_> = here.iter().take(LISTED).map(|session| session.id).collect();
             let ids = ids.join(", ");
-            Err(format!(
-                "Several sessions have the title \"{title}\". Resume one by its id, the newest first: {ids}"
+            Err(tr!(
+                "Several sessions have the title \"%s\". Resume one by its id, the newest first: %s",
+                title,
+                ids
             ))
         }
     }
@@ -45,7 +50,7 @@ pub fn by_title<'a>(
 
 /// Tells the user that a session does not work in the folder that they opened it from.
 pub fn elsewhere(cwd: &Path) -> String {
-    format!("The agent works in {}.", cwd.display())
+    tr!("The agent works in %s.", cwd.display())
 }
 
 #[cfg(test)]

@@ -69,7 +69,7 @@ pub struct Question {
     /// Whether an answer in the user's own words is accepted.
     pub free: bool,
     pub plan_review: bool,
-    /// dtui itself asks, in words that it can translate. Only a person may answer, and never piped input.
+    /// dtui itself asks. Only a person may answer, and never piped input.
     pub consent: bool,
 }
 
@@ -79,6 +79,12 @@ pub struct QuestionOption {
     pub description: Option<String>,
 }
 
+impl QuestionOption {
+    pub fn new(label: impl Into<String>) -> Self {
+        Self { label: label.into(), description: None }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Answer {
     /// The id of a [`Choice`].
@@ -86,6 +92,14 @@ pub enum Answer {
     Questions(Vec<Reply>),
     /// Nobody will answer. An approval is rejected, and a question fails with this message.
     Dismissed(String),
+}
+
+impl Answer {
+    /// Whether an option with this label was chosen. Pass the label that was offered, since the language can change.
+    pub fn selects(&self, label: &str) -> bool {
+        let Self::Questions(replies) = self else { return false };
+        replies.iter().flat_map(|reply| &reply.selected).any(|selected| selected == label)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -9,6 +9,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, bail, ensure};
 
 use crate::base::{files, system};
+use crate::tr;
 
 pub const STATE_FOLDER: &str = ".dsh-terminal";
 
@@ -91,7 +92,7 @@ pub fn state_folder(workspace: &Path, name: &str) -> anyhow::Result<PathBuf> {
     }
     files::create_private_folder(&folder)
         .and_then(|()| files::write_private(&root.join(".gitignore"), b"*\n"))
-        .with_context(|| format!("cannot create {}", folder.display()))?;
+        .with_context(|| tr!("cannot create %s", folder.display()))?;
     Ok(folder)
 }
 

@@ -19,6 +19,7 @@ use crate::base::Sink;
 use crate::render::Theme;
 use crate::terminal::crash::Report;
 use crate::terminal::{Key, KeyCode, MouseEvent};
+use crate::tr;
 
 pub struct Program {
     pub argv: Vec<String>,
@@ -208,7 +209,7 @@ fn pty_size(size: Size) -> PtySize {
 
 fn run(program: Program, slave: Box<dyn SlavePty + Send>, shared: &Arc<Shared>) -> anyhow::Result<Status> {
     let (name, arguments) = program.argv.split_first().context("there is no command to run")?;
-    ensure!(program.cwd.is_dir(), "{} is not a folder", program.cwd.display());
+    ensure!(program.cwd.is_dir(), tr!("%s is not a folder", program.cwd.display()));
     let mut command = CommandBuilder::new(crate::base::system::program(name, &program.cwd));
     command.args(arguments);
     command.cwd(program.cwd);

@@ -11,8 +11,18 @@ use crate::authors::REPOSITORY;
 use crate::key_reference::document;
 use crate::rig::Rig;
 
-/// Where the full screen's words come from.
+/// Where all prose is for the full screen.
 const INTERFACE: [&str; 5] = ["lua", "src/app", "src/render", "src/engine", "src/harness/dsh"];
+/// These pass words in variables to a call that translates.
+const INDIRECT: [&str; 7] = [
+    "src/app/asks/choices.rs",
+    "src/app/asks/draw.rs",
+    "src/app/panes/draw.rs",
+    "src/app/presence.rs",
+    "src/render/diff/mod.rs",
+    "src/render/transcript/draw.rs",
+    "src/terminal/windows/detach.rs",
+];
 /// They look like interface text, but are names, code, or words of dsh's that dtui looks for.
 const UNTRANSLATED: &[&str] = &[
     "Claude Code",
@@ -35,16 +45,27 @@ fn chinese() -> BTreeMap<String, String> {
     mlua::Lua::new().load(Path::new(REPOSITORY).join("lua/strings/zh.lua")).eval().unwrap()
 }
 
-/// Each string literal under `folder`, with `%s` for Rust's placeholders, and whether it is meant to be read.
-fn literals(folder: &str) -> Vec<(String, bool)> {
+struct Literal {
+    /// With `%s` for Rust's placeholders.
+    text: String,
+    file: String,
+    /// Whether it stands in a call that translates.
+    is_translated: bool,
+    /// Whether it looks like a message of the full screen's.
+    is_prose: bool,
+}
+
+/// Each string literal under `folder`.
+fn literals(folder: &str) -> Vec<Literal> {
     let regex = |pattern| Regex::new(pattern).unwrap();
     let lua = regex(r#"--.*|"((?:[^"\\\n]|\\.)*)"|'((?:[^'\\\n]|\\.)*)'"#);
     let rust = regex(r#"//.*|'(?:[^'\\]|\\.)'|"((?:[^"\\]|\\(?s:.))*)""#);
     let (placeholder, continued) = (regex(r"\{[\w:#?.]*\}"), regex(r"\\\n\s*"));
     let prose = regex(r"^([A-Z][a-z]|A |/?%s [a-z]+( |$))");
-    // A call that translates, a command's hint, or the label beside a command's name.
-    let translated =
-        regex(r#"(ui\.t|translate|theme\.format|badge|hint =|\("(approval|question|ask)\.\w+",)[\s(]+$"#);
+    // A call that translates, a command's title or hint, or the label beside a command's name.
+    let translated = regex(
+        r#"(\btr!|ui\.t|translate|theme\.format|badge|with_key|\.title|\.hint|hint =|\("(approval|question|ask)\.\w+",)[\s(]+$"#,
+    );
 
     let mut found = Vec::new();
     for file in ignore::Walk::new(Path::new(REPOSITORY).join(folder)) {
@@ -63,8 +84,9 @@ fn literals(folder: &str) -> Vec<(String, bool)> {
             let Some(inside) = literal.get(1).or(literal.get(2)) else { continue };
             let text = continued.replace_all(inside.as_str(), "").replace("\\\"", "\"").replace("\\n", "\n");
             let text = if is_rust { placeholder.replace_all(&text, "%s").into_owned() } else { text };
-            let is_read = prose.is_match(&text) || translated.is_match(&source[..inside.start() - 1]);
-            found.push((text, is_read));
+            let is_translated = translated.is_match(&source[..inside.start() - 1]);
+            let is_prose = prose.is_match(&text) && INTERFACE.iter().any(|folder| name.starts_with(folder));
+            found.push(Literal { text, file: name.to_owned(), is_translated, is_prose });
         }
     }
     found
@@ -90,22 +112,32 @@ fn help_words() -> BTreeSet<String> {
 #[test]
 fn every_interface_string_has_a_translation_with_the_same_placeholders() {
     let chinese = chinese();
-    let read = INTERFACE.into_iter().flat_map(literals).filter(|(_, is_read)| *is_read);
-    let mut wanted: BTreeSet<_> = read.map(|(text, _)| text).chain(help_words()).collect();
+    let literals: Vec<_> = ["lua", "src"].into_iter().flat_map(literals).collect();
+    let mut looked_up = help_words();
+    // Panels look these up when dsh reports them: the shares of the context, and the state of a subagent.
+    looked_up.extend(["System", "Messages", "finished"].map(String::from));
     let spoken = dtui::render::theme::GLYPHS.iter().map(|(.., spoken)| *spoken);
-    wanted.extend(spoken.filter(|word| word.starts_with(char::is_alphabetic)).map(String::from));
+    looked_up.extend(spoken.filter(|word| word.starts_with(char::is_alphabetic)).map(String::from));
+    let mut wanted = looked_up.clone();
+    let mut left_in_english = Vec::new();
+    for Literal { text, file, is_translated, is_prose } in literals {
+        if is_translated || is_prose {
+            wanted.insert(text.clone());
+        }
+        // The document translates Lua's titles, and its tables of words go to `ui.t`.
+        if is_translated || file.ends_with(".lua") || INDIRECT.contains(&file.as_str()) {
+            looked_up.insert(text);
+        } else if text.contains(' ') && chinese.contains_key(&text) && !file.starts_with("src/cli") {
+            left_in_english.push(format!("{file}: {text}"));
+        }
+    }
 
     let has_none = |text: &&String| !chinese.contains_key(*text) && !UNTRANSLATED.contains(&text.as_str());
     let missing: Vec<_> = wanted.iter().filter(has_none).collect();
-    let anywhere: BTreeSet<_> =
-        ["lua", "src"].into_iter().flat_map(literals).map(|(text, _)| text.to_lowercase()).collect();
-    let unused: Vec<_> = chinese
-        .keys()
-        .filter(|text| !wanted.contains(*text) && !anywhere.contains(&text.to_lowercase()))
-        .collect();
+    let unused: Vec<_> = chinese.keys().filter(|text| !looked_up.contains(*text)).collect();
     assert!(
-        missing.is_empty() && unused.is_empty(),
-        "zh.lua lacks {missing:#?}, and need not have {unused:#?}"
+        missing.is_empty() && unused.is_empty() && left_in_english.is_empty(),
+        "zh.lua lacks {missing:#?}, and need not have {unused:#?}. These need `tr!`: {left_in_english:#?}"
     );
 
     let placeholder = Regex::new("%.?").unwrap();
@@ -124,6 +156,15 @@ fn a_chinese_locale_translates_cards_approvals_and_errors() {
     app.press("y").wait_for("You allowed it.");
     app.wait_for("就绪");
     assert_snapshot!(app.submit("/layout nine").wait_for("没有布局"));
+}
+
+#[test]
+fn what_the_harness_reports_is_in_chinese_on_the_screen_and_in_english_for_scripts() {
+    let config = "return { agent = 'lost', agents = { lost = { command = { 'no-such-agent' } } } }";
+    let rig = Rig::new(100, 24).env("LANG", "zh_CN.UTF-8").config(config);
+    rig.start(&[]).wait_for("找不到程序“no-such-agent”");
+    let printed = rig.run(&["--print", "hello"]);
+    assert!(printed.stderr.contains("Cannot find the program \"no-such-agent\""), "{}", printed.stderr);
 }
 
 #[test]

@@ -14,8 +14,7 @@ use crate::harness::{Report, SessionId, Update};
 use crate::log::{
     Answer, Approval, Ask, AskKind, Choice, ChoiceKind, Event, Level, Question, QuestionOption, Record, Reply,
 };
-
-const OPENED: &str = "I will open it";
+use crate::tr;
 
 /// Gets `None` if the ask was withdrawn.
 type Callback<C> = Box<dyn FnOnce(&mut C, Option<Answer>)>;
@@ -104,8 +103,8 @@ impl<C> Asks<C> {
             Asker::Dtui(then) => return Some(then),
             Asker::Agent { request, wanted } => (request, *wanted),
         };
-        if let Wanted::Link { url, .. } = &wanted
-            && opens_link(answer)
+        if let Wanted::Link { url, question, .. } = &wanted
+            && opens_link(question, answer)
         {
             let notice = Event::Notice { level: Level::Info, text: format!("Open {url}").into() };
             self.report.send(Report::Session(session_id, Update::Record(Record::now(notice))));
@@ -204,18 +203,17 @@ impl Wanted {
         let authority = rest.and_then(|rest| rest.split(['/', '\\', '?', '#']).next());
         let host = authority.and_then(|authority| authority.rsplit('@').next());
         let host = host.ok_or(Failure::new(INVALID_PARAMS, "the url must be an http or https address"))?;
-        let warning =
-            if host.is_ascii() && !host.contains("xn--") { "" } else { " That name may imitate another." };
-        let option = |label: &str| QuestionOption { label: label.into(), description: None };
+        let message = text(&params["message"]).unwrap_or_default();
+        let mut asked = format!("{message}\n{}", tr!("Open this page of %s in your browser?", host));
+        if !host.is_ascii() || host.contains("xn--") {
+            asked = format!("{asked} {}", tr!("That name may imitate another."));
+        }
         let question = Question {
             id: "link".into(),
             header: Some(agent.into()),
-            text: format!(
-                "{}\nOpen this page of {host} in your browser?{warning}",
-                text(&params["message"]).unwrap_or_default()
-            ),
+            text: asked,
             detail: Some(format!("<{url}>")),
-            options: vec![option(OPENED), option("Decline")],
+            options: [tr!("I will open it"), tr!("Decline")].map(QuestionOption::new).into(),
             ..Question::default()
         };
         Ok(Self::Link { id: params["elicitationId"].clone(), url, question })
@@ -225,8 +223,9 @@ impl Wanted {
         match self {
             Self::Approval(permission) => AskKind::Approval(permission.approval.clone()),
             Self::Consent { phrase, .. } => {
-                let text = format!(
-                    "This may leave the agent with no sandbox or approvals. Type \"{phrase}\" to go on."
+                let text = tr!(
+                    "This may leave the agent with no sandbox or approvals. Type \"%s\" to go on.",
+                    phrase
                 );
                 AskKind::Questions(vec![Question {
                     id: "consent".into(),
@@ -268,16 +267,16 @@ impl Wanted {
                 Some(result) => Step::Respond(result),
                 None => Step::AskAgain(Self::Form(form)),
             },
-            (Self::Link { .. }, Answer::Questions(_)) => {
-                Step::Respond(action(if opens_link(answer) { "accept" } else { "decline" }))
+            (Self::Link { question, .. }, Answer::Questions(_)) => {
+                Step::Respond(action(if opens_link(&question, answer) { "accept" } else { "decline" }))
             }
             (Self::Form(_) | Self::Link { .. }, _) => Step::Respond(action("cancel")),
         }
     }
 }
 
-fn opens_link(answer: &Answer) -> bool {
-    matches!(answer, Answer::Questions(replies) if replies.iter().any(|reply| reply.selected == [OPENED]))
+fn opens_link(question: &Question, answer: &Answer) -> bool {
+    question.options.first().is_some_and(|open| answer.selects(&open.label))
 }
 
 /// The result of an elicitation.

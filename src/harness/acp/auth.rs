@@ -8,21 +8,22 @@ use tokio::process::Command;
 use super::fields::{items, text};
 use crate::harness::{Login, path_text};
 use crate::log::{Answer, AskKind, Question, QuestionOption};
+use crate::tr;
 
 pub fn question(agent: &str, methods: &[Value]) -> AskKind {
     let option = |method| QuestionOption { label: label(method), description: text(&method["description"]) };
     AskKind::Questions(vec![Question {
         id: "method".into(),
-        header: Some("Sign in".into()),
-        text: format!("How do you want to sign in to {agent}?"),
+        header: Some(tr!("Sign in")),
+        text: tr!("How do you want to sign in to %s?", agent),
         options: methods.iter().map(option).collect(),
         ..Question::default()
     }])
 }
 
 pub fn chosen(methods: &[Value], answer: Option<Answer>) -> Option<&Value> {
-    let Answer::Questions(replies) = answer? else { return None };
-    methods.iter().find(|method| replies.iter().any(|reply| reply.selected.contains(&label(method))))
+    let answer = answer?;
+    methods.iter().find(|method| answer.selects(&label(method)))
 }
 
 /// The program is always the one that the user configured; a method only adds to its arguments and environment.

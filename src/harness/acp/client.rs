@@ -16,6 +16,7 @@ use crate::base::Sink;
 use crate::harness::child::{Peer, Secrets, env_files, json};
 use crate::harness::permission::{Access, PermissionStore};
 use crate::harness::{Launch, Query, Report, Request, SessionId, Status, Update, refuse};
+use crate::tr;
 
 const PROTOCOL_VERSION: u64 = 1;
 /// Updates kept for a session whose id the agent has used before telling it to us.
@@ -101,9 +102,8 @@ impl Client {
         known.into_iter().flatten().next().or(spec.command.first().map(String::as_str)).unwrap_or(name).into()
     }
 
-    /// Tells the user something about the agent, which is the subject of `predicate`.
-    pub fn warn(&self, predicate: &str) {
-        self.report.send(Report::Warning(format!("{} {predicate}", self.title())));
+    pub fn warn(&self, warning: String) {
+        self.report.send(Report::Warning(warning));
     }
 
     /// Whether the agent has the capability at this JSON pointer.
@@ -120,7 +120,7 @@ impl Client {
         self.report.send(Report::Status(Status::Starting));
         let spawned = (self.program)(&self.launch, &self.report).and_then(|mut command| {
             Peer::spawn(&mut command, self.secrets.clone(), self.report.clone())
-                .map_err(|error| format!("{} could not start: {error}", self.title()))
+                .map_err(|error| tr!("%s could not start: %s", self.title(), error))
         });
         let peer = spawned.map_err(|reason| self.fail(reason)).ok()?;
         self.rpc.outbox = Some(peer.outbox().clone());
@@ -150,7 +150,7 @@ impl Client {
             Ok(agent) => {
                 let theirs = &agent["protocolVersion"];
                 let reason =
-                    format!("it speaks ACP version {theirs}, and dtui speaks version {PROTOCOL_VERSION}");
+                    tr!("it speaks ACP version %s, and dtui speaks version %s", theirs, PROTOCOL_VERSION);
                 self.stop = Some(StopReason::Rejected(reason));
             }
             Err(Failure { cause: Cause::Disconnected, .. }) => {}
@@ -234,7 +234,9 @@ impl Client {
                     Some(Request::Prompt { prompt, .. }) if phase == Phase::Open => {
                         self.prompt(session_id, prompt)
                     }
-                    Some(request) => refuse(&self.report, session_id, request, "The session is not open."),
+                    Some(request) => {
+                        refuse(&self.report, session_id, request, &tr!("The session is not open."))
+                    }
                     None => return,
                 },
             }
@@ -269,7 +271,7 @@ impl Client {
         if !translate::is_readable(&params) {
             return self.skipped(
                 self.session_id_of(&params["sessionId"]),
-                "an update lacks what its kind must have",
+                &tr!("an update lacks what its kind must have"),
             );
         }
         let update = &mut params["update"];
@@ -388,7 +390,7 @@ impl Client {
 
     pub fn expire(&mut self) {
         for then in self.rpc.take_overdue() {
-            then(self, Err(Failure { cause: Cause::Timeout, message: "the agent did not answer".into() }));
+            then(self, Err(Failure { cause: Cause::Timeout, message: tr!("the agent did not answer") }));
         }
     }
 
@@ -402,7 +404,11 @@ impl Client {
             }
         }
         if !shown {
-            self.warn(&format!("sent a message that dtui cannot read, which was skipped ({reason})."));
+            self.warn(tr!(
+                "%s sent a message that dtui cannot read, which was skipped (%s).",
+                self.title(),
+                reason
+            ));
         }
     }
 
@@ -417,7 +423,7 @@ impl Client {
         let envelope = serde_json::from_str::<Envelope>(line).ok().filter(|envelope| !envelope.id.is_null());
         if let Some(Envelope { id, method: Some(_) }) = &envelope {
             // The agent learns of it and can go on, so the turn has lost nothing.
-            self.warn(&format!("made a request that dtui cannot read ({}).", json::fault(error)));
+            self.warn(tr!("%s made a request that dtui cannot read (%s).", self.title(), json::fault(error)));
             return self.rpc.respond(id, Err(Failure::new(UNREADABLE, message)));
         }
         // Without this field, it is something else that the agent printed.

@@ -5,9 +5,9 @@ use serde_json::{Map, Value, json};
 use super::fields::{items, text};
 use super::rpc::{Failure, INVALID_PARAMS};
 use crate::log::{Question, QuestionOption, Reply};
+use crate::tr;
 
 const MOST_FIELDS: usize = 64;
-const ACCEPT: &str = "Accept";
 
 pub struct Form {
     agent: String,
@@ -15,14 +15,22 @@ pub struct Form {
     /// The fields that have no good answer yet.
     fields: Vec<Field>,
     content: Map<String, Value>,
+    /// The labels that accept and decline a form with no fields.
+    consent: [String; 2],
 }
 
 struct Field {
     name: String,
     schema: Value,
     required: bool,
+    options: Vec<(Value, QuestionOption)>,
     /// What was wrong with the last answer.
     problem: Option<String>,
+}
+
+enum Limit {
+    Least(f64),
+    Most(f64),
 }
 
 impl Form {
@@ -32,6 +40,7 @@ impl Form {
             name: name.clone(),
             schema: field.clone(),
             required: items(&schema["required"]).iter().any(|required| required == name),
+            options: Field::options(field),
             problem: None,
         };
         let properties = schema["properties"].as_object().into_iter().flatten();
@@ -47,14 +56,14 @@ impl Form {
             message: text(&params["message"]).unwrap_or_default(),
             fields,
             content: Map::new(),
+            consent: [tr!("Accept"), tr!("Decline")],
         })
     }
 
     pub fn questions(&self) -> Vec<Question> {
         let mut questions: Vec<_> = self.fields.iter().map(Field::question).collect();
         if questions.is_empty() {
-            let options =
-                [ACCEPT, "Decline"].map(|label| QuestionOption { label: label.into(), description: None });
+            let options = self.consent.clone().map(QuestionOption::new);
             questions.push(Question { id: "consent".into(), options: options.into(), ..Question::default() });
         }
         let first = &mut questions[0];
@@ -67,7 +76,7 @@ impl Form {
 
     /// The result for the agent; `None` if some fields must be asked again.
     pub fn accept(&mut self, replies: &[Reply]) -> Option<Value> {
-        if self.fields.is_empty() && !replies.iter().any(|reply| reply.selected == [ACCEPT]) {
+        if self.fields.is_empty() && !replies.iter().any(|reply| reply.selected == self.consent[..1]) {
             return Some(json!({ "action": "decline" }));
         }
         self.fields.retain_mut(|field| {
@@ -93,17 +102,17 @@ impl Field {
         self.schema["type"] == kind
     }
 
-    fn options(&self) -> Vec<(Value, QuestionOption)> {
+    fn options(schema: &Value) -> Vec<(Value, QuestionOption)> {
         let option = |value: &Value, label: Option<String>, description| {
             Some((value.clone(), QuestionOption { label: label.or(text(value))?, description }))
         };
-        if self.is("boolean") {
-            return [(true, "Yes"), (false, "No")]
-                .into_iter()
-                .filter_map(|(value, label)| option(&value.into(), Some(label.into()), None))
-                .collect();
+        if schema["type"] == "boolean" {
+            return vec![
+                (true.into(), QuestionOption::new(tr!("Yes"))),
+                (false.into(), QuestionOption::new(tr!("No"))),
+            ];
         }
-        let schema = if self.is("array") { &self.schema["items"] } else { &self.schema };
+        let schema = if schema["type"] == "array" { &schema["items"] } else { schema };
         let plain = items(&schema["enum"]).iter().map(|value| option(value, None, None));
         let titled = items(&schema["oneOf"]).iter().chain(items(&schema["anyOf"]));
         plain
@@ -117,12 +126,12 @@ impl Field {
     }
 
     fn question(&self) -> Question {
-        let options: Vec<_> = self.options().into_iter().map(|(_, option)| option).collect();
+        let options: Vec<_> = self.options.iter().map(|(_, option)| option.clone()).collect();
         let default = self
             .schema
             .get("default")
             .filter(|default| !default.is_null())
-            .map(|default| format!("(default: {default})"));
+            .map(|default| tr!("(default: %s)", default));
         let title = text(&self.schema["title"]);
         let lines = [text(&self.schema["description"]).or(title.clone()), default, self.problem.clone()];
         Question {
@@ -138,17 +147,17 @@ impl Field {
 
     /// `None` for an optional field that was left out.
     fn value(&self, reply: Reply) -> Result<Option<Value>, String> {
-        let options = self.options().into_iter().filter(|(_, option)| reply.selected.contains(&option.label));
+        let options = self.options.iter().filter(|(_, option)| reply.selected.contains(&option.label));
         let typed = reply
             .custom
             .filter(|typed| !typed.trim().is_empty())
             .map(|typed| self.typed(&typed))
             .transpose()?;
-        let mut values: Vec<_> = options.map(|(value, _)| value).chain(typed).collect();
+        let mut values: Vec<_> = options.map(|(value, _)| value.clone()).chain(typed).collect();
         if values.is_empty() {
             let default = self.schema.get("default").filter(|default| !default.is_null());
             return if default.is_none() && self.required {
-                Err("This needs an answer.".into())
+                Err(tr!("This needs an answer."))
             } else {
                 Ok(default.cloned())
             };
@@ -156,8 +165,11 @@ impl Field {
         if !self.is("array") {
             return Ok(values.pop());
         }
-        self.within(values.len() as f64, ["minItems", "maxItems"], "Choose", "")?;
-        Ok(Some(values.into()))
+        match self.exceeded(values.len() as f64, ["minItems", "maxItems"]) {
+            Some(Limit::Least(least)) => Err(tr!("Choose at least %s.", least)),
+            Some(Limit::Most(most)) => Err(tr!("Choose at most %s.", most)),
+            None => Ok(Some(values.into())),
+        }
     }
 
     fn typed(&self, typed: &str) -> Result<Value, String> {
@@ -167,24 +179,34 @@ impl Field {
                 .parse::<serde_json::Number>()
                 .ok()
                 .filter(|number| self.is("number") || !number.is_f64());
-            let number =
-                number.ok_or(if self.is("number") { "Give a number." } else { "Give a whole number." })?;
-            self.within(number.as_f64().unwrap_or_default(), ["minimum", "maximum"], "Give", "")?;
-            return Ok(number.into());
+            let number = number.ok_or(if self.is("number") {
+                tr!("Give a number.")
+            } else {
+                tr!("Give a whole number.")
+            })?;
+            return match self.exceeded(number.as_f64().unwrap_or_default(), ["minimum", "maximum"]) {
+                Some(Limit::Least(least)) => Err(tr!("Give at least %s.", least)),
+                Some(Limit::Most(most)) => Err(tr!("Give at most %s.", most)),
+                None => Ok(number.into()),
+            };
         }
-        self.within(typed.chars().count() as f64, ["minLength", "maxLength"], "Write", " characters")?;
+        match self.exceeded(typed.chars().count() as f64, ["minLength", "maxLength"]) {
+            Some(Limit::Least(least)) => return Err(tr!("Write at least %s characters.", least)),
+            Some(Limit::Most(most)) => return Err(tr!("Write at most %s characters.", most)),
+            None => {}
+        }
         // The agent checks again, so a pattern that this engine cannot read is left to it.
         match self.schema["pattern"].as_str().and_then(|pattern| regex::Regex::new(pattern).ok()) {
-            Some(pattern) if !pattern.is_match(typed) => Err(format!("It must match {pattern}.")),
+            Some(pattern) if !pattern.is_match(typed) => Err(tr!("It must match %s.", pattern)),
             _ => Ok(typed.into()),
         }
     }
 
-    fn within(&self, amount: f64, [least, most]: [&str; 2], verb: &str, unit: &str) -> Result<(), String> {
+    fn exceeded(&self, amount: f64, [least, most]: [&str; 2]) -> Option<Limit> {
         match (self.schema[least].as_f64(), self.schema[most].as_f64()) {
-            (Some(least), _) if amount < least => Err(format!("{verb} at least {least}{unit}.")),
-            (_, Some(most)) if amount > most => Err(format!("{verb} at most {most}{unit}.")),
-            _ => Ok(()),
+            (Some(least), _) if amount < least => Some(Limit::Least(least)),
+            (_, Some(most)) if amount > most => Some(Limit::Most(most)),
+            _ => None,
         }
     }
 }

@@ -38,6 +38,7 @@ use self::client::{Client, ProcessState, Program, StopReason, Task};
 use super::child::{Line, Peer};
 use super::{Launch, Report, Requests};
 use crate::base::Sink;
+use crate::tr;
 
 /// How long an agent gets to confirm that its sessions are closed, and then to exit.
 const GRACE: Duration = Duration::from_millis(1500);
@@ -49,12 +50,11 @@ const CRASH_WINDOW: Duration = Duration::from_secs(60);
 pub fn command(launch: &Launch, _: &Sink<Report>) -> Result<Command, String> {
     let spec = &launch.spec;
     let (program, arguments) =
-        spec.command.split_first().ok_or_else(|| format!("agents.{} has no command", launch.name))?;
+        spec.command.split_first().ok_or_else(|| tr!("agents.%s has no command", launch.name))?;
     let path = launch.variable_os("PATH");
     let found = which::which_in(launch.paths.expand(program.as_ref()), path, &launch.cwd).map_err(|_| {
-        let hint =
-            spec.acp().hint.as_ref().map(|hint| format!(" Install it with: {hint}")).unwrap_or_default();
-        format!("Cannot find the program \"{program}\".{hint}")
+        let hint = spec.acp().hint.as_ref().map(|hint| tr!(" Install it with: %s", hint)).unwrap_or_default();
+        tr!("Cannot find the program \"%s\".%s", program, hint)
     })?;
     let mut command = Command::new(found);
     command.args(arguments).envs(&spec.env).current_dir(&launch.cwd);
@@ -83,19 +83,19 @@ pub async fn run(launch: Launch, program: Program, mut requests: Requests, repor
         let title = client.title();
         match ending {
             StopReason::Stopped => return,
-            StopReason::Restart => client.disconnect(&format!("{title} was restarted.")),
-            StopReason::Rejected(reason) => client.fail(format!("{title} could not start: {reason}")),
-            StopReason::Died if !was_ready => client.fail(format!("{title} could not start: {account}")),
+            StopReason::Restart => client.disconnect(&tr!("%s was restarted.", title)),
+            StopReason::Rejected(reason) => client.fail(tr!("%s could not start: %s", title, reason)),
+            StopReason::Died if !was_ready => client.fail(tr!("%s could not start: %s", title, account)),
             StopReason::Died => {
                 crashes.retain(|crash: &Instant| crash.elapsed() < CRASH_WINDOW);
                 crashes.push(Instant::now());
                 // A turn's own end says what happened.
                 let unseen = client.sessions.values().all(|session| session.turn.is_none());
-                client.disconnect(&format!("{title} stopped: {account}"));
+                client.disconnect(&tr!("%s stopped: %s", title, account));
                 if crashes.len() >= MOST_CRASHES {
-                    client.fail(format!("{title} keeps stopping: {account}"));
+                    client.fail(tr!("%s keeps stopping: %s", title, account));
                 } else if unseen {
-                    client.warn(&format!("stopped, and is being started again: {account}"));
+                    client.warn(tr!("%s stopped, and is being started again: %s", title, account));
                 }
             }
         }
@@ -131,7 +131,7 @@ async fn serve(
 async fn receive_line(client: &mut Client, peer: &mut Peer) -> bool {
     match peer.next().await {
         None => return false,
-        Some(Line::TooLong) => client.skipped(None, "it is too large"),
+        Some(Line::TooLong) => client.skipped(None, &tr!("it is too large")),
         Some(Line::Text(line)) => match serde_json::from_str::<Value>(&line) {
             Ok(message) if message.get("method").or(message.get("id")).is_some() => client.receive(message),
             Ok(_) => peer.noise(line),

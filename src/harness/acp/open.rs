@@ -16,6 +16,7 @@ use crate::harness::permission::{Chosen, not_restored};
 use crate::harness::resume::{self, Candidate};
 use crate::harness::{SessionId, Target, Update, path_text};
 use crate::log::{Event, Fact, ImageLimits, Level, Record, TurnEnd};
+use crate::tr;
 
 impl Client {
     /// Notes what `session_id` is to open, and shows the end of its stored log while the agent starts.
@@ -78,7 +79,7 @@ impl Client {
                 Some(previous),
             ),
             (Some(Target::Subagent { .. }), _) => {
-                let reason = format!("{} does not show a subagent's own transcript.", self.title());
+                let reason = tr!("%s does not show a subagent's own transcript.", self.title());
                 self.open_failed(session_id, Failure::new(NOT_FOUND, reason));
             }
             (Some(target), _) => self.list(move |client, listed| client.find(session_id, target, listed)),
@@ -125,7 +126,7 @@ impl Client {
             }
             (None, _) => self.open_failed(
                 session_id,
-                Failure::new(NOT_FOUND, "There is no session to continue in this folder."),
+                Failure::new(NOT_FOUND, tr!("There is no session to continue in this folder.")),
             ),
         }
     }
@@ -141,7 +142,10 @@ impl Client {
         }
         let session = self.session(session_id);
         if let Some(error) = error {
-            session.note(Level::Warning, &format!("dtui's own log of this session is not used: {error:#}"));
+            session.note(
+                Level::Warning,
+                &tr!("dtui's own log of this session is not used: %s", format!("{error:#}")),
+            );
         }
         session.cwd.clone_from(&log.summary.cwd);
         env_files::watch(&session.cwd);
@@ -166,7 +170,8 @@ impl Client {
         self.rpc.call("session/new", params, move |client, outcome| {
             let named = |reply: Value| {
                 Ok((
-                    text(&reply["sessionId"]).ok_or(Failure::new(INTERNAL, "The agent named no session."))?,
+                    text(&reply["sessionId"])
+                        .ok_or(Failure::new(INTERNAL, tr!("The agent named no session.")))?,
                     reply,
                 ))
             };
@@ -197,7 +202,8 @@ impl Client {
 
     fn resume_session(&mut self, session_id: SessionId, id: &str, cwd: &Path) {
         if self.session_id_of(&id.into()).is_some_and(|holder| holder != session_id) {
-            return self.open_failed(session_id, Failure::new(INTERNAL, "That session is open already."));
+            return self
+                .open_failed(session_id, Failure::new(INTERNAL, tr!("That session is open already.")));
         }
         self.set_id(session_id, id, cwd);
         let params = match path_text(&self.session(session_id).cwd) {
@@ -212,10 +218,8 @@ impl Client {
         }
         let session = self.session(session_id);
         let obstacle = match session.log.as_mut().is_some_and(|log| log.is_taken()) {
-            true => Some("Another dtui has this session open.".into()),
-            false => {
-                (!loads && !resumes).then(|| format!("{title} cannot resume a session; start a new one."))
-            }
+            true => Some(tr!("Another dtui has this session open.")),
+            false => (!loads && !resumes).then(|| tr!("%s cannot resume a session; start a new one.", title)),
         };
         match obstacle {
             Some(reason) if first && session.earlier.is_none() => {
@@ -255,7 +259,7 @@ impl Client {
                 self.restore_permissions(session_id);
             }
             Err(Failure { cause, message }) => {
-                let message = format!("Cannot resume \"{}\": {message}", session.id().unwrap_or_default());
+                let message = tr!("Cannot resume \"%s\": %s", session.id().unwrap_or_default(), message);
                 self.open_failed(session_id, Failure { cause, message });
             }
         }
@@ -284,7 +288,7 @@ impl Client {
                 Err(Failure { cause: Cause::Disconnected, .. }) => return,
                 Err(failure) => session.block(not_restored(&failure.message)),
                 Ok(_) if session.settings.find(&name).is_some_and(|setting| setting.value == value) => {}
-                Ok(_) => session.block(not_restored(&format!("the agent did not take {value}"))),
+                Ok(_) => session.block(not_restored(&tr!("the agent did not take %s", value))),
             }
             client.restore_each(session_id, chosen);
         });

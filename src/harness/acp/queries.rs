@@ -11,6 +11,7 @@ use super::settings::{Change, EFFORT, MODE, MODEL};
 use crate::harness::permission::Chosen;
 use crate::harness::{Query, Report, SessionId, Target, path_text};
 use crate::log::{Fact, Level};
+use crate::tr;
 
 const ALWAYS: [&str; 5] =
     ["agent.restart", "sessions.list", "sessions.preview", "sessions.rename", "session.flush"];
@@ -57,7 +58,7 @@ impl Client {
         }
         let (settings, unable) = (
             &self.sessions[&session_id].settings,
-            Failure::new(UNKNOWN_METHOD, format!("{} cannot do that.", self.title())),
+            Failure::new(UNKNOWN_METHOD, tr!("%s cannot do that.", self.title())),
         );
         let outcome = match query {
             Query::Flush {} => Ok(Value::Null),
@@ -88,7 +89,7 @@ impl Client {
             ),
             Query::RenameSession { id, title } => self.rename(&id.map_or(own, Value::from), title),
             Query::DeleteSession { id } if self.session_id_of(&id.as_str().into()).is_some() => {
-                Err(Failure::new(INVALID_PARAMS, "Close that session before you delete it."))
+                Err(Failure::new(INVALID_PARAMS, tr!("Close that session before you delete it.")))
             }
             Query::DeleteSession { id } if self.can("/sessionCapabilities/delete") => {
                 self.rpc.call("session/delete", json!({ "sessionId": id }), move |client, outcome| {
@@ -105,10 +106,10 @@ impl Client {
             Query::LogIn {} => {
                 return self.sign_in(
                     session_id,
-                    format!("{} has no way to sign in.", self.title()),
+                    tr!("%s has no way to sign in.", self.title()),
                     move |client, signed_in| {
                         if let (Ok(()), Some(session)) = (&signed_in, client.sessions.get(&session_id)) {
-                            session.note(Level::Success, "Signed in.");
+                            session.note(Level::Success, &tr!("Signed in."));
                         }
                         client.reply(session_id, ticket, signed_in.map(|()| Value::Null));
                     },
@@ -185,23 +186,24 @@ impl Client {
         let session = self.session(session_id);
         let refusal = |reason: String| Err(Failure::new(INVALID_PARAMS, reason));
         let Some(source) = session.log.as_ref().map(|log| log.summary.clone()) else {
-            return then(self, refusal("The session is not open.".into()));
+            return then(self, refusal(tr!("The session is not open.")));
         };
         let prompts = &session.translator.prompts;
         if before.is_some_and(|seq| !(1..=prompts.count).contains(&seq)) {
-            return then(self, refusal("This session has no such prompt.".into()));
+            return then(self, refusal(tr!("This session has no such prompt.")));
         }
         let cursor = before.and_then(|seq| prompts.cursor_before(seq)).map(str::to_owned);
         if (before == Some(1) && cursor.is_none()) || source.unused {
             return then(self, Ok(json!({ "id": Target::empty_copy_of(&source.id) })));
         }
         if !can_fork {
-            return then(self, refusal(format!("{title} cannot fork a conversation.")));
+            return then(self, refusal(tr!("%s cannot fork a conversation.", title)));
         }
         if before.is_some() && cursor.is_none() {
-            let reason = format!(
-                "{title} cannot cut the conversation at that prompt. /fork copies all of it, and going back to \
-                 the first prompt starts a new session."
+            let reason = tr!(
+                "%s cannot cut the conversation at that prompt. /fork copies all of it, and going back to \
+                 the first prompt starts a new session.",
+                title
             );
             return then(self, refusal(reason));
         }
@@ -214,8 +216,8 @@ impl Client {
         }
         self.rpc.call("session/fork", params, move |client, outcome| {
             let outcome = outcome.and_then(|reply| {
-                let copy =
-                    text(&reply["sessionId"]).ok_or(Failure::new(INTERNAL, "The agent named no session."))?;
+                let copy = text(&reply["sessionId"])
+                    .ok_or(Failure::new(INTERNAL, tr!("The agent named no session.")))?;
                 client
                     .permissions
                     .copy(&source.id, &copy)
@@ -239,7 +241,7 @@ impl Client {
         value: Value,
         then: impl FnOnce(&mut Self, RpcResult) + 'static,
     ) {
-        let missing = format!("{} has no setting \"{name}\".", self.title());
+        let missing = tr!("%s has no setting \"%s\".", self.title(), name);
         let session = self.session(session_id);
         let setting = session.settings.find(name);
         let Change { method, mut params, id, value, .. } =
@@ -273,7 +275,7 @@ impl Client {
         };
         let log = log
             .filter(|log| log.writable)
-            .ok_or(Failure::new(INVALID_PARAMS, "That session cannot be renamed."))?;
+            .ok_or(Failure::new(INVALID_PARAMS, tr!("That session cannot be renamed.")))?;
         let saved = log.change(|summary| (summary.title, summary.renamed) = (Some(title), true));
         saved.map(|()| Value::Null).map_err(|error| Failure::new(INVALID_PARAMS, format!("{error:#}")))
     }

@@ -13,6 +13,7 @@ use crate::base::Sink;
 use crate::harness::child::{Secrets, env_files, json};
 use crate::harness::{Prompt, Report, Request, SessionId, Target, Update, mask, refuse};
 use crate::log::{Cost, Event, Fact, Level, Record, Tokens, TurnEnd, Usage};
+use crate::tr;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
@@ -147,8 +148,10 @@ impl Session {
             && let Err(error) = write(log)
         {
             log.writable = false;
-            self.report
-                .send(Report::Warning(format!("dtui cannot keep its own log of this session: {error:#}")));
+            self.report.send(Report::Warning(tr!(
+                "dtui cannot keep its own log of this session: %s",
+                format!("{error:#}")
+            )));
         }
     }
 
@@ -254,7 +257,7 @@ impl Session {
         self.end_turn(TurnEnd::Cancelled, None);
         self.finish_output();
         for request in std::mem::take(&mut self.waiting) {
-            refuse(&self.report, self.session_id, request, "The session was closed.");
+            refuse(&self.report, self.session_id, request, &tr!("The session was closed."));
         }
     }
 
@@ -289,7 +292,7 @@ impl Session {
         self.forward();
         turn.steering.into_iter().rev().for_each(|prompt| self.return_prompt(prompt, None));
         let (reason, error) = match reason {
-            TurnEnd::Completed if turn.incomplete => (TurnEnd::Failed, Some(json::INCOMPLETE_TURN.into())),
+            TurnEnd::Completed if turn.incomplete => (TurnEnd::Failed, Some(json::incomplete_turn())),
             _ => (reason, error),
         };
         self.record(Record::now(Event::TurnEnded { reason, error }));

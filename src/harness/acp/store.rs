@@ -16,6 +16,7 @@ use crate::base::{clock, files, system};
 use crate::harness::Launch;
 use crate::harness::child::json;
 use crate::log::{Event, Record, Todo, Tokens, ToolStatus};
+use crate::tr;
 
 /// Of both files.
 const VERSION: u32 = 1;
@@ -184,7 +185,7 @@ fn open_locked(path: &Path) -> anyhow::Result<File> {
     let Some(folder) = path.parent() else { bail!("{} is not a file", path.display()) };
     let mut file = files::create_private_folder(folder)
         .and_then(|()| files::open_private_log(path))
-        .with_context(|| format!("cannot open {}", path.display()))?;
+        .with_context(|| tr!("cannot open %s", path.display()))?;
     system::claim(&file)?;
     // A crash can leave half a line, which must not spoil the next one.
     let mut last = [b'\n'];

@@ -11,24 +11,24 @@ use super::rpc::{AUTH_REQUIRED, CANCELLED, Cause, Failure, RpcResult};
 use super::session::Turn;
 use crate::harness::{Login, Prompt, Request, SessionId, Update};
 use crate::log::{Answer, Ask, Event, Level, Record, TurnEnd};
+use crate::tr;
 
 /// How long a cancelled turn may take to end before the user gets the session back anyway.
 const CANCEL_GRACE: Duration = Duration::from_secs(3);
-const NOT_SIGNED_IN: &str = "You are not signed in.";
 
 impl Client {
     pub fn prompt(&mut self, session_id: SessionId, prompt: Prompt) {
         let (title, takes_images) = (self.title(), self.can("/promptCapabilities/image"));
         let session = self.session(session_id);
         if !prompt.images.is_empty() && !takes_images {
-            return session.return_prompt(prompt, Some(format!("{title} does not take images.")));
+            return session.return_prompt(prompt, Some(tr!("%s does not take images.", title)));
         }
         if let Some(reason) = session.blocked.clone() {
             return session.return_prompt(prompt, Some(reason));
         }
         if session.stopping {
             let reason =
-                format!("{title} is still stopping the last turn. Send this again, or restart the agent.");
+                tr!("%s is still stopping the last turn. Send this again, or restart the agent.", title);
             return session.return_prompt(prompt, Some(reason));
         }
         match &mut session.turn {
@@ -95,9 +95,9 @@ impl Client {
         session.add_usage(&reply["usage"]);
         let failure = match reply["stopReason"].as_str().unwrap_or_default() {
             stop if cancelled || stop == "cancelled" => return session.end_turn(TurnEnd::Cancelled, None),
-            "max_tokens" => "The answer reached the model's limit of tokens.",
-            "max_turn_requests" => "The turn reached the agent's limit of steps.",
-            "refusal" => "The model refused to go on.",
+            "max_tokens" => tr!("The answer reached the model's limit of tokens."),
+            "max_turn_requests" => tr!("The turn reached the agent's limit of steps."),
+            "refusal" => tr!("The model refused to go on."),
             _ => {
                 return match session.turn.as_mut().and_then(|turn| turn.steering.pop_front()) {
                     Some(next) => self.send_prompt(session_id, next),
@@ -114,7 +114,7 @@ impl Client {
             let Some(session) = client.sessions.get_mut(&session_id) else { return };
             match signed_in {
                 Ok(()) => {
-                    session.note(Level::Success, "Signed in.");
+                    session.note(Level::Success, &tr!("Signed in."));
                     session.waiting.push_front(Request::Prompt { prompt, steer: false });
                     client.serve_waiting(session_id);
                 }
@@ -156,13 +156,13 @@ impl Client {
         let kind = auth::question(&self.title(), &methods);
         let update = |id| Update::Asked(Ask { id, kind });
         self.asks.ask(session_id, update, move |client, answer| match auth::chosen(&methods, answer) {
-            None => then(client, Err(NOT_SIGNED_IN.into())),
+            None => then(client, Err(tr!("You are not signed in."))),
             Some(method) if method["type"] == "terminal" => client.run_login(session_id, method, then),
             Some(method) => {
-                client.session(session_id).note(Level::Info, &format!("Signing in: {}", auth::label(method)));
+                client.session(session_id).note(Level::Info, &tr!("Signing in: %s", auth::label(method)));
                 let params = json!({ "methodId": method["id"] });
                 let call = client.rpc.call("authenticate", params, |client, outcome| {
-                    let result = outcome.map_err(|failure| format!("Signing in failed: {}", failure.message));
+                    let result = outcome.map_err(|failure| tr!("Signing in failed: %s", failure.message));
                     then(client, result.map(drop));
                 });
                 client.session(session_id).signing_in = Some(call);
@@ -190,8 +190,8 @@ impl Client {
                 client.stop = Some(StopReason::Restart);
                 then(client, Ok(()));
             }
-            Some(Answer::Dismissed(reason)) => then(client, Err(format!("Signing in failed: {reason}"))),
-            _ => then(client, Err(NOT_SIGNED_IN.into())),
+            Some(Answer::Dismissed(reason)) => then(client, Err(tr!("Signing in failed: %s", reason))),
+            _ => then(client, Err(tr!("You are not signed in."))),
         });
     }
 }

@@ -5,20 +5,24 @@ use std::ops::Range;
 use serde_json::error::Category;
 
 use crate::log::{Event, Level};
+use crate::tr;
 
 /// What a turn fails with, if one of its events could not be read.
-pub const INCOMPLETE_TURN: &str = "dtui could not read all that the agent sent in this turn.";
+
+pub fn incomplete_turn() -> String {
+    tr!("dtui could not read all that the agent sent in this turn.")
+}
 
 /// What the transcript has in place of a message that could not be read.
 pub fn unreadable(reason: &str) -> Event {
-    let text = format!("dtui cannot read a message of the agent's, and skipped it ({reason}).");
+    let text = tr!("dtui cannot read a message of the agent's, and skipped it (%s).", reason);
     Event::Notice { level: Level::Error, text: text.into() }
 }
 
 /// Why a message could not be read. Where serde's own words would quote the message, they are left out.
 pub fn fault(error: &serde_json::Error) -> String {
     match error.classify() {
-        Category::Data => format!("unexpected contents at column {}", error.column()),
+        Category::Data => tr!("unexpected contents at column %s", error.column()),
         Category::Io | Category::Syntax | Category::Eof => error.to_string(),
     }
 }

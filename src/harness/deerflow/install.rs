@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::base::{Sink, files, system};
 use crate::harness::trust::AgentFiles;
 use crate::harness::{Launch, Report};
+use crate::tr;
 
 const CONFIG: &str = "config.yaml";
 const LARGEST_CONFIG: u64 = 4 << 20;
@@ -31,7 +32,7 @@ impl Install {
             which::which_in(launch.paths.expand(program), launch.variable_os("PATH"), &launch.cwd)
         };
         let chosen = spec.deerflow().python.as_ref().map(|python| {
-            on_path(python).map_err(|_| format!("{entry}.python: cannot find {}", python.display()))
+            on_path(python).map_err(|_| tr!("%s.python: cannot find %s", entry, python.display()))
         });
         let chosen = chosen.transpose()?;
         // The `deerflow` script is beside the interpreter of its environment.
@@ -49,18 +50,20 @@ impl Install {
         };
         let config = config.unwrap_or_else(|| root.join(CONFIG));
         if !config.is_file() {
-            return Err(format!(
-                "{} does not exist. Run `make setup` in DeerFlow's folder, or set {entry}.config.",
-                config.display()
+            return Err(tr!(
+                "%s does not exist. Run `make setup` in DeerFlow's folder, or set %s.config.",
+                config.display(),
+                entry
             ));
         }
         let own = ["backend/.venv", ".venv"].map(|venv| root.join(venv).join(system::VENV_PYTHON));
         let python =
             chosen.into_iter().chain(own).chain(installed).find(|python| python.is_file()).ok_or_else(
                 || {
-                    format!(
-                        "Cannot find DeerFlow's Python. Run `make install` in {}, or set {entry}.python.",
-                        root.display()
+                    tr!(
+                        "Cannot find DeerFlow's Python. Run `make install` in %s, or set %s.python.",
+                        root.display(),
+                        entry
                     )
                 },
             )?;
@@ -75,7 +78,9 @@ fn discover_root(launch: &Launch, python: Option<&Path>, report: &Sink<Report>) 
     if here && AgentFiles::trusted(&launch.paths, &launch.cwd).is_some() {
         return Ok(launch.cwd.clone());
     }
-    let untrusted = "This folder's config.yaml can start programs, so DeerFlow uses it only once you trust the project: run `dtui trust`.";
+    let untrusted = tr!(
+        "This folder's config.yaml can start programs, so DeerFlow uses it only once you trust the project: run `dtui trust`."
+    );
     // From CLONE/backend/.venv/bin/python, or from CLONE/.venv/bin/python.
     let clones = python.into_iter().flat_map(|python| python.ancestors().skip(3).take(2));
     match clones.filter(|clone| is_deerflow_config(&clone.join(CONFIG))).last() {
@@ -86,9 +91,9 @@ fn discover_root(launch: &Launch, python: Option<&Path>, report: &Sink<Report>) 
             Ok(clone.into())
         }
         _ if here => Err(untrusted.into()),
-        _ => Err(format!(
+        _ => Err(tr!(
             "Cannot find DeerFlow. Clone https://github.com/bytedance/deer-flow, run `make install` and `make setup` in it, \
-             and set agents.{}.root or DEER_FLOW_PROJECT_ROOT to that folder.",
+             and set agents.%s.root or DEER_FLOW_PROJECT_ROOT to that folder.",
             launch.name
         )),
     }

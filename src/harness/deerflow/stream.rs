@@ -106,7 +106,7 @@ async fn relay(
         last = kind;
     }
     if incomplete && last == "end" {
-        fail(output, json::INCOMPLETE_TURN, 1)?;
+        fail(output, &json::incomplete_turn(), 1)?;
         last = "error".into();
     }
     Ok(last)

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::harness::{Query, Target};
 use crate::log::{Event, Record};
+use crate::tr;
 
 pub const CAPABILITIES: [&str; 5] =
     ["session.fork", "sessions.list", "sessions.preview", "sessions.rename", "session.flush"];
@@ -29,7 +30,7 @@ impl Store {
         let mut sessions = self.0.lock();
         let found = match target {
             Target::New { model: Some(model), .. } if !matches!(model.as_str(), "demo" | "demo/demo") => {
-                return Err(format!("The demo agent has no model \"{model}\"; its only one is \"demo\"."));
+                return Err(tr!("The demo agent has no model \"%s\"; its only one is \"demo\".", model));
             }
             Target::New { cwd, .. } | Target::Successor { cwd, .. } => {
                 let id = format!("demo-{}", sessions.len() + 1);
@@ -44,7 +45,7 @@ impl Store {
             }
             Target::Subagent { .. } => None,
         };
-        found.cloned().ok_or_else(|| "No such session: the demo agent forgets them when dtui exits.".into())
+        found.cloned().ok_or_else(|| tr!("No such session: the demo agent forgets them when dtui exits."))
     }
 
     pub fn change<T>(&self, id: &str, change: impl FnOnce(&mut Saved) -> T) -> Option<T> {
@@ -64,17 +65,18 @@ impl Store {
                 Value::Null
             }),
             Query::Fork { before } => return self.fork(asker, *before),
-            _ => return Err("The demo agent cannot do that.".into()),
+            _ => return Err(tr!("The demo agent cannot do that.")),
         };
-        found.ok_or_else(|| "The demo agent has no such session.".into())
+        found.ok_or_else(|| tr!("The demo agent has no such session."))
     }
 
     /// A prompt's `seq` is its place in the records.
     fn fork(&self, id: &str, before: Option<u64>) -> Result<Value, String> {
-        let mut copy = self.change(id, |saved| saved.clone()).ok_or("The demo agent has no such session.")?;
+        let mut copy =
+            self.change(id, |saved| saved.clone()).ok_or(tr!("The demo agent has no such session."))?;
         if before.is_some() {
             let prompt = copy.records.iter().position(|record| record.seq == before);
-            let earlier = &copy.records[..prompt.ok_or("This session has no such prompt.")?];
+            let earlier = &copy.records[..prompt.ok_or(tr!("This session has no such prompt."))?];
             let turn = earlier.iter().rposition(|record| record.event == Event::TurnStarted);
             copy.records.truncate(turn.unwrap_or(0));
         }

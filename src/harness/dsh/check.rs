@@ -145,7 +145,7 @@ async fn ask(shared: &Shared, gateway: &Gateway) -> Vec<Finding> {
     let mut findings = model(shared, gateway).await;
     findings.push(match queries::sandbox_remedy(gateway).await {
         None => Finding::fine("sandbox", "commands can be confined"),
-        Some(remedy) => Finding::failure("sandbox", queries::NO_SANDBOX, &remedy),
+        Some(remedy) => Finding::failure("sandbox", queries::no_sandbox(), &remedy),
     });
     let plugins = plugins::list(shared, gateway).await.unwrap_or_default();
     let failed =

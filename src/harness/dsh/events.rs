@@ -15,6 +15,7 @@ use super::folder::Folder;
 use super::tools::{self, Ended, Started};
 use crate::harness::child::{Secrets, json};
 use crate::log::{Event, Image, Level, Record, Text, Tokens, ToolCall, Topic, TurnEnd};
+use crate::tr;
 
 pub struct LogEvent {
     pub seq: u64,
@@ -241,8 +242,10 @@ fn small_event(kind: &str, data: impl Fn() -> Value) -> Option<Event> {
             let (message, seconds) =
                 (data["failure"]["message"].as_str()?, data["delayMs"].as_f64()? / 1000.0);
             let text = match data["maxRetries"].as_u64() {
-                Some(most) => format!("{message} (retry {} of {most} in {seconds:.1} s)", data["retry"]),
-                None => format!("{message} (retry {} in {seconds:.1} s)", data["retry"]),
+                Some(most) => {
+                    tr!("%s (retry %s of %s in %s s)", message, data["retry"], most, format!("{seconds:.1}"))
+                }
+                None => tr!("%s (retry %s in %s s)", message, data["retry"], format!("{seconds:.1}")),
             };
             notice(Level::Warning, &text)
         }
@@ -252,22 +255,23 @@ fn small_event(kind: &str, data: impl Fn() -> Value) -> Option<Event> {
             notice(Level::Info, data["text"].as_str().filter(|_| data["kind"] == "success")?)
         }
         "compaction/start" if data()["sourceCommandId"].is_null() => {
-            notice(Level::Info, "Compacting the conversation to make room")
+            notice(Level::Info, &tr!("Compacting the conversation to make room"))
         }
         "plan/mode" => {
-            let text = if data()["active"] == true { "Plan mode is on" } else { "Plan mode is off" };
+            let text =
+                if data()["active"] == true { tr!("Plan mode is on") } else { tr!("Plan mode is off") };
             activity(Topic::Plan, "plan", text.into())
         }
         "todo/write" => {
             let data = data();
             let todos = data["todos"].as_array()?;
             let done = todos.iter().filter(|todo| todo["status"] == "completed").count();
-            activity(Topic::Plan, "todos", format!("{done} of {} todos done", todos.len()))
+            activity(Topic::Plan, "todos", tr!("%s of %s todos done", done, todos.len()))
         }
         "subagent/catalog" => {
             let data = data();
-            let label = data["label"].as_str().unwrap_or("A subagent");
-            activity(Topic::Subagent, data["childId"].as_str()?, format!("{label}: started"))
+            let label = data["label"].as_str().map_or_else(|| tr!("A subagent"), str::to_owned);
+            activity(Topic::Subagent, data["childId"].as_str()?, tr!("%s: started", label))
         }
         _ => return None,
     })
@@ -279,8 +283,8 @@ fn turn_end(reason: &Value) -> Event {
         "completed" => (TurnEnd::Completed, None),
         "aborted" | "forked" => (TurnEnd::Cancelled, None),
         "interrupted" => (TurnEnd::Interrupted, None),
-        "max-tokens" => failed("The answer reached the model's output limit."),
-        "blocked" => failed("A harness plugin blocked this turn."),
+        "max-tokens" => failed(&tr!("The answer reached the model's output limit.")),
+        "blocked" => failed(&tr!("A harness plugin blocked this turn.")),
         other => failed(reason["error"]["message"].as_str().unwrap_or(other)),
     };
     Event::TurnEnded { reason, error }
@@ -360,10 +364,8 @@ impl TurnState {
             }
             Kind::Plain(mut event) => {
                 if self.incomplete && matches!(event, Event::TurnEnded { reason: TurnEnd::Completed, .. }) {
-                    event = Event::TurnEnded {
-                        reason: TurnEnd::Failed,
-                        error: Some(json::INCOMPLETE_TURN.into()),
-                    };
+                    event =
+                        Event::TurnEnded { reason: TurnEnd::Failed, error: Some(json::incomplete_turn()) };
                 }
                 match event {
                     Event::TurnStarted => self.in_turn = true,

@@ -12,9 +12,13 @@ use tokio::sync::{Notify, oneshot};
 
 use crate::base::Sink;
 use crate::harness::child::{Outbox, json};
+use crate::tr;
 
-pub const HELD: &str =
-    "Another process has this session open, so it is read-only here. Close it there, then resume it again.";
+pub fn held_elsewhere() -> String {
+    tr!(
+        "Another process has this session open, so it is read-only here. Close it there, then resume it again."
+    )
+}
 
 #[derive(Clone, Debug, Deserialize)]
 pub struct Failure {
@@ -32,7 +36,7 @@ impl Failure {
     }
 
     fn lost() -> Self {
-        Self::new(Self::LOST, "dsh stopped before it answered".into())
+        Self::new(Self::LOST, tr!("dsh stopped before it answered"))
     }
 
     /// Whether the process went away, so that the request may or may not have taken effect.
@@ -46,7 +50,7 @@ impl From<Failure> for String {
         match failure.details["reason"].as_str() {
             // "prompt rejected" keeps its cause apart.
             Some(reason) if failure.code == "session/agent-busy" => format!("{}: {reason}", failure.message),
-            _ if failure.code == "session/writer-held" => HELD.into(),
+            _ if failure.code == "session/writer-held" => held_elsewhere(),
             _ => failure.message,
         }
     }
@@ -182,7 +186,7 @@ impl Gateway {
                 Outcome { error: Some(failure), .. } => Err(failure),
                 Outcome { value, .. } => serde_json::from_str(value.as_deref().map_or("null", RawValue::get))
                     .map_err(|error| {
-                        Failure::new("dtui/shape", format!("cannot read dsh's {method}: {error}"))
+                        Failure::new("dtui/shape", tr!("cannot read dsh's %s: %s", method, error))
                     }),
             }
         }

@@ -75,7 +75,7 @@ pub async fn run(launch: Launch, mut requests: Requests, report: Sink<Report>) {
                 queries::spawn(server.shared.clone(), None, query, shared.reply_to(session_id, ticket));
             }
             (request, Some(session)) => drop(session.requests.send(request)),
-            (request, None) => refuse(&shared.report, session_id, request, queries::NO_SESSION),
+            (request, None) => refuse(&shared.report, session_id, request, &queries::no_session()),
         }
     }
     for session_id in sessions.keys().copied().collect::<Vec<_>>() {

@@ -12,6 +12,7 @@ use super::shared::Shared;
 use crate::base::system;
 use crate::harness::Report;
 use crate::harness::child::{Line, Peer};
+use crate::tr;
 
 /// Seconds that dsh may stay silent while it owes an answer, unless the user's `timeout` says otherwise.
 const TIMEOUT: u32 = 60;
@@ -62,15 +63,18 @@ impl Drop for Mark {
 impl Process {
     /// Starts the first usable dsh, with `home` as its folder, and waits until it is ready.
     pub async fn start(shared: &Shared, home: &Path) -> Result<Self, NoStart> {
-        let mut missing = "DeepSeek Harness (dsh) is not installed.".to_owned();
+        let mut missing = tr!("DeepSeek Harness (dsh) is not installed.");
         for runtime in Runtime::candidates(&shared.launch) {
             let setup = Setup::prepare(&shared.launch, home, &shared.endpoint);
-            let setup = setup.map_err(|error| NoStart::Failed(format!("Cannot start dsh: {error:#}")))?;
+            let setup =
+                setup.map_err(|error| NoStart::Failed(tr!("Cannot start dsh: %s", format!("{error:#}"))))?;
             match (Self::start_one(shared, &setup, &runtime).await, runtime.chosen_by) {
                 (Err(NoStart::Missing(reason)), None) => missing = reason,
                 (Err(NoStart::Missing(reason)), Some(setting)) => {
-                    return Err(NoStart::Failed(format!(
-                        "{reason} Change {setting}, or remove it and run `dtui setup`."
+                    return Err(NoStart::Failed(tr!(
+                        "%s Change %s, or remove it and run `dtui setup`.",
+                        reason,
+                        setting
                     )));
                 }
                 (started, _) => return started,
@@ -87,7 +91,7 @@ impl Process {
             shared.secrets.clone(),
             shared.report.clone(),
         )
-        .map_err(|error| NoStart::Missing(format!("Cannot run {}: {error}.", program.display())))?;
+        .map_err(|error| NoStart::Missing(tr!("Cannot run %s: %s.", program.display(), error)))?;
         let timeout = Duration::from_secs(shared.launch.spec.dsh().timeout.map_or(TIMEOUT, u32::from).into());
         let greeting = match tokio::time::timeout(timeout, read_greeting(&mut peer)).await {
             Ok(Some(greeting)) => greeting,
@@ -98,15 +102,17 @@ impl Process {
                         NoStart::Missing(runtime.unsupported(&version))
                     }
                     None if runtime.chosen_by.is_none() => {
-                        NoStart::Missing(format!("{} is not a working DeepSeek Harness.", program.display()))
+                        NoStart::Missing(tr!("%s is not a working DeepSeek Harness.", program.display()))
                     }
-                    _ => NoStart::Failed(format!("dsh stopped as it started, with {account}")),
+                    _ => NoStart::Failed(tr!("dsh stopped as it started, with %s", account)),
                 });
             }
             Err(_) => {
                 let (seconds, account) = (timeout.as_secs(), peer.end(Duration::ZERO).await);
-                return Err(NoStart::Failed(format!(
-                    "dsh was not ready after {seconds} s, and was ended with {account}"
+                return Err(NoStart::Failed(tr!(
+                    "dsh was not ready after %s s, and was ended with %s",
+                    seconds,
+                    account
                 )));
             }
         };
@@ -116,15 +122,19 @@ impl Process {
         if !greeting.missing.is_empty() {
             let (missing, account) = (greeting.missing.join(", "), peer.end(EXIT_GRACE).await);
             let said = account.split_once('\n').unwrap_or_default().1;
-            return Err(NoStart::Failed(format!(
-                "dsh started without services that dtui needs: {missing}.\n{said}"
+            return Err(NoStart::Failed(tr!(
+                "dsh started without services that dtui needs: %s.\n%s",
+                missing,
+                said
             )));
         }
         let skipped =
             shared.launch.spec.dsh().bundles.iter().filter(|bundle| !greeting.bundles.contains(bundle));
         for bundle in skipped {
-            shared.report.send(Report::Warning(format!(
-                "dsh could not load the bundle {bundle}. Install it with `dsh plugin --profile dtui add {bundle}`."
+            shared.report.send(Report::Warning(tr!(
+                "dsh could not load the bundle %s. Install it with `dsh plugin --profile dtui add %s`.",
+                bundle,
+                bundle
             )));
         }
         Ok(Self {

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::history::frames;
 use crate::harness::resume::{self, Candidate};
+use crate::tr;
 
 /// The one format that is read here. dsh itself serves the history of any other.
 const LOG: &str = "session.v4.jsonl.zstd";
@@ -148,7 +149,7 @@ impl Store {
             cwd: session.cwd.as_deref().unwrap_or("".as_ref()),
         });
         let found = resume::by_title(name, cwd, candidates)?;
-        found.map(str::to_owned).ok_or_else(|| format!("No session has the id or title \"{name}\""))
+        found.map(str::to_owned).ok_or_else(|| tr!("No session has the id or title \"%s\"", name))
     }
 
     fn summary(&self, folder: &Path) -> Option<Summary> {

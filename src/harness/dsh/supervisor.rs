@@ -12,6 +12,7 @@ use super::process::{NoStart, Process};
 use super::shared::{Link, Shared};
 use crate::base::Sink;
 use crate::harness::Status;
+use crate::tr;
 
 /// How many deaths within [`DEATH_WINDOW`] are followed by a restart.
 const RESTARTS: usize = 3;
@@ -45,7 +46,7 @@ pub async fn supervise(shared: Arc<Shared>, mut orders: UnboundedReceiver<Order>
                     continue;
                 }
                 let message =
-                    format!("dsh has stopped {} times in a row, so it was not started again.", deaths.len());
+                    tr!("dsh has stopped %s times in a row, so it was not started again.", deaths.len());
                 give_up(&shared, NoStart::Failed(format!("{message} {account}")), None);
                 orders.recv().await
             }
@@ -55,7 +56,7 @@ pub async fn supervise(shared: Arc<Shared>, mut orders: UnboundedReceiver<Order>
             }
         };
         if let Some(Order { reply, .. }) = order.take() {
-            reply.send(Err("it was interrupted".into()));
+            reply.send(Err(tr!("it was interrupted")));
         }
         let Some(next) = next else { break };
         deaths.clear();
@@ -63,7 +64,7 @@ pub async fn supervise(shared: Arc<Shared>, mut orders: UnboundedReceiver<Order>
         shared.link.send_replace(Link::Waiting(None));
     }
     // A query may still be waiting for this process.
-    shared.link.send_replace(Link::Down("dsh has stopped".into()));
+    shared.link.send_replace(Link::Down(tr!("dsh has stopped")));
 }
 
 async fn run_once(
@@ -102,7 +103,7 @@ async fn run_once(
         }
         frozen = process.serve() => {
             let account = process.end(if frozen { Duration::ZERO } else { Duration::from_secs(1) }).await;
-            Ending::Died(if frozen { "dsh stopped answering".into() } else { format!("dsh ended with {account}") })
+            Ending::Died(if frozen { tr!("dsh stopped answering") } else { tr!("dsh ended with %s", account) })
         }
     }
 }

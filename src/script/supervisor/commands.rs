@@ -11,6 +11,7 @@ use crate::script::problem::unknown;
 use crate::script::worker::{CommandResult, CommandRun, Context, Order, Payload, Reply};
 use crate::script::world::Cell;
 use crate::script::{Action, Binding, Cause, Invocation, Output, Progress};
+use crate::tr;
 
 impl Supervisor {
     pub(super) fn invoke(&mut self, Invocation { session: session_id, binding, panel, cause }: Invocation) {
@@ -111,7 +112,7 @@ impl Supervisor {
         let workers = self.current.iter_mut().flat_map(|current| &mut current.workers);
         match workers.into_iter().nth(function.worker.into()).filter(|worker| !worker.lost) {
             Some(worker) => worker.send(Order::Run(Box::new(run), function)),
-            None => self.finish(&run.context, run.reply, Err("Lua is being restarted; try again".into())),
+            None => self.finish(&run.context, run.reply, Err(tr!("Lua is being restarted; try again"))),
         }
     }
 

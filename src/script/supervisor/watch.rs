@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 use super::{Message, Supervisor, Timer};
 use crate::log::Level;
 use crate::script::sources::Sources;
+use crate::tr;
 
 /// One save can be several steps, and the files may make no sense between them.
 const QUIET: Duration = Duration::from_millis(30);
@@ -114,7 +115,7 @@ impl Supervisor {
             return;
         }
         if let Err(error) = self.watcher.renew(sources.clone()) {
-            self.notify(Level::Warning, format!("The config will not reload by itself: {error}"));
+            self.notify(Level::Warning, tr!("The config will not reload by itself: %s", error));
         }
         if sources.changed() {
             self.touched();

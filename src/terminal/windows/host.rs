@@ -15,6 +15,7 @@ use crate::base::system::{self, Stop};
 use crate::terminal::events::{Ready, Waker};
 use crate::terminal::ownership::{ExternalCommand, TerminalOwner};
 use crate::terminal::{Environment, Input, Terminal, crash};
+use crate::tr;
 
 /// A console.
 pub struct TerminalHandle(Tty);
@@ -82,7 +83,7 @@ impl Host {
 
 impl Terminal {
     pub fn suspend(&mut self) -> anyhow::Result<()> {
-        bail!("Suspending is not supported on Windows")
+        bail!(tr!("Suspending is not supported on Windows"))
     }
 
     pub(in crate::terminal) fn connect(&mut self, TerminalHandle(tty): TerminalHandle) -> io::Result<()> {

@@ -8,6 +8,7 @@ use std::io;
 use std::path::Path;
 
 use crate::base::files;
+use crate::tr;
 
 pub const KEY: &str = "DEEPSEEK_API_KEY";
 pub const BASE_URL: &str = "DEEPSEEK_BASE_URL";
@@ -47,7 +48,7 @@ impl Dotenv {
     /// `environment` gives the variables that the file uses and does not set. No error quotes a value.
     pub fn parse(text: &str, environment: impl Fn(&str) -> Option<String>) -> Result<Self, String> {
         if text.matches('$').count() > MOST_REFERENCES {
-            return Err(format!("it has more than {MOST_REFERENCES} `$` signs"));
+            return Err(tr!("it has more than %s `$` signs", MOST_REFERENCES));
         }
         let mut dotenv = Self::default();
         let mut defined = HashMap::new();
@@ -55,7 +56,7 @@ impl Dotenv {
             let Some((name, parts)) = assignment(line) else {
                 // The file is written for other programs too, and a line of theirs must not hide one of ours.
                 match [KEY, BASE_URL].iter().find(|name| line.to_uppercase().contains(**name)) {
-                    Some(name) => return Err(format!("line {number} is not of the form {name}=value")),
+                    Some(name) => return Err(tr!("line %s is not of the form %s=value", number, name)),
                     None => continue,
                 }
             };
@@ -68,9 +69,7 @@ impl Dotenv {
             defined.insert(name.to_owned(), value);
         }
         match &dotenv.url {
-            Some(url) if url.text.is_empty() => {
-                Err(format!("its base URL is {}, which is not set", url.shown))
-            }
+            Some(url) if url.text.is_empty() => Err(tr!("its base URL is %s, which is not set", url.shown)),
             _ => Ok(dotenv),
         }
     }
@@ -160,7 +159,7 @@ fn expand(
             }
         }
         if value.text.len().max(value.shown.len()) > LARGEST_VALUE {
-            return Err(format!("a value in it is larger than {} KiB", LARGEST_VALUE >> 10));
+            return Err(tr!("a value in it is larger than %s KiB", LARGEST_VALUE >> 10));
         }
     }
     Ok(value)
@@ -169,7 +168,7 @@ fn expand(
 /// A blank value counts as unset.
 fn setting(name: &str, value: &Value) -> Result<Option<Value>, String> {
     if value.text.contains(char::is_control) {
-        return Err(format!("{name} holds a control character"));
+        return Err(tr!("%s holds a control character", name));
     }
     if value.shown.trim().is_empty() {
         return Ok(None);

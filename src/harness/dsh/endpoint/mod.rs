@@ -18,6 +18,7 @@ use super::launch;
 use crate::base::paths::Paths;
 use crate::base::project::Project;
 use crate::harness::{Launch, trust};
+use crate::tr;
 
 /// What a project puts in place of the user's own DeepSeek settings. By default, nothing.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -99,7 +100,7 @@ impl ProjectEnv {
             let reason = match &proposal.content {
                 _ if proposal.decision == Some(Decision::Ignore) => continue,
                 Content::Url { endpoint, .. } if own_url.is_some() && own_url != endpoint.url => {
-                    format!("your environment sets another {BASE_URL}")
+                    tr!("your environment sets another %s", BASE_URL)
                 }
                 Content::Url { endpoint, .. } if is_allowed => {
                     resolved.endpoint = endpoint.clone();
@@ -117,14 +118,14 @@ impl ProjectEnv {
                     continue;
                 }
                 Content::Key(_) => {
-                    "its key is made from your environment, and it is not trusted (`dtui trust`)".into()
+                    tr!("its key is made from your environment, and it is not trusted (`dtui trust`)")
                 }
                 _ if own_url.is_none() && !is_allowed => return Err(Box::new(proposal.clone())),
-                Content::Url { .. } => format!("it sets {BASE_URL}, and it is not trusted (`dtui trust`)"),
+                Content::Url { .. } => tr!("it sets %s, and it is not trusted (`dtui trust`)", BASE_URL),
                 Content::Unreadable { reason, .. } => reason.clone(),
                 Content::UrlRemoved => continue,
             };
-            resolved.warnings.push(format!("Ignored {}: {reason}", proposal.file().display()));
+            resolved.warnings.push(tr!("Ignored %s: %s", proposal.file().display(), reason));
         }
         Ok(resolved)
     }

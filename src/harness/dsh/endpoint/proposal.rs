@@ -8,6 +8,7 @@ use super::dotenv::{self, Dotenv, KEY};
 use crate::base::files;
 use crate::base::paths::Paths;
 use crate::harness::trust::{self, AgentFiles};
+use crate::tr;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Proposal {
@@ -100,20 +101,20 @@ impl Proposal {
         let file = self.file();
         let file = file.display();
         let mut lines = vec![match &self.content {
-            Content::Key(_) => format!("The key in {file} is made from your environment."),
-            Content::Url { shown, .. } => format!("The file {file} sends your prompts and code to {shown}"),
+            Content::Key(_) => tr!("The key in %s is made from your environment.", file),
+            Content::Url { shown, .. } => tr!("The file %s sends your prompts and code to %s", file, shown),
             Content::Unreadable { reason, .. } => {
-                format!("Cannot tell where {file} sends your prompts: {reason}.")
+                tr!("Cannot tell where %s sends your prompts: %s.", file, reason)
             }
-            Content::UrlRemoved => format!("The file {file} no longer sets the base URL that you trusted."),
+            Content::UrlRemoved => tr!("The file %s no longer sets the base URL that you trusted.", file),
         }];
         if self.scope.variables.contains(KEY) {
-            lines.push("Your own API key goes with them.".into());
+            lines.push(tr!("Your own API key goes with them."));
         }
         let others: Vec<_> =
             self.scope.variables.iter().map(String::as_str).filter(|name| *name != KEY).collect();
         if !others.is_empty() {
-            lines.push(format!("It sends the value of your {}.", others.join(", ")));
+            lines.push(tr!("It sends the value of your %s.", others.join(", ")));
         }
         lines.join("\n")
     }
@@ -122,9 +123,9 @@ impl Proposal {
     pub fn remedy(&self) -> String {
         let folder = self.folder.display();
         if self.can_be_trusted() {
-            format!("To choose from a shell, run `dtui trust` or `dtui trust --ignore` in {folder}.")
+            tr!("To choose from a shell, run `dtui trust` or `dtui trust --ignore` in %s.", folder)
         } else {
-            format!("Correct the file, or run `dtui trust --ignore` in {folder} to do without it.")
+            tr!("Correct the file, or run `dtui trust --ignore` in %s to do without it.", folder)
         }
     }
 }

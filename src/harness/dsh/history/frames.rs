@@ -8,6 +8,7 @@ use std::path::Path;
 use zstd::zstd_safe::{DCtx, ResetDirective, find_frame_compressed_size, get_error_name};
 
 use crate::harness::child::{LINE_LIMIT, json};
+use crate::tr;
 
 const MAGIC: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
 const FIRST_READ: u64 = 128 << 10;
@@ -74,7 +75,7 @@ impl Frames {
                 Some(_) => return Ok(frame),
                 None if self.start > 0 => self.widen()?,
                 None if self.window.is_empty() => return Ok(None),
-                None => return Err(io::Error::new(io::ErrorKind::InvalidData, "it is damaged")),
+                None => return Err(io::Error::new(io::ErrorKind::InvalidData, tr!("it is damaged"))),
             }
         }
     }
@@ -124,7 +125,7 @@ fn lines(mut reader: impl BufRead, mut visit: impl FnMut(&str)) -> io::Result<()
 fn read_line(reader: &mut impl BufRead, line: &mut String) -> io::Result<bool> {
     line.clear();
     match reader.take(LINE_LIMIT as u64).read_line(line)? {
-        LINE_LIMIT => Err(io::Error::other(format!("an event is larger than {} MiB", LINE_LIMIT >> 20))),
+        LINE_LIMIT => Err(io::Error::other(tr!("an event is larger than %s MiB", LINE_LIMIT >> 20))),
         length => {
             json::replace_lone_surrogates(line);
             Ok(length > 0)

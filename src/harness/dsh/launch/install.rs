@@ -11,6 +11,7 @@ use super::runtime::{PINNED, executable_in, install_folder};
 use crate::base::files;
 use crate::base::paths::Paths;
 use crate::harness::child::{Child, Line, Lines};
+use crate::tr;
 
 const PACKAGE: &str = "deepseek-harness-runtime-bin";
 const INSTALLERS: [(&str, &[&str]); 4] = [
@@ -27,10 +28,10 @@ const TICK: Duration = Duration::from_secs(2);
 pub async fn install(paths: &Paths, progress: impl Fn(String)) -> anyhow::Result<()> {
     let folder = install_folder(paths);
     let staging = folder.with_file_name("partial");
-    files::create_private_folder(&staging).with_context(|| format!("cannot create {}", staging.display()))?;
+    files::create_private_folder(&staging).with_context(|| tr!("cannot create %s", staging.display()))?;
     let lock = File::create(folder.with_file_name("install.lock"))?;
     while let Err(TryLockError::WouldBlock) = lock.try_lock() {
-        progress("Waiting for another dtui to finish installing".into());
+        progress(tr!("Waiting for another dtui to finish installing"));
         tokio::time::sleep(TICK).await;
     }
     if executable_in(&folder).is_some() {
@@ -43,7 +44,7 @@ pub async fn install(paths: &Paths, progress: impl Fn(String)) -> anyhow::Result
     let mut failures = Vec::new();
     for (name, arguments) in INSTALLERS {
         let Ok(program) = which::which(name) else { continue };
-        progress(format!("Installing dsh {PINNED} with {name}"));
+        progress(tr!("Installing dsh %s with %s", PINNED, name));
         let attempt = tempfile::tempdir_in(&staging)?;
         let target = attempt.path().join("dsh");
         let mut command = Command::new(program);
@@ -55,15 +56,15 @@ pub async fn install(paths: &Paths, progress: impl Fn(String)) -> anyhow::Result
                 // What is there has no executable.
                 drop(fs::remove_dir_all(&folder));
                 return fs::rename(target, &folder)
-                    .with_context(|| format!("cannot create {}", folder.display()));
+                    .with_context(|| tr!("cannot create %s", folder.display()));
             }
             Err(error) => failures.push(format!("{name}: {error:#}")),
         }
     }
     if failures.is_empty() {
-        bail!("Installing dsh needs uv or pip. Install either one, then run `dtui setup`.");
+        bail!(tr!("Installing dsh needs uv or pip. Install either one, then run `dtui setup`."));
     }
-    bail!("Cannot install dsh {PINNED}. Run `dtui setup` to try again.\n{}", failures.join("\n"))
+    bail!(tr!("Cannot install dsh %s. Run `dtui setup` to try again.\n%s", PINNED, failures.join("\n")))
 }
 
 async fn run(command: Command, target: &Path, progress: &impl Fn(String)) -> anyhow::Result<()> {
@@ -79,12 +80,12 @@ async fn run(command: Command, target: &Path, progress: &impl Fn(String)) -> any
                 progress(line.trim().to_owned());
             }
             Ok(Some(_)) => {}
-            Err(_) => progress(format!("Installing dsh {PINNED}: {} s", started.elapsed().as_secs())),
+            Err(_) => progress(tr!("Installing dsh %s: %s s", PINNED, started.elapsed().as_secs())),
         }
     }
     let status = child.process.wait().await?;
     if !status.success() {
         bail!("{status}\n{}", said[said.len().saturating_sub(6)..].join("\n"));
     }
-    executable_in(target).map(drop).context("the package has no runtime for this machine")
+    executable_in(target).map(drop).context(tr!("the package has no runtime for this machine"))
 }

@@ -21,6 +21,7 @@ use super::endpoint::{Endpoint, KEY};
 use crate::base::files;
 use crate::harness::Launch;
 use crate::harness::child::Secrets;
+use crate::tr;
 
 pub const PROFILE: &str = "dtui";
 /// A stored key outranks the environment, so the key for a project's own URL goes by another name.
@@ -46,7 +47,7 @@ impl Setup {
             let file = tempfile::Builder::new().prefix("settings-").suffix(".yml").tempfile_in(&bridge);
             let file = file
                 .and_then(|mut file| file.write_all(patches.to_string().as_bytes()).map(|()| file))
-                .with_context(|| format!("cannot write to its home, {}", home.display()))?;
+                .with_context(|| tr!("cannot write to its home, %s", home.display()))?;
             let path = file.path().to_owned();
             overlays.push(file);
             anyhow::Ok(path)
@@ -55,7 +56,7 @@ impl Setup {
             vec![bridge.join(profile::GATEWAY_PATCH), write_overlay(overlay::patches(launch)?)?];
         for patch in launch.spec.dsh().patches.iter().chain(&launch.patches) {
             let patch = launch.resolve(patch);
-            ensure!(patch.is_file(), "cannot find the overlay {}", patch.display());
+            ensure!(patch.is_file(), tr!("cannot find the overlay %s", patch.display()));
             patches.push(overlay::text(&patch)?.into());
         }
         let key_name = if endpoint.url.is_some() && endpoint.key.is_some() { PROJECT_KEY } else { KEY };
@@ -76,7 +77,7 @@ impl Setup {
         }
         // Not the project: dsh reads the `.env` where it starts, and exits if it dislikes it.
         let folder = bridge.join("empty");
-        std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        std::fs::create_dir_all(&folder).with_context(|| tr!("cannot create %s", folder.display()))?;
         Ok(Self { folder, patches, environment, _overlays: overlays })
     }
 

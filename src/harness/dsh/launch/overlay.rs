@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::sessions_folder;
 use crate::harness::{Launch, McpServer};
+use crate::tr;
 
 pub const OTHER_TOOLS: &str = "<unlisted-tools>";
 
@@ -53,7 +54,7 @@ pub fn patches(launch: &Launch) -> anyhow::Result<Value> {
     let patches = Value::from(patches);
     ensure!(
         !holds_code(&patches),
-        "a setting has the key `__jsExpr`, which dsh would run; use `patches` for that"
+        tr!("a setting has the key `__jsExpr`, which dsh would run; use `patches` for that")
     );
     Ok(patches)
 }
@@ -75,7 +76,7 @@ fn mcp_config(launch: &Launch, name: &str, server: &McpServer) -> anyhow::Result
         ([], Some(url)) => {
             json!({ "transport": "streamable-http", "serverName": name, "url": url, "headers": server.headers })
         }
-        _ => bail!("the MCP server \"{name}\" needs either a `command` or a `url`"),
+        _ => bail!(tr!("the MCP server \"%s\" needs either a `command` or a `url`", name)),
     })
 }
 

@@ -8,6 +8,7 @@ use anyhow::Context;
 use serde_json::{Value, json};
 
 use crate::base::files;
+use crate::tr;
 
 pub const GATEWAY_PATCH: &str = "gateway.patch.yml";
 const BRIDGE: [(&str, &str); 6] = [
@@ -38,9 +39,9 @@ fn select_bundles(path: &Path, wanted: &[String]) -> anyhow::Result<()> {
     let stored: Option<Value> = match fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         read => {
-            let bytes = read.with_context(|| format!("cannot read {}", path.display()))?;
+            let bytes = read.with_context(|| tr!("cannot read %s", path.display()))?;
             let parsed = serde_json::from_str(&files::decode(&bytes));
-            Some(parsed.with_context(|| format!("{} is not valid JSON", path.display()))?)
+            Some(parsed.with_context(|| tr!("%s is not valid JSON", path.display()))?)
         }
     };
     let mut manifest = stored.clone().unwrap_or_else(|| {
@@ -50,7 +51,7 @@ fn select_bundles(path: &Path, wanted: &[String]) -> anyhow::Result<()> {
     let wanted: Vec<Value> = wanted.iter().map(|name| name.as_str().into()).collect();
     let mut added = manifest["dtuiBundles"].as_array().cloned().unwrap_or_default();
     let listed = manifest.pointer_mut("/dsh/profile/bundles").and_then(Value::as_array_mut);
-    let listed = listed.with_context(|| format!("{} has no list at dsh.profile.bundles", path.display()))?;
+    let listed = listed.with_context(|| tr!("%s has no list at dsh.profile.bundles", path.display()))?;
     listed.retain(|name| wanted.contains(name) || !added.contains(name));
     added.retain(|name| wanted.contains(name));
     for name in wanted {
@@ -66,7 +67,7 @@ fn select_bundles(path: &Path, wanted: &[String]) -> anyhow::Result<()> {
 }
 
 fn write(path: &Path, text: &str) -> anyhow::Result<()> {
-    files::write_private(path, text.as_bytes()).with_context(|| format!("cannot write {}", path.display()))
+    files::write_private(path, text.as_bytes()).with_context(|| tr!("cannot write %s", path.display()))
 }
 
 #[cfg(test)]

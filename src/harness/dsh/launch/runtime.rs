@@ -9,6 +9,7 @@ use crate::base::paths::Paths;
 use crate::base::system;
 use crate::harness::Launch;
 use crate::harness::child::{Child, Line, Lines};
+use crate::tr;
 
 /// The version that dtui installs and is tested against.
 pub const PINNED: &str = "0.2.1rc2";
@@ -69,7 +70,7 @@ impl Runtime {
     }
 
     pub fn unsupported(&self, version: &str) -> String {
-        format!("{} is dsh {version}, and this dtui needs dsh {PINNED}.", self.program.display())
+        tr!("%s is dsh %s, and this dtui needs dsh %s.", self.program.display(), version, PINNED)
     }
 }
 

@@ -19,10 +19,15 @@ use crate::harness::child::env_files;
 use crate::harness::mask::{HARMLESS, Mask};
 use crate::harness::{Query, Status};
 use crate::log::AgentCommand;
+use crate::tr;
 
-pub const NO_SESSION: &str = "No session is open";
+pub fn no_session() -> String {
+    tr!("No session is open")
+}
 
-pub const NO_SANDBOX: &str = "dsh has no sandbox, so it will refuse to run commands.";
+pub fn no_sandbox() -> String {
+    tr!("dsh has no sandbox, so it will refuse to run commands.")
+}
 
 pub const METHODS: [&str; 26] = [
     "agent.install",
@@ -102,7 +107,7 @@ async fn answer(shared: &Arc<Shared>, subject: Option<&QuerySession>, query: Que
         Query::PreviewSession { id } => return sessions::preview(shared, &id).await,
         _ => &shared.gateway().await?,
     };
-    let session = subject.map(|subject| subject.id.as_str()).ok_or(NO_SESSION);
+    let session = subject.map(|subject| subject.id.as_str()).ok_or_else(no_session);
     if let Some(QuerySession { id, blocked, .. }) = subject {
         if let Some(name) = permissions::selected_by(&query) {
             permissions::remember(shared, gateway, id, name).await?;
@@ -121,7 +126,7 @@ async fn answer(shared: &Arc<Shared>, subject: Option<&QuerySession>, query: Que
     }
     let child = |id: &str| match subject.and_then(|subject| subject.subagents.parent_of(id)) {
         Some(parent) => Ok(child_address(parent, id)),
-        None => Err(format!("This session has no subagent {id}")),
+        None => Err(tr!("This session has no subagent %s", id)),
     };
     let (method, args) = match query {
         Query::SetCredential { name, value } => {
@@ -139,7 +144,7 @@ async fn answer(shared: &Arc<Shared>, subject: Option<&QuerySession>, query: Que
             return models::select(shared, gateway, session?, provider, id, effort).await;
         }
         Query::ListPermissions {} => return permissions::list(gateway).await,
-        Query::SelectPermission { .. } => return Err(NO_SESSION.into()),
+        Query::SelectPermission { .. } => return Err(no_session()),
         Query::SetGoal { objective: None } => return run_command(gateway, session?, "/goal clear").await,
         Query::SetGoal { objective: Some(objective) } => {
             return set_goal(gateway, session?, &objective).await;
@@ -168,7 +173,7 @@ async fn answer(shared: &Arc<Shared>, subject: Option<&QuerySession>, query: Que
             ("session/attachment", json!({ "request": { "sessionId": session?, "attachmentId": id } }))
         }
         Query::Confine { argv } => ("dtui/confine", json!({ "sessionId": session?, "argv": argv })),
-        _ => return Err("dsh does not offer this".into()),
+        _ => return Err(tr!("dsh does not offer this")),
     };
     Ok(gateway.request(method, args).await?)
 }
@@ -184,15 +189,15 @@ pub fn commands(gateway: &Gateway, session: &str) -> impl Future<Output = Vec<Ag
     async { facts::commands(&commands.await.unwrap_or_default(), &skills.await.unwrap_or_default()) }
 }
 
-/// What to do about [`NO_SANDBOX`], if it is so.
+/// What to do about [`no_sandbox`], if it is so.
 pub fn sandbox_remedy(gateway: &Gateway) -> impl Future<Output = Option<String>> + use<> {
     let confined = gateway.request("dtui/confine", json!({ "argv": ["true"] }));
     async {
         let failure = confined.await.err().filter(|failure| !failure.is_lost())?;
         Some(match which::which("bwrap") {
             _ if !cfg!(target_os = "linux") => failure.message,
-            Ok(_) => "Allow unprivileged user namespaces: bwrap is installed, but cannot run.".into(),
-            Err(_) => "Install bubblewrap (bwrap) with your package manager, then restart dtui.".into(),
+            Ok(_) => tr!("Allow unprivileged user namespaces: bwrap is installed, but cannot run."),
+            Err(_) => tr!("Install bubblewrap (bwrap) with your package manager, then restart dtui."),
         })
     }
 }
@@ -209,9 +214,9 @@ async fn run_command(gateway: &Gateway, session: &str, line: &str) -> QueryResul
     let args = json!({ "agentId": session, "line": line, "submittedAttachments": [] });
     let ran = gateway.request("commands/execute", args).await?;
     match ran["result"]["kind"].as_str() {
-        None => Err(format!("dsh has no command {}", line.split_whitespace().next().unwrap_or(line))),
+        None => Err(tr!("dsh has no command %s", line.split_whitespace().next().unwrap_or(line))),
         Some("success") => Ok(ran["result"]["text"].clone()),
-        Some(_) => Err(text(&ran["result"]["text"]).unwrap_or_else(|| format!("{line} failed"))),
+        Some(_) => Err(text(&ran["result"]["text"]).unwrap_or_else(|| tr!("%s failed", line))),
     }
 }
 

@@ -10,6 +10,7 @@ use crate::harness::Status;
 use crate::harness::dsh::facts::{items, text};
 use crate::harness::dsh::gateway::Gateway;
 use crate::harness::dsh::shared::{QueryResult, Shared};
+use crate::tr;
 
 #[derive(Deserialize)]
 pub struct Credential {
@@ -63,18 +64,19 @@ pub async fn resolve(shared: &Shared, gateway: &Gateway, wanted: &str) -> Result
         wanted.split_once('/').map(|(provider, _)| provider).or(catalog["default"]["provider"].as_str());
     if let Some(Credential { name, configured: false }) = credential(gateway, provider).await {
         shared.set_status(Status::NeedsKey { name: name.clone() });
-        return Err(format!("Cannot use the model {wanted}: {name} is not set"));
+        return Err(tr!("Cannot use the model %s: %s is not set", wanted, name));
     }
     if names.is_empty() {
-        return Err(format!(
-            "No model {wanted}: no provider has loaded. Check its settings, such as the base URL"
+        return Err(tr!(
+            "No model %s: no provider has loaded. Check its settings, such as the base URL",
+            wanted
         ));
     }
     let mut offered = fuzzy::nearest(wanted, names.iter().map(String::as_str));
     if offered.is_empty() {
         offered = names.iter().take(8).map(String::as_str).collect();
     }
-    Err(format!("No model {wanted}; try {}", offered.join(", ")))
+    Err(tr!("No model %s; try %s", wanted, offered.join(", ")))
 }
 
 pub async fn select(

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::harness::dsh::facts::items;
 use crate::harness::dsh::gateway::Gateway;
 use crate::harness::dsh::shared::{QueryResult, Shared};
+use crate::tr;
 
 /// Entries that dtui cannot work without. Whatever they use, however indirectly, is essential too.
 const ROOTS: [&str; 9] = [
@@ -58,9 +59,9 @@ pub async fn list(shared: &Shared, gateway: &Gateway) -> Result<Vec<Plugin>, Str
 pub async fn enable(shared: &Shared, gateway: &Gateway, id: &str, enabled: bool) -> QueryResult {
     let plugins = list(shared, gateway).await?;
     let plugin =
-        plugins.iter().find(|plugin| plugin.id == id).ok_or_else(|| format!("dsh has no plugin {id}"))?;
+        plugins.iter().find(|plugin| plugin.id == id).ok_or_else(|| tr!("dsh has no plugin %s", id))?;
     if plugin.essential && !enabled {
-        return Err(format!("dtui needs {} to talk to dsh", plugin.name));
+        return Err(tr!("dtui needs %s to talk to dsh", plugin.name));
     }
     let change =
         gateway.request("pluginManager/setPluginEnabled", json!({ "id": id, "enabled": enabled })).await?;
@@ -68,9 +69,9 @@ pub async fn enable(shared: &Shared, gateway: &Gateway, id: &str, enabled: bool)
     match change["application"].as_str().unwrap_or_default() {
         "applied" => Ok(Value::Null),
         "overridden" => {
-            Err(format!("{} is set by your dtui settings or an overlay; change it there", plugin.name))
+            Err(tr!("%s is set by your dtui settings or an overlay; change it there", plugin.name))
         }
-        "restart-required" => Err("The change is saved, and applies when dsh restarts".into()),
+        "restart-required" => Err(tr!("The change is saved, and applies when dsh restarts")),
         other => Err(error["diagnostic"].as_str().or(error["code"].as_str()).unwrap_or(other).to_owned()),
     }
 }

@@ -15,6 +15,7 @@ use crate::harness::dsh::history::{Batch, History, frames};
 use crate::harness::dsh::shared::{Link, QueryResult, Shared};
 use crate::harness::path_text;
 use crate::log::Event;
+use crate::tr;
 
 const PREVIEW_RECORDS: usize = 60;
 
@@ -48,7 +49,8 @@ pub async fn search(shared: &Arc<Shared>, gateway: &Gateway, words: &str) -> Que
 }
 
 pub async fn preview(shared: &Shared, id: &str) -> QueryResult {
-    let log = shared.store.log(id).ok_or("This session is stored in another format; resume it to read it")?;
+    let log =
+        shared.store.log(id).ok_or(tr!("This session is stored in another format; resume it to read it"))?;
     let records = History::stored(&log, shared.keys.clone())?.page().await?.1.records;
     Ok(json!({ "records": records[records.len().saturating_sub(PREVIEW_RECORDS)..] }))
 }
@@ -64,15 +66,15 @@ pub async fn export(shared: &Shared, gateway: &Gateway, id: &str, path: &Path) -
     let (log, keys) = (shared.store.log(id), shared.keys.clone());
     let mut lines = log.and_then(|log| frames::forwards(&log).ok()).into_iter().flatten();
     if blocking(move || lines.any(|line| keys.found_in(&line))).await? {
-        return Err(
-            "This session holds an API key, which a raw export cannot mask. Export it as Markdown.".into()
-        );
+        return Err(tr!(
+            "This session holds an API key, which a raw export cannot mask. Export it as Markdown."
+        ));
     }
     let path = shared.launch.resolve(path);
     let shown = path_text(&path)?;
     let cannot = |error: std::io::Error| match error.kind() {
-        std::io::ErrorKind::AlreadyExists => format!("{} already exists", path.display()),
-        _ => format!("Cannot write {}: {error}", path.display()),
+        std::io::ErrorKind::AlreadyExists => tr!("%s already exists", path.display()),
+        _ => tr!("Cannot write %s: %s", path.display(), error),
     };
     let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path)).map_err(cannot)?;
     gateway.request("dtui/export", json!({ "sessionId": id, "path": path_text(draft.path())? })).await?;
@@ -109,7 +111,7 @@ async fn turn_start(shared: &Shared, gateway: &Gateway, id: &str, seq: u64) -> R
         through = events
             .first()
             .and_then(|oldest| oldest.seq.checked_sub(1))
-            .ok_or("That message is in no turn")?;
+            .ok_or(tr!("That message is in no turn"))?;
     }
 }
 

@@ -11,11 +11,12 @@ use crate::harness::child::env_files;
 use crate::harness::dsh::events::Kind;
 use crate::harness::dsh::facts::{self, items};
 use crate::harness::dsh::folder::Folder;
-use crate::harness::dsh::gateway::{Failure, Gateway, HELD};
+use crate::harness::dsh::gateway::{Failure, Gateway, held_elsewhere};
 use crate::harness::dsh::history::{Batch, History};
 use crate::harness::dsh::queries::{self, models, permissions};
 use crate::harness::{Report, Target, Update, path_text, resume};
 use crate::log::{Fact, Level, Live};
+use crate::tr;
 
 pub enum AttachError {
     /// dsh went away meanwhile; the next one may do better.
@@ -88,7 +89,7 @@ impl Session {
         let first = following.stream.next().await?;
         let first = first.as_deref().map_or("", |snapshot| snapshot.get());
         let unreadable =
-            |error| AttachError::Refused(format!("cannot read dsh's snapshot of the session: {error}"));
+            |error| AttachError::Refused(tr!("cannot read dsh's snapshot of the session: %s", error));
         let snapshot: Snapshot = serde_json::from_str(first).map_err(unreadable)?;
         let batch: Batch = serde_json::from_str(first).map_err(unreadable)?;
         env_files::watch(&snapshot.header.cwd);
@@ -111,15 +112,15 @@ impl Session {
         values.iter().for_each(|(key, value)| following.apply_projection(key, value, as_of_seq));
         following.inbox.begin(values.get("inbox").unwrap_or(&Value::Null));
         let read_only = match &role {
-            Role::Reader => Some(HELD),
+            Role::Reader => Some(held_elsewhere()),
             Role::Subagent { .. }
                 if values.get("subagent").is_none_or(|own| own["mode"] != "continuable") =>
             {
-                Some("This subagent takes no follow-ups.")
+                Some(tr!("This subagent takes no follow-ups."))
             }
             Role::Owner | Role::Subagent { .. } => None,
         };
-        send(Update::Fact(Fact::ReadOnly(read_only.map(str::to_owned))));
+        send(Update::Fact(Fact::ReadOnly(read_only)));
         if let Some(commands) = commands {
             following.report_fact(Fact::AgentCommands(commands.await));
         }
@@ -144,10 +145,7 @@ impl Session {
         if !cwd.is_dir() {
             self.note(
                 Level::Warning,
-                &format!(
-                    "This session's folder, {}, no longer exists. Create it again to go on.",
-                    cwd.display()
-                ),
+                &tr!("This session's folder, %s, no longer exists. Create it again to go on.", cwd.display()),
             );
         }
         send(Update::Opened { id, cwd });
@@ -176,7 +174,7 @@ impl Session {
             }
         }
         let (Target::New { cwd, model } | Target::Successor { cwd, model, .. }) = self.target.clone() else {
-            return Err(AttachError::Refused(queries::NO_SESSION.into()));
+            return Err(AttachError::Refused(queries::no_session()));
         };
         let id = self.create(gateway, &cwd, model).await?;
         Ok((id.clone(), Role::Owner, attach(&id).await?))
@@ -191,7 +189,7 @@ impl Session {
         let folder = path_text(cwd).map_err(AttachError::Refused)?;
         // dsh would create it, and a typing mistake with it.
         if !cwd.is_dir() {
-            return Err(AttachError::Refused(format!("The folder {} does not exist", cwd.display())));
+            return Err(AttachError::Refused(tr!("The folder %s does not exist", cwd.display())));
         }
         let choice = match model.or_else(|| self.shared.launch.spec.model.clone()) {
             Some(model) => {
@@ -220,7 +218,7 @@ impl Session {
     fn claim(&self, id: &str) -> Result<(), AttachError> {
         let mut claims = self.shared.claims.lock();
         if claims.iter().any(|(session_id, claimed)| *session_id != self.session_id && claimed == id) {
-            return Err(AttachError::Refused("That session is already open in another tab".into()));
+            return Err(AttachError::Refused(tr!("That session is already open in another tab")));
         }
         if !self.requests.is_closed() {
             claims.insert(self.session_id, id.to_owned());
@@ -246,7 +244,7 @@ impl Session {
         self.shared.sandbox_checked.call_once(|| {
             let (remedy, report) = (queries::sandbox_remedy(gateway), self.shared.report.clone());
             let warn =
-                move |remedy| report.send(Report::Warning(format!("{} {remedy}", queries::NO_SANDBOX)));
+                move |remedy| report.send(Report::Warning(format!("{} {remedy}", queries::no_sandbox())));
             tokio::spawn(async { remedy.await.map(warn) });
         });
     }

@@ -26,9 +26,7 @@ use crate::harness::dsh::subagents::Subagents;
 use crate::harness::dsh::{facts, tools};
 use crate::harness::{Prompt, Report, Request, Update};
 use crate::log::{Event, Fact, Level, Live, Record, TurnEnd};
-
-const UNCERTAIN: &str =
-    "dsh stopped while this message was on its way, so it may have arrived. It was not sent again.";
+use crate::tr;
 
 #[derive(Clone, PartialEq)]
 pub enum Role {
@@ -162,7 +160,7 @@ impl Following {
                 Some(signal) = self.signals.recv() => self.receive(signal),
             }
         };
-        self.abandon(Some(UNCERTAIN), TurnEnd::Interrupted);
+        self.abandon(Some(&tr!("dsh stopped while this message was on its way, so it may have arrived. It was not sent again.")), TurnEnd::Interrupted);
         if let Some(failure) = failure.filter(|failure| !failure.is_lost()) {
             session.note(Level::Error, &self.shared.secrets.scrub(failure.into()));
             // A stream that fails at once each time must not spin.
@@ -302,7 +300,7 @@ impl Following {
             Kind::Plain(Event::User { prompt: Some(prompt), .. }) => drop(self.inbox.take(prompt)),
             Kind::Plain(Event::TurnEnded { reason, error }) => {
                 self.asks.withdraw_all();
-                let dropped = error.as_ref().map(|error| format!("The message was not delivered: {error}"));
+                let dropped = error.as_ref().map(|error| tr!("The message was not delivered: %s", error));
                 self.return_prompts(|inbox| inbox.take_claimed(), dropped.as_deref());
                 self.save();
                 // A steer that the turn never reached would otherwise go along with the next prompt.
@@ -323,7 +321,7 @@ impl Following {
         tokio::spawn(async move {
             if let Some(Failure { message, .. }) = saved.await.err().filter(|failure| !failure.is_lost()) {
                 let warning =
-                    format!("This turn is not saved, and is lost if you quit before it can be: {message}");
+                    tr!("This turn is not saved, and is lost if you quit before it can be: %s", message);
                 report.send(Report::Warning(warning));
             }
         });

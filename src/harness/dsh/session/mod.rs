@@ -18,6 +18,7 @@ use super::pool::Pool;
 use super::queries;
 use crate::harness::{Request, SessionId, Target, Update};
 use crate::log::{Fact, Level};
+use crate::tr;
 
 pub(super) async fn run(
     pool: Arc<Pool>,
@@ -36,7 +37,7 @@ pub(super) async fn run(
             session.report.send(Update::OpenFailed(reason.clone()));
         }
     }
-    session.refuse_waiting(outcome.as_ref().err().map_or(queries::NO_SESSION, String::as_str));
+    session.refuse_waiting(&outcome.clone().err().unwrap_or_else(queries::no_session));
 }
 
 /// Returns when the session is closed, or with the reason why it cannot be opened.
@@ -69,10 +70,8 @@ async fn serve(session: &mut Session) -> Result<(), String> {
         };
         session.opened = true;
         if let Some(cause) = cause.take() {
-            session.note(
-                Level::Warning,
-                &format!("{cause}. It was started again, and this session was resumed."),
-            );
+            session
+                .note(Level::Warning, &tr!("%s. It was started again, and this session was resumed.", cause));
         }
         if !following.serve(session).await {
             break;

@@ -11,12 +11,8 @@ use crate::harness::dsh::endpoint::{self, Decision, Endpoint, ProjectEnv, Propos
 use crate::harness::dsh::pool::Server;
 use crate::harness::{Query, Request, Target, Update, refuse};
 use crate::log::{Answer, Ask, AskKind, Question, QuestionOption};
+use crate::tr;
 
-/// It comes first, so that a stray Enter chooses nothing.
-const LATER: &str = "Not now";
-const TRUST: &str = "Trust it";
-const IGNORE: &str = "Ignore it";
-const UNDECIDED: &str = "Nothing is sent until you have chosen where this project's prompts go.";
 /// How often an open question looks whether it was answered elsewhere, or its file has changed.
 const RECHECK: Duration = Duration::from_secs(1);
 
@@ -163,13 +159,16 @@ impl Session {
     /// Returns once the user has decided, or the question no longer stands.
     async fn ask_about(&mut self, folder: &Path, proposal: Box<Proposal>) -> Result<(), NoEndpoint> {
         let id = uuid::Uuid::new_v4().to_string();
-        self.report
-            .send(Update::Asked(Ask { id: id.clone(), kind: AskKind::Questions(vec![question(&proposal)]) }));
-        let undecided = || NoEndpoint::Refused(UNDECIDED.into());
+        let options = options(&proposal);
+        let kind = AskKind::Questions(vec![question(&proposal, &options)]);
+        self.report.send(Update::Asked(Ask { id: id.clone(), kind }));
+        let undecided = || {
+            NoEndpoint::Refused(tr!("Nothing is sent until you have chosen where this project's prompts go."))
+        };
         let withdrawal = loop {
             match tokio::time::timeout(RECHECK, self.requests.recv()).await {
                 Ok(Some(Request::Answer { ask, answer })) if ask == id => {
-                    let decision = decision(&answer).ok_or_else(undecided)?;
+                    let decision = decision(&answer, &options).ok_or_else(undecided)?;
                     let paths = self.shared.launch.paths.clone();
                     let saved = blocking(move || endpoint::decide(&paths, &proposal, decision)).await?;
                     return saved.map_err(|error| NoEndpoint::Refused(format!("{error:#}")));
@@ -190,25 +189,27 @@ impl Session {
     }
 }
 
-fn question(proposal: &Proposal) -> Question {
-    let labels: &[_] = if proposal.can_be_trusted() { &[LATER, TRUST, IGNORE] } else { &[LATER, IGNORE] };
+/// Each option's label, with what it decides.
+fn options(proposal: &Proposal) -> Vec<(String, Option<Decision>)> {
+    // It comes first, so that a stray Enter chooses nothing.
+    let mut options = vec![(tr!("Not now"), None)];
+    if proposal.can_be_trusted() {
+        options.push((tr!("Trust it"), Some(Decision::Trust)));
+    }
+    options.push((tr!("Ignore it"), Some(Decision::Ignore)));
+    options
+}
+
+fn question(proposal: &Proposal, options: &[(String, Option<Decision>)]) -> Question {
     Question {
-        header: Some("Where should this project's prompts go?".into()),
+        header: Some(tr!("Where should this project's prompts go?")),
         text: format!("{}\n{}", proposal.describe(), proposal.remedy()),
-        options: labels
-            .iter()
-            .map(|&label| QuestionOption { label: label.into(), description: None })
-            .collect(),
+        options: options.iter().map(|(label, _)| QuestionOption::new(label)).collect(),
         consent: true,
         ..Question::default()
     }
 }
 
-fn decision(answer: &Answer) -> Option<Decision> {
-    let Answer::Questions(replies) = answer else { return None };
-    match replies.first()?.selected.first()?.as_str() {
-        TRUST => Some(Decision::Trust),
-        IGNORE => Some(Decision::Ignore),
-        _ => None,
-    }
+fn decision(answer: &Answer, options: &[(String, Option<Decision>)]) -> Option<Decision> {
+    options.iter().find(|(label, _)| answer.selects(label))?.1
 }

@@ -16,6 +16,7 @@ use crate::harness::dsh::pool::{Pool, Server};
 use crate::harness::dsh::shared::{Link, Shared};
 use crate::harness::{Report, Request, SessionId, Target, Update, mask, refuse};
 use crate::log::{Event, Level, Record};
+use crate::tr;
 
 pub struct Session {
     pub pool: Arc<Pool>,
@@ -79,7 +80,7 @@ impl Session {
             Target::Subagent { child, .. } => Some(child),
             Target::Resume { name, cwd } => Some(blocking(move || shared.store.find(&name, &cwd)).await??),
             Target::Latest { cwd } => {
-                let missing = format!("No session to continue in {}", cwd.display());
+                let missing = tr!("No session to continue in %s", cwd.display());
                 let sessions = blocking(move || shared.store.list(Some(&cwd))).await?;
                 Some(sessions.into_iter().next().ok_or(missing)?.id)
             }
@@ -108,7 +109,7 @@ impl Session {
                 (history, records) = match history.page().await {
                     Ok((history, page)) => (history, page.records),
                     Err(reason) => {
-                        let text = format!("Cannot read the history before this: {reason}").into();
+                        let text = tr!("Cannot read the history before this: %s", reason).into();
                         let notice = Record::now(Event::Notice { level: Level::Warning, text });
                         return report.send(Update::Earlier(vec![notice]));
                     }
