@@ -647,7 +647,6 @@ return {
   ["it is damaged"] = "文件已损坏",
   ["it is too large"] = "消息过大",
   ["it is larger than %s MiB"] = "它超过了 %s MiB",
-  
   ["dtui could not read all that the agent sent in this turn."] = "dtui 未能读取智能体在这一轮发送的全部内容。",
   ["dtui cannot read a message of the agent's, and skipped it (%s)."] = "dtui 无法读取智能体的一条消息，已将其跳过（%s）。",
   ["unexpected contents at column %s"] = "第 %s 列的内容不符合预期",
@@ -655,7 +654,7 @@ return {
   ["The path %s is not valid UTF-8, so an agent cannot be given it"] = "路径 %s 不是有效的 UTF-8，因此无法交给智能体",
   ["The permission cannot be saved, so it may not outlast a restart: %s"] = "无法保存权限，重启后它可能失效：%s",
   ["Nothing is sent until you choose in /permissions, because your last choice cannot be put back: %s"] = "无法恢复你上次的选择，在 /permissions 中重新选择之前不会发送任何内容：%s",
-  ["No session of this folder has the title \"%s\". Resume another folder's by its id: %s"] = "此文件夹中没有标题为“%s”的会话。请用 id 恢复其他文件夹的会话：%s",
+  ['No session of this folder has the title "%s". Resume another folder\'s by its id: %s'] = "此文件夹中没有标题为“%s”的会话。请用 id 恢复其他文件夹的会话：%s",
   ['Several sessions have the title "%s". Resume one by its id, the newest first: %s'] = "有多个会话的标题为“%s”。请用 id 恢复其中一个，最新的在前：%s",
   ["%s in %s"] = "%s（位于 %s）",
   ["%s: started"] = "%s：已启动",
