@@ -11,16 +11,32 @@ local SANDBOXES = {
 local APPROVALS = { ask = "For more, it asks you.", never = "It never asks." }
 
 ---@param ctx dtui.Context
-local function choose(ctx)
-  local preset = ctx.selection
+---@param preset { name: string, consent?: string, sandbox?: string }
+local function select_preset(ctx, preset)
   if not consent(ctx, preset) then
     return nil
   end
   local _, problem = ctx.request("permissions.select", { name = preset.name })
   if not problem then
-    ctx.close()
+    ctx.run "permissions.close"
   end
   return nil, problem
+end
+
+---@param ctx dtui.Context
+local function toggle_or_select(ctx)
+  local wanted = kit.argument(ctx)
+  if not wanted then
+    return ctx.run("panel.toggle", { name = "permissions", props = ctx.args })
+  end
+  local presets, problem = ctx.request "permissions.list"
+  for _, preset in ipairs(presets or {}) do
+    if preset.name == wanted then
+      return select_preset(ctx, preset)
+    end
+  end
+  problem = problem or ui.t("There is no permission %s. /permissions lists them.", wanted)
+  return kit.refuse(ctx, "permissions", problem)
 end
 
 ---@type dtui.Panel
@@ -29,8 +45,22 @@ return {
   keys = { enter = "permissions.choose", ["ctrl-r"] = "permissions.refresh" },
   load = { presets = kit.request "permissions.list" },
   commands = {
-    toggle = { title = "Open permissions", slash = "permissions" },
-    choose = { when = "selection", run = choose },
+    toggle = {
+      title = "Open permissions",
+      slash = "permissions",
+      complete = function(ctx)
+        return kit.map(ctx.request "permissions.list" or {}, function(preset)
+          return { value = preset.name, description = preset.description }
+        end)
+      end,
+      run = toggle_or_select,
+    },
+    choose = {
+      when = "selection",
+      run = function(ctx)
+        return select_preset(ctx, ctx.selection)
+      end,
+    },
   },
   view = function(_, ctx)
     local function policy(preset)

@@ -8,7 +8,8 @@ local ui = require "dtui.ui"
 local function fork(ctx, prompt)
   local title = prompt and ui.t "Go back to this prompt?" or ui.t "Fork this conversation?"
   local text = ui.t "You go on in a copy, and this session stays as it is. Files are not rewound."
-  if not ctx.confirm { title = title, text = text } then
+  -- A script has nobody to ask, and a fork destroys nothing.
+  if ctx.front_end ~= "print" and not ctx.confirm { title = title, text = text } then
     return nil
   end
   local copy, problem = ctx.request("session.fork", { before = prompt and prompt.seq })

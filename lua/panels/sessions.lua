@@ -138,10 +138,10 @@ return {
   },
 
   commands = {
-    toggle = { title = "Open sessions", slash = { "sessions", "threads", "switch" } },
+    toggle = { title = "Open sessions", slash = "sessions" },
     resume = {
       title = "Resume a session",
-      slash = "resume",
+      slash = { "resume", "threads", "switch" },
       complete = function(ctx)
         return completions(ctx.request "sessions.list" or {}, ctx.cwd, ctx.now)
       end,

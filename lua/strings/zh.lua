@@ -351,6 +351,8 @@ return {
   ["No command /%s; /help lists them"] = "没有命令 /%s；用 /help 查看全部命令",
   ["No command /%s; try /%s"] = "没有命令 /%s；是不是 /%s？",
   ["That command does not apply right now"] = "该命令当前不可用",
+  ["Nothing can follow /%s"] = "/%s 后面不能带参数",
+  ["There is no permission %s. /permissions lists them."] = "没有名为 %s 的权限。/permissions 可列出全部。",
   ["/%s needs the full screen"] = "/%s 需要全屏界面",
   ["The agent has stopped"] = "智能体已停止运行",
   ["Other tabs at work: %s. Their work will be stopped."] = "其他标签页正在工作：%s。它们的工作将被停止。",

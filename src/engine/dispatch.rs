@@ -1,6 +1,6 @@
 //! Running commands. Keys, the palette, slash commands and Lua all come this way, in every front end.
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use serde_json::{Value, json};
 
 use super::call::{Call, CommandResult, Reply, ReplyTo};
@@ -40,6 +40,7 @@ impl Engine {
         let facts = &self.conversation(session)?.session.facts;
         match self.document.slash(slash) {
             Some((name, command)) if self.front_end.can_run(command) => {
+                ensure!(rest.is_empty() || !command.takes_no_text, tr!("Nothing can follow /%s", slash));
                 let args = if rest.is_empty() { json!({}) } else { json!({ "text": rest }) };
                 Ok(Some(Binding::with(name, args)))
             }

@@ -168,6 +168,9 @@ pub struct Command {
     pub run: Action,
     /// Offers what may follow the slash name: see `Scripts::complete`.
     pub complete: Option<Function>,
+    /// Whether it is known to ignore what follows the slash name. That is only known of a shipped one.
+    #[serde(skip)]
+    pub takes_no_text: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -36,8 +36,12 @@ impl TextPanel {
     /// Its text, laid out as for a screen reader, which cuts nothing short.
     pub fn close(self, engine: &Engine) -> String {
         engine.scripts.hide(self.session, self.view);
-        let appearance = Appearance { screen_reader: true, ..Appearance::default() };
-        let theme = Theme::resolve(&engine.document.dark, appearance, engine.document.strings.clone());
+        let document = &engine.document;
+        let appearance =
+            Appearance { screen_reader: document.settings.screen_reader, ..Appearance::default() };
+        let mut theme = Theme::resolve(&document.dark, appearance, document.strings.clone());
+        // Set after resolving, it changes the layout and leaves the glyphs as they are.
+        theme.screen_reader = true;
         let rows = self.tree.map(|tree| view::rows(&tree, WIDTH, &theme)).unwrap_or_default();
         let lines: Vec<_> =
             rows.iter().map(|row| row.text()).filter(|line| !line.trim().is_empty()).collect();

@@ -31,6 +31,19 @@ fn a_failure_goes_to_the_user_only_from_a_command_that_they_ran() {
 }
 
 #[test]
+fn text_that_a_shipped_command_would_ignore_is_refused_and_a_users_command_gets_its_own() {
+    let config = "return { commands = {
+      say = { slash = 'say', run = function(ctx) ctx.notify(ctx.args.text) end },
+      ['tab.new'] = { run = function(ctx) ctx.notify(ctx.args.text) end },
+    } }";
+    let mut driver = Driver::start(FrontEnd::Screen, config);
+    driver.enter("/new fix the bug").expect("failed: Nothing can follow /new");
+    driver.enter("/jobs stop").expect("failed: Nothing can follow /jobs");
+    driver.enter("/say this").expect("notice: this");
+    driver.enter("/tab that").expect("notice: that");
+}
+
+#[test]
 fn a_command_that_needs_the_screen_says_so_elsewhere_and_is_not_listed() {
     let config = "return { commands = { draw = { title = 'Draw', slash = 'draw', screen = true, run = function() end } } }";
     for (front_end, _) in FRONT_ENDS {

@@ -122,6 +122,10 @@ impl Checker<'_> {
             .sort_by_key(|(name, _)| merged.at(&["commands", name, "slash"]).map(|slash| slash.origin.layer));
         let mut owners = HashMap::new();
         for (name, command) in claims {
+            let written = merged.at(&["commands", name]).map(Data::fields).unwrap_or_default();
+            command.takes_no_text = command.hint.is_none()
+                && command.complete.is_none()
+                && written.iter().all(|(_, field)| field.origin.shipped());
             for slash in &mut command.slash.0 {
                 *slash = slash.trim_start_matches('/').to_lowercase();
                 let path = ["commands", name, "slash"];

@@ -56,6 +56,17 @@ fn luas_dialogs_take_lines_in_line_mode_and_need_a_person_in_print() {
 }
 
 #[test]
+fn a_script_forks_and_chooses_a_permission_but_cannot_consent() {
+    let rig = Rig::new(80, 24);
+    let output = rig.run_with_input(&["--cli"], "/permissions read-only\n/permissions\nhello\n");
+    assert!(output.code == 0 && output.stdout.contains("◉ read-only"), "{output:?}");
+    let output = rig.run(&["--continue", "--print", "/permissions danger-full-access"]);
+    assert!(output.code == 2 && output.stderr.contains("Turn the sandbox off?"), "{output:?}");
+    let output = rig.run(&["--continue", "--print", "/fork"]);
+    assert!(output.code == 0 && output.stdout.contains("Forked."), "{output:?}");
+}
+
+#[test]
 fn a_panel_is_printed_and_a_command_of_the_screen_is_refused() {
     let rig = Rig::new(80, 24);
     rig.run(&["--print", "say hello"]);
