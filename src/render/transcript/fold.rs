@@ -68,6 +68,8 @@ impl TranscriptView {
 
     /// Folds or opens the focused entry, or else the last tool call in view. Says whether there was one.
     pub fn toggle_fold(&mut self, scene: Scene) -> bool {
+        // An earlier key may have moved the view since the last frame.
+        self.shown = self.compose(scene);
         let is_tool = |body: &Body| matches!(body, Body::Tool(_));
         let focused = self.focus.filter(|&id| is_foldable(body(scene.transcript, id)));
         let target = focused
@@ -87,6 +89,7 @@ impl TranscriptView {
     /// Turns the pages of the focused tool call, or else the last in view, opening it first.
     /// Says whether there was one.
     pub fn turn_page(&mut self, scene: Scene, by: i32) -> bool {
+        self.shown = self.compose(scene);
         let is_tool = |id: &EntryId| matches!(body(scene.transcript, *id), Body::Tool(_));
         let mut in_view = self.shown.iter().rev().map(|spot| spot.place.entry).filter(is_tool);
         let opened = in_view.clone().find(|id| self.folds.open.contains_key(id));

@@ -137,8 +137,13 @@ impl TranscriptView {
         self.awaited.take_if(|awaited| awaited.end != scene.transcript.ids().end);
         let has_come =
             |awaited: &mut Awaited| scene.cards.get(&awaited.entry).cloned().map(Card) != awaited.stale;
-        if let Some(Awaited { entry, above, .. }) = self.awaited.take_if(has_come) {
-            self.place_entry(scene, entry, above);
+        if let Some(awaited) = self.awaited.take_if(has_come) {
+            self.place_entry(scene, awaited.entry, awaited.above);
+            // A first card may have been drawn before the entry was opened, and another then follows it.
+            if awaited.stale.is_none() {
+                let stale = scene.cards.get(&awaited.entry).cloned().map(Card);
+                self.awaited = Some(Awaited { stale, ..awaited });
+            }
         }
     }
 

@@ -215,6 +215,28 @@ fn an_opened_card_comes_into_view_however_late_it_and_those_above_it_arrive() {
 }
 
 #[test]
+fn a_card_that_is_opened_before_its_folded_form_has_arrived_shows_its_start() {
+    let calls: Vec<_> = (0..9).map(|number| tool(&format!("call {number}"), "")).collect();
+    let mut screen = Screen::new(40, 10, &calls);
+    assert!(screen.act(|view, scene| view.toggle_fold(scene)));
+    for text in ["folded".to_owned(), format!("top\n{}", "row\n".repeat(30))] {
+        screen.cards.insert(8, Arc::new(Node::Markdown(text.into())));
+        screen.draw();
+    }
+    assert!(screen.draw().contains("top"));
+}
+
+#[test]
+fn a_fold_acts_on_where_the_view_has_moved_since_the_last_frame() {
+    let calls: Vec<_> = (0..50).map(|number| tool(&format!("call {number}"), "")).collect();
+    let mut screen = Screen::new(40, 10, &calls);
+    screen.act(|view, scene| view.scroll_to_start(scene));
+    screen.view.follow();
+    assert!(screen.act(|view, scene| view.toggle_fold(scene)));
+    assert!(screen.view.card_state(49).expanded);
+}
+
+#[test]
 fn clearing_hides_what_has_settled_and_revealing_brings_it_back() {
     let mut screen = Screen::new(40, 8, &[tool("ls", "")]);
     screen.transcript.stream(Live::Answer("still going".into()));

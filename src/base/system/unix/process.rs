@@ -91,10 +91,11 @@ impl Family {
 
     pub fn kill(&mut self, head: &Child) {
         self.trace(head);
-        std::mem::take(&mut self.known).kill();
+        // The group goes first, or a shell would see its command die, and run the next or exit by itself.
         if let Some(group) = self.group.take() {
             // The group is empty if everything has already exited.
             let _ = kill_process_group(group, Signal::KILL);
         }
+        std::mem::take(&mut self.known).kill();
     }
 }
