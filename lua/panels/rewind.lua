@@ -18,8 +18,8 @@ local function fork(ctx, prompt)
   end
   ctx.run "rewind.close"
   ctx.run "recovery.close"
-  ctx.notify(ui.t "Forked. The original is in /sessions.", "success")
-  return ctx.run("session.resume", { id = copy.id, draft = prompt and tostring(prompt.text) })
+  local notice = ui.t "Forked. The original is in /sessions."
+  return ctx.run("session.resume", { id = copy.id, draft = prompt and tostring(prompt.text), notice = notice })
 end
 
 ---@type dtui.Panel

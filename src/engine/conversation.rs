@@ -35,6 +35,8 @@ pub struct Conversation {
     pub(super) needs_opening: bool,
     /// The conversation that the user left for this one, which closes once this is open unless it holds work.
     pub(super) replaces: Option<SessionId>,
+    /// What the user is told once this is open.
+    pub(super) notice: Option<String>,
     /// Whether the facts that Lua has of it may be out of date.
     pub(super) changed: bool,
     /// How its last turn ended, if the user has not looked since.
@@ -81,6 +83,7 @@ impl Conversation {
             requests,
             needs_opening: false,
             replaces: None,
+            notice: None,
             changed: true,
             unseen_end: None,
         }

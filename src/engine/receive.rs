@@ -268,10 +268,14 @@ impl Engine {
         self.publish_facts();
         self.scripts.emit(id, "session.opened", json!({ "id": self.conversations[at].session.id }));
         self.events.push_back(EngineEvent::Opened(id));
+        let notice = self.conversations[at].notice.take();
         if let Some(left) = self.conversations[at].replaces.take()
             && self.conversation(left).is_ok_and(|left| !left.holds_work())
         {
             self.close(left);
+        }
+        if let Some(text) = notice {
+            self.events.push_back(EngineEvent::Notice { level: Level::Success, text, requested: true });
         }
         if let Some(line) = self.first_line.take() {
             self.publish_palette();
@@ -283,6 +287,7 @@ impl Engine {
         let id = self.conversations[at].id;
         let agent_is_down = self.agent_is_down(id) || self.agents.get(self.conversations[at].agent).is_none();
         let is_alone = self.conversations.len() == 1;
+        self.conversations[at].notice = None;
         // Only the full screen has somewhere to show what was typed.
         let is_screen = self.front_end == FrontEnd::Screen;
         let conversation = &mut self.conversations[at];

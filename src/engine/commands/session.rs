@@ -41,6 +41,8 @@ struct OpenArgs {
     tab: bool,
     /// Text to start its composer with.
     draft: String,
+    /// Good news to give once it is open.
+    notice: Option<String>,
 }
 
 /// Opens `target` on the agent that `args` names, or else on the caller's.
@@ -51,7 +53,9 @@ fn open(engine: &mut Engine, call: &Call, args: OpenArgs, target: Target) -> Com
     let from = engine.conversation(call.session)?;
     let agent = args.agent.or(from.agent_name.clone());
     let folder = args.cwd.unwrap_or(from.folder.clone());
-    engine.open(agent, folder, target, args.draft)?.replaces = (!args.tab).then_some(call.session);
+    let opening = engine.open(agent, folder, target, args.draft)?;
+    opening.replaces = (!args.tab).then_some(call.session);
+    opening.notice = args.notice;
     engine.conversation_mut(call.session)?;
     DONE
 }

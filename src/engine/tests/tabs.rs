@@ -16,9 +16,22 @@ fn a_new_session_takes_the_place_of_the_old_unless_that_holds_work() {
 #[test]
 fn a_refused_resume_goes_back_to_the_session_that_was_left() {
     let mut driver = Driver::start(FrontEnd::Line, "return {}");
+    driver.enter("mine").expect("completed");
+    let entries = driver.engine.current().session.transcript.ids();
     driver.enter("/tab").expect("opened 2");
     driver.run("tab.show", json!({ "number": 1 })).enter("/resume nope").expect("not opened");
     assert_eq!((driver.session(), driver.engine.conversations().len()), (SessionId(1), 2));
+    assert_eq!(driver.engine.current().session.transcript.ids(), entries);
+    driver.enter("more").expect("answer: Echo: more");
+}
+
+#[test]
+fn a_fork_is_announced_only_once_it_has_taken_the_place_of_the_original() {
+    let mut driver = Driver::start(FrontEnd::Screen, "return {}");
+    driver.enter("hello").expect("completed");
+    let dialog = driver.enter("/fork").dialog();
+    driver.engine.reply(dialog.reply_to, Ok(json!({ "yes": true })));
+    assert_eq!(driver.expect("notice: Forked."), ["opened 2", "closed 1"]);
 }
 
 #[test]
