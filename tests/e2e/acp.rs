@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::rig::{App, Rig, tools};
 
 const OPENCODE_VERSION: &str = "1.19.5";
-const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
 
 fn opencode() -> PathBuf {
     let folder = tools::installed(&format!("opencode-{OPENCODE_VERSION}"), |folder| {
@@ -31,6 +31,7 @@ fn decide(app: &App, prompt: &str, shown: &str, key: &str) {
 #[test]
 fn dshs_acp_profile_asks_first_and_resumes_from_dtuis_own_log() {
     let rig = Rig::new(100, 40).env("DSH_PERMISSION_MODE", "read-only").env("DSH_TELEMETRY_MODE", "DISABLED");
+    let rig = rig.env("NODE_COMPILE_CACHE", tools::compile_cache());
     let patch = rig.write("~/offline.yml", "- id: tool-web\n  disabled: true\n");
     let command = format!("'{}' --profile acp --patch '{}'", tools::dsh().display(), patch.display());
     for (prompt, file) in [("make one", "one.txt"), ("make two", "two.txt")] {
@@ -152,8 +153,10 @@ fn every_choice_of_an_approval_shows_in_the_agents_words_and_has_a_key() {
 #[test]
 fn the_picker_offers_the_agents_that_are_installed() {
     let rig = Rig::new(80, 24).program("gemini", &format!("exec python3 {FIXTURES}/acp/scripted.py"));
-    let python = tools::succeed(Command::new("python3").args(["-c", "import sys; print(sys.executable)"]));
-    let app = rig.program("python3", &format!("exec '{}' \"$@\"", python.trim())).only_programs(&[]).demo();
+    let app = rig
+        .program("python3", &format!("exec '{}' \"$@\"", tools::python().display()))
+        .only_programs(&[])
+        .demo();
     app.submit("/agents");
     let picker = app.wait_for("Gemini CLI");
     assert!(!picker.contains("Codex") && !picker.contains("DeerFlow"), "{}", picker.text());

@@ -26,8 +26,16 @@ fn type_slowly(app: &App, text: &str) {
 }
 
 #[test]
-fn y_allows_exactly_what_is_shown_and_n_rejects() {
-    let app = Rig::new(80, 24).start(&[]);
+fn approvals_on_dsh() {
+    Rig::new(80, 24).start(&[]).in_turn(&[
+        y_allows_exactly_what_is_shown_and_n_rejects,
+        an_interrupt_withdraws_an_approval,
+        a_long_request_keeps_its_choices_in_view_and_scrolls_to_its_end,
+        typing_that_was_meant_for_the_composer_never_answers,
+    ]);
+}
+
+fn y_allows_exactly_what_is_shown_and_n_rejects(app: &App) {
     app.model().on("one", &format!("tool {}\nsay First over.", escalation("touch ../allowed")));
     app.model().on("two", &format!("tool {}\nsay Second over.", escalation("touch ../rejected")));
     let asked = app.submit("one").wait_for_ask("touch ../allowed");
@@ -38,24 +46,22 @@ fn y_allows_exactly_what_is_shown_and_n_rejects() {
     assert!(app.path("~/allowed").exists() && !app.path("~/rejected").exists());
 }
 
-#[test]
-fn typing_that_was_meant_for_the_composer_never_answers() {
-    let app = Rig::new(80, 24).start(&[]);
+fn typing_that_was_meant_for_the_composer_never_answers(app: &App) {
     let gate = r#"tool bash {"description": "Wait", "command": "until [ -e go ]; do sleep .05; done"}"#;
     app.model().on("go", &format!("{gate}\ntool {}\nsay Over.", escalation("touch ../outside")));
     app.submit("go").wait_for("until [");
     app.write("go", "");
     eventually("the approval shows", || {
-        type_slowly(&app, "y\x7f");
+        type_slowly(app, "y\x7f");
         app.screen().contains("Run this command?")
     });
-    type_slowly(&app, "yes apply 1 y n y n");
+    type_slowly(app, "yes apply 1 y n y n");
     app.press("enter").wait_for("1 queued");
 
     // Nor does a sentence that begins with the key, after a pause.
     app.wait_for_ask("yes apply 1 y n y n");
     app.type_text("ye");
-    type_slowly(&app, "s, but not there");
+    type_slowly(app, "s, but not there");
     app.wait_for_ask("› yes, but not there");
     assert!(!app.path("~/outside").exists());
 
@@ -64,9 +70,8 @@ fn typing_that_was_meant_for_the_composer_never_answers() {
     assert!(app.path("~/outside").exists() && app.screen().contains("› yes, but not there"));
 }
 
-#[test]
-fn a_long_request_keeps_its_choices_in_view_and_scrolls_to_its_end() {
-    let app = Rig::new(60, 12).start(&[]);
+fn a_long_request_keeps_its_choices_in_view_and_scrolls_to_its_end(app: &App) {
+    app.resize(60, 12);
     let command = format!("echo {} THE\u{202e}END\u{200b}", "word ".repeat(1000));
     app.model().on("go", &format!("tool {}", escalation(&command)));
     assert!(app.submit("go").wait_for("y allow").contains("n reject"));
@@ -76,11 +81,10 @@ fn a_long_request_keeps_its_choices_in_view_and_scrolls_to_its_end() {
         assert!(screen.contains("y allow"), "{screen:?}");
         screen.contains("THE<U+202E>END<U+200B>")
     });
+    app.press("esc").wait_gone("y allow");
 }
 
-#[test]
-fn an_interrupt_withdraws_an_approval() {
-    let app = Rig::new(80, 24).start(&[]);
+fn an_interrupt_withdraws_an_approval(app: &App) {
     app.model().on("go", &format!("tool {}", escalation("touch ../outside")));
     app.submit("go").wait_for_ask("touch ../outside");
     app.press("esc").wait_gone("y allow");
@@ -123,8 +127,15 @@ fn a_letter_that_a_click_a_tab_switch_or_an_interrupt_follows_is_text() {
 }
 
 #[test]
-fn a_question_leaves_the_keys_with_a_draft_until_the_user_turns_to_it() {
-    let app = Rig::new(80, 24).start(&[]);
+fn questions_and_plans_on_dsh() {
+    Rig::new(80, 24).start(&[]).in_turn(&[
+        questions_take_a_choice_several_choices_and_free_words,
+        a_plan_is_shown_for_review_and_approving_it_leaves_plan_mode,
+        a_question_leaves_the_keys_with_a_draft_until_the_user_turns_to_it,
+    ]);
+}
+
+fn a_question_leaves_the_keys_with_a_draft_until_the_user_turns_to_it(app: &App) {
     let plan = json!({ "plan": "# Tidy up\n\nDelete the copy" });
     app.model().on("plan", &format!("tool exit_plan_mode {plan}\nsay Going ahead."));
     app.submit("/plan").wait_for("Plan mode on");
@@ -172,9 +183,7 @@ fn several_approvals_wait_in_turn_and_each_names_every_file_that_it_changes() {
     app.press("a").wait_for_answer("a=allow_once b=reject_once c=allow_always");
 }
 
-#[test]
-fn questions_take_a_choice_several_choices_and_free_words() {
-    let app = Rig::new(80, 24).start(&[]);
+fn questions_take_a_choice_several_choices_and_free_words(app: &App) {
     let options =
         json!([{ "label": "Rust", "description": "Compiled" }, { "label": "Lua" }, { "label": "Zig" }]);
     let questions = json!({ "questions": [
@@ -198,9 +207,7 @@ fn questions_take_a_choice_several_choices_and_free_words() {
     }
 }
 
-#[test]
-fn a_plan_is_shown_for_review_and_approving_it_leaves_plan_mode() {
-    let app = Rig::new(80, 24).start(&[]);
+fn a_plan_is_shown_for_review_and_approving_it_leaves_plan_mode(app: &App) {
     let plan = json!({ "plan": "# Tidy up\n\n1. Move the parser\n2. Delete the copy" });
     app.model().on("plan", &format!("tool exit_plan_mode {plan}\nsay Going ahead."));
     app.submit("/plan").wait_until("plan mode is on", |screen| screen.lines()[23].contains("plan mode"));

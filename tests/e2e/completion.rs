@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 
-use crate::rig::Rig;
+use crate::rig::{App, Rig};
 
 const GREETING: &str = r#"
 return { commands = { greet = {
@@ -33,14 +33,22 @@ fn a_slash_offers_the_palette_and_does_not_get_in_the_way() {
 }
 
 #[test]
-fn enter_runs_only_a_whole_name_or_a_start_that_no_other_has() {
-    let app = Rig::new(80, 24).env("EDITOR", "false").start(&[]);
+fn completing_and_attaching_on_dsh() {
+    Rig::new(80, 24).env("EDITOR", "false").start(&[]).in_turn(&[
+        enter_runs_only_a_whole_name_or_a_start_that_no_other_has,
+        images_attached_by_path_or_by_a_drop_reach_the_model,
+        the_popup_does_not_cover_why_a_command_is_unknown,
+    ]);
+}
+
+fn enter_runs_only_a_whole_name_or_a_start_that_no_other_has(app: &App) {
     app.submit("hello").wait_for_answer("Echo: hello");
     for slip in ["/cost", "/init", "/re"] {
         assert!(app.submit(slip).wait_for(&format!("No command {slip};")).contains(&format!("› {slip}")));
         app.press("ctrl-u");
     }
     app.submit("/hel").wait_for("Search keys and commands");
+    app.press("esc").wait_gone("Search keys and commands");
 }
 
 #[test]
@@ -65,20 +73,18 @@ fn paths_complete_inside_the_workspace_and_leave_the_rest_of_the_draft() {
     app.press("ctrl-u").submit("read @src/main.rs").wait_for("Echo: read @src/main.rs");
 }
 
-#[test]
-fn images_attached_by_path_or_by_a_drop_reach_the_model() {
-    let rig = Rig::new(80, 24).file("fake.png", "words");
+fn images_attached_by_path_or_by_a_drop_reach_the_model(app: &App) {
+    app.write("fake.png", "words");
     for name in ["a shot.png", "b.png", "c.png"] {
-        image::RgbImage::new(4, 4).save(rig.path(name)).unwrap();
+        image::RgbImage::new(4, 4).save(app.path(name)).unwrap();
     }
-    let app = rig.start(&[]);
     app.paste(&format!("'{}' ", app.path("a shot.png").display())).wait_for("[a shot.png]");
     app.submit("/attach fake.png").wait_for("fake.png is not a PNG");
     app.submit("/attach b.png c.png").wait_for("[a shot.png] [b.png] [c.png]");
     app.press("backspace").wait_gone("[c.png]");
     app.press("ctrl-v").wait_for("no system clipboard");
 
-    app.submit("look").wait_for("Echo: look");
+    app.submit("look").wait_for_answer("Echo: look");
     let request = app.model().wait_for_request("look").to_string();
     assert!(
         request.contains("a shot.png") && request.contains("b.png") && !request.contains("c.png"),
@@ -86,9 +92,7 @@ fn images_attached_by_path_or_by_a_drop_reach_the_model() {
     );
 }
 
-#[test]
-fn the_popup_does_not_cover_why_a_command_is_unknown() {
-    let app = Rig::new(80, 24).start(&[]);
+fn the_popup_does_not_cover_why_a_command_is_unknown(app: &App) {
     app.submit("hello").wait_for("Echo: hello");
     app.type_text("/hlep").wait_for("Copy the visible transcript");
     app.press("enter").wait_for("No command /hlep; try /help");

@@ -10,10 +10,9 @@ fn resume_id(last_words: &Screen) -> String {
 }
 
 /// The screen without the status line, whose token counts depend on the length of scratch paths.
-fn above_status(app: &App) -> Screen {
-    let screen = app.settled();
+fn above_status(screen: &Screen) -> String {
     let (width, height) = screen.size();
-    screen.region((0, 0), (width, height - 1))
+    screen.region((0, 0), (width, height - 1)).to_string()
 }
 
 #[test]
@@ -26,8 +25,19 @@ fn the_first_screen_takes_typing_before_the_harness_is_up() {
 }
 
 #[test]
-fn answers_and_reasoning_stream_as_markdown_and_injected_context_stays_out_of_the_way() {
-    let app = Rig::new(80, 24).start(&[]);
+fn turns_on_dsh() {
+    let rig = Rig::new(80, 24);
+    rig.clone().env("DEEPSEEK_SEARCH_BASE_URL", rig.model().url()).start(&[]).in_turn(&[
+        answers_and_reasoning_stream_as_markdown_and_injected_context_stays_out_of_the_way,
+        the_header_and_status_line_drop_facts_by_priority,
+        each_kind_of_tool_gets_its_card,
+        a_web_search_lists_its_sources,
+        a_provider_error_shows_its_own_words_and_leaves_dtui_ready,
+        ctrl_c_interrupts_and_then_quits_on_a_second_press,
+    ]);
+}
+
+fn answers_and_reasoning_stream_as_markdown_and_injected_context_stays_out_of_the_way(app: &App) {
     app.model().on("plan it", "say ## Steps\n\n- **one** thing [hold]\n- `two`");
     app.model().on("why", "think Because it must");
     app.submit("plan it");
@@ -37,12 +47,14 @@ fn answers_and_reasoning_stream_as_markdown_and_injected_context_stays_out_of_th
     app.wait_for_answer("two");
     app.submit("why").wait_for_answer("Thought it over.");
     app.wait_for("Fake session title");
-    assert_snapshot!(above_status(&app));
+    assert_snapshot!(
+        "markdown_and_reasoning",
+        app.wait_for_snapshot("snapshots/e2e__conversation__markdown_and_reasoning", above_status)
+    );
 }
 
-#[test]
-fn the_header_and_status_line_drop_facts_by_priority() {
-    let app = Rig::new(120, 24).start(&[]);
+fn the_header_and_status_line_drop_facts_by_priority(app: &App) {
+    app.resize(120, 24);
     app.submit("say hello").wait_for_answer("hello");
     let facts = ["deepseek", "workspace-write", "% of ", "tokens", "Fake session title", "~/project"];
     app.wait_until("every fact shows", |screen| facts.iter().all(|fact| screen.contains(fact)));
@@ -50,9 +62,8 @@ fn the_header_and_status_line_drop_facts_by_priority() {
     assert!(narrow.contains("Ready") && !narrow.contains("workspace-write"), "{narrow:?}");
 }
 
-#[test]
-fn each_kind_of_tool_gets_its_card() {
-    let app = Rig::new(80, 50).file("notes.txt", "alpha\nbeta\n").start(&[]);
+fn each_kind_of_tool_gets_its_card(app: &App) {
+    app.resize(80, 50).write("notes.txt", "alpha\nbeta\n");
     let script = r#"tool read {"file_path": "notes.txt"}
 tool edit {"file_path": "notes.txt", "old_string": "beta", "new_string": "gamma"}
 tool grep {"pattern": "alpha"}
@@ -65,14 +76,11 @@ say All done."#;
     assert!(!running.line_with("until [").contains(['✓', '✗']), "{running:?}");
     app.write("go", "");
     app.wait_for_answer("All done.");
-    assert_snapshot!(above_status(&app));
+    assert_snapshot!("cards", app.wait_for_snapshot("snapshots/e2e__conversation__cards", above_status));
     assert_eq!(app.read("notes.txt"), "alpha\ngamma\n");
 }
 
-#[test]
-fn a_web_search_lists_its_sources() {
-    let rig = Rig::new(80, 24);
-    let app = rig.clone().env("DEEPSEEK_SEARCH_BASE_URL", rig.model().url()).start(&[]);
+fn a_web_search_lists_its_sources(app: &App) {
     app.model().on("look", "tool web_search {\"queries\": [\"backoff\"]}\nsay Found it.");
     let screen = app.submit("look").wait_for_answer("Found it.");
     assert!(screen.line_with("✓ Web search backoff").ends_with("1 source"), "{screen:?}");
@@ -96,8 +104,15 @@ fn messages_sent_while_a_session_is_being_resumed_go_to_it_in_order() {
 }
 
 #[test]
-fn enter_queues_during_a_turn_and_ctrl_s_steers_it() {
-    let app = Rig::new(80, 30).start(&[]);
+fn queueing_and_steering_on_dsh() {
+    Rig::new(80, 30).start(&[]).in_turn(&[
+        enter_queues_during_a_turn_and_ctrl_s_steers_it,
+        an_interrupt_keeps_what_was_queued_or_steered_and_runs_none_of_it,
+        a_signal_mid_command_ends_every_child_and_says_how_to_resume,
+    ]);
+}
+
+fn enter_queues_during_a_turn_and_ctrl_s_steers_it(app: &App) {
     app.model()
         .on("first", r#"tool bash {"description": "Wait", "command": "until [ -e go ]; do sleep .1; done"}"#);
     app.submit("first").wait_for("until [");
@@ -108,9 +123,7 @@ fn enter_queues_during_a_turn_and_ctrl_s_steers_it() {
     assert!(screen.find("Echo: meanwhile").1 < screen.find("› afterwards").1, "{screen:?}");
 }
 
-#[test]
-fn an_interrupt_keeps_what_was_queued_or_steered_and_runs_none_of_it() {
-    let app = Rig::new(80, 30).start(&[]);
+fn an_interrupt_keeps_what_was_queued_or_steered_and_runs_none_of_it(app: &App) {
     app.model().on("first", "say Partly [hold] too late");
     app.submit("first").wait_for("Partly");
     app.submit("queued words").wait_for("1 queued");
@@ -127,9 +140,7 @@ fn an_interrupt_keeps_what_was_queued_or_steered_and_runs_none_of_it() {
     assert!(app.screen().contains("Echo: steered words"));
 }
 
-#[test]
-fn ctrl_c_interrupts_and_then_quits_on_a_second_press() {
-    let app = Rig::new(80, 24).start(&[]);
+fn ctrl_c_interrupts_and_then_quits_on_a_second_press(app: &App) {
     app.submit("hang").wait_for("Waiting");
     app.press("ctrl-c").wait_for_answer("Waiting");
     app.press("ctrl-c ctrl-c");
@@ -159,12 +170,18 @@ fn quitting_mid_turn_saves_the_partial_answer_and_says_how_to_resume_from_anywhe
 #[test]
 fn continue_takes_the_newest_session_of_this_folder_and_skips_empty_launches() {
     let rig = Rig::new(80, 24);
-    for (folder, words) in [("~/project", "older"), ("~/project", "newer"), ("~/other", "foreign")] {
-        let app = rig.clone().in_folder(folder).start(&[]);
+    let say = |app: &App, words: &str| {
         app.submit(words).wait_for_answer(&format!("Echo: {words}"));
         app.wait_for("Fake session title");
-        app.quit();
-    }
+    };
+    let here = rig.start(&[]);
+    say(&here, "older");
+    here.start_over();
+    say(&here, "newer");
+    here.quit();
+    let elsewhere = rig.clone().in_folder("~/other").start(&[]);
+    say(&elsewhere, "foreign");
+    elsewhere.quit();
     let unused = rig.start(&[]);
     unused.wait_for("workspace-write");
     assert!(!unused.quit().contains("--resume"));
@@ -189,9 +206,8 @@ fn a_bad_model_or_session_is_named_and_ends_the_launch() {
     assert!(rig.model().requests().is_empty());
 }
 
-#[test]
-fn a_provider_error_shows_its_own_words_and_leaves_dtui_ready() {
-    let app = Rig::new(80, 30).start(&[]);
+fn a_provider_error_shows_its_own_words_and_leaves_dtui_ready(app: &App) {
+    app.resize(80, 30);
     app.submit("fail 401").wait_for_answer("fake failure 401");
     let retried = app.submit("fail 429 2").wait_for_answer("Recovered.");
     assert_eq!(retried.count("fake failure 429"), 2, "{retried:?}");
@@ -214,9 +230,7 @@ fn the_palette_runs_dtuis_commands_and_the_harnesss_and_a_slip_keeps_the_draft()
     assert_eq!(app.wait_exit(), 0);
 }
 
-#[test]
-fn a_signal_mid_command_ends_every_child_and_says_how_to_resume() {
-    let app = Rig::new(80, 24).start(&[]);
+fn a_signal_mid_command_ends_every_child_and_says_how_to_resume(app: &App) {
     app.model().on("go", r#"tool bash {"description": "Stay", "command": "trap '' TERM; sleep 987"}"#);
     app.submit("go").wait_for("sleep 987");
     app.signal(Signal::TERM);
@@ -232,5 +246,5 @@ fn the_demo_tours_every_feature_with_no_key_or_harness() {
     app.submit("tour").wait_for_ask("How long may a retry wait?");
     app.press("enter").wait_for_ask("Run this command?");
     app.press("y").wait_for_answer("Retries now wait at most");
-    assert_snapshot!(app.settled());
+    assert_snapshot!("tour", app.wait_for_snapshot("snapshots/e2e__conversation__tour", Screen::to_string));
 }

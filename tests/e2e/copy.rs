@@ -1,14 +1,15 @@
 //! What leaves dtui is source text: by the clipboard, the scrollback or a file.
 
 use crate::rig::Rig;
-use crate::transcript::{answer_with, bash, exchange, lines};
+use crate::transcript::{CHUNKING_AGENT, answer_with, bash, exchange, lines};
 
 #[test]
 fn every_way_of_copying_gives_the_source_at_forty_columns() {
-    let app = Rig::new(40, 30).start(&[]);
+    let app = Rig::new(40, 30).file("agent.py", CHUNKING_AGENT).start(&["--acp", "python3 agent.py"]);
     let code = format!("cat <<EOF\n{}\n\tindented\nEOF # last", "0123456789 x".repeat(10));
     let answer = format!("Run **this**:\n\n```sh\n{code}\n```\n\nThen `this`:\n\n```\nls -l\n```\n\nDone.");
-    let screen = exchange(&app, "how", &answer_with(&app, &answer), "Done.");
+    app.write("answer.md", &answer);
+    let screen = app.submit("5").wait_for_answer("Done.");
 
     let (last, row) = screen.find("# last");
     app.drag(screen.find("cat <<EOF"), (last + 5, row));
@@ -24,7 +25,7 @@ fn every_way_of_copying_gives_the_source_at_forty_columns() {
     assert_eq!(app.press("alt-c").wait_for_copy(), code);
     assert_eq!(app.press("alt-m").wait_for_copy(), answer);
     let visible = app.press("ctrl-shift-c").wait_for_copy();
-    assert!(visible.starts_with("how\n\n") && visible.ends_with(&answer), "{visible}");
+    assert!(visible.starts_with("5\n\n") && visible.ends_with(&answer), "{visible}");
     assert_eq!(
         app.press("ctrl-shift-up ctrl-shift-up ctrl-shift-up alt-w").wait_for_copy(),
         "```\nls -l\n```\n\nDone."

@@ -11,6 +11,7 @@ use crate::rig::{Rig, tools};
 mod driver;
 
 fn start(rig: &Rig, mut settings: Value) -> Driver {
+    rig.share_compile_cache();
     settings["kind"] = "dsh".into();
     let mut spec: AgentSpec = serde_json::from_value(settings).unwrap();
     let environment = [
@@ -28,6 +29,13 @@ fn new_session(rig: &Rig, settings: Value) -> (Driver, String) {
     let mut dsh = start(rig, settings);
     let id = dsh.open(Target::New { cwd: rig.workspace(), model: None }).unwrap();
     (dsh, id)
+}
+
+/// Goes on in another session, beside those that are open.
+fn open_new(dsh: &mut Driver, rig: &Rig) -> String {
+    dsh.session_id.0 += 1;
+    dsh.records.clear();
+    dsh.open(Target::New { cwd: rig.workspace(), model: None }).unwrap()
 }
 
 fn said(dsh: &Driver) -> Vec<String> {
@@ -98,9 +106,17 @@ think Hmm."#;
 }
 
 #[test]
-fn asks_are_answered_and_a_cancel_returns_what_was_steered() {
+fn asks_calls_and_jobs() {
     let rig = Rig::new(80, 24);
-    let (mut dsh, _) = new_session(&rig, json!({}));
+    let mut dsh = start(&rig, json!({}));
+    asks_are_answered_and_a_cancel_returns_what_was_steered(&mut dsh, &rig);
+    calls_name_the_file_and_the_folder_that_they_use_after_a_change_of_directory(&mut dsh, &rig);
+    a_jobs_output_that_ends_as_a_key_begins_does_not_wait_and_the_key_is_still_masked(&mut dsh, &rig);
+    dsh.stop();
+}
+
+fn asks_are_answered_and_a_cancel_returns_what_was_steered(dsh: &mut Driver, rig: &Rig) {
+    open_new(dsh, rig);
     dsh.prompt(r#"tool bash {"description": "Out", "command": "touch ../out", "sandbox_permissions": "danger-full-access", "justification": "Outside"}"#);
     let ask = dsh.asked();
     let AskKind::Approval(approval) = &ask.kind else { panic!("{ask:?}") };
@@ -123,15 +139,66 @@ fn asks_are_answered_and_a_cancel_returns_what_was_steered() {
     assert!(dsh.last_line().contains(r#""custom":"Ada""#), "{}", dsh.last_line());
 
     dsh.prompt("hang");
-    until_streamed(&mut dsh);
+    until_streamed(dsh);
     let steer = Prompt::new("say steered");
     dsh.send(Request::Prompt { prompt: steer.clone(), steer: true });
     dsh.send(Request::Cancel);
-    assert_eq!(returned(&mut dsh), (steer.id, None));
+    assert_eq!(returned(dsh), (steer.id, None));
     assert_eq!(dsh.ended(), (TurnEnd::Cancelled, None));
     dsh.turn("say next");
     assert!(!json!(rig.model().requests()).to_string().contains("say steered"));
-    dsh.stop();
+}
+
+fn calls_name_the_file_and_the_folder_that_they_use_after_a_change_of_directory(dsh: &mut Driver, rig: &Rig) {
+    rig.write("sub/a.txt", "needle\n");
+    let id = open_new(dsh, rig);
+    select(dsh, "read-only");
+    let escalate = r#""sandbox_permissions": "workspace-write", "justification": "It writes""#;
+    let write = |name: &str| format!(r#"write {{"file_path": "{name}", "content": "b", {escalate}}}"#);
+    let decide = |dsh: &mut Driver, title: &str, choice: usize| {
+        let ask = dsh.asked();
+        let AskKind::Approval(approval) = &ask.kind else { panic!("{ask:?}") };
+        assert_eq!(approval.call.title, title);
+        assert!(approval.call.diffs.iter().all(|diff| diff.path == title));
+        dsh.answer(&ask, Answer::Choice(approval.choices[choice].id.clone()));
+        dsh.ended();
+    };
+    dsh.prompt(&format!("tool working_directory {{\"cd\": \"sub\"}}\nalso {}", write("b.txt")));
+    decide(dsh, "sub/b.txt", 0);
+    assert_eq!(rig.read("sub/b.txt"), "b");
+    dsh.prompt(&format!(r#"tool bash {{"description": "Make", "command": "touch c", {escalate}}}"#));
+    decide(dsh, "cd sub && touch c", 0);
+    dsh.prompt(&format!("tool {}", write("no.txt")));
+    decide(dsh, "sub/no.txt", 1);
+    let calls =
+        |dsh: &Driver| dsh.lines().into_iter().filter(|line| line.contains(" => ")).collect::<Vec<_>>();
+    let live = calls(dsh);
+    assert!(live[1].starts_with("Edit Done: sub/b.txt [sub/b.txt "), "{live:?}");
+
+    dsh.resume(&id, rig.workspace()).unwrap();
+    assert_eq!(calls(dsh), live);
+    dsh.prompt(&format!("tool {}", write("d.txt")));
+    decide(dsh, "sub/d.txt", 0);
+}
+
+fn a_jobs_output_that_ends_as_a_key_begins_does_not_wait_and_the_key_is_still_masked(
+    dsh: &mut Driver,
+    rig: &Rig,
+) {
+    let script = "printf 'two tasks'; until [ -e go ]; do sleep 0.05; done; printf 'k-from-the-environment, sk-from'; exec sleep 600";
+    rig.write("job.sh", script);
+    open_new(dsh, rig);
+    dsh.turn(r#"tool bash {"description": "Print", "command": "sh job.sh", "run_in_background": true}"#);
+    let job = until_fact(dsh, "jobs", |jobs| jobs[0]["running"] == true)[0]["id"].clone();
+    let after = |reply: &Value| json!({ "method": "jobs.output", "id": job, "cursor": reply["cursor"] });
+    let first = dsh.query(after(&Value::Null)).unwrap();
+    assert_eq!(first["text"], "two tasks");
+    rig.write("go", "");
+    let second = dsh.query(after(&first)).unwrap();
+    assert_eq!(second["text"], "[redacted], ");
+    dsh.query(json!({ "method": "jobs.cancel", "id": job })).unwrap();
+    let last = dsh.query(after(&second)).unwrap();
+    assert_eq!([&last["text"], &last["done"]], [&json!("sk-from"), &json!(true)]);
 }
 
 #[test]
@@ -220,25 +287,6 @@ fn jobs_goals_and_subagents_can_be_watched_and_controlled() {
 }
 
 #[test]
-fn a_jobs_output_that_ends_as_a_key_begins_does_not_wait_and_the_key_is_still_masked() {
-    let script = "printf 'two tasks'; until [ -e go ]; do sleep 0.05; done; printf 'k-from-the-environment, sk-from'; exec sleep 600";
-    let rig = Rig::new(80, 24).file("job.sh", script);
-    let (mut dsh, _) = new_session(&rig, json!({}));
-    dsh.turn(r#"tool bash {"description": "Print", "command": "sh job.sh", "run_in_background": true}"#);
-    let job = until_fact(&mut dsh, "jobs", |jobs| jobs[0]["running"] == true)[0]["id"].clone();
-    let after = |reply: &Value| json!({ "method": "jobs.output", "id": job, "cursor": reply["cursor"] });
-    let first = dsh.query(after(&Value::Null)).unwrap();
-    assert_eq!(first["text"], "two tasks");
-    rig.write("go", "");
-    let second = dsh.query(after(&first)).unwrap();
-    assert_eq!(second["text"], "[redacted], ");
-    dsh.query(json!({ "method": "jobs.cancel", "id": job })).unwrap();
-    let last = dsh.query(after(&second)).unwrap();
-    assert_eq!([&last["text"], &last["done"]], [&json!("sk-from"), &json!(true)]);
-    dsh.stop();
-}
-
-#[test]
 fn no_plugin_that_can_be_disabled_cuts_the_bridge() {
     let rig = Rig::new(80, 24)
         .file("~/broken.mjs", "throw new Error('a screw is loose')")
@@ -318,40 +366,6 @@ fn the_chosen_preset_holds_through_a_restart_and_a_rewind_or_nothing_runs() {
     assert!(returned(&mut dsh).1.unwrap().contains("cannot be put back"));
     select(&mut dsh, "workspace-write");
     dsh.turn("say again");
-    dsh.stop();
-}
-
-#[test]
-fn calls_name_the_file_and_the_folder_that_they_use_after_a_change_of_directory() {
-    let rig = Rig::new(80, 24).file("sub/a.txt", "needle\n");
-    let (mut dsh, id) = new_session(&rig, json!({}));
-    select(&mut dsh, "read-only");
-    let escalate = r#""sandbox_permissions": "workspace-write", "justification": "It writes""#;
-    let write = |name: &str| format!(r#"write {{"file_path": "{name}", "content": "b", {escalate}}}"#);
-    let decide = |dsh: &mut Driver, title: &str, choice: usize| {
-        let ask = dsh.asked();
-        let AskKind::Approval(approval) = &ask.kind else { panic!("{ask:?}") };
-        assert_eq!(approval.call.title, title);
-        assert!(approval.call.diffs.iter().all(|diff| diff.path == title));
-        dsh.answer(&ask, Answer::Choice(approval.choices[choice].id.clone()));
-        dsh.ended();
-    };
-    dsh.prompt(&format!("tool working_directory {{\"cd\": \"sub\"}}\nalso {}", write("b.txt")));
-    decide(&mut dsh, "sub/b.txt", 0);
-    assert_eq!(rig.read("sub/b.txt"), "b");
-    dsh.prompt(&format!(r#"tool bash {{"description": "Make", "command": "touch c", {escalate}}}"#));
-    decide(&mut dsh, "cd sub && touch c", 0);
-    dsh.prompt(&format!("tool {}", write("no.txt")));
-    decide(&mut dsh, "sub/no.txt", 1);
-    let calls =
-        |dsh: &Driver| dsh.lines().into_iter().filter(|line| line.contains(" => ")).collect::<Vec<_>>();
-    let live = calls(&dsh);
-    assert!(live[1].starts_with("Edit Done: sub/b.txt [sub/b.txt "), "{live:?}");
-
-    dsh.resume(&id, rig.workspace()).unwrap();
-    assert_eq!(calls(&dsh), live);
-    dsh.prompt(&format!("tool {}", write("d.txt")));
-    decide(&mut dsh, "sub/d.txt", 0);
     dsh.stop();
 }
 

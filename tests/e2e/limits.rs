@@ -90,14 +90,19 @@ fn a_dotenv_past_a_limit_is_ignored_with_a_notice_and_the_turn_runs() {
     let uncapped = format!("ulimit -S -d unlimited && exec '{}' \"$@\"", tools::dsh().display());
     let rig = Rig::new(80, 24).program("uncapped-dsh", &uncapped);
     let rig = rig.clone().env("DTUI_DSH", rig.root().join("bin/uncapped-dsh"));
-    for (dotenv, reason) in [
+    let mut chat = Piped::spawn(&rig, rig.command("sh", &capped(&["--cli"])));
+    let cases = [
         ("# A comment.\n".repeat(100_000), "it is larger than 1 MiB"),
         (format!("A=x\n{}", "A=${A}${A}\n".repeat(60)), "a value in it is larger than 64 KiB"),
         (format!("A={}", "${PATH}".repeat(100_000)), "it has more than 1000 `$` signs"),
-    ] {
-        let output = run(&rig.clone().file(".env", dotenv), &["--print", "hello"], "");
-        assert!(output.stdout.contains("Echo: hello") && output.stderr.contains(reason), "{output:?}");
+    ];
+    for (number, (dotenv, _)) in cases.iter().enumerate() {
+        rig.write(".env", dotenv);
+        chat.write(format!("/new\nhello {number}\n"));
+        chat.wait_for(&format!("Echo: hello {number}"));
     }
+    let output = chat.finish();
+    assert!(cases.iter().all(|(_, reason)| output.stderr.contains(reason)), "{output:?}");
 }
 
 #[test]

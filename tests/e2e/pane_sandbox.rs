@@ -2,8 +2,9 @@
 
 use std::os::unix::fs::{PermissionsExt, symlink};
 
+use crate::acp::FIXTURES;
 use crate::panes::demo;
-use crate::rig::{Rig, tools};
+use crate::rig::Rig;
 
 #[test]
 fn a_pane_is_confined_keeps_its_output_to_itself_and_locks_the_sandbox() {
@@ -61,8 +62,8 @@ fn with_no_sandbox_a_launch_is_refused_unless_the_policy_needs_none() {
 
 #[test]
 fn on_an_agent_with_no_sandbox_a_pane_runs_and_says_so() {
-    let command = format!("'{}' --profile acp", tools::dsh().display());
-    let rig = Rig::new(160, 30).env("DSH_TELEMETRY_MODE", "DISABLED");
+    let command = format!("python3 {FIXTURES}/acp/scripted.py");
+    let rig = Rig::new(160, 30);
     rig.start(&["--acp", &command, "--pane", "touch ../outside"]).wait_for("exit 0 · not confined");
     assert!(rig.path("~/outside").exists());
 }

@@ -92,7 +92,7 @@ fn lua_that_an_agent_writes_in_the_home_folder_waits_for_trust_even_after_a_kill
     }
     rig.assert_no_process_left();
 
-    assert!(rig.run(&["--print", "hello"]).stderr.contains("dtui config trust"));
+    assert!(rig.run(&["--agent", "demo", "--print", "hello"]).stderr.contains("dtui config trust"));
     let app = rig.demo();
     app.wait_for("/trust-config");
     assert!(!app.path("~/ran").exists());

@@ -321,7 +321,7 @@ fn a_kill_at_any_moment_of_a_turn_loses_no_message_sends_none_twice_and_leaves_n
 #[test]
 fn two_dtuis_on_one_config_both_reload_it_and_keep_each_others_choices_history_and_drafts() {
     let rig = Rig::new(140, 30).config(COUNTER);
-    let (first, second, state) = (rig.start(&[]), rig.start(&[]), rig.path(STATE));
+    let (first, second, state) = (rig.demo(), rig.demo(), rig.path(STATE));
     first.submit("from one");
     second.submit("from two").wait_for_answer("Echo: from two");
     first.wait_for_answer("Echo: from one");

@@ -7,8 +7,14 @@ fn harnesses(app: &App) -> usize {
 }
 
 #[test]
-fn a_hidden_tab_keeps_its_draft_shows_that_it_needs_you_and_gets_its_own_answer() {
-    let app = Rig::new(100, 24).start(&[]);
+fn tabs_on_dsh() {
+    Rig::new(100, 24).start(&[]).in_turn(&[
+        a_hidden_tab_keeps_its_draft_shows_that_it_needs_you_and_gets_its_own_answer,
+        a_tab_is_not_closed_over_a_running_job,
+    ]);
+}
+
+fn a_hidden_tab_keeps_its_draft_shows_that_it_needs_you_and_gets_its_own_answer(app: &App) {
     let escalate = |file: &str| {
         let rest = r#""sandbox_permissions": "danger-full-access", "justification": "Outside""#;
         format!(r#"tool bash {{"description": "Touch", "command": "touch ../{file}", {rest}}}"#)
@@ -26,7 +32,8 @@ fn a_hidden_tab_keeps_its_draft_shows_that_it_needs_you_and_gets_its_own_answer(
     assert!(app.press("alt-j").wait_for_ask("touch ../first").contains("first draft"));
     app.press("y").wait_for_answer("First over.");
     assert!(app.path("~/first").exists() && !app.path("~/second").exists());
-    assert_eq!(harnesses(&app), 1);
+    assert_eq!(harnesses(app), 1);
+    app.press("ctrl-u alt-2").submit("/close").wait_gone("2 ○");
 }
 
 #[test]
@@ -43,17 +50,6 @@ fn tabs_on_different_agents_show_how_their_turns_ended() {
     app.press("up enter").wait_for("Begun finished");
     app.submit("/close").wait_for("Echo: hello");
     app.wait_process_gone("--profile dtui");
-}
-
-#[test]
-fn a_refused_resume_leaves_the_open_session_as_it_was() {
-    let app = Rig::new(80, 24).start(&[]);
-    app.submit("mine").wait_for_answer("Echo: mine");
-    let screen = app.submit("/resume nothing-like-it").wait_until("it is refused", |screen| {
-        screen.lines().iter().any(|line| line.contains('✗') && line.contains("nothing-like-it"))
-    });
-    assert!(screen.contains("Echo: mine"), "{screen:?}");
-    app.submit("more").wait_for_answer("Echo: more");
 }
 
 #[test]
@@ -88,23 +84,12 @@ fn closing_a_tab_keeps_its_draft_and_quitting_warns_of_work_in_another() {
     app.press("ctrl-c ctrl-c").wait_for("stops the work in other tabs");
 }
 
-#[test]
-fn a_tab_is_not_closed_over_a_running_job() {
-    let app = Rig::new(100, 24).start(&[]);
+fn a_tab_is_not_closed_over_a_running_job(app: &App) {
     let job = r#"{"description": "Serve", "command": "sleep 731", "run_in_background": true}"#;
     app.model().on("serve", &format!("tool bash {job}\nsay Serving."));
     app.submit("serve").wait_for_answer("Serving.");
     app.press("alt-t alt-1").submit("/close").wait_for("A job or subagent is running in that tab");
     app.wait_for_process("sleep 731");
-}
-
-#[test]
-fn an_answer_counts_when_the_next_key_goes_to_another_tab() {
-    let app = Rig::new(100, 24).demo();
-    app.submit("approve").wait_for("rm -r build");
-    app.press("alt-t").submit("approve").wait_for_ask("rm -r build");
-    app.press("y alt-j").wait_for("2 ✓");
-    app.wait_for("[1 ?");
 }
 
 #[test]
@@ -116,4 +101,13 @@ fn quitting_with_several_sessions_says_which_each_command_resumes() {
     let screen = app.quit();
     assert_eq!(screen.count("Resume with: dtui --resume"), 2, "{screen:?}");
     assert!(screen.contains("Fake session title"), "{screen:?}");
+}
+
+#[test]
+fn an_answer_counts_when_the_next_key_goes_to_another_tab() {
+    let app = Rig::new(100, 24).demo();
+    app.submit("approve").wait_for("rm -r build");
+    app.press("alt-t").submit("approve").wait_for_ask("rm -r build");
+    app.press("y alt-j").wait_for("2 ✓");
+    app.wait_for("[1 ?");
 }

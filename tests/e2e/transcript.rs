@@ -30,10 +30,18 @@ fn top(screen: &Screen) -> Vec<String> {
 }
 
 #[test]
-fn output_never_flickers_or_moves_a_reader_who_has_scrolled_up() {
-    let app = Rig::new(80, 24).start(&[]);
+fn reading_on_dsh() {
+    Rig::new(80, 24).start(&[]).in_turn(&[
+        output_never_flickers_or_moves_a_reader_who_has_scrolled_up,
+        escapes_from_a_tool_or_the_model_are_never_obeyed,
+        search_reaches_folded_output_and_clearing_touches_only_the_display,
+        tools_fold_page_and_shrink_and_context_stays_out_of_the_way,
+    ]);
+}
+
+fn output_never_flickers_or_moves_a_reader_who_has_scrolled_up(app: &App) {
     let text = format!("{}[hold]{}[hold] The end.", lines("early", 200), lines("late", 100));
-    app.model().on("go", &answer_with(&app, &text));
+    app.model().on("go", &answer_with(app, &text));
     app.wait_for("Ask anything");
     app.take_output();
     app.submit("go").wait_for("early 200.");
@@ -69,7 +77,8 @@ fn any_size_can_be_left_again_with_a_diff_showing() {
     app.wait_for("Ready");
     let first = app.settled();
     for (columns, rows) in [(22, 6), (1, 1), (200, 60)] {
-        app.resize(columns, rows).settled();
+        app.take_output();
+        app.resize(columns, rows).wait_until("a frame is drawn", |_| !app.output().is_empty());
     }
     app.resize(80, 24).wait_until("the first screen returns", |screen| screen.text() == first.text());
 }
@@ -80,13 +89,16 @@ fn markdown_is_drawn_with_links_and_coloured_code() {
     app.submit("markdown").wait_for("safe to repeat.");
     app.wait_for("Ready");
     app.wait_for_output(";https://");
-    assert_snapshot!(app.settled());
+    assert_snapshot!(
+        "markdown",
+        app.wait_for_snapshot("snapshots/e2e__transcript__markdown", Screen::to_string)
+    );
     assert!(app.output().contains("\x1b]8;"));
-    app.wait_until("code has colours", |screen| screen.style_of("let ").contains("fg="));
+    app.wait_until("code has colours", |screen| screen.shows_styled("let ", "fg="));
 }
 
 /// Answers with `answer.md`, in chunks of as many characters as the prompt says.
-const CHUNKING_AGENT: &str = r#"
+pub const CHUNKING_AGENT: &str = r#"
 import json, sys
 def send(message):
     print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
@@ -107,29 +119,27 @@ fn a_chinese_table_is_aligned_and_the_same_by_the_character_as_in_one_chunk() {
     let rig = Rig::new(80, 24).file("agent.py", CHUNKING_AGENT).file("answer.md", table);
     let drawn = |columns: u16, chunk: &str| {
         let app = rig.clone().sized(columns, 24).start(&["--acp", "python3 agent.py"]);
-        app.submit(chunk).wait_for("完");
-        let screen = app.settled();
+        let screen = app.submit(chunk).wait_for_answer("完");
         let (first, last) = (screen.find("名称").1, screen.find("完").1);
         screen.region((0, first), (columns, last + 1 - first)).text()
     };
     let tables = [80, 30].map(|columns| {
-        assert_eq!(drawn(columns, "1"), drawn(columns, "1000"));
-        drawn(columns, "1")
+        let by_the_character = drawn(columns, "1");
+        assert_eq!(by_the_character, drawn(columns, "1000"));
+        by_the_character
     });
     assert_snapshot!(tables.join("\n\n"));
 }
 
-#[test]
-fn escapes_from_a_tool_or_the_model_are_never_obeyed() {
-    let app = Rig::new(80, 24).start(&[]);
+fn escapes_from_a_tool_or_the_model_are_never_obeyed(app: &App) {
     app.write(
         "noisy.sh",
         r"printf 'a\033[2'; sleep 0.4; printf 'J\033[H\033]0;'; sleep 0.4; printf 'stolen\007b\n'",
     );
     app.wait_for("Ask anything");
     app.take_output();
-    let answer = answer_with(&app, "c\x1b]0;stolen title\x07\x1b[2J\x1b]52;c;eA==\x07d, &#27;[3Jdone.");
-    let screen = exchange(&app, "go", &format!("{}\n{answer}", bash("sh noisy.sh")), "done.");
+    let answer = answer_with(app, "c\x1b]0;stolen title\x07\x1b[2J\x1b]52;c;eA==\x07d, &#27;[3Jdone.");
+    let screen = exchange(app, "go", &format!("{}\n{answer}", bash("sh noisy.sh")), "done.");
     assert!(screen.lines().iter().any(|line| line.trim() == "ab"), "{screen}");
     assert!(screen.contains("cd, ") && screen.contains("› go"));
     let output = app.output();
@@ -137,16 +147,13 @@ fn escapes_from_a_tool_or_the_model_are_never_obeyed() {
     assert_eq!(app.bells(), 0);
 }
 
-#[test]
-fn tools_fold_page_and_shrink_and_context_stays_out_of_the_way() {
-    let app = Rig::new(80, 30)
-        .file("long.txt", lines("row", 100))
-        .file("AGENTS.md", "Speak like a pirate.")
-        .start(&[]);
+fn tools_fold_page_and_shrink_and_context_stays_out_of_the_way(app: &App) {
+    app.resize(80, 30).write("long.txt", lines("row", 100));
+    app.write("AGENTS.md", "Speak like a pirate.");
     let script = format!("{}\n{}\nthink Pondering it.", bash("cat long.txt"), bash("echo sec''ond"));
-    let screen = exchange(&app, "go", &script, "Thought it over.");
+    let screen = exchange(app, "go", &script, "Thought it over.");
     assert!(!screen.contains("pirate") && !screen.contains("row 1."));
-    assert_snapshot!(app.settled());
+    assert_snapshot!("folded", app.wait_for_snapshot("snapshots/e2e__transcript__folded", Screen::to_string));
 
     app.press("ctrl-up ctrl-up ctrl-up ctrl-up").wait_for("▎✓ Run cat long.txt");
     app.press("ctrl-t").wait_for("row 1.");
@@ -165,13 +172,10 @@ fn tools_fold_page_and_shrink_and_context_stays_out_of_the_way() {
     assert!(!app.wait_for("Speak like a pirate.").line_with("Speak like").contains('›'));
 }
 
-#[test]
-fn search_reaches_folded_output_and_clearing_touches_only_the_display() {
-    let app = Rig::new(80, 24)
-        .file("long.txt", format!("{}the Needle here\n{}", lines("row", 60), lines("row", 60)))
-        .start(&[]);
-    exchange(&app, "first", &format!("{}\nsay Read it.", bash("cat long.txt")), "Read it.");
-    exchange(&app, "second", &answer_with(&app, &format!("One needle.\n{}", lines("hay", 50))), "hay 50.");
+fn search_reaches_folded_output_and_clearing_touches_only_the_display(app: &App) {
+    app.write("long.txt", format!("{}the Needle here\n{}", lines("row", 60), lines("row", 60)));
+    exchange(app, "first", &format!("{}\nsay Read it.", bash("cat long.txt")), "Read it.");
+    exchange(app, "second", &answer_with(app, &format!("One needle.\n{}", lines("hay", 50))), "hay 50.");
     app.type_text("a draft").press("ctrl-f").type_text("needle");
     let screen = app.wait_for("1 of 2");
     assert_ne!(screen.style_of("needle."), screen.style_of("One"));
@@ -185,7 +189,7 @@ fn search_reaches_folded_output_and_clearing_touches_only_the_display() {
     app.press("ctrl-u")
         .submit("/clear")
         .wait_until("the display is clear", |screen| !screen.contains("hay") && !screen.contains("Read it."));
-    exchange(&app, "third", "say Still here.", "Still here.");
+    exchange(app, "third", "say Still here.", "Still here.");
     assert!(app.model().wait_for_request("third").to_string().contains("hay 50."));
     app.press("ctrl-p").type_text("what was cleared").wait_for("Show what was cleared");
     app.press("enter").wait_for("hay 50.");

@@ -19,11 +19,9 @@ fn wheels() -> PathBuf {
 
 /// A machine with pip and no dsh.
 fn fresh() -> Rig {
-    let python = tools::succeed(
-        Command::new(tools::require("python3")).args(["-c", "import sys; print(sys.executable)"]),
-    );
+    let python = tools::python().to_str().unwrap();
     let rig = Rig::new(80, 24).without_env("DTUI_DSH").only_programs(&["bwrap", "sleep"]);
-    let rig = rig.program("python3", &format!(r#"exec {} "$@""#, shell_words::quote(python.trim())));
+    let rig = rig.program("python3", &format!(r#"exec {} "$@""#, shell_words::quote(python)));
     rig.env("PIP_NO_INDEX", "1").env("PIP_FIND_LINKS", wheels())
 }
 

@@ -3,8 +3,13 @@ use std::os::unix::fs::PermissionsExt;
 use crate::rig::Rig;
 
 #[test]
-fn a_key_that_the_model_repeats_in_pieces_is_masked_while_it_streams() {
-    let rig = Rig::new(100, 30).file("~/.dsh/.env", "export OTHER_API_KEY=\"sk-at-home-only\" # paid\n");
+fn a_key_in_dshs_home_is_masked_as_dsh_reads_it_even_while_the_model_repeats_it_in_pieces() {
+    let dotenv = r#"export OTHER_API_KEY="sk-at-home-only" # paid
+A_API_KEY=first$dollar
+B_API_KEY="second$dollar"
+C_API_KEY=third's-quote # paid
+"#;
+    let rig = Rig::new(100, 30).file("~/.dsh/.env", dotenv);
     let script = "say It is sk-at[cut]-home[cut]-only [hold] and not sk-at";
     rig.model().on("tell", script).release();
     assert_eq!(rig.run(&["--cli", "tell"]).stdout, "It is [redacted] and not sk-at\n");
@@ -14,6 +19,8 @@ fn a_key_that_the_model_repeats_in_pieces_is_masked_while_it_streams() {
     app.model().release();
     app.wait_for_answer("and not sk-at");
     assert!(!app.output().contains("home"));
+    app.model().on("list", "say first$dollar second$dollar third's-quote");
+    app.submit("list").wait_for_answer("  [redacted] [redacted] [redacted]");
 }
 
 #[test]
@@ -37,14 +44,6 @@ fn secrets_in_urls_and_arguments_are_masked_in_output_that_comes_in_pieces() {
     app.write("two", "");
     app.wait_for(masked);
     assert!(["XXXX", "YYYY", "hunter"].iter().all(|secret| !app.output().contains(secret)));
-}
-
-#[test]
-fn a_key_in_dshs_home_is_masked_as_dsh_reads_it() {
-    let dotenv = "A_API_KEY=first$dollar\nB_API_KEY=\"second$dollar\"\nC_API_KEY=third's-quote # paid\n";
-    let rig = Rig::new(80, 24).file("~/.dsh/.env", dotenv);
-    let output = rig.run(&["--print", "say first$dollar second$dollar third's-quote"]);
-    assert_eq!(output.stdout, "[redacted] [redacted] [redacted]\n");
 }
 
 #[test]

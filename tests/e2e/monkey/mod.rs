@@ -7,7 +7,6 @@ mod steps;
 
 use std::collections::VecDeque;
 use std::fs;
-use std::process::Command;
 use std::time::Duration;
 
 use fastrand::Rng;
@@ -61,8 +60,7 @@ fn configure(rig: &Rig, setting: &str, mark: &str) {
 /// Random text can become a pane's command line or a path to write to. So dtui runs with no network and only the
 /// rig's folder to write in, and `pane.py` stands in for the shell.
 fn start() -> App {
-    let mut python = Command::new(tools::require("python3"));
-    let python = tools::succeed(python.args(["-c", "import sys; print(sys.executable, end='')"]));
+    let python = tools::python().display();
     let rig = Rig::new(SIZE.0, SIZE.1).file("src/main.rs", "").file("notes.md", "").program("pane", "");
     rig.git(&["init"]);
     rig.git(&["commit", "--allow-empty", "--message", "Start"]);

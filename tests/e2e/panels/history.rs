@@ -33,8 +33,9 @@ fn sessions_are_renamed_searched_inspected_and_switched() {
     app.press("enter").wait_until("the switch", |screen| screen.lines()[0].contains("Zoo"));
     app.wait_for("Finished: feed the aardvark.");
 
-    app.submit("/resume nonesuch").wait_for("No session has the id or title");
-    app.wait_for("Finished: feed the aardvark.");
+    let refused = app.submit("/resume nonesuch").wait_for("✗ No session has the id or title \"nonesuch\"");
+    assert!(refused.contains("Finished: feed the aardvark."), "{refused:?}");
+    app.turn("feed it again", "");
     app.submit("/resume Garden").wait_for("Finished: water the roses.");
 }
 
@@ -60,9 +61,17 @@ fn a_session_that_another_process_holds_is_read_only_until_it_is_left() {
 }
 
 #[test]
-fn changes_are_grouped_by_file_and_lead_to_the_editor_and_the_call() {
-    let rig = Rig::new(80, 24).file("notes.txt", "alpha\nbeta\n").program("edit", "echo \"$@\" > ~/edited");
-    let app = Stage::dsh(rig.env("EDITOR", "edit"), "");
+fn changes_previews_and_recovery_on_dsh() {
+    let rig = Rig::new(80, 24).program("edit", "echo \"$@\" > ~/edited");
+    Stage::dsh(rig.env("EDITOR", "edit"), "").in_turn(&[
+        the_preview_of_a_session_marks_a_command_that_failed,
+        changes_are_grouped_by_file_and_lead_to_the_editor_and_the_call,
+        recovery_saves_exports_without_overwriting_and_goes_back_in_a_fork,
+    ]);
+}
+
+fn changes_are_grouped_by_file_and_lead_to_the_editor_and_the_call(app: &Stage) {
+    app.write("notes.txt", "alpha\nbeta\n");
     let script = r#"tool read {"file_path": "notes.txt"}
         tool edit {"file_path": "notes.txt", "old_string": "beta", "new_string": "gamma"}
         tool edit {"file_path": "notes.txt", "old_string": "absent", "new_string": "never"}
@@ -83,9 +92,8 @@ fn changes_are_grouped_by_file_and_lead_to_the_editor_and_the_call() {
     app.press("enter").wait_for("Edit notes.txt  +1 -1");
 }
 
-#[test]
-fn recovery_saves_exports_without_overwriting_and_goes_back_in_a_fork() {
-    let app = Stage::dsh(Rig::new(80, 24).file("taken", "mine"), "");
+fn recovery_saves_exports_without_overwriting_and_goes_back_in_a_fork(app: &Stage) {
+    app.write("taken", "mine");
     app.turn("first step", "");
     app.turn("wrong step", "");
     app.command("Open recovery").wait_for("Files are not rewound");
@@ -124,29 +132,9 @@ fn recovery_saves_exports_without_overwriting_and_goes_back_in_a_fork() {
     assert!(request.contains("Finished: first step.") && !request.contains("Finished: wrong step."));
 }
 
-#[test]
-fn a_token_of_an_mcp_server_is_in_no_card_or_export() {
-    const TOKEN: &str = "ghp_0123456789abcdef";
-    let settings = format!(
-        "agents = {{ dsh = {{ mcp = {{ hub = {{ command = {{ 'true' }}, env = {{ GH_TOKEN = '{TOKEN}' }} }} }} }} }}"
-    );
-    let app = Stage::dsh(Rig::new(80, 24).file("token.txt", format!("found {TOKEN}")), &settings);
-    app.turn("look", r#"tool bash {"description": "Look", "command": "cat token.txt"}"#);
-    app.wait_for("found [redacted]");
-    for (action, file, outcome) in
-        [("Export Markdown", "talk.md", "/talk.md"), ("Export the raw log", "talk.zip", "cannot mask")]
-    {
-        app.command("Open recovery").wait_for("Files are not rewound");
-        app.choose(action);
-        app.wait_for("never overwritten");
-        app.press("ctrl-u").submit(file).wait_for(outcome);
-    }
-    assert!(app.read("talk.md").contains("found [redacted]") && !app.path("talk.zip").exists());
-}
-
-#[test]
-fn the_preview_of_a_session_marks_a_command_that_failed() {
-    let app = Stage::dsh(Rig::new(120, 24), "");
+fn the_preview_of_a_session_marks_a_command_that_failed(app: &Stage) {
+    app.resize(120, 24);
     app.turn("try", r#"tool bash {"description": "Try", "command": "exit 3"}"#);
     app.press("ctrl-o").wait_for("✗ bash exit 3");
+    app.close();
 }

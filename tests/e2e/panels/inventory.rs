@@ -3,12 +3,42 @@
 use super::{Stage, selected};
 use crate::rig::{Rig, Signal, tools};
 
+const TOKEN: &str = "ghp_0123456789abcdef";
 const SKILL: &str =
     "---\nname: review\ndescription: Looks for bugs and missing tests.\n---\nRead every line twice.\n";
 
 #[test]
-fn a_skill_is_inserted_before_the_draft_and_reaches_the_model() {
-    let app = Stage::dsh(Rig::new(80, 24).file(".agents/skills/review/SKILL.md", SKILL), "");
+fn skills_and_mcp_servers_on_dsh() {
+    let (python, server) = (tools::python(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mcp_server.py"));
+    let servers = format!(
+        "table = {{ command = {{ {python:?}, {server:?} }} }}, mute = {{ command = {{ 'true' }}, env = {{ GH_TOKEN = '{TOKEN}' }} }}"
+    );
+    let rig = Rig::new(80, 24).file(".agents/skills/review/SKILL.md", SKILL);
+    Stage::dsh(rig, &format!("agents = {{ dsh = {{ mcp = {{ {servers} }} }} }}")).in_turn(&[
+        mcp_tools_are_listed_by_server_and_a_server_without_any_is_flagged,
+        a_token_of_an_mcp_server_is_in_no_card_or_export,
+        a_skill_is_inserted_before_the_draft_and_reaches_the_model,
+    ]);
+}
+
+fn a_token_of_an_mcp_server_is_in_no_card_or_export(app: &Stage) {
+    app.write("token.txt", format!("found {TOKEN}"));
+    app.turn("look", r#"tool bash {"description": "Look", "command": "cat token.txt"}"#);
+    app.wait_for("found [redacted]");
+    for (action, file, outcome) in
+        [("Export Markdown", "talk.md", "/talk.md"), ("Export the raw log", "talk.zip", "cannot mask")]
+    {
+        app.command("Open recovery").wait_for("Files are not rewound");
+        app.choose(action);
+        app.wait_for("never overwritten");
+        app.press("ctrl-u").submit(file).wait_for(outcome);
+    }
+    assert!(app.read("talk.md").contains("found [redacted]") && !app.path("talk.zip").exists());
+    app.press("esc").wait_gone("never overwritten");
+    app.close();
+}
+
+fn a_skill_is_inserted_before_the_draft_and_reaches_the_model(app: &Stage) {
     app.type_text("the parser");
     app.command("Open skills").wait_for("Looks for bugs");
     app.type_text("review").wait_until("the skill", |screen| selected(screen, "/review"));
@@ -35,13 +65,7 @@ fn a_panel_says_that_it_is_loading_and_then_why_it_failed() {
     app.wait_for("✗ skill registry is absent");
 }
 
-#[test]
-fn mcp_tools_are_listed_by_server_and_a_server_without_any_is_flagged() {
-    let (python, server) =
-        (tools::require("python3"), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mcp_server.py"));
-    let servers =
-        format!("table = {{ command = {{ {python:?}, {server:?} }} }}, mute = {{ command = {{ 'true' }} }}");
-    let app = Stage::dsh(Rig::new(80, 24), &format!("agents = {{ dsh = {{ mcp = {{ {servers} }} }} }}"));
+fn mcp_tools_are_listed_by_server_and_a_server_without_any_is_flagged(app: &Stage) {
     let inventory = app.command("Open MCP inventory").wait_for("table · 1 tool");
     assert!(inventory.line_with("mute").contains("no tools"));
     app.snapshot("MCP inventory");

@@ -94,24 +94,42 @@ impl Stage {
 
     /// Snapshots the open panel at 80x24 and 40x12, in colour and for a screen reader.
     fn snapshot(&self, title: &str) {
-        let mut views = Vec::new();
+        let broken_id = Regex::new(r"session-[0-9a-f-]+(\n +[0-9a-f]{8})?").unwrap();
+        let name = title.to_lowercase().replace(' ', "_");
+        let mut views = String::new();
         for screen_reader in [false, true] {
             self.read_aloud(screen_reader);
             for (columns, rows) in [(80, 24), (40, 12)] {
+                let earlier = views.len();
                 self.resize(columns, rows).wait_for(&format!(" {title}"));
-                let panel = crop(&self.settled(), title);
-                let boxed = panel.text().contains(|drawn| ('\u{2500}'..='\u{259f}').contains(&drawn));
-                assert_ne!(boxed, screen_reader, "{panel:?}");
-                views.push(if screen_reader { panel.to_string() } else { panel.styled() });
+                views = self.wait_for_snapshot(&format!("panels/snapshots/{name}"), |screen| {
+                    let view = match crop(screen, title) {
+                        Some(panel) if screen_reader => panel.to_string(),
+                        Some(panel) => panel.styled(),
+                        None => format!("no panel {title}\n{screen:?}"),
+                    };
+                    format!("{views}{}", broken_id.replace_all(&view, "<id>"))
+                });
+                let boxed = views[earlier..].contains(|drawn| ('\u{2500}'..='\u{259f}').contains(&drawn));
+                assert_ne!(boxed, screen_reader, "{views}");
+                views += "\n\n";
             }
         }
         self.resize(80, 24);
         self.read_aloud(false);
-        let broken_id = Regex::new(r"session-[0-9a-f-]+(\n +[0-9a-f]{8})?").unwrap();
-        let name = title.to_lowercase().replace(' ', "_");
         insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {
-            insta::assert_snapshot!(name, broken_id.replace_all(&views.join("\n\n"), "<id>"));
+            insta::assert_snapshot!(name, views.trim_end());
         });
+    }
+
+    /// See [`App::in_turn`].
+    fn in_turn(&self, scenarios: &[fn(&Self)]) {
+        for (index, scenario) in scenarios.iter().enumerate() {
+            if index > 0 {
+                self.start_over();
+            }
+            scenario(self);
+        }
     }
 
     fn read_aloud(&self, screen_reader: bool) {
@@ -126,12 +144,13 @@ fn selected(screen: &Screen, text: &str) -> bool {
 }
 
 /// From the panel's title to its last hint, without what is around it.
-fn crop(screen: &Screen, title: &str) -> Screen {
+fn crop(screen: &Screen, title: &str) -> Option<Screen> {
     let (width, lines) = (screen.size().0, screen.lines());
     let is_title = |line: &String| line.contains(&format!("─ {title} ")) || line.trim() == title;
-    let top = lines.iter().position(|line| is_title(line) || line.contains(&format!("   {title}")));
-    let top = top.unwrap_or_else(|| panic!("no panel {title}\n{screen:?}"));
+    let top = lines.iter().position(|line| is_title(line) || line.contains(&format!("   {title}")))?;
     let hints = lines.iter().rposition(|line| line.contains("esc\u{a0}c")).unwrap_or(lines.len() - 2);
     let left = screen.region((0, top as u16), (width, 1)).find(title).0.saturating_sub(3);
-    screen.region((left, top as u16), (width - 2 * left, (hints + 1 - top) as u16))
+    Some(
+        screen.region((left, top as u16), (width.checked_sub(2 * left)?, hints.checked_sub(top)? as u16 + 1)),
+    )
 }

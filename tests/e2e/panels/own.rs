@@ -7,10 +7,10 @@ use crate::rig::{Profile, Rig};
 fn a_theme_is_previewed_dropped_on_escape_and_kept_on_enter() {
     let app = Stage::demo(Rig::new(80, 24));
     let header_on =
-        |background: &str| app.wait_until(background, |screen| screen.style_of("dtui").contains(background));
+        |background: &str| app.wait_until(background, |screen| screen.shows_styled("dtui", background));
     let plain = app.screen().style_of("dtui");
     app.submit("/theme").wait_until("the default", |screen| selected(screen, "default"));
-    app.wait_until("highlighting", |screen| screen.style_of("let delay").contains("c39ef5"));
+    app.wait_until("highlighting", |screen| screen.shows_styled("let delay", "c39ef5"));
     app.snapshot("Themes");
     app.type_text("ember");
     header_on("1d1a18");
@@ -22,7 +22,7 @@ fn a_theme_is_previewed_dropped_on_escape_and_kept_on_enter() {
     header_on("faf6ec");
     app.quit();
     app.demo().wait_until("the saved theme", |screen| {
-        screen.contains("Ready") && screen.style_of("dtui").contains("faf6ec")
+        screen.contains("Ready") && screen.shows_styled("dtui", "faf6ec")
     });
     let transparent = app.start(&["--agent", "demo", "--tui-transparent"]);
     assert!(!transparent.wait_for("Ready").styled().contains("bg="));
@@ -36,7 +36,7 @@ fn cards_read_on_a_light_terminal_and_without_colour() {
         app
     };
     let light = tour(Rig::new(80, 24).terminal(Profile::Light));
-    let added = light.wait_until("highlighting", |screen| screen.style_of("let factor").contains("7a3ec8"));
+    let added = light.wait_until("highlighting", |screen| screen.shows_styled("let factor", "7a3ec8"));
     assert!(added.style_of("let factor").contains("e4f6e8"));
 
     let screen = tour(Rig::new(80, 24).env("NO_COLOR", "1")).screen();
@@ -81,27 +81,6 @@ fn config_and_log_show_sources_and_errors_but_no_credential() {
     app.submit("/log").wait_until("the error", |screen| selected(screen, "it broke"));
     app.snapshot("Log");
     assert!(!app.output().contains("sk-not-for-show"));
-}
-
-#[test]
-fn an_image_is_staged_by_path_previewed_and_removed() {
-    let rig = Rig::new(80, 24);
-    image::RgbImage::from_pixel(4, 4, image::Rgb([200, 10, 10])).save(rig.path("red.png")).unwrap();
-    let app = Stage::dsh(rig, "");
-    app.submit("/uploads").wait_for("No images are staged.");
-    app.press("alt-n").wait_for("Attach an image");
-    app.submit("missing.png").wait_for("✗");
-    app.press("ctrl-u")
-        .submit("red.png")
-        .wait_until("the preview", |screen| screen.styled().contains("c80a0a"));
-    app.snapshot("Attachments");
-    app.press("delete").wait_for("No images are staged.");
-
-    image::RgbImage::from_pixel(90, 200, image::Rgb([9, 9, 9])).save(app.path("tall.png")).unwrap();
-    app.resize(100, 40).press("alt-n").wait_for("Attach an image");
-    app.submit("tall.png").wait_until("the whole preview", |screen| {
-        screen.styled().contains("090909") && screen.contains("[image: tall.png]")
-    });
 }
 
 #[test]

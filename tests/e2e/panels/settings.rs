@@ -1,11 +1,18 @@
-//! Choosing a model, permissions and an agent.
+//! Choosing a model, permissions, attachments and an agent.
 
 use super::{Stage, selected};
 use crate::rig::Rig;
 
 #[test]
-fn a_model_and_its_effort_are_picked_and_used() {
-    let app = Stage::dsh(Rig::new(80, 24), "");
+fn models_permissions_and_attachments_on_dsh() {
+    Stage::dsh(Rig::new(80, 24), "").in_turn(&[
+        a_model_and_its_effort_are_picked_and_used,
+        full_access_needs_its_whole_phrase_and_escape_changes_nothing,
+        an_image_is_staged_by_path_previewed_and_removed,
+    ]);
+}
+
+fn a_model_and_its_effort_are_picked_and_used(app: &Stage) {
     app.submit("/model nonesuch").wait_for("There is no model nonesuch.");
     app.wait_for("› /model nonesuch");
     app.press("ctrl-u").wait_gone("› /model");
@@ -21,9 +28,7 @@ fn a_model_and_its_effort_are_picked_and_used() {
     assert_eq!(app.model().wait_for_request("which model?")["body"]["model"], "deepseek-v4-pro");
 }
 
-#[test]
-fn full_access_needs_its_whole_phrase_and_escape_changes_nothing() {
-    let app = Stage::dsh(Rig::new(80, 24), "");
+fn full_access_needs_its_whole_phrase_and_escape_changes_nothing(app: &Stage) {
     let in_force = |name: &str| app.wait_until(name, |screen| screen.lines()[23].contains(name));
     app.command("Open permissions").wait_for("approval: never");
     app.snapshot("Permissions");
@@ -47,6 +52,24 @@ fn full_access_needs_its_whole_phrase_and_escape_changes_nothing() {
     in_force("read-only");
     app.submit("/permission danger-full-access");
     in_force("▲ danger-full-access");
+}
+
+fn an_image_is_staged_by_path_previewed_and_removed(app: &Stage) {
+    image::RgbImage::from_pixel(4, 4, image::Rgb([200, 10, 10])).save(app.path("red.png")).unwrap();
+    app.submit("/uploads").wait_for("No images are staged.");
+    app.press("alt-n").wait_for("Attach an image");
+    app.submit("missing.png").wait_for("✗");
+    app.press("ctrl-u")
+        .submit("red.png")
+        .wait_until("the preview", |screen| screen.styled().contains("c80a0a"));
+    app.snapshot("Attachments");
+    app.press("delete").wait_for("No images are staged.");
+
+    image::RgbImage::from_pixel(90, 200, image::Rgb([9, 9, 9])).save(app.path("tall.png")).unwrap();
+    app.resize(100, 40).press("alt-n").wait_for("Attach an image");
+    app.submit("tall.png").wait_until("the whole preview", |screen| {
+        screen.styled().contains("090909") && screen.contains("[image: tall.png]")
+    });
 }
 
 #[test]

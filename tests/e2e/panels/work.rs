@@ -61,8 +61,16 @@ fn nested_subagents_are_interrupted_followed_up_and_read() {
 }
 
 #[test]
-fn todos_the_goal_and_usage_show_in_projections_and_open_todos_above_the_composer() {
-    let app = Stage::dsh(Rig::new(80, 24), "");
+fn usage_todos_and_goals_on_dsh() {
+    let share = "local usage = ctx.usage return usage and usage.limit and usage.used * 100 // usage.limit .. '% full'";
+    Stage::dsh(Rig::new(80, 24), &format!("status = {{ share = {{ view = function(ctx) {share} end }} }}"))
+        .in_turn(&[
+            a_segment_never_learns_the_size_of_the_context_without_what_is_used,
+            todos_the_goal_and_usage_show_in_projections_and_open_todos_above_the_composer,
+        ]);
+}
+
+fn todos_the_goal_and_usage_show_in_projections_and_open_todos_above_the_composer(app: &Stage) {
     let todos = [("Read it", "completed"), ("Fix it", "in_progress"), ("Test it", "pending")]
         .map(|(content, status)| serde_json::json!({ "content": content, "status": status }));
     app.turn("plan", &format!("tool todo_write {}", serde_json::json!({ "todos": todos })));
@@ -96,13 +104,8 @@ fn projections_fit_any_screen() {
     app.snapshot("Projections");
 }
 
-#[test]
-fn a_segment_never_learns_the_size_of_the_context_without_what_is_used() {
-    let share = "local usage = ctx.usage return usage and usage.limit and usage.used * 100 // usage.limit .. '% full'";
-    let app = Stage::dsh(
-        Rig::new(140, 24),
-        &format!("status = {{ share = {{ view = function(ctx) {share} end }} }}"),
-    );
+fn a_segment_never_learns_the_size_of_the_context_without_what_is_used(app: &Stage) {
+    app.resize(140, 24);
     app.turn("hello", "");
     assert!(!app.wait_for("% full").contains("arithmetic"));
 }

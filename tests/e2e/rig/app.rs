@@ -324,16 +324,57 @@ impl App {
         self.wait_until(&format!("{bytes:?} is written"), |_| self.output().contains(bytes));
     }
 
-    /// Waits until the screen has not changed for half a second: for a snapshot, after a wait for its content.
+    /// Waits until the screen has not changed for half a second. It is for checking that something does not
+    /// happen, where there is no condition to wait for.
     #[track_caller]
     pub fn settled(&self) -> Screen {
+        self.still_for(TICK * 25, |_| false)
+    }
+
+    /// Waits for a screen whose `view` is as the snapshot at `path` under `tests/e2e` begins, and returns that view.
+    /// One that stays different is returned too, for insta to report or to store.
+    #[track_caller]
+    pub fn wait_for_snapshot(&self, path: &str, view: impl Fn(&Screen) -> String) -> String {
+        let path = format!("{}/tests/e2e/{path}.snap", env!("CARGO_MANIFEST_DIR"));
+        let file = std::fs::read_to_string(path).unwrap_or_default();
+        let stored = format!("{}\n\n", file.split_once("\n---\n").unwrap_or_default().1.trim_end());
+        // A snapshot may hold several views, with a blank line after each.
+        view(&self.still_for(TICK * 250, |screen| stored.starts_with(&format!("{}\n\n", view(screen)))))
+    }
+
+    #[track_caller]
+    fn still_for(&self, time: Duration, is_final: impl Fn(&Screen) -> bool) -> Screen {
         let mut last = (String::new(), Instant::now());
         self.wait_until("the screen is still", |screen| {
             if screen.text() != last.0 {
                 last = (screen.text(), Instant::now());
             }
-            last.1.elapsed() > TICK * 25 || self.shared.state.lock().ended
+            is_final(screen) || last.1.elapsed() > time || self.shared.state.lock().ended
         })
+    }
+
+    /// Runs each scenario in a new session of this dtui, so that dsh starts only once for them all. Each but the
+    /// last must leave the composer empty and in focus.
+    #[track_caller]
+    pub fn in_turn(&self, scenarios: &[fn(&Self)]) {
+        for (index, scenario) in scenarios.iter().enumerate() {
+            if index > 0 {
+                self.start_over();
+            }
+            scenario(self);
+        }
+    }
+
+    /// Goes to a new session at the first size, with nothing asked of the model so far.
+    #[track_caller]
+    pub fn start_over(&self) {
+        self.resize(self.rig.columns, self.rig.rows).wait_for("○ Ready");
+        self.submit("/new").wait_until("a new session has replaced the old", |screen| {
+            let is_new = screen.contains("What shall we work on?") && screen.contains("○ Ready");
+            is_new && screen.contains("workspace-write") && !screen.lines()[0].contains("[2 ")
+        });
+        self.model().forget_requests();
+        self.take_output();
     }
 
     pub fn is_running(&self) -> bool {

@@ -60,8 +60,10 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     assert!(poll(|| holds().then_some(())).is_some(), "gave up waiting until {what}");
 }
 
-fn is_demo(args: &[&str]) -> bool {
-    args.windows(2).any(|pair| pair == ["--agent", "demo"])
+/// Whether a program with these arguments needs dsh and the model to be there.
+fn may_start_dsh(args: &[&str]) -> bool {
+    let is_demo = args.windows(2).any(|pair| pair == ["--agent", "demo"]);
+    !is_demo && !matches!(args, ["config" | "plugin" | "render" | "list" | "kill" | "attach", ..])
 }
 
 /// Clones share the home and the model. When the last is dropped, every process started in it is ended.
@@ -201,10 +203,6 @@ impl Rig {
 
     /// Runs any program in a terminal, and returns at once.
     pub fn spawn(&self, program: &str, args: &[&str]) -> App {
-        // Tests check that the doctor leaves the home as it was.
-        if !is_demo(args) && !args.contains(&"--doctor") {
-            self.share_compile_cache();
-        }
         App::spawn(self, program, args)
     }
 
@@ -328,19 +326,22 @@ impl Rig {
         variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
     }
 
-    /// Every rig has a new home, where dsh would compile all its JavaScript again. Node replaces the files of its
-    /// cache in one step and checks them against the source, so all rigs can share one. Runs on pipes
-    /// go without, and so test a first start.
-    fn share_compile_cache(&self) {
+    /// Every rig has a new home, where dsh would compile all its JavaScript again. The tests of installing go
+    /// without this, and so test a first start.
+    pub fn share_compile_cache(&self) {
         let link = self.path("~/.dsh/profiles/dtui/.dtui/compiled");
         if !link.exists() && fs::create_dir_all(link.parent().unwrap()).is_ok() {
-            symlink(tools::installed("dsh-compile-cache", |_| {}), link).ok();
+            symlink(tools::compile_cache(), link).ok();
         }
     }
 
     fn environment(&self, args: &[&str]) -> BTreeMap<String, OsString> {
         let mut variables = self.plain_environment();
-        if !is_demo(args) {
+        if may_start_dsh(args) {
+            // Tests check that the doctor leaves the home as it was.
+            if !args.contains(&"--doctor") && self.changes.get("DTUI_DSH") != Some(&None) {
+                self.share_compile_cache();
+            }
             variables.insert("DTUI_DSH".into(), tools::dsh().into());
             variables.insert("DEEPSEEK_BASE_URL".into(), self.model().url().into());
             variables.insert("DEEPSEEK_API_KEY".into(), "dummy".into());

@@ -21,8 +21,8 @@ impl Model {
     pub fn start(folder: &Path) -> Self {
         fs::create_dir_all(folder).unwrap();
         let log = folder.join("requests.jsonl");
-        let mut python = Command::new(tools::require("python3"));
-        python.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fake_model.py"));
+        let mut python = Command::new(tools::python());
+        python.arg("-IS").arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fake_model.py"));
         python.arg("--controlled").arg("--log").arg(&log).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = python.spawn().unwrap();
         let mut output = BufReader::new(child.stdout.take().unwrap());
@@ -52,6 +52,11 @@ impl Model {
         let log = fs::read_to_string(&self.log).unwrap_or_default();
         let whole = log.split_inclusive('\n').filter(|line| line.ends_with('\n'));
         whole.map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// Empties the list of requests.
+    pub fn forget_requests(&self) {
+        fs::write(&self.log, "").unwrap();
     }
 
     /// The human's latest words in each request of a turn, in order.

@@ -72,6 +72,11 @@ impl Screen {
         style(self.cell(self.find(text)))
     }
 
+    /// Whether `text` shows in a style that includes `style`. A wait needs this, since `text` may not show yet.
+    pub fn shows_styled(&self, text: &str, style: &str) -> bool {
+        self.contains(text) && self.style_of(text).contains(style)
+    }
+
     /// `None` while the cursor is hidden.
     pub fn cursor(&self) -> Option<(u16, u16)> {
         self.cursor

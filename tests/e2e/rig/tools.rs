@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 
 const DSH_VERSION: &str = "0.2.1rc2";
 
@@ -10,6 +11,21 @@ const DSH_VERSION: &str = "0.2.1rc2";
 pub fn require(program: &str) -> PathBuf {
     which::which(program)
         .unwrap_or_else(|_| panic!("this test needs `{program}` on PATH; the README lists what to install"))
+}
+
+/// The interpreter itself, since `python3` may be a version manager's script that takes longer than Python does.
+pub fn python() -> &'static Path {
+    static PYTHON: LazyLock<PathBuf> = LazyLock::new(|| {
+        let mut python = Command::new(require("python3"));
+        succeed(python.args(["-c", "import sys; print(sys.executable, end='')"])).into()
+    });
+    &PYTHON
+}
+
+/// Where every dsh of the tests keeps its compiled JavaScript. Node replaces the files of this cache in one step and
+/// checks them against the source, so they can all share it.
+pub fn compile_cache() -> PathBuf {
+    installed("dsh-compile-cache", |_| {})
 }
 
 /// Runs `command`, which must succeed, and returns its standard output.

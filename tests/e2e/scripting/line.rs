@@ -48,13 +48,13 @@ fn an_interrupted_question_fails_in_the_same_words_as_the_stdio_chat() {
 #[test]
 fn a_failed_resume_reports_the_waiting_lines_and_exits() {
     let rig = Rig::new(80, 24);
-    let mut chat = rig.piped(&["--cli", "--resume", "nope"]);
+    let mut chat = rig.piped(&["--agent", "demo", "--cli", "--resume", "nope"]);
     chat.write("one\ntwo\n");
     let output = chat.wait_exit();
     assert_eq!((output.code, &*output.stdout), (1, ""));
     assert_eq!(
         output.stderr,
-        "dtui: No session has the id or title \"nope\"\ndtui: not sent: one\ndtui: not sent: two\n"
+        "dtui: No such session: the demo agent forgets them when dtui exits.\ndtui: not sent: one\ndtui: not sent: two\n"
     );
 }
 

@@ -113,16 +113,17 @@ fn an_interrupt_exits_with_130_and_ends_the_command() {
 
 #[test]
 fn a_hangup_cancels_a_run_unless_it_is_under_nohup() {
-    for (wrapper, code) in [("env", 130), ("nohup", 0)] {
-        let rig = Rig::new(80, 24);
-        let run = Piped::spawn(&rig, rig.command(wrapper, &[DTUI, "--print", "say [hold] Done"]));
-        rig.model().wait_for_request("Done");
-        run.signal(Signal::HUP);
-        if code == 0 {
-            rig.model().release();
-        }
-        assert_eq!(run.wait_exit().code, code, "{wrapper}");
-    }
+    let rig = Rig::new(80, 24);
+    let run = rig.piped(&["--agent", "demo", "--json", "wait"]);
+    run.wait_for("Waiting until");
+    run.signal(Signal::HUP);
+    assert_eq!(run.wait_exit().code, 130);
+
+    let run = Piped::spawn(&rig, rig.command("nohup", &[DTUI, "--print", "say [hold] Done"]));
+    rig.model().wait_for_request("Done");
+    run.signal(Signal::HUP);
+    rig.model().release();
+    assert_eq!(run.wait_exit().code, 0);
 }
 
 #[test]
