@@ -266,11 +266,11 @@ impl Screen {
                 Some(tab) => drop(commands::call(&call, tab, cx)),
                 None => cx.engine.reply(call.reply_to, Err(tr!("That session has been closed"))),
             },
-            EngineEvent::Reply { ticket, result } => {
-                for conversation in cx.engine.conversations() {
-                    if let Some(tab) = self.tabs.get_mut(&conversation.id) {
-                        panes::start_confined(&mut tab.panes.set, ticket, &result, conversation);
-                    }
+            EngineEvent::Confined(session, ticket, result) => {
+                if let (Some(tab), Ok(conversation)) =
+                    (self.tabs.get_mut(&session), cx.engine.conversation(session))
+                {
+                    panes::start_confined(&mut tab.panes.set, ticket, result, conversation);
                 }
             }
             EngineEvent::Quit(failure) => _ = self.exit.get_or_insert(failure.map_or(Ok(0), Err)),

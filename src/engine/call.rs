@@ -62,8 +62,6 @@ pub enum ReplyTo {
     User,
     /// A coroutine waits with this ticket.
     Lua(u64),
-    /// It becomes `EngineEvent::Reply`, with this ticket of the front end's.
-    FrontEnd(u64),
 }
 
 pub type CommandResult = anyhow::Result<Reply>;

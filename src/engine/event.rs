@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::agents::AgentId;
 use super::call::{Call, ReplyTo};
 use super::conversation::Conversation;
+use crate::harness::query::reply::Confinement;
 use crate::harness::{Report, SessionId, Status};
 use crate::log::{Level, Live, Record};
 use crate::script::{self, Document, Problem, Tree};
@@ -73,10 +74,8 @@ pub enum EngineEvent {
     Failed(String),
     /// A command that is the front end's to carry out, and to answer with `Engine::finish`.
     Call(Call),
-    Reply {
-        ticket: u64,
-        result: Result<Value, String>,
-    },
+    /// The answer to `Session::confine`, with the same ticket.
+    Confined(SessionId, u64, Result<Confinement, String>),
     /// dtui should end: as the user asked, or else for this reason.
     Quit(Option<String>),
 }

@@ -260,6 +260,9 @@ impl Engine {
                 self.events.push_back(EngineEvent::Refused { session, prompt, reason });
             }
             Change::Reply(to, result) => self.reply(to, result),
+            Change::Confined(ticket, result) => {
+                self.events.push_back(EngineEvent::Confined(session, ticket, result))
+            }
         }
     }
 

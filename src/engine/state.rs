@@ -293,9 +293,6 @@ impl Engine {
                 self.publish_facts();
                 self.scripts.resolve(ticket, result);
             }
-            (ReplyTo::FrontEnd(ticket), result) => {
-                self.events.push_back(EngineEvent::Reply { ticket, result })
-            }
             (ReplyTo::User, Err(reason)) => self.events.push_back(EngineEvent::Failed(reason)),
             (ReplyTo::User, Ok(_)) => {}
         }

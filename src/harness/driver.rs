@@ -5,14 +5,44 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::query::Dispatch;
 use super::{Agent, AgentSpec, Launch, Prompt, Report, Request, SessionId, Target, Update};
 use crate::base::Sink;
 use crate::base::paths::Paths;
 use crate::log::{Answer, Ask, Body, Event, Fact, Record, Transcript, TurnEnd};
 
 const TIMEOUT: Duration = Duration::from_secs(120);
+
+/// One query of each method. The two that replace the agent's process come last.
+pub fn every_query() -> Vec<Value> {
+    let groups = [
+        ("auth.login sessions.list session.flush session.fork models.list permissions.list", json!({})),
+        ("options.list goal.set skills.list tools.list plugins.list memory.list uploads.list", json!({})),
+        ("sessions.preview sessions.delete models.select jobs.cancel jobs.output", json!({ "id": "none" })),
+        ("subagents.interrupt attachment.read", json!({ "id": "none" })),
+        ("credentials.set", json!({ "name": "UNUSED_API_KEY", "value": "sk-unused" })),
+        ("command.run", json!({ "line": "/none" })),
+        ("sessions.search", json!({ "text": "none" })),
+        ("sessions.rename", json!({ "title": "Renamed" })),
+        ("session.export", json!({ "path": "export.zip" })),
+        ("permissions.select", json!({ "name": "none" })),
+        ("options.set", json!({ "id": "none", "value": true })),
+        ("subagents.prompt", json!({ "id": "none", "text": "none" })),
+        ("plugins.enable", json!({ "id": "none", "enabled": true })),
+        ("sandbox.confine", json!({ "argv": ["true"] })),
+        ("auth.logout agent.restart agent.install", json!({})),
+    ];
+    let mut queries = Vec::new();
+    for (methods, mut params) in groups {
+        for method in methods.split(' ') {
+            params["method"] = method.into();
+            queries.push(params.clone());
+        }
+    }
+    queries
+}
 
 pub struct Driver {
     agent: Agent,
@@ -99,7 +129,7 @@ impl Driver {
     /// Forks, and goes on in the copy.
     #[track_caller]
     pub fn fork(&mut self, before: Option<u64>, cwd: &Path) -> Result<String, String> {
-        let copy = self.query(serde_json::json!({ "method": "session.fork", "before": before }))?;
+        let copy = self.query(json!({ "method": "session.fork", "before": before }))?;
         self.send(Request::Close);
         self.session_id.0 += 1;
         self.records.clear();
@@ -139,9 +169,30 @@ impl Driver {
     #[track_caller]
     pub fn query(&mut self, query: Value) -> Result<Value, String> {
         self.send(Request::Query { ticket: 0, query: serde_json::from_value(query).unwrap() });
-        self.until(
-            |update| if let Update::Reply { result, .. } = update { Some(result.clone()) } else { None },
-        )
+        let reply =
+            self.until(
+                |update| if let Update::Reply { result, .. } = update { Some(result.clone()) } else { None },
+            );
+        reply?.to_json()
+    }
+
+    /// Checks that the agent refuses just those of `queries` that its capabilities leave out.
+    #[track_caller]
+    pub fn assert_answers_what_it_lists(&mut self, queries: &[Value]) {
+        let listed: Vec<String> = serde_json::from_value(self.fact("capabilities")).unwrap();
+        for query in queries {
+            let method = query["method"].as_str().unwrap();
+            self.send(Request::Query { ticket: 0, query: serde_json::from_value(query.clone()).unwrap() });
+            let reply = loop {
+                match self.until(|update| Some(update.clone())) {
+                    Update::Reply { result, .. } => break result,
+                    Update::Asked(ask) => self.answer(&ask, Answer::Dismissed(String::new())),
+                    _ => {}
+                }
+            };
+            let is_refused = reply == Err(Dispatch::refusal(method));
+            assert_ne!(is_refused, listed.iter().any(|name| name == method), "{method}: {reply:?}");
+        }
     }
 
     /// The latest value of the fact called `name`, as Lua would see it.

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
-use serde_json::Value;
 
-use super::Query;
+use super::{Query, QueryResult};
 use crate::log::{Answer, Ask, Fact, Image, Live, Record};
 
 /// dtui's own number for an open session. It exists before the agent has given the session its id, which is text.
@@ -150,7 +149,7 @@ pub enum Update {
     },
     Reply {
         ticket: u64,
-        result: Result<Value, String>,
+        result: QueryResult,
     },
 }
 

@@ -4,7 +4,7 @@ use dtui::harness::*;
 use dtui::log::{Answer, AskKind, Live, Reply, TurnEnd};
 use serde_json::{Value, json};
 
-use self::driver::Driver;
+use self::driver::{Driver, every_query};
 use crate::rig::{Rig, tools};
 
 #[path = "../../src/harness/driver.rs"]
@@ -324,6 +324,19 @@ fn no_plugin_that_can_be_disabled_cuts_the_bridge() {
     rig.write("~/extra.yml", off.collect::<Value>().to_string());
     dsh.query(json!({ "method": "agent.restart" })).unwrap();
     dsh.opened().unwrap();
+    dsh.stop();
+}
+
+#[test]
+fn it_answers_the_queries_that_it_lists_and_refuses_the_rest() {
+    let rig = Rig::new(80, 24);
+    let (mut dsh, _) = new_session(&rig, json!({}));
+    // Installing has tests of its own, with a stand-in for the installer.
+    let mut queries = every_query();
+    queries.retain(|query| query["method"] != "agent.install");
+    dsh.assert_answers_what_it_lists(&queries);
+    let models = dsh.query(json!({ "method": "models.list" })).unwrap();
+    assert!(models["models"][0]["efforts"].is_array(), "{models}");
     dsh.stop();
 }
 

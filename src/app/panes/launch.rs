@@ -5,26 +5,20 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context as _, bail, ensure};
-use serde::Deserialize;
-use serde_json::Value;
 
 use super::pane::{Launched, Plan, Sandbox};
 use super::set::PaneSet;
 use crate::app::context::Context;
-use crate::engine::{Conversation, ReplyTo};
-use crate::harness::{Query, SessionId};
+use crate::engine::Conversation;
+use crate::harness::SessionId;
+use crate::harness::query::Method;
+use crate::harness::query::method::Confine;
+use crate::harness::query::reply::Confinement;
 use crate::pty::{Program, Pty, Status, launch};
 use crate::script::Launcher;
 use crate::tr;
 
 static NEXT_TICKET: AtomicU64 = AtomicU64::new(0);
-
-#[derive(Deserialize)]
-struct Confinement {
-    argv: Vec<String>,
-    mode: String,
-    confined: bool,
-}
 
 pub fn is_installed(launcher: &Launcher, cwd: &Path) -> bool {
     let find = |program| which::which_in(program, std::env::var_os("PATH"), cwd);
@@ -80,8 +74,7 @@ pub fn launch(
         Pty::open(panes.size_of(tile), cx.terminal.waker()).with_context(|| tr!("Cannot open a PTY"))?;
     let title = document.translate(plan.launcher.title.as_ref().unwrap_or(&plan.name)).to_owned();
     let ticket = NEXT_TICKET.fetch_add(1, Ordering::Relaxed);
-    let query = Query::Confine { argv: launch::inside_sandbox(plan.launcher.command.clone()) };
-    cx.engine.session_mut(session)?.query(query, ReplyTo::FrontEnd(ticket));
+    cx.engine.session_mut(session)?.confine(launch::inside_sandbox(plan.launcher.command.clone()), ticket);
     let pane = panes.pane_mut(tile).with_context(|| tr!("That pane has been closed"))?;
     pane.program =
         Some(Launched { title, pty, sandbox: Sandbox::Asked(ticket, plan), seen: Status::Starting });
@@ -92,7 +85,7 @@ pub fn launch(
 pub fn start_confined(
     panes: &mut PaneSet,
     ticket: u64,
-    reply: &Result<Value, String>,
+    reply: Result<Confinement, String>,
     conversation: &Conversation,
 ) {
     let mut programs = panes.panes.iter_mut().filter_map(|pane| pane.program.as_mut());
@@ -102,10 +95,8 @@ pub fn start_confined(
     let Sandbox::Asked(_, plan) = std::mem::replace(&mut program.sandbox, Sandbox::Refused) else { return };
     // Only the agent's own word that it has no sandbox lets a program run without one.
     let methods = conversation.session.facts.capabilities.as_ref();
-    let has_none = methods.is_some_and(|methods| methods.iter().all(|method| method != "sandbox.confine"));
-    let answer =
-        reply.clone().and_then(|value| Confinement::deserialize(value).map_err(|error| error.to_string()));
-    let (sandbox, confinement) = match answer {
+    let has_none = methods.is_some_and(|methods| methods.iter().all(|method| method != Confine::NAME));
+    let (sandbox, confinement) = match reply {
         Ok(confinement) if confinement.confined => (Sandbox::Confined, Some(confinement)),
         Ok(_) => (Sandbox::Off, None),
         Err(_) if has_none => (Sandbox::Absent, None),

@@ -20,7 +20,8 @@ pub use self::facts::Facts;
 pub use self::queue::{Delivery, MESSAGE_LIMIT, Stage, Unsent};
 use super::call::ReplyTo;
 use crate::base::Sink;
-use crate::harness::{Login, Prompt, Query, Request, Target, Update};
+use crate::harness::query::reply::Confinement;
+use crate::harness::{Login, Prompt, Query, QueryReply, QueryResult, Request, Target, Update};
 use crate::log::{
     Answer, AskKind, Body, EntryId, Event, Fact, Journal, Level, Live, Record, Transcript, TurnEnd,
 };
@@ -65,6 +66,8 @@ enum Asker {
     Command(Prompt),
     /// An image of a message in the transcript, by its place in that message.
     Image(EntryId, usize),
+    /// A program that the front end wants to confine, by its ticket.
+    Pane(u64),
 }
 
 /// What a session is busy with. Lua reads it as `ctx.activity`.
@@ -94,6 +97,7 @@ pub enum Change {
         reason: String,
     },
     Reply(ReplyTo, Result<Value, String>),
+    Confined(u64, Result<Confinement, String>),
 }
 
 impl Session {
@@ -150,7 +154,7 @@ impl Session {
     pub(super) fn callers(&self) -> impl Iterator<Item = ReplyTo> {
         self.queries.values().filter_map(|asker| match asker {
             Asker::Caller(caller) => Some(*caller),
-            Asker::Command(_) | Asker::Image(..) => None,
+            Asker::Command(_) | Asker::Image(..) | Asker::Pane(_) => None,
         })
     }
 
@@ -210,6 +214,11 @@ impl Session {
             Some(reason) => self.changes.push(Change::Reply(reply_to, Err(reason))),
             None => self.send_query(query, Asker::Caller(reply_to)),
         }
+    }
+
+    /// Asks how to run `argv` in the session's sandbox, which ends in a [`Change::Confined`].
+    pub fn confine(&mut self, argv: Vec<String>, ticket: u64) {
+        self.send_query(Query::Confine { argv }, Asker::Pane(ticket));
     }
 
     /// Fetches an image that the agent holds as `attachment`. One that cannot be had stays without its bytes.
@@ -298,14 +307,20 @@ impl Session {
         self.send_next();
     }
 
-    fn take_reply(&mut self, ticket: u64, result: Result<Value, String>) {
+    fn take_reply(&mut self, ticket: u64, result: QueryResult) {
         match (self.queries.remove(&ticket), result) {
-            (Some(Asker::Caller(caller)), result) => self.changes.push(Change::Reply(caller, result)),
+            (Some(Asker::Caller(caller)), result) => {
+                self.changes.push(Change::Reply(caller, result.and_then(|reply| reply.to_json())))
+            }
             (Some(Asker::Command(prompt)), Err(reason)) if !self.interrupting => self.refuse(prompt, reason),
-            (Some(Asker::Image(entry, index)), Ok(image)) => {
-                if let Some(data) = image["data"].as_str() {
-                    self.transcript.fill_image(entry, index, data.into());
-                }
+            (Some(Asker::Image(entry, index)), Ok(QueryReply::ReadAttachment(image))) => {
+                self.transcript.fill_image(entry, index, image.data.into());
+            }
+            (Some(Asker::Pane(ticket)), Ok(QueryReply::Confine(confinement))) => {
+                self.changes.push(Change::Confined(ticket, Ok(confinement)));
+            }
+            (Some(Asker::Pane(ticket)), Err(reason)) => {
+                self.changes.push(Change::Confined(ticket, Err(reason)))
             }
             _ => {}
         }

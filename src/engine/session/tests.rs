@@ -117,7 +117,7 @@ fn a_command_typed_before_the_agent_is_up_runs_before_the_prompt_after_it() {
     conversation.open();
     let command = Request::Query { ticket: 1, query: Query::RunCommand { line: "/plan".into() } };
     assert_eq!(conversation.requests.try_iter().collect::<Vec<_>>(), [command]);
-    conversation.session.apply(Update::Reply { ticket: 1, result: Ok(Value::Null) });
+    conversation.session.apply(Update::Reply { ticket: 1, result: Ok(QueryReply::RunCommand(None)) });
     assert_eq!(conversation.deliver(), ["go"]);
 }
 

@@ -15,7 +15,7 @@ use super::{files, translate};
 use crate::base::Sink;
 use crate::harness::child::{Peer, Secrets, env_files, json};
 use crate::harness::permission::{Access, PermissionStore};
-use crate::harness::{Launch, Query, Report, Request, SessionId, Status, Update, refuse};
+use crate::harness::{Launch, Query, Report, Request, SessionId, Status, refuse};
 use crate::tr;
 
 const PROTOCOL_VERSION: u64 = 1;
@@ -51,7 +51,7 @@ pub struct Client {
     pub report: Sink<Report>,
     pub secrets: Secrets,
     /// Those that are masked in the conversation too.
-    keys: Secrets,
+    pub keys: Secrets,
     pub tasks: UnboundedSender<Task>,
     pub state: ProcessState,
     /// Set to stop the process.
@@ -198,11 +198,6 @@ impl Client {
         self.sessions.iter().find(|(_, session)| session.id() == Some(id)).map(|(session_id, _)| *session_id)
     }
 
-    pub fn reply(&self, session_id: SessionId, ticket: u64, mut result: Result<Value, String>) {
-        result.iter_mut().for_each(|value| self.keys.scrub_value(value));
-        self.report.send(Report::Session(session_id, Update::Reply { ticket, result }));
-    }
-
     pub fn request(&mut self, session_id: SessionId, request: Request) {
         match request {
             Request::Open(target) => self.request_open(session_id, target.after(None)),
@@ -213,9 +208,9 @@ impl Client {
                 }
             }
             Request::Close => return self.close(session_id),
-            Request::Query { ticket, query: Query::Restart {} } => {
-                self.stop = Some(StopReason::Restart);
-                return self.reply(session_id, ticket, Ok(Value::Null));
+            // It must not wait for a session that will never open.
+            Request::Query { ticket, query: query @ Query::Restart {} } => {
+                return self.query(session_id, ticket, query);
             }
             request => self.session(session_id).waiting.push_back(request),
         }
@@ -292,6 +287,9 @@ impl Client {
             if session.phase == Phase::Open && before != Access::Unknown && session.settings.access() < before
             {
                 self.remember_stricter_mode(session_id);
+            }
+            if params["update"]["sessionUpdate"] == "config_option_update" {
+                self.report_capabilities(session_id);
             }
             return;
         }

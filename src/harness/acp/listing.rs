@@ -1,33 +1,23 @@
 //! The sessions that can be resumed: the agent's list where it has one, and otherwise dtui's.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
-use serde::Serialize;
 use serde_json::Value;
 
 use super::fields::text;
 use super::store::{Store, Stored};
+use crate::harness::query::reply::SessionSummary;
 
 /// A session that dtui left empty has been used elsewhere if it changed this many milliseconds later.
 const UNUSED_MARGIN: u64 = 60_000;
 
-#[derive(Serialize)]
-pub struct Listed {
-    pub id: String,
-    pub title: Option<String>,
-    pub cwd: PathBuf,
-    pub updated: u64,
-    pub running: bool,
-}
-
 /// The sessions in dtui's own log that have a message, newest first.
-pub fn stored(store: &Store) -> Vec<Listed> {
+pub fn stored(store: &Store) -> Vec<SessionSummary> {
     let used = store.list().into_iter().filter(|stored| stored.summary.label.is_some());
-    let row = |Stored { summary, updated }| Listed {
+    let row = |Stored { summary, updated }| SessionSummary {
         id: summary.id,
         title: summary.title.or(summary.label),
-        cwd: summary.cwd,
+        cwd: Some(summary.cwd),
         updated,
         running: false,
     };
@@ -35,7 +25,7 @@ pub fn stored(store: &Store) -> Vec<Listed> {
 }
 
 /// The agent's sessions, with what only dtui knows of them.
-pub fn merge(store: &Store, sessions: &[Value]) -> Vec<Listed> {
+pub fn merge(store: &Store, sessions: &[Value]) -> Vec<SessionSummary> {
     let mut stored: HashMap<_, _> =
         store.list().into_iter().map(|stored| (stored.summary.id.clone(), stored)).collect();
     let row = |session: &Value| {
@@ -49,8 +39,8 @@ pub fn merge(store: &Store, sessions: &[Value]) -> Vec<Listed> {
             title = title.filter(|_| !summary.renamed).or(summary.title).or(summary.label);
             updated = updated.or(Some(seen));
         }
-        let cwd = text(&session["cwd"]).unwrap_or_default().into();
-        Some(Listed { running: false, id, title, cwd, updated: updated.unwrap_or_default() })
+        let cwd = text(&session["cwd"]).map(Into::into);
+        Some(SessionSummary { running: false, id, title, cwd, updated: updated.unwrap_or_default() })
     };
     let mut listed: Vec<_> = sessions.iter().filter_map(row).collect();
     listed.sort_by_key(|listed| std::cmp::Reverse(listed.updated));

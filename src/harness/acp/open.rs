@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 
 use super::client::Client;
 use super::fields::text;
-use super::listing::Listed;
 use super::prompts::Prompts;
 use super::rpc::{AUTH_REQUIRED, Cause, Failure, INTERNAL, NOT_FOUND, RpcResult};
 use super::session::{Phase, Session};
 use super::settings::MODEL;
 use crate::harness::child::env_files;
 use crate::harness::permission::{Chosen, not_restored};
+use crate::harness::query::reply::SessionSummary;
 use crate::harness::resume::{self, Candidate};
 use crate::harness::{SessionId, Target, Update, path_text};
 use crate::log::{Event, Fact, ImageLimits, Level, Record, TurnEnd};
@@ -86,7 +86,7 @@ impl Client {
         }
     }
 
-    fn find(&mut self, session_id: SessionId, target: Target, listed: Result<Vec<Listed>, Failure>) {
+    fn find(&mut self, session_id: SessionId, target: Target, listed: Result<Vec<SessionSummary>, Failure>) {
         if !self.sessions.contains_key(&session_id) {
             return;
         }
@@ -106,7 +106,7 @@ impl Client {
                 let candidates = listed.iter().map(|session| Candidate {
                     id: &session.id,
                     title: session.title.as_deref(),
-                    cwd: &session.cwd,
+                    cwd: session.folder(),
                 });
                 match (with_id(name), resume::by_title(name, &self.agent_cwd(cwd), candidates)) {
                     (Some(found), _) => Some(found),
@@ -116,11 +116,11 @@ impl Client {
                     }
                 }
             }
-            Target::Latest { cwd } => listed.iter().find(|session| session.cwd == self.agent_cwd(cwd)),
+            Target::Latest { cwd } => listed.iter().find(|session| session.folder() == self.agent_cwd(cwd)),
             _ => None,
         };
         match (found, target) {
-            (Some(found), _) => self.resume_session(session_id, &found.id, &found.cwd),
+            (Some(found), _) => self.resume_session(session_id, &found.id, found.folder()),
             (None, Target::Resume { name, cwd }) => {
                 self.resume_session(session_id, &name, &self.agent_cwd(&cwd))
             }
@@ -307,13 +307,12 @@ impl Client {
         if !self.sessions.contains_key(&session_id) {
             return;
         }
-        let (capabilities, takes_images) =
-            (self.capabilities(session_id), self.can("/promptCapabilities/image"));
+        self.report_capabilities(session_id);
+        let takes_images = self.can("/promptCapabilities/image");
         let local = self.launch.cwd.clone();
         let session = self.session(session_id);
         let target = session.target.take();
         session.phase = Phase::Open;
-        session.fact(Fact::Capabilities(capabilities));
         session.fact(Fact::ImageLimits(
             (!takes_images).then(|| ImageLimits { count: Some(0), ..ImageLimits::default() }),
         ));

@@ -1,127 +1,159 @@
-//! What panels ask of the agent. Beyond ACP, an agent may answer any of dtui's queries as `_dtui/NAME`,
+//! What panels ask of the agent. Beyond ACP, an agent may answer some of dtui's queries as `_dtui/NAME`,
 //! if it lists NAME in `agentCapabilities._meta.dtui.methods`.
 
 use serde_json::{Value, json};
 
-use super::client::Client;
+use super::client::{Client, StopReason};
 use super::fields::{items, text};
-use super::listing::{self, Listed};
-use super::rpc::{Failure, INTERNAL, INVALID_PARAMS, RpcResult, UNKNOWN_METHOD};
+use super::listing;
+use super::rpc::{Failure, INVALID_PARAMS, RpcResult};
+use super::session::Session;
 use super::settings::{Change, EFFORT, MODE, MODEL};
+use crate::base::Sink;
 use crate::harness::permission::Chosen;
-use crate::harness::{Query, Report, SessionId, Target, path_text};
+use crate::harness::query::method::*;
+use crate::harness::query::reply::{Forked, SessionPreview, SessionSummary};
+use crate::harness::query::{Dispatch, Responder};
+use crate::harness::{QueryResult, Report, SessionId, Target, Update, path_text};
 use crate::log::{Fact, Level};
 use crate::tr;
 
-const ALWAYS: [&str; 5] =
-    ["agent.restart", "sessions.list", "sessions.preview", "sessions.rename", "session.flush"];
 const MOST_SESSIONS: usize = 5000;
 const MOST_PAGES: usize = 500;
 
-type OnListed = Box<dyn FnOnce(&mut Client, Result<Vec<Listed>, Failure>)>;
+type OnListed = Box<dyn FnOnce(&mut Client, Result<Vec<SessionSummary>, Failure>)>;
 
 impl Client {
-    fn extensions(&self) -> impl Iterator<Item = &str> {
-        items(&self.agent["agentCapabilities"]["_meta"]["dtui"]["methods"]).iter().filter_map(Value::as_str)
-    }
-
-    pub fn capabilities(&mut self, session_id: SessionId) -> Vec<String> {
-        let optional = [
-            ("session.fork", self.can("/sessionCapabilities/fork")),
-            (
-                "sessions.delete",
-                self.can("/sessionCapabilities/delete") || !self.can("/sessionCapabilities/list"),
-            ),
-            ("auth.login", !items(&self.agent["authMethods"]).is_empty()),
-            ("auth.logout", self.can("/auth/logout")),
-        ];
-        let optional = optional.into_iter().filter_map(|(method, offered)| offered.then_some(method));
-        let own: Vec<_> = ALWAYS
-            .into_iter()
-            .chain(optional)
-            .chain(self.session(session_id).settings.capabilities())
-            .collect();
-        own.into_iter().chain(self.extensions()).map(str::to_owned).collect()
+    /// They depend on the session's settings, so they are reported again when those change.
+    pub fn report_capabilities(&mut self, session_id: SessionId) {
+        let capabilities = Dispatch::capabilities(|dispatch| self.queries(session_id, dispatch));
+        self.session(session_id).fact(capabilities);
     }
 
     pub fn query(&mut self, session_id: SessionId, ticket: u64, query: Query) {
-        let reply = move |client: &mut Self, outcome: RpcResult| {
-            client.reply(session_id, ticket, outcome.map_err(|failure| failure.message))
-        };
-        let own = json!(self.session(session_id).id());
-        if let Some((name, mut params)) =
-            extension(&query).filter(|(name, _)| self.extensions().any(|offered| offered == *name))
-        {
-            params["sessionId"] = own;
-            self.rpc.call(&format!("_dtui/{name}"), params, reply);
+        let keys = self.keys.clone();
+        let reply = self.report.adapt(move |result: QueryResult| {
+            let result = result.and_then(|reply| reply.masked(&keys));
+            Report::Session(session_id, Update::Reply { ticket, result })
+        });
+        Dispatch::answer(query, reply, |dispatch| self.queries(session_id, dispatch));
+    }
+
+    fn queries(&mut self, session_id: SessionId, dispatch: &mut Dispatch) {
+        self.extension::<RunCommand>(session_id, dispatch);
+        self.extension::<RenameSession>(session_id, dispatch);
+        self.extension::<SetGoal>(session_id, dispatch);
+        self.extension::<ListSkills>(session_id, dispatch);
+        self.extension::<ListTools>(session_id, dispatch);
+        self.extension::<ListMemory>(session_id, dispatch);
+        self.extension::<ListUploads>(session_id, dispatch);
+
+        dispatch.on(|Restart {}| {
+            self.stop = Some(StopReason::Restart);
+            Ok(())
+        });
+        dispatch.on(|Flush {}| Ok(()));
+        dispatch.on_later(|ListSessions {}, reply| {
+            self.list(move |client, listed| {
+                reply.send(
+                    listed.map(|listed| client.mark_running(listed)).map_err(|failure| failure.message),
+                );
+            });
+        });
+        dispatch.on(|PreviewSession { id }| {
+            let records = self.store.pages(&id).and_then(|mut pages| pages.next());
+            Ok(SessionPreview { records: records.unwrap_or_default() })
+        });
+        dispatch.on(|RenameSession { id, title }| {
+            let id = json!(id.as_deref().or(self.session(session_id).id()));
+            self.rename(&id, title)
+        });
+        if self.can("/sessionCapabilities/delete") || !self.can("/sessionCapabilities/list") {
+            dispatch.on_later(|DeleteSession { id }, reply| self.delete(id, reply));
+        }
+        if self.can("/sessionCapabilities/fork") {
+            dispatch.on_later(|Fork { before }, reply| self.fork(session_id, before, reply));
+        }
+        if !items(&self.agent["authMethods"]).is_empty() {
+            dispatch.on_later(|LogIn {}, reply| self.log_in(session_id, reply));
+        }
+        if self.can("/auth/logout") {
+            dispatch.on_later(|LogOut {}, reply| _ = self.rpc.call("logout", json!({}), done(reply)));
+        }
+        self.setting_queries(session_id, dispatch);
+    }
+
+    fn setting_queries(&mut self, session_id: SessionId, dispatch: &mut Dispatch) {
+        let Some(Session { settings, .. }) = self.sessions.get(&session_id) else { return };
+        let (has_model, has_mode) = (settings.of(MODEL).is_some(), settings.of(MODE).is_some());
+        let has_others = settings.others().next().is_some();
+        if has_model {
+            dispatch.on(|ListModels {}| Ok(self.session(session_id).settings.list_models()));
+            dispatch.on_later(|model: SelectModel, reply| self.select_model(session_id, model, reply));
+        }
+        if has_mode {
+            dispatch.on(|ListPermissions {}| Ok(self.session(session_id).settings.list_modes()));
+            dispatch.on_later(|SelectPermission { name }, reply| {
+                self.choose(session_id, MODE, name.into(), done(reply))
+            });
+        }
+        if has_others {
+            dispatch.on(|ListOptions {}| Ok(self.session(session_id).settings.list_others()));
+            dispatch
+                .on_later(|SetOption { id, value }, reply| self.choose(session_id, &id, value, done(reply)));
+        }
+    }
+
+    /// Passes `M` on to the agent, if it has said that it answers it.
+    fn extension<M: Method>(&mut self, session_id: SessionId, dispatch: &mut Dispatch) {
+        if !items(&self.agent["agentCapabilities"]["_meta"]["dtui"]["methods"]).contains(&M::NAME.into()) {
             return;
         }
-        let (settings, unable) = (
-            &self.sessions[&session_id].settings,
-            Failure::new(UNKNOWN_METHOD, tr!("%s cannot do that.", self.title())),
-        );
-        let outcome = match query {
-            Query::Flush {} => Ok(Value::Null),
-            Query::ListModels {} => Ok(settings.list_models()),
-            Query::ListPermissions {} => Ok(settings.list_modes()),
-            Query::ListOptions {} => Ok(settings.list_others()),
-            Query::SelectPermission { name } => return self.choose(session_id, MODE, name.into(), reply),
-            Query::SetOption { id, value } => return self.choose(session_id, &id, value, reply),
-            Query::SelectModel { provider, id, effort } => {
-                let qualified = provider.map(|provider| format!("{provider}/{id}").into());
-                let known = |name: &Value| settings.of(MODEL).is_some_and(|model| model.change(name).is_ok());
-                let name = qualified.filter(known).unwrap_or(id.into());
-                return self.change(session_id, MODEL, name, move |client, outcome| match effort {
-                    Some(effort) if outcome.is_ok() => {
-                        client.change(session_id, EFFORT, effort.into(), reply)
-                    }
-                    _ => reply(client, outcome),
-                });
+        dispatch.on_later(|method: M, reply: Responder<M>| {
+            let mut params = json!(method);
+            params["sessionId"] = json!(self.session(session_id).id());
+            self.rpc.call(&format!("_dtui/{}", M::NAME), params, move |_, outcome| {
+                // Where the reply may be empty, agents also say so with `{}`.
+                let decode = |value| M::decode(value).or_else(|error| M::decode(Value::Null).or(Err(error)));
+                reply.send(outcome.map_err(|failure| failure.message).and_then(decode));
+            });
+        });
+    }
+
+    fn select_model(&mut self, session_id: SessionId, model: SelectModel, reply: Responder<SelectModel>) {
+        let SelectModel { provider, id, effort } = model;
+        let setting = self.session(session_id).settings.of(MODEL);
+        let qualified = provider.map(|provider| format!("{provider}/{id}").into());
+        let known = |name: &Value| setting.is_some_and(|model| model.change(name).is_ok());
+        let name = qualified.filter(known).unwrap_or(id.into());
+        self.change(session_id, MODEL, name, move |client, outcome| match effort {
+            Some(effort) if outcome.is_ok() => client.change(session_id, EFFORT, effort.into(), done(reply)),
+            _ => done(reply)(client, outcome),
+        });
+    }
+
+    fn delete(&mut self, id: String, reply: Responder<DeleteSession>) {
+        if self.session_id_of(&id.as_str().into()).is_some() {
+            reply.send(Err(tr!("Close that session before you delete it.")));
+        } else if self.can("/sessionCapabilities/delete") {
+            self.rpc.call("session/delete", json!({ "sessionId": id }), move |client, outcome| {
+                let outcome = outcome.inspect(|_| client.store.forget(&id));
+                done(reply)(client, outcome);
+            });
+        } else {
+            self.store.forget(&id);
+            reply.send(Ok(()));
+        }
+    }
+
+    fn log_in(&mut self, session_id: SessionId, reply: Responder<LogIn>) {
+        let reason = tr!("%s has no way to sign in.", self.title());
+        self.sign_in(session_id, reason, move |client, signed_in| {
+            if let (Ok(()), Some(session)) = (&signed_in, client.sessions.get(&session_id)) {
+                session.note(Level::Success, &tr!("Signed in."));
             }
-            Query::ListSessions {} => {
-                return self.list(move |client, listed| {
-                    let rows = listed.map(|listed| client.mark_running(listed));
-                    reply(client, rows);
-                });
-            }
-            Query::PreviewSession { id } => Ok(
-                json!({ "records": self.store.pages(&id).and_then(|mut pages| pages.next()).unwrap_or_default() }),
-            ),
-            Query::RenameSession { id, title } => self.rename(&id.map_or(own, Value::from), title),
-            Query::DeleteSession { id } if self.session_id_of(&id.as_str().into()).is_some() => {
-                Err(Failure::new(INVALID_PARAMS, tr!("Close that session before you delete it.")))
-            }
-            Query::DeleteSession { id } if self.can("/sessionCapabilities/delete") => {
-                self.rpc.call("session/delete", json!({ "sessionId": id }), move |client, outcome| {
-                    let outcome = outcome.inspect(|_| client.store.forget(&id));
-                    reply(client, outcome);
-                });
-                return;
-            }
-            Query::DeleteSession { id } if !self.can("/sessionCapabilities/list") => {
-                self.store.forget(&id);
-                Ok(Value::Null)
-            }
-            Query::Fork { before } => return self.fork(session_id, before, reply),
-            Query::LogIn {} => {
-                return self.sign_in(
-                    session_id,
-                    tr!("%s has no way to sign in.", self.title()),
-                    move |client, signed_in| {
-                        if let (Ok(()), Some(session)) = (&signed_in, client.sessions.get(&session_id)) {
-                            session.note(Level::Success, &tr!("Signed in."));
-                        }
-                        client.reply(session_id, ticket, signed_in.map(|()| Value::Null));
-                    },
-                );
-            }
-            Query::LogOut {} if self.can("/auth/logout") => {
-                self.rpc.call("logout", json!({}), reply);
-                return;
-            }
-            _ => Err(unable),
-        };
-        reply(self, outcome);
+            reply.send(signed_in);
+        });
     }
 
     /// Changes a setting for the user, and keeps it for the session's next process if it governs permissions.
@@ -176,28 +208,19 @@ impl Client {
         }
     }
 
-    fn fork(
-        &mut self,
-        session_id: SessionId,
-        before: Option<u64>,
-        then: impl FnOnce(&mut Self, RpcResult) + 'static,
-    ) {
-        let (title, can_fork) = (self.title(), self.can("/sessionCapabilities/fork"));
+    fn fork(&mut self, session_id: SessionId, before: Option<u64>, reply: Responder<Fork>) {
+        let title = self.title();
         let session = self.session(session_id);
-        let refusal = |reason: String| Err(Failure::new(INVALID_PARAMS, reason));
         let Some(source) = session.log.as_ref().map(|log| log.summary.clone()) else {
-            return then(self, refusal(tr!("The session is not open.")));
+            return reply.send(Err(tr!("The session is not open.")));
         };
         let prompts = &session.translator.prompts;
         if before.is_some_and(|seq| !(1..=prompts.count).contains(&seq)) {
-            return then(self, refusal(tr!("This session has no such prompt.")));
+            return reply.send(Err(tr!("This session has no such prompt.")));
         }
         let cursor = before.and_then(|seq| prompts.cursor_before(seq)).map(str::to_owned);
         if (before == Some(1) && cursor.is_none()) || source.unused {
-            return then(self, Ok(json!({ "id": Target::empty_copy_of(&source.id) })));
-        }
-        if !can_fork {
-            return then(self, refusal(tr!("%s cannot fork a conversation.", title)));
+            return reply.send(Ok(Forked { id: Target::empty_copy_of(&source.id) }));
         }
         if before.is_some() && cursor.is_none() {
             let reason = tr!(
@@ -205,31 +228,25 @@ impl Client {
                  the first prompt starts a new session.",
                 title
             );
-            return then(self, refusal(reason));
+            return reply.send(Err(reason));
         }
         let mut params = match path_text(&session.cwd) {
             Ok(cwd) => json!({ "sessionId": source.id, "cwd": cwd, "mcpServers": [] }),
-            Err(reason) => return then(self, refusal(reason)),
+            Err(reason) => return reply.send(Err(reason)),
         };
         if let Some(cursor) = cursor {
             params["cursorId"] = cursor.into();
         }
         self.rpc.call("session/fork", params, move |client, outcome| {
-            let outcome = outcome.and_then(|reply| {
-                let copy = text(&reply["sessionId"])
-                    .ok_or(Failure::new(INTERNAL, tr!("The agent named no session.")))?;
-                client
-                    .permissions
-                    .copy(&source.id, &copy)
-                    .map_err(|reason| Failure::new(INTERNAL, reason))?;
+            reply.send(outcome.map_err(|failure| failure.message).and_then(|forked| {
+                let id = text(&forked["sessionId"]).ok_or_else(|| tr!("The agent named no session."))?;
+                client.permissions.copy(&source.id, &id)?;
                 // An agent that replays its sessions needs no log of dtui's.
                 if !client.can("/loadSession") {
-                    let copied = client.store.copy(&source, &copy, before);
-                    copied.map_err(|error| Failure::new(INTERNAL, format!("{error:#}")))?;
+                    client.store.copy(&source, &id, before).map_err(|error| format!("{error:#}"))?;
                 }
-                Ok(json!({ "id": copy }))
-            });
-            then(client, outcome);
+                Ok(Forked { id })
+            }));
         });
     }
 
@@ -254,13 +271,14 @@ impl Client {
             if let (Ok(reply), Some(session)) = (&outcome, client.sessions.get_mut(&session_id)) {
                 session.settings.set(&id, &value);
                 session.configure(reply);
+                client.report_capabilities(session_id);
             }
             then(client, outcome.map(|_| Value::Null));
         });
     }
 
     /// ACP cannot rename a session, so the title is dtui's own.
-    fn rename(&mut self, id: &Value, title: String) -> RpcResult {
+    fn rename(&mut self, id: &Value, title: String) -> Result<(), String> {
         let mut closed;
         let log = match self.session_id_of(id).and_then(|session_id| self.sessions.get_mut(&session_id)) {
             Some(session) => {
@@ -273,15 +291,13 @@ impl Client {
                 closed.as_mut()
             }
         };
-        let log = log
-            .filter(|log| log.writable)
-            .ok_or(Failure::new(INVALID_PARAMS, tr!("That session cannot be renamed.")))?;
+        let log = log.filter(|log| log.writable).ok_or_else(|| tr!("That session cannot be renamed."))?;
         let saved = log.change(|summary| (summary.title, summary.renamed) = (Some(title), true));
-        saved.map(|()| Value::Null).map_err(|error| Failure::new(INVALID_PARAMS, format!("{error:#}")))
+        saved.map_err(|error| format!("{error:#}"))
     }
 
     /// Gives `then` the sessions that have a message, newest first.
-    pub fn list(&mut self, then: impl FnOnce(&mut Self, Result<Vec<Listed>, Failure>) + 'static) {
+    pub fn list(&mut self, then: impl FnOnce(&mut Self, Result<Vec<SessionSummary>, Failure>) + 'static) {
         if self.can("/sessionCapabilities/list") {
             return self.list_from(None, Vec::new(), 1, Box::new(then));
         }
@@ -309,25 +325,16 @@ impl Client {
         });
     }
 
-    fn mark_running(&self, mut listed: Vec<Listed>) -> Value {
+    fn mark_running(&self, mut listed: Vec<SessionSummary>) -> Vec<SessionSummary> {
         for row in &mut listed {
             row.running =
                 self.sessions.values().any(|session| session.id() == Some(&row.id) && session.turn.is_some());
         }
-        json!(listed)
+        listed
     }
 }
 
-/// The name and the parameters of a query that an agent may answer itself.
-fn extension(query: &Query) -> Option<(&'static str, Value)> {
-    Some(match query {
-        Query::RunCommand { line } => ("command.run", json!({ "line": line })),
-        Query::RenameSession { id, title } => ("sessions.rename", json!({ "id": id, "title": title })),
-        Query::SetGoal { objective } => ("goal.set", json!({ "objective": objective })),
-        Query::ListSkills {} => ("skills.list", json!({})),
-        Query::ListTools {} => ("tools.list", json!({})),
-        Query::ListMemory {} => ("memory.list", json!({})),
-        Query::ListUploads {} => ("uploads.list", json!({})),
-        _ => return None,
-    })
+/// Passes on how a request ended, for a query whose reply is empty.
+fn done(reply: Sink<Result<(), String>>) -> impl FnOnce(&mut Client, RpcResult) {
+    move |_, outcome| reply.send(outcome.map(drop).map_err(|failure| failure.message))
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::fields::{items, text};
 use crate::base::fuzzy;
 use crate::harness::permission::Access;
+use crate::harness::query::reply::{AgentOption, ModelCatalog, ModelEntry, OptionChoice, Permission};
 use crate::log::{Fact, Model};
 
 pub const MODEL: &str = "model";
@@ -260,20 +261,11 @@ impl Settings {
     }
 
     /// The options that have no picker of their own.
-    fn others(&self) -> impl Iterator<Item = &Setting> {
+    pub fn others(&self) -> impl Iterator<Item = &Setting> {
         let has_picker = |setting: &Setting| {
             [MODEL, MODE].iter().any(|category| self.of(category).is_some_and(|first| first.id == setting.id))
         };
         self.options.iter().filter(move |setting| !has_picker(setting))
-    }
-
-    pub fn capabilities(&self) -> impl Iterator<Item = &'static str> {
-        let offered = [
-            (self.of(MODEL).is_some(), ["models.list", "models.select"]),
-            (self.of(MODE).is_some(), ["permissions.list", "permissions.select"]),
-            (self.others().next().is_some(), ["options.list", "options.set"]),
-        ];
-        offered.into_iter().filter(|(offered, _)| *offered).flat_map(|(_, methods)| methods)
     }
 
     pub fn facts(&self) -> [Fact; 4] {
@@ -295,27 +287,42 @@ impl Settings {
         self.of(category).into_iter().flat_map(|setting| &setting.choices)
     }
 
-    pub fn list_models(&self) -> Value {
-        let efforts: Vec<_> = self.choices(EFFORT).map(SettingValue::label).collect();
-        let row = |model: &SettingValue| json!({ "provider": model.group, "id": model.label(), "name": model.name, "efforts": efforts });
-        json!({ "models": self.choices(MODEL).map(row).collect::<Value>(), "becomes_default": false })
-    }
-
-    pub fn list_modes(&self) -> Value {
-        let Some(setting) = self.of(MODE) else { return json!([]) };
-        let row = |mode: &SettingValue| {
-            let consent = setting.consent(mode);
-            json!({ "name": mode.label(), "title": mode.name, "description": mode.description, "consent": consent })
+    pub fn list_models(&self) -> ModelCatalog {
+        let row = |model: &SettingValue| ModelEntry {
+            provider: model.group.clone(),
+            id: model.label().into(),
+            name: model.name.clone(),
+            efforts: self.choices(EFFORT).map(|effort| effort.label().into()).collect(),
         };
-        setting.choices.iter().map(row).collect()
+        ModelCatalog { models: self.choices(MODEL).map(row).collect(), becomes_default: false }
     }
 
-    pub fn list_others(&self) -> Value {
+    pub fn list_modes(&self) -> Vec<Permission> {
+        let row = |mode: &SettingValue| Permission {
+            name: mode.label().into(),
+            title: Some(mode.name.clone()),
+            description: mode.description.clone(),
+            sandbox: None,
+            approval: None,
+            consent: self.of(MODE).and_then(|setting| setting.consent(mode)),
+        };
+        self.choices(MODE).map(row).collect()
+    }
+
+    pub fn list_others(&self) -> Vec<AgentOption> {
         let row = |setting: &Setting| {
-            let Setting { id, name, description, value, choices, .. } = setting;
-            let choice = |choice: &SettingValue| json!({ "value": choice.value, "name": choice.name, "consent": setting.consent(choice) });
-            let choices: Value = choices.iter().map(choice).collect();
-            json!({ "id": id, "name": name, "description": description, "value": value, "choices": choices })
+            let choice = |choice: &SettingValue| OptionChoice {
+                value: choice.value.clone(),
+                name: choice.name.clone(),
+                consent: setting.consent(choice),
+            };
+            AgentOption {
+                id: setting.id.clone(),
+                name: setting.name.clone(),
+                description: setting.description.clone(),
+                value: setting.value.clone(),
+                choices: setting.choices.iter().map(choice).collect(),
+            }
         };
         self.others().map(row).collect()
     }

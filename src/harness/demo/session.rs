@@ -11,9 +11,11 @@ use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, timeout_at};
 
 use super::scenes;
-use super::store::{CAPABILITIES, Store};
+use super::store::Store;
 use crate::base::Sink;
-use crate::harness::{Prompt, Query, Request, Target, Update};
+use crate::harness::query::Dispatch;
+use crate::harness::query::method::{Flush, Fork, ListSessions, PreviewSession, RenameSession};
+use crate::harness::{Prompt, Request, Target, Update};
 use crate::log::{
     Answer, Ask, AskKind, Event, Fact, Live, Model, Record, Tokens, ToolCall, ToolStatus, TurnEnd, Usage,
 };
@@ -70,16 +72,23 @@ impl Session {
             Some(Request::Prompt { prompt, .. }) => self.waiting.push_back(prompt),
             Some(Request::Answer { .. }) => {}
             Some(Request::Query { ticket, query }) => {
-                let result = self.store.answer(&self.id, &query);
-                if let Query::RenameSession { .. } = query {
-                    self.fact(Fact::Title(
-                        self.store.change(&self.id, |saved| saved.title.clone()).flatten(),
-                    ));
-                }
-                self.updates.send(Update::Reply { ticket, result });
+                let reply = self.updates.adapt(move |result| Update::Reply { ticket, result });
+                Dispatch::answer(query, reply, |dispatch| self.queries(dispatch));
             }
         }
         Ok(())
+    }
+
+    fn queries(&self, dispatch: &mut Dispatch) {
+        dispatch.on(|Fork { before }| self.store.fork(&self.id, before));
+        dispatch.on(|ListSessions {}| Ok(self.store.list()));
+        dispatch.on(|PreviewSession { id }| self.store.preview(&id));
+        dispatch.on(|RenameSession { id, title }| {
+            self.store.rename(id.as_ref().unwrap_or(&self.id), title)?;
+            self.fact(Fact::Title(self.store.change(&self.id, |saved| saved.title.clone()).flatten()));
+            Ok(())
+        });
+        dispatch.on(|Flush {}| Ok(()));
     }
 
     fn open(&mut self, target: Target) {
@@ -94,7 +103,7 @@ impl Session {
             self.fact(Fact::Title(saved.title));
         }
         self.fact(Fact::Model(Some(Model { id: "demo".into(), ..Model::default() })));
-        self.fact(Fact::Capabilities(CAPABILITIES.map(String::from).into()));
+        self.fact(Dispatch::capabilities(|dispatch| self.queries(dispatch)));
         self.updates.send(Update::Opened { id: saved.id, cwd: saved.cwd });
     }
 

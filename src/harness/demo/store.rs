@@ -4,14 +4,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde_json::{Value, json};
 
-use crate::harness::{Query, Target};
+use crate::harness::Target;
+use crate::harness::query::reply::{Forked, SessionPreview, SessionSummary};
 use crate::log::{Event, Record};
 use crate::tr;
 
-pub const CAPABILITIES: [&str; 5] =
-    ["session.fork", "sessions.list", "sessions.preview", "sessions.rename", "session.flush"];
 const PREVIEW_RECORDS: usize = 40;
 
 #[derive(Clone, Default)]
@@ -52,28 +50,18 @@ impl Store {
         self.0.lock().iter_mut().find(|saved| saved.id == id).map(change)
     }
 
-    /// Answers `query`, asked by the session `asker`.
-    pub fn answer(&self, asker: &str, query: &Query) -> Result<Value, String> {
-        let found = match query {
-            Query::Flush {} => Some(Value::Null),
-            Query::ListSessions {} => Some(self.list()),
-            Query::PreviewSession { id } => self.change(id, |saved| {
-                json!({ "records": saved.records[saved.records.len().saturating_sub(PREVIEW_RECORDS)..] })
-            }),
-            Query::RenameSession { id, title } => self.change(id.as_deref().unwrap_or(asker), |saved| {
-                saved.title = Some(title.clone());
-                Value::Null
-            }),
-            Query::Fork { before } => return self.fork(asker, *before),
-            _ => return Err(tr!("The demo agent cannot do that.")),
-        };
-        found.ok_or_else(|| tr!("The demo agent has no such session."))
+    pub fn preview(&self, id: &str) -> Result<SessionPreview, String> {
+        let mut records = self.change(id, |saved| saved.records.clone()).ok_or_else(no_such_session)?;
+        Ok(SessionPreview { records: records.split_off(records.len().saturating_sub(PREVIEW_RECORDS)) })
+    }
+
+    pub fn rename(&self, id: &str, title: String) -> Result<(), String> {
+        self.change(id, |saved| saved.title = Some(title)).ok_or_else(no_such_session)
     }
 
     /// A prompt's `seq` is its place in the records.
-    fn fork(&self, id: &str, before: Option<u64>) -> Result<Value, String> {
-        let mut copy =
-            self.change(id, |saved| saved.clone()).ok_or(tr!("The demo agent has no such session."))?;
+    pub fn fork(&self, id: &str, before: Option<u64>) -> Result<Forked, String> {
+        let mut copy = self.change(id, |saved| saved.clone()).ok_or_else(no_such_session)?;
         if before.is_some() {
             let prompt = copy.records.iter().position(|record| record.seq == before);
             let earlier = &copy.records[..prompt.ok_or(tr!("This session has no such prompt."))?];
@@ -82,20 +70,27 @@ impl Store {
         }
         let mut sessions = self.0.lock();
         copy.id = format!("demo-{}", sessions.len() + 1);
-        let reply = json!({ "id": copy.id });
+        let reply = Forked { id: copy.id.clone() };
         sessions.push(copy);
         Ok(reply)
     }
 
-    fn list(&self) -> Value {
+    pub fn list(&self) -> Vec<SessionSummary> {
         let sessions = self.0.lock();
         let mut used: Vec<_> =
             sessions.iter().filter_map(|saved| Some((saved.records.last()?.time, saved))).collect();
         used.sort_by_key(|(updated, _)| *updated);
-        let row = |(updated, saved): &(u64, &Saved)| {
-            let cwd = saved.cwd.to_string_lossy();
-            json!({ "id": saved.id, "title": saved.title, "cwd": cwd, "updated": updated, "running": false })
+        let row = |(updated, saved): &(u64, &Saved)| SessionSummary {
+            id: saved.id.clone(),
+            title: saved.title.clone(),
+            cwd: Some(saved.cwd.to_string_lossy().into_owned().into()),
+            updated: *updated,
+            running: false,
         };
         used.iter().rev().map(row).collect()
     }
+}
+
+fn no_such_session() -> String {
+    tr!("The demo agent has no such session.")
 }

@@ -2,8 +2,8 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::harness::driver::Driver;
-use crate::harness::{AgentKind, AgentSpec, Prompt, Request, SessionId, Target, Update};
+use crate::harness::driver::{Driver, every_query};
+use crate::harness::{AgentKind, AgentSpec, Prompt, Query, Request, SessionId, Target, Update};
 use crate::log::{Answer, Reply, TurnEnd};
 
 fn demo() -> Driver {
@@ -83,4 +83,13 @@ fn a_fork_goes_back_to_before_any_prompt() {
     assert_eq!(demo.lines(), first);
     demo.fork(Some(demo.prompt_ids()[0]), Path::new("/nowhere")).unwrap();
     assert!(demo.lines().is_empty());
+}
+
+#[test]
+fn it_answers_the_queries_that_it_lists_and_refuses_the_rest() {
+    let queries = every_query();
+    for (name, ..) in Query::schemas(&mut Default::default()) {
+        assert!(queries.iter().any(|query| query["method"] == name), "every_query lacks {name}");
+    }
+    demo().assert_answers_what_it_lists(&queries);
 }

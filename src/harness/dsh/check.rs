@@ -6,10 +6,10 @@ use std::num::NonZeroU32;
 use std::path::Path;
 use std::{fs, io};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::endpoint::{Endpoint, ProjectEnv};
-use super::facts::{items, text};
+use super::facts::text;
 use super::gateway::Gateway;
 use super::launch;
 use super::process::{NoStart, Process};
@@ -17,6 +17,7 @@ use super::queries::models::{self, Credential};
 use super::queries::{self, plugins};
 use super::shared::Shared;
 use crate::base::{Sink, system};
+use crate::harness::query::reply::ToolCatalog;
 use crate::harness::{AgentSpec, Backend, Finding, Launch, Report};
 
 /// Seconds. Someone is watching, so it is shorter than a launch allows.
@@ -155,9 +156,9 @@ async fn ask(shared: &Shared, gateway: &Gateway) -> Vec<Finding> {
     );
     let tools = plugins::tools(gateway, None).await.unwrap_or_default();
     findings.extend(unknown_names(&shared.launch.spec, &tools));
-    for server in items(&tools["servers"]).filter(|server| server["enabled"] == true) {
-        let name = text(&server["name"]).unwrap_or_default();
-        findings.push(match items(&tools["tools"]).filter(|tool| tool["server"] == name).count() {
+    for server in tools.servers.iter().filter(|server| server.enabled) {
+        let name = &server.name;
+        findings.push(match tools.tools.iter().filter(|tool| tool.server.as_ref() == Some(name)).count() {
             0 => {
                 Finding::warning("mcp", format!("{name} has no tools"), "run its command yourself to see why")
             }
@@ -170,9 +171,9 @@ async fn ask(shared: &Shared, gateway: &Gateway) -> Vec<Finding> {
 }
 
 /// dsh starts with these, and then fails every turn. They are warnings, since a plugin may add the name to a session.
-fn unknown_names(spec: &AgentSpec, tools: &Value) -> Vec<Finding> {
+fn unknown_names(spec: &AgentSpec, tools: &ToolCatalog) -> Vec<Finding> {
     let is_tool =
-        |name: &str| name == launch::OTHER_TOOLS || items(&tools["tools"]).any(|tool| tool["name"] == name);
+        |name: &str| name == launch::OTHER_TOOLS || tools.tools.iter().any(|tool| tool.name == name);
     let tools = spec.dsh().tool_order.iter().filter(|name| !is_tool(name)).map(|name| {
         Finding::warning(
             "tool_order",

@@ -33,6 +33,7 @@ use self::endpoint::ProjectEnv;
 pub use self::launch::is_same_process;
 use self::pool::Pool;
 use self::shared::Shared;
+use super::query::Dispatch;
 use super::{Launch, Query, Report, Request, Requests, SessionId, refuse};
 use crate::base::Sink;
 
@@ -62,7 +63,9 @@ pub async fn run(launch: Launch, mut requests: Requests, report: Sink<Report>) {
             }
             (Request::Close, _) => close(&shared, &pool, session_id, &mut sessions),
             (Request::Query { ticket, query: query @ (Query::Install {} | Query::Restart {}) }, _) => {
-                pool.restart(query == Query::Install {}, shared.reply_to(session_id, ticket));
+                Dispatch::answer(query, shared.reply_to(session_id, ticket), |dispatch| {
+                    pool.queries(dispatch)
+                });
             }
             (Request::Query { ticket, query }, session)
                 if session.is_none() || queries::is_general(&query) =>

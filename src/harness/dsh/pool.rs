@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use serde_json::Value;
 use tokio::sync::mpsc::{self, UnboundedSender};
 use tokio::task::JoinSet;
 
@@ -12,6 +11,8 @@ use super::endpoint::Endpoint;
 use super::shared::Shared;
 use super::supervisor::{self, Order};
 use crate::base::Sink;
+use crate::harness::query::Dispatch;
+use crate::harness::query::method::{Install, Restart};
 use crate::harness::{Report, SessionId};
 
 /// A supervised process. Each session holds the one that it uses, which keeps the pool from stopping it.
@@ -84,8 +85,14 @@ impl Pool {
         }
     }
 
+    /// The queries that are about the processes themselves.
+    pub fn queries(&self, dispatch: &mut Dispatch) {
+        dispatch.on_later(|Install {}, reply| self.restart(true, reply));
+        dispatch.on_later(|Restart {}, reply| self.restart(false, reply));
+    }
+
     /// Replaces every process. `reply` learns whether the newest became ready.
-    pub fn restart(&self, install: bool, reply: Sink<Result<Value, String>>) {
+    fn restart(&self, install: bool, reply: Sink<Result<(), String>>) {
         let mut reply = Some(reply);
         for server in self.servers.lock().iter().rev() {
             if let Some(orders) = &*server.orders.lock() {

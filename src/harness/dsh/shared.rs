@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::sync::{Arc, Once};
 
 use parking_lot::Mutex;
-use serde_json::Value;
 use tokio::sync::watch;
 
 use super::endpoint::Endpoint;
@@ -14,9 +13,7 @@ use super::store::Store;
 use crate::base::Sink;
 use crate::harness::child::Secrets;
 use crate::harness::permission::PermissionStore;
-use crate::harness::{Launch, Report, SessionId, Status, Update};
-
-pub type QueryResult = Result<Value, String>;
+use crate::harness::{Launch, QueryResult, Report, SessionId, Status, Update};
 
 /// The state of the process, as sessions and queries see it.
 #[derive(Clone)]
@@ -111,14 +108,12 @@ impl Shared {
         }
     }
 
-    /// Where the reply to a query goes.
-    pub fn reply_to(&self, session_id: SessionId, ticket: u64) -> Sink<Result<Value, String>> {
-        let secrets = self.secrets.clone();
-        self.report.adapt(move |result: Result<Value, String>| {
-            Report::Session(
-                session_id,
-                Update::Reply { ticket, result: result.map_err(|reason| secrets.scrub(reason)) },
-            )
+    /// Where the reply to a query goes, to be masked and reported.
+    pub fn reply_to(&self, session_id: SessionId, ticket: u64) -> Sink<QueryResult> {
+        let (secrets, keys) = (self.secrets.clone(), self.keys.clone());
+        self.report.adapt(move |result: QueryResult| {
+            let result = result.and_then(|reply| reply.masked(&keys)).map_err(|reason| secrets.scrub(reason));
+            Report::Session(session_id, Update::Reply { ticket, result })
         })
     }
 }

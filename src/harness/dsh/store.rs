@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::history::frames;
+use crate::harness::query::reply::SessionSummary;
 use crate::harness::resume::{self, Candidate};
 use crate::tr;
 
@@ -18,21 +19,12 @@ const LOG: &str = "session.v4.jsonl.zstd";
 const OPENING_EVENTS: usize = 200;
 const SESSIONS_PER_THREAD: usize = 256;
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Summary {
-    pub id: String,
-    pub title: Option<String>,
-    pub cwd: Option<PathBuf>,
-    /// When it was last prompted, in milliseconds since the Unix epoch.
-    pub updated: u64,
-}
-
 pub struct Store {
     root: Mutex<PathBuf>,
     /// dsh's cache of each session's projections. It can lag behind the log.
     projections: PathBuf,
     /// What was read from each session's folder. `None` is one that is not listed.
-    known: Mutex<HashMap<PathBuf, (Stamp, Option<Summary>)>>,
+    known: Mutex<HashMap<PathBuf, (Stamp, Option<SessionSummary>)>>,
 }
 
 /// When the log and the projections were last written.
@@ -115,7 +107,7 @@ impl Store {
     }
 
     /// The sessions that a person has said something in, newest first; with `cwd`, only that folder's.
-    pub fn list(&self, cwd: Option<&Path>) -> Vec<Summary> {
+    pub fn list(&self, cwd: Option<&Path>) -> Vec<SessionSummary> {
         let key = cwd.map(project_key);
         let projects =
             children(&self.root()).filter(|project| key.as_ref().is_none_or(|key| project.ends_with(key)));
@@ -152,7 +144,7 @@ impl Store {
         found.map(str::to_owned).ok_or_else(|| tr!("No session has the id or title \"%s\"", name))
     }
 
-    fn summary(&self, folder: &Path) -> Option<Summary> {
+    fn summary(&self, folder: &Path) -> Option<SessionSummary> {
         let name = folder.file_name()?.to_str()?;
         let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
         let (mut log, cache) = (folder.join(LOG), self.projections.join(format!("{name}.json")));
@@ -172,15 +164,21 @@ impl Store {
     }
 }
 
-fn from_cache(id: &str, cache: &Path) -> Option<Summary> {
+fn from_cache(id: &str, cache: &Path) -> Option<SessionSummary> {
     let mut cache = fs::read_to_string(cache).ok()?;
     crate::harness::child::json::replace_lone_surrogates(&mut cache);
     let Cached { identity, rows } = serde_json::from_str::<Cache>(&cache).ok()?.record;
     let updated = rows.session_list_metadata.val.last_prompt_at?.max(identity.created_at);
-    Some(Summary { id: id.to_owned(), title: rows.title.val, cwd: identity.cwd, updated })
+    Some(SessionSummary {
+        id: id.to_owned(),
+        title: rows.title.val,
+        cwd: identity.cwd,
+        updated,
+        running: false,
+    })
 }
 
-fn from_log(log: &Path, written: SystemTime) -> Option<Summary> {
+fn from_log(log: &Path, written: SystemTime) -> Option<SessionSummary> {
     let mut lines = frames::forwards(log).ok()?;
     let header: Header = serde_json::from_str(&lines.next()?).ok()?;
     if header.origin.as_deref() == Some("subagent") {
@@ -204,7 +202,7 @@ fn from_log(log: &Path, written: SystemTime) -> Option<Summary> {
         }
     }
     let updated = crate::base::clock::milliseconds(written);
-    used.then_some(Summary { id: header.id, title, cwd: header.cwd, updated })
+    used.then_some(SessionSummary { id: header.id, title, cwd: header.cwd, updated, running: false })
 }
 
 fn children(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

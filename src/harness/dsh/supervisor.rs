@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::gateway::{Broadcast, Gateway};
@@ -21,7 +21,7 @@ const DEATH_WINDOW: Duration = Duration::from_secs(300);
 /// Asks for a new process. `reply` learns whether it became ready.
 pub struct Order {
     pub install: bool,
-    pub reply: Sink<Result<Value, String>>,
+    pub reply: Sink<Result<(), String>>,
 }
 
 enum Ending {
@@ -87,7 +87,7 @@ async fn run_once(
     shared.link.send_replace(Link::Up(process.gateway.clone()));
     shared.set_status(Status::Ready);
     if let Some(order) = order.take() {
-        order.reply.send(Ok(Value::Null));
+        order.reply.send(Ok(()));
     }
     tokio::select! {
         next = orders.recv() => {

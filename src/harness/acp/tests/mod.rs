@@ -1,5 +1,6 @@
 mod forks;
 mod permissions;
+mod queries;
 mod scripted;
 mod stored;
 mod traces;

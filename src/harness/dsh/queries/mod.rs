@@ -1,69 +1,32 @@
-//! Answers to `ctx.request`. `harness/query.rs` gives the shape of each.
+//! Answers to `ctx.request`. Each query is a task of its own.
 
 pub mod models;
 pub mod permissions;
 pub mod plugins;
 mod sessions;
+mod task;
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
 use serde_json::{Value, json};
 
+use self::task::{Context, Tasks};
+pub use self::task::{QuerySession, child_address, no_session};
 use super::facts::{self, text};
 use super::gateway::Gateway;
-use super::shared::{QueryResult, Shared};
-use super::subagents::Subagents;
+use super::shared::Shared;
 use crate::base::Sink;
 use crate::harness::child::env_files;
 use crate::harness::mask::{HARMLESS, Mask};
-use crate::harness::{Query, Status};
+use crate::harness::query::Dispatch;
+use crate::harness::query::method::*;
+use crate::harness::query::reply::JobOutput;
+use crate::harness::{QueryResult, Status};
 use crate::log::AgentCommand;
 use crate::tr;
 
-pub fn no_session() -> String {
-    tr!("No session is open")
-}
-
 pub fn no_sandbox() -> String {
     tr!("dsh has no sandbox, so it will refuse to run commands.")
-}
-
-pub const METHODS: [&str; 26] = [
-    "agent.install",
-    "agent.restart",
-    "credentials.set",
-    "command.run",
-    "sessions.list",
-    "sessions.search",
-    "sessions.preview",
-    "sessions.rename",
-    "session.flush",
-    "session.export",
-    "session.fork",
-    "models.list",
-    "models.select",
-    "permissions.list",
-    "permissions.select",
-    "goal.set",
-    "jobs.cancel",
-    "jobs.output",
-    "subagents.prompt",
-    "subagents.interrupt",
-    "skills.list",
-    "tools.list",
-    "plugins.list",
-    "plugins.enable",
-    "attachment.read",
-    "sandbox.confine",
-];
-
-/// The session that a query was made in.
-pub struct QuerySession {
-    pub id: String,
-    pub subagents: Subagents,
-    /// Why the session takes no prompt, until a permission is selected.
-    pub blocked: Arc<Mutex<Option<String>>>,
 }
 
 /// Whether `query` is about no particular session, and so need not wait for one to open.
@@ -90,96 +53,76 @@ pub fn made_stale_by(event: &str) -> &'static [&'static str] {
 }
 
 pub fn spawn(shared: Arc<Shared>, subject: Option<QuerySession>, query: Query, reply: Sink<QueryResult>) {
-    tokio::spawn(async move {
-        // These are used, and not shown: a mask would break them.
-        let verbatim = matches!(query, Query::Confine { .. } | Query::ReadAttachment { .. });
-        let mut result = answer(&shared, subject.as_ref(), query).await;
-        if let (Ok(value), false) = (&mut result, verbatim) {
-            shared.keys.scrub_value(value);
-        }
-        reply.send(result);
+    Dispatch::answer(query, reply, |dispatch| table(dispatch, &shared, subject));
+}
+
+pub fn table(dispatch: &mut Dispatch, shared: &Arc<Shared>, subject: Option<QuerySession>) {
+    let mut tasks = Tasks { dispatch, shared, subject };
+    tasks.on(async |cx, SetCredential { name, value }| set_credential(&cx, &name, value.trim()).await);
+    tasks.on(async |cx, RunCommand { line }| match permissions::selected_by(&line) {
+        Some(name) => select_permission(&cx, name).await,
+        None => run_command(&cx.gateway, cx.unblocked()?, &line).await,
     });
-}
 
-async fn answer(shared: &Arc<Shared>, subject: Option<&QuerySession>, query: Query) -> QueryResult {
-    let gateway = match query {
-        Query::ListSessions {} => return sessions::list(shared).await,
-        Query::PreviewSession { id } => return sessions::preview(shared, &id).await,
-        _ => &shared.gateway().await?,
-    };
-    let session = subject.map(|subject| subject.id.as_str()).ok_or_else(no_session);
-    if let Some(QuerySession { id, blocked, .. }) = subject {
-        if let Some(name) = permissions::selected_by(&query) {
-            permissions::remember(shared, gateway, id, name).await?;
-            let ran = run_command(gateway, id, &format!("/permission {name}")).await?;
-            blocked.lock().take();
-            return Ok(ran);
-        }
-        let can_start_turn =
-            matches!(query, Query::RunCommand { .. } | Query::SetGoal { .. } | Query::PromptSubagent { .. });
-        // A pane would get the wrong sandbox, too.
-        if (can_start_turn || matches!(query, Query::Confine { .. }))
-            && let Some(reason) = blocked.lock().clone()
-        {
-            return Err(reason);
-        }
-    }
-    let child = |id: &str| match subject.and_then(|subject| subject.subagents.parent_of(id)) {
-        Some(parent) => Ok(child_address(parent, id)),
-        None => Err(tr!("This session has no subagent %s", id)),
-    };
-    let (method, args) = match query {
-        Query::SetCredential { name, value } => {
-            return set_credential(shared, gateway, &name, value.trim()).await;
-        }
-        Query::RunCommand { line } => return run_command(gateway, session?, &line).await,
-        Query::SearchSessions { text } => return sessions::search(shared, gateway, &text).await,
-        Query::RenameSession { id, title } => {
-            return sessions::rename(shared, gateway, id.as_deref().map_or(session, Ok)?, &title).await;
-        }
-        Query::Export { path } => return sessions::export(shared, gateway, session?, &path).await,
-        Query::Fork { before } => return sessions::fork(shared, gateway, session?, before).await,
-        Query::ListModels {} => return models::list(shared, gateway).await,
-        Query::SelectModel { provider, id, effort } => {
-            return models::select(shared, gateway, session?, provider, id, effort).await;
-        }
-        Query::ListPermissions {} => return permissions::list(gateway).await,
-        Query::SelectPermission { .. } => return Err(no_session()),
-        Query::SetGoal { objective: None } => return run_command(gateway, session?, "/goal clear").await,
-        Query::SetGoal { objective: Some(objective) } => {
-            return set_goal(gateway, session?, &objective).await;
-        }
-        Query::JobOutput { id, cursor } => return job_output(shared, gateway, session?, &id, cursor).await,
-        Query::ListSkills {} => {
-            let listed =
-                gateway.request("skills/list", json!({ "request": { "sessionId": session? } })).await?;
-            return Ok(listed["skills"].clone());
-        }
-        Query::ListTools {} => return plugins::tools(gateway, session.ok()).await,
-        Query::ListPlugins {} => return Ok(json!(plugins::list(shared, gateway).await?)),
-        Query::EnablePlugin { id, enabled } => return plugins::enable(shared, gateway, &id, enabled).await,
+    tasks.on_stored(async |shared, ListSessions {}| sessions::list(&shared).await);
+    tasks.on_stored(async |shared, PreviewSession { id }| sessions::preview(&shared, &id).await);
+    tasks.on(async |cx, SearchSessions { text }| sessions::search(&cx.shared, &cx.gateway, &text).await);
+    tasks.on(async |cx, RenameSession { id, title }| {
+        sessions::rename(&cx.shared, &cx.gateway, id.as_deref().map_or(cx.session(), Ok)?, &title).await
+    });
+    tasks.on(async |cx, Flush {}| cx.tell("dtui/flush", json!({ "sessionId": cx.session()? })).await);
+    tasks.on(async |cx, Export { path }| {
+        sessions::export(&cx.shared, &cx.gateway, cx.session()?, &path).await
+    });
+    tasks
+        .on(async |cx, Fork { before }| sessions::fork(&cx.shared, &cx.gateway, cx.session()?, before).await);
 
-        Query::Flush {} => ("dtui/flush", json!({ "sessionId": session? })),
-        Query::CancelJob { id } => ("job/kill", json!({ "request": { "sessionId": session?, "jobId": id } })),
-        Query::PromptSubagent { id, text } => {
-            let mut request = child(&id)?;
-            request["requestId"] = uuid::Uuid::new_v4().to_string().into();
-            request["delivery"] = "queue".into();
-            request["content"] = json!([{ "type": "text", "text": text }]);
-            ("subagents/prompt", json!({ "request": request }))
-        }
-        Query::InterruptSubagent { id } => ("subagents/interruptByParent", child(&id)?),
-        Query::ReadAttachment { id } => {
-            ("session/attachment", json!({ "request": { "sessionId": session?, "attachmentId": id } }))
-        }
-        Query::Confine { argv } => ("dtui/confine", json!({ "sessionId": session?, "argv": argv })),
-        _ => return Err(tr!("dsh does not offer this")),
-    };
-    Ok(gateway.request(method, args).await?)
-}
+    tasks.on(async |cx, ListModels {}| models::list(&cx.shared, &cx.gateway).await);
+    tasks.on(async |cx, model: SelectModel| {
+        models::select(&cx.shared, &cx.gateway, cx.session()?, model).await
+    });
+    tasks.on(async |cx, ListPermissions {}| permissions::list(&cx.gateway).await);
+    tasks.on(async |cx, SelectPermission { name }| select_permission(&cx, &name).await.map(drop));
 
-pub fn child_address(parent: &str, child: &str) -> Value {
-    json!({ "parentSessionId": parent, "childSessionId": child, "mode": "continuable" })
+    tasks.on(async |cx, SetGoal { objective }| match objective {
+        Some(objective) => set_goal(&cx.gateway, cx.unblocked()?, &objective).await,
+        None => run_command(&cx.gateway, cx.unblocked()?, "/goal clear").await.map(drop),
+    });
+    tasks.on(async |cx, CancelJob { id }| {
+        cx.tell("job/kill", json!({ "request": { "sessionId": cx.session()?, "jobId": id } })).await
+    });
+    tasks.on(async |cx, ReadJob { id, cursor }| {
+        job_output(&cx.shared, &cx.gateway, cx.session()?, &id, cursor).await
+    });
+    tasks.on(async |cx, PromptSubagent { id, text }| {
+        cx.unblocked()?;
+        let mut request = cx.child(&id)?;
+        request["requestId"] = uuid::Uuid::new_v4().to_string().into();
+        request["delivery"] = "queue".into();
+        request["content"] = json!([{ "type": "text", "text": text }]);
+        cx.tell("subagents/prompt", json!({ "request": request })).await
+    });
+    tasks.on(async |cx, InterruptSubagent { id }| {
+        cx.tell("subagents/interruptByParent", cx.child(&id)?).await
+    });
+
+    tasks.on(async |cx, ListSkills {}| {
+        let args = json!({ "request": { "sessionId": cx.session()? } });
+        ListSkills::decode(cx.gateway.request("skills/list", args).await?["skills"].clone())
+    });
+    tasks.on(async |cx, ListTools {}| plugins::tools(&cx.gateway, cx.session().ok()).await);
+    tasks.on(async |cx, ListPlugins {}| plugins::list(&cx.shared, &cx.gateway).await);
+    tasks.on(async |cx, EnablePlugin { id, enabled }| {
+        plugins::enable(&cx.shared, &cx.gateway, &id, enabled).await
+    });
+    tasks.on(async |cx, ReadAttachment { id }| {
+        let args = json!({ "request": { "sessionId": cx.session()?, "attachmentId": id } });
+        ReadAttachment::decode(cx.gateway.request("session/attachment", args).await?)
+    });
+    tasks.on(async |cx, Confine { argv }| {
+        let args = json!({ "sessionId": cx.unblocked()?, "argv": argv });
+        Confine::decode(cx.gateway.request("dtui/confine", args).await?)
+    });
 }
 
 /// The session's slash commands and skills. A profile may lack either.
@@ -202,26 +145,38 @@ pub fn sandbox_remedy(gateway: &Gateway) -> impl Future<Output = Option<String>>
     }
 }
 
-async fn set_credential(shared: &Shared, gateway: &Gateway, name: &str, value: &str) -> QueryResult {
+async fn set_credential(
+    Context { shared, gateway, .. }: &Context,
+    name: &str,
+    value: &str,
+) -> Result<(), String> {
     shared.secrets.add(value);
     shared.keys.add(value);
     gateway.request("credentials/set", json!({ "ref": name, "value": value })).await?;
     shared.set_status(Status::Ready);
-    Ok(Value::Null)
+    Ok(())
 }
 
-async fn run_command(gateway: &Gateway, session: &str, line: &str) -> QueryResult {
+async fn select_permission(cx: &Context, name: &str) -> Result<Option<String>, String> {
+    let QuerySession { id, blocked, .. } = cx.subject()?;
+    permissions::remember(&cx.shared, &cx.gateway, id, name).await?;
+    let ran = run_command(&cx.gateway, id, &format!("/permission {name}")).await?;
+    blocked.lock().take();
+    Ok(ran)
+}
+
+async fn run_command(gateway: &Gateway, session: &str, line: &str) -> Result<Option<String>, String> {
     let args = json!({ "agentId": session, "line": line, "submittedAttachments": [] });
     let ran = gateway.request("commands/execute", args).await?;
     match ran["result"]["kind"].as_str() {
         None => Err(tr!("dsh has no command %s", line.split_whitespace().next().unwrap_or(line))),
-        Some("success") => Ok(ran["result"]["text"].clone()),
+        Some("success") => Ok(text(&ran["result"]["text"])),
         Some(_) => Err(text(&ran["result"]["text"]).unwrap_or_else(|| tr!("%s failed", line))),
     }
 }
 
 /// dsh keeps one goal, and refuses a second while the first is open.
-async fn set_goal(gateway: &Gateway, session: &str, objective: &str) -> QueryResult {
+async fn set_goal(gateway: &Gateway, session: &str, objective: &str) -> Result<(), String> {
     let current = gateway.request("goals/get", json!({ "agentId": session })).await?;
     if current["phase"].as_str().is_some_and(|phase| phase != "complete") {
         let reference = json!({ "id": current["id"], "revision": current["revision"] });
@@ -230,7 +185,7 @@ async fn set_goal(gateway: &Gateway, session: &str, objective: &str) -> QueryRes
     gateway
         .request("goals/create", json!({ "agentId": session, "request": { "objective": objective } }))
         .await?;
-    Ok(Value::Null)
+    Ok(())
 }
 
 /// What the mask holds back is left for the next reply, where the key will be whole.
@@ -240,7 +195,7 @@ async fn job_output(
     session: &str,
     job: &str,
     cursor: Option<u64>,
-) -> QueryResult {
+) -> Result<JobOutput, String> {
     let mut cursor = cursor.unwrap_or(0);
     // The last reply may have ended in the first bytes of a key.
     let from = cursor.saturating_sub(HARMLESS as u64);
@@ -261,8 +216,8 @@ async fn job_output(
         cursor = cursor.max(next);
         if !text.is_empty() {
             let cursor = cursor.saturating_sub(mask.held() as u64);
-            return Ok(json!({ "text": text, "cursor": cursor, "done": false }));
+            return Ok(JobOutput { text, cursor, done: false });
         }
     }
-    Ok(json!({ "text": mask.finish(&shared.keys), "cursor": cursor, "done": true }))
+    Ok(JobOutput { text: mask.finish(&shared.keys), cursor, done: true })
 }

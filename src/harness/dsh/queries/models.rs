@@ -9,7 +9,10 @@ use crate::base::fuzzy;
 use crate::harness::Status;
 use crate::harness::dsh::facts::{items, text};
 use crate::harness::dsh::gateway::Gateway;
-use crate::harness::dsh::shared::{QueryResult, Shared};
+use crate::harness::dsh::shared::Shared;
+use crate::harness::query::Method;
+use crate::harness::query::method::{ListModels, SelectModel};
+use crate::harness::query::reply::{ModelCatalog, ModelEntry};
 use crate::tr;
 
 #[derive(Deserialize)]
@@ -38,14 +41,20 @@ fn entries(catalog: &Value) -> impl Iterator<Item = (&str, &Value)> {
     })
 }
 
-pub async fn list(shared: &Shared, gateway: &Gateway) -> QueryResult {
+pub async fn list(shared: &Shared, gateway: &Gateway) -> Result<ModelCatalog, String> {
     let catalog = gateway.request("session/modelCatalog", json!({})).await?;
-    let row = |(provider, model): (&str, &Value)| {
-        let efforts: Vec<_> = items(&model["reasoning"]["efforts"]).map(|effort| &effort["id"]).collect();
-        json!({ "provider": provider, "id": model["id"], "name": model["name"], "efforts": efforts })
-    };
-    let models: Value = entries(&catalog).map(row).collect();
-    Ok(json!({ "models": models, "becomes_default": shared.launch.spec.model.is_none() }))
+    let field = |value: &Value| ListModels::decode::<String>(value.clone());
+    let mut models = Vec::new();
+    for (provider, model) in entries(&catalog) {
+        let efforts = items(&model["reasoning"]["efforts"]).map(|effort| field(&effort["id"]));
+        models.push(ModelEntry {
+            provider: Some(provider.to_owned()),
+            id: field(&model["id"])?,
+            name: field(&model["name"])?,
+            efforts: efforts.collect::<Result<_, _>>()?,
+        });
+    }
+    Ok(ModelCatalog { models, becomes_default: shared.launch.spec.model.is_none() })
 }
 
 /// The provider and the model that `wanted` names, as `provider/model` or as a model alone.
@@ -83,10 +92,8 @@ pub async fn select(
     shared: &Shared,
     gateway: &Gateway,
     session: &str,
-    provider: Option<String>,
-    id: String,
-    effort: Option<String>,
-) -> QueryResult {
+    SelectModel { provider, id, effort }: SelectModel,
+) -> Result<(), String> {
     let wanted = provider.map_or_else(|| id.clone(), |provider| format!("{provider}/{id}"));
     let (provider, model) = resolve(shared, gateway, &wanted).await?;
     let mut choice = json!({ "sessionId": session, "provider": provider, "model": model });
@@ -98,5 +105,5 @@ pub async fn select(
         Some(_) => gateway.request("dtui/selectModel", choice).await?,
         None => gateway.request("session/selectModel", json!({ "request": choice })).await?,
     };
-    Ok(Value::Null)
+    Ok(())
 }

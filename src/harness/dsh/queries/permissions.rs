@@ -1,39 +1,38 @@
 //! dsh's permission presets. The user's choice is kept beside dsh's log, which a fork cuts and a crash can lose.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::harness::dsh::facts::items;
+use crate::harness::Report;
 use crate::harness::dsh::gateway::Gateway;
 use crate::harness::dsh::shared::Shared;
 use crate::harness::permission::{Access, Chosen, not_restored};
-use crate::harness::{Query, Report};
+use crate::harness::query::Method;
+use crate::harness::query::method::ListPermissions;
+use crate::harness::query::reply::Permission;
 
 const PRESET: &str = "preset";
 
-/// The preset that `query` selects, from the panel or by dsh's own command.
-pub fn selected_by(query: &Query) -> Option<&str> {
-    match query {
-        Query::SelectPermission { name } => Some(name),
-        Query::RunCommand { line } => match line.trim().split_once(char::is_whitespace)? {
-            ("/permission", name) => Some(name.trim()),
-            _ => None,
-        },
+/// The preset that `line` selects, if it is dsh's own command for that.
+pub fn selected_by(line: &str) -> Option<&str> {
+    match line.trim().split_once(char::is_whitespace)? {
+        ("/permission", name) => Some(name.trim()),
         _ => None,
     }
 }
 
-pub async fn list(gateway: &Gateway) -> Result<Value, String> {
-    let mut presets: Vec<Value> = gateway.call("dtui/permissions", json!({})).await?;
+pub async fn list(gateway: &Gateway) -> Result<Vec<Permission>, String> {
+    let mut presets: Vec<Permission> =
+        ListPermissions::decode(gateway.request("dtui/permissions", json!({})).await?)?;
     for preset in &mut presets {
-        let sandbox = preset["sandbox"].as_str().unwrap_or_default();
-        preset["consent"] = Access::of(sandbox).consent(sandbox).into();
+        let sandbox = preset.sandbox.as_deref().unwrap_or_default();
+        preset.consent = Access::of(sandbox).consent(sandbox);
     }
-    Ok(presets.into())
+    Ok(presets)
 }
 
 /// Notes the choice before dsh hears of it, so that no crash can come between the two.
 pub async fn remember(shared: &Shared, gateway: &Gateway, session: &str, name: &str) -> Result<(), String> {
-    if items(&list(gateway).await?).any(|preset| preset["name"] == name) {
+    if list(gateway).await?.iter().any(|preset| preset.name == name) {
         let chosen = Chosen::from([(PRESET.into(), name.into())]);
         if let Err(warning) = shared.permissions.set(session, chosen) {
             shared.report.send(Report::Warning(warning));

@@ -2,12 +2,14 @@
 
 use std::collections::HashSet;
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::json;
 
-use crate::harness::dsh::facts::items;
 use crate::harness::dsh::gateway::Gateway;
-use crate::harness::dsh::shared::{QueryResult, Shared};
+use crate::harness::dsh::shared::Shared;
+use crate::harness::query::Method;
+use crate::harness::query::method::{ListPlugins, ListTools};
+use crate::harness::query::reply::{AgentPlugin, ToolCatalog};
 use crate::tr;
 
 /// Entries that dtui cannot work without. Whatever they use, however indirectly, is essential too.
@@ -23,40 +25,39 @@ const ROOTS: [&str; 9] = [
     "working-directory",
 ];
 
-#[derive(Deserialize, Serialize)]
-pub struct Plugin {
-    #[serde(alias = "entryId")]
-    pub id: String,
-    #[serde(alias = "moduleName")]
-    name: String,
+/// A plugin as the bridge lists it.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry {
+    entry_id: String,
+    module_name: String,
     enabled: bool,
-    #[serde(alias = "fiberPhase")]
-    phase: Option<String>,
-    pub error: Option<String>,
-    #[serde(default)]
-    essential: bool,
-    #[serde(rename = "readOnlyReason", skip_serializing)]
-    locked: Option<String>,
-    #[serde(skip_serializing)]
+    fiber_phase: Option<String>,
+    error: Option<String>,
+    read_only_reason: Option<String>,
     needs: Vec<String>,
 }
 
-pub async fn list(shared: &Shared, gateway: &Gateway) -> Result<Vec<Plugin>, String> {
-    let mut plugins: Vec<Plugin> = gateway.call("dtui/plugins", json!({})).await?;
-    let is_root = |plugin: &&Plugin| {
-        plugin.locked.is_some() || plugin.id.strip_prefix("include:").is_some_and(|id| ROOTS.contains(&id))
+pub async fn list(shared: &Shared, gateway: &Gateway) -> Result<Vec<AgentPlugin>, String> {
+    let entries: Vec<Entry> = ListPlugins::decode(gateway.request("dtui/plugins", json!({})).await?)?;
+    let roots = entries.iter().filter(|entry| {
+        entry.read_only_reason.is_some()
+            || entry.entry_id.strip_prefix("include:").is_some_and(|id| ROOTS.contains(&id))
+    });
+    let essential: HashSet<_> =
+        roots.flat_map(|root| root.needs.iter().chain([&root.entry_id])).cloned().collect();
+    let plugin = |entry: Entry| AgentPlugin {
+        essential: essential.contains(&entry.entry_id),
+        id: entry.entry_id,
+        name: entry.module_name,
+        enabled: entry.enabled,
+        phase: entry.fiber_phase.unwrap_or_else(|| if entry.enabled { "failed" } else { "disabled" }.into()),
+        error: entry.error.map(|error| shared.secrets.scrub(error)),
     };
-    let roots = plugins.iter().filter(is_root);
-    let essential: HashSet<_> = roots.flat_map(|root| root.needs.iter().chain([&root.id])).cloned().collect();
-    for plugin in &mut plugins {
-        plugin.essential = essential.contains(&plugin.id);
-        plugin.error = plugin.error.take().map(|error| shared.secrets.scrub(error));
-        plugin.phase.get_or_insert_with(|| if plugin.enabled { "failed" } else { "disabled" }.into());
-    }
-    Ok(plugins)
+    Ok(entries.into_iter().map(plugin).collect())
 }
 
-pub async fn enable(shared: &Shared, gateway: &Gateway, id: &str, enabled: bool) -> QueryResult {
+pub async fn enable(shared: &Shared, gateway: &Gateway, id: &str, enabled: bool) -> Result<(), String> {
     let plugins = list(shared, gateway).await?;
     let plugin =
         plugins.iter().find(|plugin| plugin.id == id).ok_or_else(|| tr!("dsh has no plugin %s", id))?;
@@ -67,7 +68,7 @@ pub async fn enable(shared: &Shared, gateway: &Gateway, id: &str, enabled: bool)
         gateway.request("pluginManager/setPluginEnabled", json!({ "id": id, "enabled": enabled })).await?;
     let error = &change["error"];
     match change["application"].as_str().unwrap_or_default() {
-        "applied" => Ok(Value::Null),
+        "applied" => Ok(()),
         "overridden" => {
             Err(tr!("%s is set by your dtui settings or an overlay; change it there", plugin.name))
         }
@@ -76,16 +77,13 @@ pub async fn enable(shared: &Shared, gateway: &Gateway, id: &str, enabled: bool)
     }
 }
 
-pub async fn tools(gateway: &Gateway, session: Option<&str>) -> QueryResult {
-    let listed = gateway.request("dtui/tools", json!({ "sessionId": session })).await?;
-    let with_server = |tool: &Value| {
-        let qualified = tool["name"].as_str().and_then(|name| name.strip_prefix("mcp__")).unwrap_or_default();
-        let servers = items(&listed["servers"]).filter_map(|server| server["name"].as_str());
-        let server = servers
-            .filter(|server| qualified.strip_prefix(server).is_some_and(|rest| rest.starts_with("__")));
-        json!({ "name": tool["name"], "description": tool["description"], "server": server.max() })
-    };
-    Ok(
-        json!({ "tools": items(&listed["tools"]).map(with_server).collect::<Value>(), "servers": listed["servers"] }),
-    )
+pub async fn tools(gateway: &Gateway, session: Option<&str>) -> Result<ToolCatalog, String> {
+    let mut catalog: ToolCatalog =
+        ListTools::decode(gateway.request("dtui/tools", json!({ "sessionId": session })).await?)?;
+    for tool in &mut catalog.tools {
+        let servers = catalog.servers.iter().map(|server| &server.name);
+        tool.server =
+            servers.filter(|server| tool.name.starts_with(&format!("mcp__{server}__"))).max().cloned();
+    }
+    Ok(catalog)
 }

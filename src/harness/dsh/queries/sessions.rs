@@ -4,64 +4,68 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::permissions;
 use crate::harness::dsh::blocking::blocking;
 use crate::harness::dsh::events::Kind;
-use crate::harness::dsh::facts::{items, text};
 use crate::harness::dsh::gateway::Gateway;
 use crate::harness::dsh::history::{Batch, History, frames};
-use crate::harness::dsh::shared::{Link, QueryResult, Shared};
+use crate::harness::dsh::shared::{Link, Shared};
 use crate::harness::path_text;
+use crate::harness::query::Method;
+use crate::harness::query::method::{Fork, SearchSessions};
+use crate::harness::query::reply::{Exported, Forked, SessionMatch, SessionPreview, SessionSummary};
 use crate::log::Event;
 use crate::tr;
 
 const PREVIEW_RECORDS: usize = 60;
 
-pub async fn list(shared: &Arc<Shared>) -> QueryResult {
+pub async fn list(shared: &Arc<Shared>) -> Result<Vec<SessionSummary>, String> {
     let reader = shared.clone();
-    let sessions = blocking(move || reader.store.list(None)).await?;
-    let gateway = match &*shared.link.borrow() {
-        Link::Up(gateway) => Some(gateway.clone()),
-        Link::Waiting(_) | Link::Down(_) => None,
-    };
-    let rows = sessions.into_iter().map(|mut session| {
-        let running = gateway.as_ref().is_some_and(|gateway| gateway.is_running(&session.id));
-        session.title = gateway.as_ref().and_then(|gateway| gateway.title(&session.id)).or(session.title);
-        let mut row = serde_json::to_value(session).unwrap_or_default();
-        row["running"] = running.into();
-        row
-    });
-    Ok(rows.collect())
+    let mut sessions = blocking(move || reader.store.list(None)).await?;
+    if let Link::Up(gateway) = &*shared.link.borrow() {
+        for session in &mut sessions {
+            session.running = gateway.is_running(&session.id);
+            session.title = gateway.title(&session.id).or(session.title.take());
+        }
+    }
+    Ok(sessions)
 }
 
-pub async fn search(shared: &Arc<Shared>, gateway: &Gateway, words: &str) -> QueryResult {
+pub async fn search(
+    shared: &Arc<Shared>,
+    gateway: &Gateway,
+    words: &str,
+) -> Result<Vec<SessionMatch>, String> {
+    #[derive(serde::Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Hit {
+        session_id: String,
+        snippet: String,
+    }
     let found = gateway.request("session/search", json!({ "request": { "query": words } })).await?;
+    let hits: Vec<Hit> = SearchSessions::decode(found["items"].clone())?;
     let listed = list(shared).await?;
-    let rows: HashMap<_, _> = items(&listed).map(|row| (row["id"].as_str(), row)).collect();
-    let hits = items(&found["items"]).filter_map(|hit| {
-        let mut row = Value::clone(rows.get(&hit["sessionId"].as_str())?);
-        row["snippet"] = hit["snippet"].clone();
-        Some(row)
-    });
-    Ok(hits.collect())
+    let by_id: HashMap<_, _> = listed.into_iter().map(|session| (session.id.clone(), session)).collect();
+    let with_session =
+        |hit: Hit| Some(SessionMatch { session: by_id.get(&hit.session_id)?.clone(), snippet: hit.snippet });
+    Ok(hits.into_iter().filter_map(with_session).collect())
 }
 
-pub async fn preview(shared: &Shared, id: &str) -> QueryResult {
+pub async fn preview(shared: &Shared, id: &str) -> Result<SessionPreview, String> {
     let log =
         shared.store.log(id).ok_or(tr!("This session is stored in another format; resume it to read it"))?;
-    let records = History::stored(&log, shared.keys.clone())?.page().await?.1.records;
-    Ok(json!({ "records": records[records.len().saturating_sub(PREVIEW_RECORDS)..] }))
+    let mut records = History::stored(&log, shared.keys.clone())?.page().await?.1.records;
+    Ok(SessionPreview { records: records.split_off(records.len().saturating_sub(PREVIEW_RECORDS)) })
 }
 
-pub async fn rename(shared: &Shared, gateway: &Gateway, id: &str, title: &str) -> QueryResult {
+pub async fn rename(shared: &Shared, gateway: &Gateway, id: &str, title: &str) -> Result<(), String> {
     gateway.request("session/rename", json!({ "request": { "sessionId": id, "title": title } })).await?;
-    release_unless_open(shared, gateway, id).await?;
-    Ok(Value::Null)
+    release_unless_open(shared, gateway, id).await
 }
 
-pub async fn export(shared: &Shared, gateway: &Gateway, id: &str, path: &Path) -> QueryResult {
+pub async fn export(shared: &Shared, gateway: &Gateway, id: &str, path: &Path) -> Result<Exported, String> {
     gateway.request("dtui/flush", json!({ "sessionId": id })).await?;
     let (log, keys) = (shared.store.log(id), shared.keys.clone());
     let mut lines = log.and_then(|log| frames::forwards(&log).ok()).into_iter().flatten();
@@ -79,20 +83,25 @@ pub async fn export(shared: &Shared, gateway: &Gateway, id: &str, path: &Path) -
     let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path)).map_err(cannot)?;
     gateway.request("dtui/export", json!({ "sessionId": id, "path": path_text(draft.path())? })).await?;
     draft.persist_noclobber(&path).map_err(|failure| cannot(failure.error))?;
-    Ok(json!({ "path": shown }))
+    Ok(Exported { path: shown.to_owned() })
 }
 
-pub async fn fork(shared: &Shared, gateway: &Gateway, id: &str, before: Option<u64>) -> QueryResult {
+pub async fn fork(
+    shared: &Shared,
+    gateway: &Gateway,
+    id: &str,
+    before: Option<u64>,
+) -> Result<Forked, String> {
     let mut request = json!({ "sessionId": id });
     if let Some(message) = before {
         request["atSeq"] = turn_start(shared, gateway, id, message).await?.saturating_sub(1).into();
     }
     let forked = gateway.request("session/fork", json!({ "request": request })).await?;
-    let copy = text(&forked["sessionId"]).unwrap_or_default();
+    let copy: String = Fork::decode(forked["sessionId"].clone())?;
     let inherited = permissions::inherit(shared, gateway, id, &copy).await;
     // This also saves it, and empties the inbox that was copied with the prompt still in it.
     release_unless_open(shared, gateway, &copy).await?;
-    inherited.map(|()| json!({ "id": copy }))
+    inherited.map(|()| Forked { id: copy })
 }
 
 /// The `seq` at which the turn that holds the event `seq` starts.

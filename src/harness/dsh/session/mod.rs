@@ -16,8 +16,9 @@ use self::attach::AttachError;
 use self::state::Session;
 use super::pool::Pool;
 use super::queries;
+use crate::harness::query::Dispatch;
 use crate::harness::{Request, SessionId, Target, Update};
-use crate::log::{Fact, Level};
+use crate::log::Level;
 use crate::tr;
 
 pub(super) async fn run(
@@ -42,7 +43,10 @@ pub(super) async fn run(
 
 /// Returns when the session is closed, or with the reason why it cannot be opened.
 async fn serve(session: &mut Session) -> Result<(), String> {
-    session.report.send(Update::Fact(Fact::Capabilities(queries::METHODS.map(str::to_owned).into())));
+    session.report.send(Update::Fact(Dispatch::capabilities(|dispatch| {
+        session.pool.queries(dispatch);
+        queries::table(dispatch, &session.shared, None);
+    })));
     let root = session.shared.store.root();
     if session.find().await.is_ok() {
         session.show_stored().await;
