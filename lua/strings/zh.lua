@@ -693,6 +693,7 @@ return {
   ["%s does not show a subagent's own transcript."] = "%s 不显示子智能体自己的对话记录。",
   ["dtui's own log of this session is not used: %s"] = "未使用 dtui 自己保存的此会话日志：%s",
   ["dtui cannot keep its own log of this session: %s"] = "dtui 无法自行保存此会话的日志：%s",
+  ["With nobody at the keyboard, only a call with unattended = true makes a choice that may need consent"] = "无人值守时，只有带 unattended = true 的调用才能做出可能需要你同意的选择",
   ["This agent does not offer %s"] = "此智能体不提供 %s",
   ["Cannot read the agent's reply to %s: %s"] = "无法读取智能体对 %s 的回复：%s",
   ["Close that session before you delete it."] = "请先关闭该会话，再删除它。",

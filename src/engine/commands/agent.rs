@@ -10,13 +10,30 @@ use crate::log::Level;
 use crate::tr;
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("agent.request", |engine, call| {
-        engine.session_mut(call.session)?.query(call.args()?, call.reply_to);
-        Ok(Reply::Later)
-    }),
+    Command::new("agent.request", request),
     Command::new("agent.restart", restart).title("Restart the agent"),
     Command::new("agents.installed", installed),
 ];
+
+fn request(engine: &mut Engine, call: &Call) -> CommandResult {
+    let mut params = call.clone();
+    if let Some(args) = params.args.as_object_mut() {
+        args.remove("unattended");
+    }
+    let (query, has_consent) = (params.args()?, has_consent(engine, call));
+    let session = engine.session_mut(call.session)?;
+    if has_consent {
+        session.query(query, call.reply_to);
+    } else {
+        session.query_without_consent(query, call.reply_to);
+    }
+    Ok(Reply::Later)
+}
+
+/// Whether `call` may loosen permissions. A hook may not while nobody is there to see it, unless it says so.
+pub fn has_consent(engine: &Engine, call: &Call) -> bool {
+    engine.attended || call.cause.by_user || call.args["unattended"] == true
+}
 
 /// Stops the agent. Its conversations get a new one when it has gone, and with it its locks.
 fn restart(engine: &mut Engine, call: &Call) -> CommandResult {

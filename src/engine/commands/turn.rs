@@ -3,19 +3,16 @@
 use anyhow::ensure;
 
 use super::Command;
+use super::agent::has_consent;
 use crate::engine::call::{Call, CommandResult, DONE, Reply};
 use crate::engine::event::EngineEvent;
-use crate::engine::session::Delivery;
+use crate::engine::session::{Delivery, consent};
 use crate::engine::state::Engine;
-use crate::harness::Prompt;
+use crate::harness::{Prompt, Query};
 use crate::tr;
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("turn.send", |engine, call| {
-        ensure!(!call.text().trim().is_empty(), tr!("There is no text to send"));
-        engine.submit(call.session, Prompt::new(call.text()), Delivery::Queue)?;
-        DONE
-    }),
+    Command::new("turn.send", send),
     Command::new("turn.interrupt", interrupt).title("Interrupt the turn"),
     Command::new("queue.remove", |engine, call| {
         let Some(prompt) = take(engine, call)? else { return Ok(Reply::Declined) };
@@ -28,6 +25,17 @@ pub const COMMANDS: &[Command] = &[
         DONE
     }),
 ];
+
+fn send(engine: &mut Engine, call: &Call) -> CommandResult {
+    ensure!(!call.text().trim().is_empty(), tr!("There is no text to send"));
+    let command = Query::RunCommand { line: call.text().trim().to_owned() };
+    if consent::selected_permission(&command).is_some() && !has_consent(engine, call) {
+        engine.session_mut(call.session)?.query_without_consent(command, call.reply_to);
+        return Ok(Reply::Later);
+    }
+    engine.submit(call.session, Prompt::new(call.text()), Delivery::Queue)?;
+    DONE
+}
 
 fn interrupt(engine: &mut Engine, call: &Call) -> CommandResult {
     if engine.conversation(call.session)?.is_idle() {

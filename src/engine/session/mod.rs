@@ -3,6 +3,7 @@
 //! Nothing here does I/O. Updates go in through [`Session::apply`]; requests leave through a sink,
 //! and what the engine should react to is collected as [`Change`]s.
 
+pub mod consent;
 mod facts;
 mod queue;
 pub mod slash;
@@ -62,6 +63,8 @@ pub struct OpenAsk {
 /// What a query was made for.
 enum Asker {
     Caller(ReplyTo),
+    /// The choices of this query of an unattended hook, which is sent if its own needs no consent.
+    Consent(Query, ReplyTo),
     /// One of the agent's slash commands, which the user typed.
     Command(Prompt),
     /// An image of a message in the transcript, by its place in that message.
@@ -153,7 +156,7 @@ impl Session {
     /// Those who wait for the reply to a query.
     pub(super) fn callers(&self) -> impl Iterator<Item = ReplyTo> {
         self.queries.values().filter_map(|asker| match asker {
-            Asker::Caller(caller) => Some(*caller),
+            Asker::Caller(caller) | Asker::Consent(_, caller) => Some(*caller),
             Asker::Command(_) | Asker::Image(..) | Asker::Pane(_) => None,
         })
     }
@@ -216,6 +219,14 @@ impl Session {
         }
     }
 
+    /// Like [`Self::query`], but refuses to make a choice for which the user would have to type a phrase.
+    pub fn query_without_consent(&mut self, query: Query, reply_to: ReplyTo) {
+        match consent::listing(&query) {
+            Some(listing) => self.send_query(listing, Asker::Consent(query, reply_to)),
+            None => self.query(query, reply_to),
+        }
+    }
+
     /// Asks how to run `argv` in the session's sandbox, which ends in a [`Change::Confined`].
     pub fn confine(&mut self, argv: Vec<String>, ticket: u64) {
         self.send_query(Query::Confine { argv }, Asker::Pane(ticket));
@@ -238,13 +249,7 @@ impl Session {
     }
 
     fn forbids(&self, query: &Query) -> Option<String> {
-        let changes_sandbox = match query {
-            Query::SelectPermission { .. } => true,
-            Query::RunCommand { line } => slash::split(line)
-                .is_some_and(|(name, preset)| name.eq_ignore_ascii_case("permission") && !preset.is_empty()),
-            _ => false,
-        };
-        (changes_sandbox && self.sandbox_in_use)
+        (consent::selected_permission(query).is_some() && self.sandbox_in_use)
             .then(|| tr!("The sandbox cannot change while terminal panes are running; close them first"))
     }
 
@@ -311,6 +316,16 @@ impl Session {
         match (self.queries.remove(&ticket), result) {
             (Some(Asker::Caller(caller)), result) => {
                 self.changes.push(Change::Reply(caller, result.and_then(|reply| reply.to_json())))
+            }
+            (Some(Asker::Consent(query, caller)), listed) => {
+                let refusal = match listed {
+                    Ok(listed) if !consent::is_needed(&query, &listed) => return self.query(query, caller),
+                    Ok(_) => tr!(
+                        "With nobody at the keyboard, only a call with unattended = true makes a choice that may need consent"
+                    ),
+                    Err(reason) => reason,
+                };
+                self.changes.push(Change::Reply(caller, Err(refusal)));
             }
             (Some(Asker::Command(prompt)), Err(reason)) if !self.interrupting => self.refuse(prompt, reason),
             (Some(Asker::Image(entry, index)), Ok(QueryReply::ReadAttachment(image))) => {

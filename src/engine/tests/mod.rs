@@ -2,6 +2,7 @@
 
 mod approvals;
 mod commands;
+mod consent;
 mod tabs;
 
 use std::sync::mpsc::Receiver;
@@ -34,6 +35,10 @@ struct Driver {
 
 impl Driver {
     fn start(front_end: FrontEnd, config: &str) -> Self {
+        Self::start_on("demo", front_end, config)
+    }
+
+    fn start_on(agent: &str, front_end: FrontEnd, config: &str) -> Self {
         let home = tempfile::tempdir().unwrap();
         let (paths, cwd) = (Paths::under(home.path()), home.path().join("project"));
         std::fs::create_dir(&cwd).unwrap();
@@ -44,7 +49,7 @@ impl Driver {
             paths,
             clean: false,
             cwd: cwd.clone(),
-            flags: json!({ "agent": "demo", "language": "en" }),
+            flags: json!({ "agent": agent, "language": "en" }),
             core: catalog().chain(screens).collect(),
             front_end,
         };
