@@ -9,8 +9,6 @@ use std::{fs, io};
 use mlua::{Function, Lua, LuaOptions, StdLib};
 
 const FOLDERS: [&str; 4] = ["keymaps", "lua", "runtime/dtui", "themes"];
-/// This program's output takes its place in the binary.
-const OUTLINE: &str = "runtime/dtui/internal/outline.lua";
 
 pub fn embed(output: &Path) -> Result<(), Box<dyn Error>> {
     let mut files = BTreeMap::new();
@@ -22,7 +20,7 @@ pub fn embed(output: &Path) -> Result<(), Box<dyn Error>> {
     let lua =
         Lua::new_with(StdLib::STRING | StdLib::TABLE | StdLib::MATH | StdLib::UTF8, LuaOptions::default())?;
     let outline = outline(&lua, files.clone()).unwrap_or_else(|error| panic!("{error}"));
-    files.insert(OUTLINE.into(), outline);
+    fs::write(output.join("outline.rs"), outline)?;
 
     let (mut index, mut bytecode, mut sources) = (String::new(), Vec::new(), String::new());
     for (path, source) in &files {
@@ -56,7 +54,7 @@ fn compile(lua: &Lua, path: &str, source: &str) -> mlua::Result<Function> {
 }
 
 fn outline(lua: &Lua, files: BTreeMap<String, String>) -> mlua::Result<String> {
-    let program = compile(lua, OUTLINE, &files[OUTLINE])?;
+    let program = compile(lua, "build/outline.lua", include_str!("outline.lua"))?;
     program.call(lua.create_function(move |lua, module: String| {
         let name = module.replace('.', "/");
         let paths =

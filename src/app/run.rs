@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use anyhow::Context as _;
@@ -49,9 +50,12 @@ pub fn run(
     first_line: Option<String>,
     panes: FirstPanes,
 ) -> anyhow::Result<Ending> {
-    let terminal = Terminal::open(handle).context("cannot use the terminal")?;
-    let (mailbox, inbox) = mailbox(terminal.waker());
+    // Loading the document takes longest, so it starts first, and the terminal is set up meanwhile.
+    let waker = Arc::new(OnceLock::new());
+    let (mailbox, inbox) = mailbox(waker.clone());
     let engine = Engine::start(start, mailbox.adapt(Message::Engine));
+    let terminal = Terminal::open(handle).context("cannot use the terminal")?;
+    waker.get_or_init(|| terminal.waker());
     highlight::on_ready(mailbox.adapt(|()| Message::Highlighted));
     let mut screen = Screen::new(Context::new(terminal, engine));
     publish_width(&screen.cx);
@@ -179,10 +183,13 @@ fn stop(mut screen: Screen, inbox: &Receiver<Message>) -> Ending {
     Ending { exit, resumable: engine.resumable() }
 }
 
-fn mailbox(waker: Sink<()>) -> (Sink<Message>, Receiver<Message>) {
+/// What comes before there is a waker is found all the same, since the inbox is read before the first sleep.
+fn mailbox(waker: Arc<OnceLock<Sink<()>>>) -> (Sink<Message>, Receiver<Message>) {
     let (sender, receiver) = mpsc::channel();
     let sink = Sink::new(move |message| {
-        if sender.send(message).is_ok() {
+        if sender.send(message).is_ok()
+            && let Some(waker) = waker.get()
+        {
             waker.send(());
         }
     });

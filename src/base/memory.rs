@@ -1,4 +1,15 @@
-//! Giving freed memory back to the system.
+//! Taking memory from the system, and giving it back.
+
+/// Has the allocator reserve room for a Lua state at once. Pages that are never used cost nothing.
+///
+/// Past its first 128 KiB, glibc grows a thread's arena by one page and one system call at a time.
+pub fn reserve_ahead() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it only sets a parameter, under the allocator's lock.
+    unsafe {
+        libc::mallopt(libc::M_TOP_PAD, 1 << 20)
+    };
+}
 
 /// Returns the allocator's free pages when it is dropped, so it goes after something large.
 ///

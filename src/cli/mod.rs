@@ -40,6 +40,7 @@ const NO_TERMINAL: &str = "there is no terminal here, so choose a mode:
   dtui --tui                   the full screen all the same";
 
 pub fn main(arguments: Vec<OsString>) -> ExitCode {
+    crate::base::memory::reserve_ahead();
     let ran = Args::read(arguments).map_err(anyhow::Error::from).and_then(run);
     ExitCode::from(ran.unwrap_or_else(report))
 }

@@ -31,8 +31,9 @@ impl Scripts {
     /// Loads the document in the background. For the full screen, it does so again whenever its files change.
     pub fn new(options: Options, output: Sink<Output>) -> Self {
         let (inbox, messages) = mpsc::channel();
-        let own = inbox.clone();
-        let serve = move || Supervisor::new(options, Mode::Live, output, own).serve(&messages, |_| false);
+        // Made on this thread, so that its first worker need not wait for the supervisor's thread to start.
+        let mut supervisor = Supervisor::new(options, Mode::Live, output, inbox.clone());
+        let serve = move || supervisor.serve(&messages, |_| false);
         Self {
             inbox,
             thread: Some(thread::spawn(serve)),

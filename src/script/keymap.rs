@@ -109,17 +109,20 @@ impl Keymap {
             .bindings()
             .filter(|(_, bound)| modern_keyboard || !bound.keys.iter().any(|key| key.needs_modern_keyboard()))
             .collect();
-        usable.sort_by_key(|(context, bound)| {
+        usable.sort_by_cached_key(|(context, bound)| {
             let modal = matches!(*context, "normal" | "visual" | "operator" | "pane" | "scrollback");
             let modern = bound.keys.iter().any(|key| key.needs_modern_keyboard());
             (modal, !bound.chosen, bound.keys.len(), !modern, bound.keys[0].modifiers.bits().count_ones())
         });
         let mut hints = BTreeMap::new();
         for (context, bound) in usable {
+            if hints.contains_key(bound.binding.command.as_str()) {
+                continue;
+            }
             let prefix =
                 hints.get("pane.prefix").filter(|_| context == "pane").map(|prefix| format!("{prefix} "));
             let keys = prefix.unwrap_or_default() + &spell(&bound.keys);
-            hints.entry(bound.binding.command.as_str()).or_insert(keys);
+            hints.insert(bound.binding.command.as_str(), keys);
         }
         hints
     }
@@ -127,5 +130,8 @@ impl Keymap {
 
 /// A sequence as it is written in a keymap.
 pub fn spell(keys: &[Key]) -> String {
-    keys.iter().map(Key::to_string).collect::<Vec<_>>().join(" ")
+    match keys {
+        [key] => key.to_string(),
+        _ => keys.iter().map(Key::to_string).collect::<Vec<_>>().join(" "),
+    }
 }

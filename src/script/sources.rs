@@ -3,7 +3,9 @@
 //! Loading again from the same `Sources` gives the same result whatever has been saved since, which is how
 //! a theme can be previewed while `init.lua` is broken. Comparing them with the disk says when to reload.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -23,7 +25,8 @@ pub type Content = Result<Option<Arc<[u8]>>, String>;
 #[derive(Default)]
 pub struct Sources {
     files: Mutex<BTreeMap<PathBuf, Content>>,
-    folders: Mutex<BTreeMap<PathBuf, Arc<[String]>>>,
+    /// By the bytes of their paths, which compare much faster than paths do.
+    folders: Mutex<BTreeMap<OsString, Arc<[String]>>>,
     /// Whose ledger says which code may run. Without one, all may.
     guard: Option<Paths>,
     /// What it said of each file.
@@ -58,28 +61,32 @@ impl Sources {
 
     /// The sorted names in `folder`, without hidden files and editors' backups.
     pub fn list(&self, folder: &Path) -> Arc<[String]> {
-        self.folders.lock().entry(folder.to_owned()).or_insert_with(|| list(folder)).clone()
+        let mut folders = self.folders.lock();
+        match folders.get(folder.as_os_str()) {
+            Some(names) => names.clone(),
+            None => folders.entry(folder.into()).or_insert(list(folder)).clone(),
+        }
     }
 
     /// `relative` under `root`, if the listings have it. Every stock module is looked for in the user's
     /// folder first, and this way the many that are not there cost no system call.
     pub fn find(&self, root: &Path, relative: &str) -> Option<PathBuf> {
-        let mut path = root.to_owned();
+        let mut path = Cow::Borrowed(root);
         for name in relative.split('/') {
             self.list(&path).binary_search_by(|listed| listed.as_str().cmp(name)).ok()?;
-            path.push(name);
+            path.to_mut().push(name);
         }
-        Some(path)
+        Some(path.into_owned())
     }
 
     pub fn changed(&self) -> bool {
         self.files.lock().iter().any(|(path, content)| read(path) != *content)
-            || self.folders.lock().iter().any(|(folder, names)| list(folder) != *names)
+            || self.folders.lock().iter().any(|(folder, names)| list(folder.as_ref()) != *names)
     }
 
     /// The files, and the folders, that `changed` compares.
     pub fn paths(&self) -> (Vec<PathBuf>, Vec<PathBuf>) {
-        (self.files.lock().keys().cloned().collect(), self.folders.lock().keys().cloned().collect())
+        (self.files.lock().keys().cloned().collect(), self.folders.lock().keys().map(PathBuf::from).collect())
     }
 
     /// Grows when a module is required for the first time, which a command may do long after the load.

@@ -28,15 +28,20 @@ impl Checker<'_> {
         let mut commands: BTreeMap<String, Command> = self.entries(merged, "commands");
         let given = |name: &str, key| merged.at(&["commands", name, key]).is_some();
         let off = |name: &str| merged.at(&["commands", name]).is_some_and(Data::is_false);
-        for core in self.core.iter().filter(|core| !off(core.name)) {
+        for core in self.core {
+            let entry = merged.at(&["commands", core.name]);
+            if entry.is_some_and(Data::is_false) {
+                continue;
+            }
+            let has = |key| entry.is_some_and(|entry| entry.get(key).is_some());
             let command = commands.entry(core.name.to_owned()).or_default();
-            if !given(core.name, "title") && !core.title.is_empty() {
+            if !has("title") && !core.title.is_empty() {
                 command.title = Some(core.title.to_owned());
             }
-            if !given(core.name, "when") {
+            if !has("when") {
                 command.when = core.when;
             }
-            if !given(core.name, "screen") && !given(core.name, "run") {
+            if !has("screen") && !has("run") {
                 command.screen = core.needs_screen;
             }
         }
@@ -118,8 +123,9 @@ impl Checker<'_> {
     fn slashes(&mut self, merged: &Data, commands: &mut BTreeMap<String, Command>) {
         let mut claims: Vec<_> =
             commands.iter_mut().filter(|(_, command)| !command.slash.is_empty()).collect();
-        claims
-            .sort_by_key(|(name, _)| merged.at(&["commands", name, "slash"]).map(|slash| slash.origin.layer));
+        claims.sort_by_cached_key(|(name, _)| {
+            merged.at(&["commands", name, "slash"]).map(|slash| slash.origin.layer)
+        });
         let mut owners = HashMap::new();
         for (name, command) in claims {
             let written = merged.at(&["commands", name]).map(Data::fields).unwrap_or_default();

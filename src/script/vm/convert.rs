@@ -4,7 +4,7 @@
 use mlua::{Error, Lua, LuaString, Result, Table, Value};
 use serde_json::Value as Json;
 
-use super::{Vm, budget, handles};
+use super::{Callable, Vm, budget, handles};
 use crate::script::data::{self, Data, ITEMS, Kind, Origin};
 
 const DEEPEST: u32 = 64;
@@ -104,7 +104,7 @@ fn data_within(
         (_, Value::Boolean(flag)) => Kind::Bool(flag),
         (_, Value::Number(number)) => Kind::Number(number),
         (_, Value::String(text)) => Kind::Text(allowance.text(&text)?),
-        (_, Value::Function(function)) => Kind::Function(vm.register(function, origin)),
+        (_, Value::Function(function)) => Kind::Function(vm.register(Callable::Loaded(function), origin)),
         (_, Value::Table(table)) => {
             let origin =
                 vm.modules.file_of(&table).map_or_else(|| origin.clone(), |file| origin.sibling(&file));

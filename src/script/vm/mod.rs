@@ -4,6 +4,7 @@ mod budget;
 pub mod convert;
 pub mod handles;
 mod modules;
+mod outline;
 pub mod tree;
 
 use std::cell::{Cell, RefCell};
@@ -25,6 +26,14 @@ use crate::log::Level;
 const MEMORY: usize = 64 << 20;
 const INSTRUCTIONS_BETWEEN_CHECKS: u32 = 2000;
 
+/// What a handle to a function stands for.
+#[derive(Clone)]
+enum Callable {
+    Loaded(mlua::Function),
+    /// A function of the default document whose module may not have run yet.
+    Outlined(&'static str),
+}
+
 pub struct Vm {
     pub lua: Lua,
     /// `coroutine.yield`, which a plugin's own code does not get.
@@ -32,7 +41,7 @@ pub struct Vm {
     pub modules: Rc<Modules>,
     budget: Rc<Budget>,
     worker: u8,
-    functions: RefCell<Vec<(mlua::Function, Origin)>>,
+    functions: RefCell<Vec<(Callable, Origin)>>,
     /// How many calls have run out of time or memory.
     pub overruns: Cell<u32>,
 }
@@ -105,10 +114,10 @@ impl Vm {
 
     /// The default document, without running the modules that it is made of, if that can be done.
     pub fn outline(&self, origin: &Origin) -> Option<Data> {
-        convert::to_data(self, self.modules.outline(&self.lua).ok()??, origin).ok()
+        outline::document(self, origin)
     }
 
-    fn register(&self, function: mlua::Function, origin: &Origin) -> Function {
+    fn register(&self, function: Callable, origin: &Origin) -> Function {
         let mut functions = self.functions.borrow_mut();
         functions.push((function, origin.clone()));
         Function { worker: self.worker, shipped: origin.shipped(), id: functions.len() as u32 - 1 }
@@ -126,7 +135,16 @@ impl Vm {
         body: impl FnOnce(&mlua::Function) -> mlua::Result<T>,
     ) -> Result<T, Problem> {
         self.budget.renew(label);
-        let (function, origin) = self.functions.borrow()[handle.id as usize].clone();
+        let (callable, origin) = self.functions.borrow()[handle.id as usize].clone();
+        let function = match callable {
+            Callable::Loaded(function) => function,
+            Callable::Outlined(route) => {
+                let function = outline::function(self, route)
+                    .map_err(|error| self.explain(&error, &origin, None, label))?;
+                self.functions.borrow_mut()[handle.id as usize].0 = Callable::Loaded(function.clone());
+                function
+            }
+        };
         body(&function).map_err(|error| self.explain(&error, &origin, Some(&function), label))
     }
 

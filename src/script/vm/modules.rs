@@ -112,34 +112,22 @@ impl Modules {
         if let Some(library) = path.strip_prefix("dtui/") {
             return Self::embedded(&format!("runtime/dtui/{library}.lua")).filter(|_| !library.contains('/'));
         }
-        let files = [format!("lua/{path}.lua"), format!("{path}.lua"), format!("lua/{path}/init.lua")];
-        // The `init.lua` at the top of a folder is a layer, and no module.
-        let files = || files.iter().filter(|file| *file != "init.lua");
-        let own = self.roots(project).find_map(|root| files().find_map(|file| self.under(root, file)));
-        own.or_else(|| {
-            files().filter(|_| self.folders.plugin.is_none()).find_map(|file| Self::embedded(file))
+        let files = module_files(&path);
+        self.own(&files, project).or_else(|| {
+            files.iter().filter(|_| self.folders.plugin.is_none()).find_map(|file| Self::embedded(file))
         })
     }
 
-    /// The default document as the build wrote it out, unless the user has replaced a module that went into it.
-    pub(super) fn outline(&self, lua: &Lua) -> mlua::Result<Option<Value>> {
-        let Some(place) = Self::embedded("runtime/dtui/internal/outline.lua") else { return Ok(None) };
-        let require: Value = lua.globals().get("require")?;
-        let (document, files, modules): (Value, Table, Vec<String>) =
-            self.compile(lua, &place)?.call(require)?;
-        if modules
-            .iter()
-            .any(|name| self.locate(name, false).is_some_and(|place| place.layer != Layer::Stock))
-        {
-            return Ok(None);
-        }
-        files.for_each(|table: Table, file: String| {
-            self.files.borrow_mut().insert(table.to_pointer(), file);
-            Ok(())
-        })?;
-        // Kept, so that no other table is given one of those addresses.
-        self.loaded.borrow_mut().insert(place.name, Some(document.clone()));
-        Ok(Some(document))
+    /// The first of `files` that is in one of the folders.
+    fn own(&self, files: &[String], project: bool) -> Option<Place> {
+        // The `init.lua` at the top of a folder is a layer, and no module.
+        let files = || files.iter().filter(|file| *file != "init.lua");
+        self.roots(project).find_map(|root| files().find_map(|file| self.under(root, file)))
+    }
+
+    /// Whether the user has a file that takes the place of the stock module `name`.
+    pub(super) fn is_replaced(&self, name: &str) -> bool {
+        !name.starts_with("dtui.") && self.own(&module_files(&name.replace('.', "/")), false).is_some()
     }
 
     fn missing(&self, name: &str) -> String {
@@ -210,4 +198,9 @@ impl Modules {
     pub(super) fn file_of(&self, table: &Table) -> Option<String> {
         self.files.borrow().get(&table.to_pointer()).cloned()
     }
+}
+
+/// Where in a folder the module at `path` may be, in the order of looking.
+fn module_files(path: &str) -> [String; 3] {
+    [["lua/", path, ".lua"].concat(), [path, ".lua"].concat(), ["lua/", path, "/init.lua"].concat()]
 }

@@ -80,6 +80,8 @@ impl Worker {
     }
 
     pub(super) fn reconcile(&mut self) {
+        // No tree of a dry run is shown before the last, so they go together and wake the supervisor once.
+        let mut held = Vec::new();
         for key in self.views.keys().cloned().collect::<Vec<_>>() {
             self.refresh(&key);
             // Drawing comes first, since a loader may ask which item is selected.
@@ -90,7 +92,15 @@ impl Worker {
             shown.unsent = false;
             let ((rank, node), (session_id, view)) = (shown.drawn.clone(), key);
             let running = matches!(&shown.props, Some(Props::Card(card)) if card.call.status == crate::log::ToolStatus::Running);
-            self.report(Report::Tree { tree: Tree { session_id, view, node, running }, rank });
+            let report = Report::Tree { tree: Tree { session_id, view, node, running }, rank };
+            if self.live {
+                self.report(report);
+            } else {
+                held.push(report);
+            }
+        }
+        for report in held {
+            self.report(report);
         }
     }
 
