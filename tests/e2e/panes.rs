@@ -35,7 +35,8 @@ fn the_picker_offers_what_is_installed_and_an_empty_pane_starts_nothing() {
     app.press("ctrl-] 0 ctrl-p").submit("Open shell").wait_for("2 Shell");
     app.wait_for("│$");
     app.submit("echo $((6 * 7))").wait_for("42");
-    assert_snapshot!(app.settled().region((60, 1), (60, 22)));
+    let picker = |screen: &Screen| screen.region((60, 1), (60, 22)).to_string();
+    assert_snapshot!("picker", app.wait_for_snapshot("snapshots/e2e__panes__picker", picker));
 
     app.press("ctrl-] 0").submit("/terminal codex").wait_for("codex is not on PATH");
 }
@@ -86,7 +87,8 @@ fn twelve_panes_run_a_thirteenth_is_refused_and_a_smaller_layout_ends_none() {
     app.wait_until("all have printed", |screen| {
         (1..=12).all(|number| screen.contains(&(number * 101).to_string()))
     });
-    assert_snapshot!(app.resize(80, 24).settled().region((20, 1), (60, 22)));
+    let tiles = |screen: &Screen| screen.region((20, 1), (60, 22)).to_string();
+    assert_snapshot!("twelve", app.resize(80, 24).wait_for_snapshot("snapshots/e2e__panes__twelve", tiles));
     app.resize(200, 40);
     app.press("ctrl-] c").wait_for("at most twelve panes");
 

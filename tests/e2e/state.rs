@@ -69,8 +69,8 @@ fn start_read_only(rig: &Rig, folder: &str, args: &[&str]) -> App {
 }
 
 /// Also gives the path by which the test reaches that small disk.
-fn start_on_small_disk(rig: &Rig, folder: &str) -> (App, PathBuf) {
-    let app = start_mounted(rig, folder, &["--size", "524288", "--tmpfs"], &[]);
+fn start_on_small_disk(rig: &Rig, folder: &str, args: &[&str]) -> (App, PathBuf) {
+    let app = start_mounted(rig, folder, &["--size", "524288", "--tmpfs"], args);
     (app, format!("/proc/{}/root{}", dtuis(rig)[0].id, rig.path(folder).display()).into())
 }
 
@@ -103,7 +103,7 @@ fn with_a_read_only_state_folder_turns_run_and_the_draft_is_left_on_the_terminal
 #[test]
 fn a_full_disk_spoils_nothing_that_was_stored_and_saving_goes_on_once_there_is_room() {
     let rig = Rig::new(140, 30).config(COUNTER);
-    let (app, state) = start_on_small_disk(&rig, STATE);
+    let (app, state) = start_on_small_disk(&rig, STATE, &["--agent", "demo"]);
     app.submit("/count").wait_for("count-1");
     wait_stored(&state, "store", r#""count":1"#);
     app.type_text("before");
@@ -127,7 +127,7 @@ fn a_full_disk_spoils_nothing_that_was_stored_and_saving_goes_on_once_there_is_r
 #[test]
 fn when_dshs_home_fills_up_the_unsaved_turn_is_named_and_is_saved_once_there_is_room() {
     let rig = Rig::new(140, 30);
-    let (app, home) = start_on_small_disk(&rig, "~/.dsh");
+    let (app, home) = start_on_small_disk(&rig, "~/.dsh", &[]);
     // Too varied to compress into what is left of the log's last block.
     let mut random = fastrand::Rng::with_seed(1);
     let long: String = (0..1000).map(|_| format!("{:x} ", random.u64(..))).collect();

@@ -132,15 +132,21 @@ fn a_chinese_table_is_aligned_and_the_same_by_the_character_as_in_one_chunk() {
 }
 
 fn escapes_from_a_tool_or_the_model_are_never_obeyed(app: &App) {
-    app.write(
-        "noisy.sh",
-        r"printf 'a\033[2'; sleep 0.4; printf 'J\033[H\033]0;'; sleep 0.4; printf 'stolen\007b\n'",
-    );
+    let noisy = r"await() { until [ -e $1 ]; do sleep 0.05; done; }
+        printf 'alpha\033[2'; await alpha; printf 'J\033[H-beta\033]0;'; await beta; printf 'stolen\007-end\n'";
+    app.write("noisy.sh", noisy);
     app.wait_for("Ask anything");
     app.take_output();
     let answer = answer_with(app, "c\x1b]0;stolen title\x07\x1b[2J\x1b]52;c;eA==\x07d, &#27;[3Jdone.");
-    let screen = exchange(app, "go", &format!("{}\n{answer}", bash("sh noisy.sh")), "done.");
-    assert!(screen.lines().iter().any(|line| line.trim() == "ab"), "{screen}");
+    app.model().on("go", &format!("{}\n{answer}", bash("sh noisy.sh")));
+    app.submit("go");
+    // Each escape is cut in two, and its first half has arrived once the word before it shows.
+    for word in ["alpha", "beta"] {
+        app.wait_for(word);
+        app.write(word, "");
+    }
+    let screen = app.wait_for_answer("done.");
+    assert!(screen.lines().iter().any(|line| line.trim() == "alpha-beta-end"), "{screen}");
     assert!(screen.contains("cd, ") && screen.contains("› go"));
     let output = app.output();
     assert!(["\x1b[2J", "\x1b[3J", "]0;stolen", "]52;"].iter().all(|escape| !output.contains(escape)));

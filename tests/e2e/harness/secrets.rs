@@ -1,6 +1,6 @@
 use std::os::unix::fs::PermissionsExt;
 
-use crate::rig::Rig;
+use crate::rig::{App, Rig};
 
 #[test]
 fn a_key_in_dshs_home_is_masked_as_dsh_reads_it_even_while_the_model_repeats_it_in_pieces() {
@@ -24,11 +24,21 @@ C_API_KEY=third's-quote # paid
 }
 
 #[test]
-fn secrets_in_urls_and_arguments_are_masked_in_output_that_comes_in_pieces() {
-    let config = "return { agents = { dsh = { mcp = { hub = { command = { 'true', '--token', 'XXXX-0123456789-YYYY' } } } } } }";
+fn what_commands_print_on_dsh() {
+    let config = "return {
+      agents = { dsh = { mcp = { hub = { command = { 'true', '--token', 'XXXX-0123456789-YYYY' } } } } },
+      commands = { save = { slash = 'save', run = function(ctx)
+        return ctx.run('transcript.export', { path = 'out.md' }) end } } }";
+    let rig = Rig::new(100, 50).config(config).env("DATABASE_URL", "postgres://ada:hunter@db/books");
+    rig.start(&[]).in_turn(&[
+        what_cat_shows_of_an_env_file_is_masked_on_screen_and_in_a_private_export_but_not_in_an_approval,
+        secrets_in_urls_and_arguments_are_masked_in_output_that_comes_in_pieces,
+    ]);
+}
+
+fn secrets_in_urls_and_arguments_are_masked_in_output_that_comes_in_pieces(app: &App) {
     let print = "printf 'found XXXX-0123'; until [ -e $1 ]; do sleep 0.05; done; echo \"456789-YYYY $DATABASE_URL\"; exec sleep 600";
-    let rig = Rig::new(120, 40).config(config).env("DATABASE_URL", "postgres://ada:hunter@db/books");
-    let app = rig.file("print.sh", print).start(&[]);
+    app.resize(120, 40).write("print.sh", print);
     let masked = "found [redacted] postgres://ada:[redacted]@db/books";
     app.submit(r#"tool bash {"description": "Print", "command": "sh print.sh one"}"#).wait_for("found");
     app.write("one", "");
@@ -46,12 +56,10 @@ fn secrets_in_urls_and_arguments_are_masked_in_output_that_comes_in_pieces() {
     assert!(["XXXX", "YYYY", "hunter"].iter().all(|secret| !app.output().contains(secret)));
 }
 
-#[test]
-fn what_cat_shows_of_an_env_file_is_masked_on_screen_and_in_a_private_export_but_not_in_an_approval() {
-    let rig = Rig::new(100, 50).file("notes", format!("ghp_{}\n", "ZZZZ1".repeat(8)));
-    let save = "run = function(ctx) return ctx.run('transcript.export', { path = 'out.md' }) end";
-    let app =
-        rig.config(&format!("return {{ commands = {{ save = {{ slash = 'save', {save} }} }} }}")).start(&[]);
+fn what_cat_shows_of_an_env_file_is_masked_on_screen_and_in_a_private_export_but_not_in_an_approval(
+    app: &App,
+) {
+    app.write("notes", format!("ghp_{}\n", "ZZZZ1".repeat(8)));
     app.submit("hello").wait_for_answer("Echo: hello");
     app.write(
         ".env",

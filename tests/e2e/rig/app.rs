@@ -324,8 +324,8 @@ impl App {
         self.wait_until(&format!("{bytes:?} is written"), |_| self.output().contains(bytes));
     }
 
-    /// Waits until the screen has not changed for half a second. It is for checking that something does not
-    /// happen, where there is no condition to wait for.
+    /// Waits until the screen has not changed for half a second. It is for where there is no condition to wait
+    /// for, as in checking that something does not happen.
     #[track_caller]
     pub fn settled(&self) -> Screen {
         self.still_for(TICK * 25, |_| false)
