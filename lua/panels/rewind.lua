@@ -19,7 +19,10 @@ local function fork(ctx, prompt)
   ctx.run "rewind.close"
   ctx.run "recovery.close"
   local notice = ui.t "Forked. The original is in /sessions."
-  return ctx.run("session.resume", { id = copy.id, draft = prompt and tostring(prompt.text), notice = notice })
+  return ctx.run(
+    "session.resume",
+    { id = copy.id, draft = prompt and tostring(prompt.text), notice = notice }
+  )
 end
 
 ---@type dtui.Panel
