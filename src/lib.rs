@@ -21,3 +21,6 @@ pub mod engine;
 pub mod app;
 
 pub mod cli;
+
+#[cfg(test)]
+mod tests;

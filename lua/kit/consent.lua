@@ -4,7 +4,7 @@ local ui = require "dtui.ui"
 
 ---Whether `choice` may be selected: it needs no consent, or the user has typed its phrase.
 ---@param ctx dtui.Context
----@param choice { consent?: string, sandbox?: string }
+---@param choice dtui.Permission|dtui.OptionChoice
 ---@return boolean
 return function(ctx, choice)
   local phrase = choice.consent

@@ -87,7 +87,7 @@ end
 
 ---Whether the agent answers `method`. Until it has said what it answers, it may.
 ---@param ctx dtui.View
----@param method string
+---@param method dtui.Method
 ---@return boolean
 function kit.offers(ctx, method)
   for _, offered in ipairs(ctx.capabilities or { method }) do
@@ -99,7 +99,7 @@ function kit.offers(ctx, method)
 end
 
 ---A loader that asks the agent, if it answers `method`.
----@param method string
+---@param method dtui.Method
 ---@return dtui.Loader
 function kit.request(method)
   return function(ctx)
@@ -128,7 +128,7 @@ end
 
 ---@class kit.Source
 ---@field name string The panel's name.
----@field needs? string The request without which this agent has nothing for the panel.
+---@field needs? dtui.Method The request without which this agent has nothing for the panel.
 ---@field data? dtui.Loaded
 
 ---Why a panel has nothing to show, if the reason is not simply that there is nothing.

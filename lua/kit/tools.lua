@@ -3,7 +3,7 @@ local format = require "kit.format"
 local kit = require "kit"
 local ui = require "dtui.ui"
 
----@param inventory { tools: table[], servers: table[] }
+---@param inventory dtui.ToolCatalog
 ---@param built_in boolean
 ---@return table[]
 local function grouped(inventory, built_in)

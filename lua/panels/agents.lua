@@ -3,7 +3,7 @@ local kit = require "kit"
 local ui = require "dtui.ui"
 
 ---A command that asks the agent for `method`, if it offers that.
----@param method string
+---@param method "auth.login"|"auth.logout"
 ---@param done? string What to say afterwards.
 ---@return fun(ctx: dtui.Context): any, string?
 local function account(method, done)

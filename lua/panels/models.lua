@@ -9,7 +9,7 @@ local function route(model)
 end
 
 ---@param ctx dtui.Context
----@param model table
+---@param model dtui.ModelEntry
 ---@param becomes_default? boolean
 local function select_model(ctx, model, becomes_default)
   local effort
@@ -53,7 +53,7 @@ return {
         local catalog, problem = ctx.request "models.list"
         for _, model in ipairs(catalog and catalog.models or {}) do
           if wanted == route(model) or wanted == model.id then
-            return select_model(ctx, model, catalog.becomes_default)
+            return select_model(ctx, model, catalog and catalog.becomes_default)
           end
         end
         return kit.refuse(ctx, "model", problem or ui.t("There is no model %s. /model lists them.", wanted))

@@ -3,13 +3,13 @@ local consent = require "kit.consent"
 local kit = require "kit"
 local ui = require "dtui.ui"
 
----@param option table
+---@param option dtui.AgentOption
 ---@return string
 local function shown(option)
   if type(option.value) == "boolean" then
     return option.value and ui.t "on" or ui.t "off"
   end
-  for _, choice in ipairs(option.choices or {}) do
+  for _, choice in ipairs(option.choices) do
     if choice.value == option.value then
       return choice.name
     end

@@ -11,7 +11,7 @@ local SANDBOXES = {
 local APPROVALS = { ask = "For more, it asks you.", never = "It never asks." }
 
 ---@param ctx dtui.Context
----@param preset { name: string, consent?: string, sandbox?: string }
+---@param preset dtui.Permission
 local function select_preset(ctx, preset)
   if not consent(ctx, preset) then
     return nil

@@ -2,7 +2,7 @@
 local kit = require "kit"
 local ui = require "dtui.ui"
 
----@param plugin table
+---@param plugin dtui.AgentPlugin
 ---@return boolean
 local function failed(plugin)
   return plugin.error ~= nil or plugin.phase == "failed"

@@ -10,7 +10,7 @@ local SHORTEST_SEARCH = 2
 local PREVIEWED = 30
 local COMPLETED = 200
 
----@param sessions? table[]
+---@param sessions? dtui.SessionSummary[]
 ---@param cwd string
 ---@return table[]
 local function grouped(sessions, cwd)
@@ -25,7 +25,7 @@ local function grouped(sessions, cwd)
 end
 
 ---A title stands for a session only if no other session of this folder has it. The rest go by their ids.
----@param sessions table[]
+---@param sessions dtui.SessionSummary[]
 ---@param cwd string
 ---@param now integer
 ---@return table[]
@@ -47,7 +47,7 @@ local function completions(sessions, cwd, now)
   end)
 end
 
----@param record table
+---@param record dtui.Record
 ---@return dtui.Child
 local function said(record)
   local text = format.gist(record.text or "")
@@ -60,7 +60,7 @@ local function said(record)
   return record.type == "message.assistant" and text ~= "" and ui.box { text, indent = 2 }
 end
 
----@param record table
+---@param record dtui.Record
 ---@return dtui.Line[]
 local function event(record)
   local about = record.title or record.reason or record.source or format.gist(record.text or "")
@@ -68,7 +68,7 @@ local function event(record)
 end
 
 ---@param ctx dtui.View
----@param session table
+---@param session dtui.SessionSummary
 ---@param snippet? string
 ---@return dtui.Child
 local function preview(ctx, session, snippet)
@@ -122,7 +122,7 @@ return {
           return nil, problem
         end
         for _, hit in ipairs(hits) do
-          snippets[hit.id] = hit.snippet or ""
+          snippets[hit.id] = hit.snippet
         end
       end
       return { text = text, snippets = snippets }

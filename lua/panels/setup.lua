@@ -4,7 +4,7 @@ local ui = require "dtui.ui"
 
 ---@param ctx dtui.Context
 local function enter_key(ctx)
-  local name = ctx.agent_status.name
+  local name = ctx.agent_status.name --[[@as string]]
   local text = ui.t "Paste your key. The agent stores it; dtui does not."
   local saved = kit.attempt(ctx, { title = name, text = text, masked = true }, function(key)
     return ctx.request("credentials.set", { name = name, value = key })

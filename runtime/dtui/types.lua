@@ -56,6 +56,8 @@
 ---@field rows? ("conversation"|"pane"|dtui.PaneLayout)[]
 ---@field sizes? integer[] Each part's share of the room.
 
+---@alias dtui.Side "left"|"right"|"up"|"down"|"above"|"below"
+
 ---@class dtui.Pane
 ---@field number integer
 ---@field title? string Nil while it is empty.
@@ -188,7 +190,7 @@
 ---@field agent { name: string, title: string, demo: boolean }
 ---@field agent_status? { state: string, message?: string, name?: string }
 ---@field agent_commands? { name: string, description: string, hint?: string, as_prompt: boolean }[]
----@field capabilities? string[] The methods that `ctx.request` can ask of this agent.
+---@field capabilities? dtui.Method[] The methods that `ctx.request` can ask of this agent.
 ---@field model? { provider?: string, id: string, effort?: string }
 ---@field permission? string
 ---@field planning? boolean
@@ -243,8 +245,7 @@
 ---@class dtui.Context: dtui.View
 ---@field args table The binding's arguments.
 ---@field event? dtui.Record|dtui.Call|dtui.Approval What fired the hook.
----@field run fun(command: string, args?: table): any, string?
----@field request fun(method: string, params?: table): any, string? Asks the agent. An empty reply is `true`.
+---@field run fun(command: dtui.CommandName|string, args?: table): any, string?
 ---@field send fun(text: string): any, string? Sends a prompt, or queues it during a turn.
 ---@field notify fun(text: string, level?: dtui.Level)
 ---@field composer { text: (fun(): string), insert: fun(text: string), set: fun(text: string) }
@@ -405,3 +406,700 @@
 ---@class dtui.GaugeOptions: dtui.Sized
 ---@field width? integer
 ---@field tone? string
+
+-- Requests and commands ------------------------------------------------------------------------------------
+
+-- The rest is generated: INSTA_UPDATE=always cargo test reference
+
+---@alias dtui.Method
+---| "agent.install" # Installs the agent, and starts it.
+---| "agent.restart" # Starts the process again and resumes its sessions.
+---| "credentials.set" # Has the agent store a key.
+---| "auth.login" # Asks the user which of the agent's ways to sign in to take, and takes it.
+---| "auth.logout" # Signs out of the agent.
+---| "command.run" # Runs one of the agent's own slash commands. Its result arrives as a notice, and on dsh also as the reply.
+---| "sessions.list" # Lists the sessions that have a message, newest first.
+---| "sessions.search" # Finds the sessions in which `text` was said.
+---| "sessions.preview" # Reads the end of a session without taking it.
+---| "sessions.rename" # Renames session `id`, or this one.
+---| "sessions.delete" # Deletes a session that is not open.
+---| "session.flush" # Returns once all that has happened is on disk.
+---| "session.export" # Writes the agent's own archive of the session. It never replaces a file.
+---| "session.fork" # Copies the session with its permissions: whole, or up to the turn of the user's message whose `seq` is `before`. It fails if the agent cannot forget the rest.
+---| "models.list" # Lists the models that the session can use.
+---| "models.select" # Changes the session's model.
+---| "permissions.list" # Lists the agent's permission presets or modes.
+---| "permissions.select" # Changes the session's permission preset or mode.
+---| "options.list" # Lists the agent's other settings for this session.
+---| "options.set" # Changes one of those settings.
+---| "goal.set" # Sets the goal, or without an `objective` clears it.
+---| "jobs.cancel" # Stops a background job.
+---| "jobs.output" # Gives a job's output after `cursor`. It waits until there is some, or the job ends.
+---| "subagents.prompt" # Sends a follow-up to a subagent.
+---| "subagents.interrupt" # Interrupts a subagent's turn.
+---| "skills.list" # Lists the agent's skills.
+---| "tools.list" # Lists the agent's tools and MCP servers.
+---| "plugins.list" # Lists the agent's own plugins.
+---| "plugins.enable" # Enables or disables one of the agent's own plugins.
+---| "memory.list" # Lists what the agent keeps between sessions.
+---| "uploads.list" # Lists the files that the agent holds for this session.
+---| "attachment.read" # Fetches an image of the history.
+---| "sandbox.confine" # Says how to run `argv` under the session's sandbox policy.
+
+---@class dtui.SessionSummary
+---@field id string
+---@field title? string
+---@field cwd? string
+---@field updated integer When it was last used, in milliseconds since the Unix epoch.
+---@field running boolean
+
+---@class dtui.SessionMatch
+---@field id string
+---@field title? string
+---@field cwd? string
+---@field updated integer When it was last used, in milliseconds since the Unix epoch.
+---@field running boolean
+---@field snippet string The text around what was found.
+
+---@class dtui.SessionPreview
+---@field records dtui.Record[] The newest ones. Their texts are plain strings.
+
+---@class dtui.Exported
+---@field path string
+
+---@class dtui.Forked
+---@field id string What `session.resume` takes to open the copy.
+
+---@class dtui.ModelCatalog
+---@field models dtui.ModelEntry[]
+---@field becomes_default boolean Whether a choice also becomes the default for new sessions.
+
+---@class dtui.ModelEntry
+---@field provider? string
+---@field id string
+---@field name string
+---@field efforts string[] The reasoning efforts that it can be given.
+
+---@class dtui.Permission
+---@field name string
+---@field title? string
+---@field description? string
+---@field sandbox? string
+---@field approval? string
+---@field consent? string The phrase that the user must type first, if it may have no sandbox or approvals.
+
+---@class dtui.AgentOption
+---@field id string
+---@field name string
+---@field description? string
+---@field value any
+---@field choices dtui.OptionChoice[]
+
+---@class dtui.OptionChoice
+---@field value any
+---@field name string
+---@field consent? string The phrase that the user must type first, if it may loosen permissions.
+
+---@class dtui.JobOutput
+---@field text string
+---@field cursor integer What to ask with next.
+---@field done boolean
+
+---@class dtui.Skill
+---@field name string
+---@field description? string
+
+---@class dtui.ToolCatalog
+---@field tools dtui.Tool[]
+---@field servers dtui.ToolServer[]
+
+---@class dtui.Tool
+---@field name string
+---@field description? string
+---@field server? string The MCP server that it comes from.
+
+---@class dtui.ToolServer
+---@field name string
+---@field enabled boolean
+
+---@class dtui.AgentPlugin
+---@field id string
+---@field name string
+---@field enabled boolean
+---@field phase string
+---@field error? string
+---@field essential boolean An essential one cannot be disabled.
+
+---@class dtui.MemoryNote
+---@field title string
+---@field text string
+
+---@class dtui.Upload
+---@field name string
+---@field bytes integer
+
+---@class dtui.Attachment
+---@field data string In base64.
+
+---@class dtui.Confinement
+---@field argv string[]
+---@field mode string The name of the sandbox's mode.
+---@field confined boolean False if the session has its sandbox turned off.
+
+---@alias dtui.CommandName
+---| "activity.close"
+---| "activity.follow"
+---| "activity.open"
+---| "activity.refresh"
+---| "activity.toggle" # Open activity
+---| "agent.request"
+---| "agent.restart" # Restart the agent
+---| "agents.choose"
+---| "agents.close"
+---| "agents.installed"
+---| "agents.login" # Sign in to the agent
+---| "agents.logout" # Sign out of the agent
+---| "agents.open"
+---| "agents.pick" # Start a session with another agent
+---| "agents.refresh"
+---| "agents.toggle"
+---| "app.detach" # Detach and keep running
+---| "app.escape"
+---| "app.inline" # Switch between inline and full screen
+---| "app.mouse" # Toggle mouse reporting
+---| "app.quit" # Quit
+---| "app.redraw" # Redraw the screen
+---| "app.suspend" # Suspend
+---| "approval.allow" # Allow the request
+---| "approval.always"
+---| "approval.choose"
+---| "approval.never"
+---| "approval.reject" # Reject the request
+---| "ask.scroll_down"
+---| "ask.scroll_up"
+---| "attachment.add" # Attach an image
+---| "attachment.get"
+---| "attachment.paste" # Paste an image or text from the clipboard
+---| "attachment.remove"
+---| "attachment.remove_last"
+---| "attachments.add"
+---| "attachments.close"
+---| "attachments.open"
+---| "attachments.refresh"
+---| "attachments.remove"
+---| "attachments.toggle" # Open attachments
+---| "changes.close"
+---| "changes.edit"
+---| "changes.open"
+---| "changes.refresh"
+---| "changes.reveal"
+---| "changes.toggle" # Open changes
+---| "command.choose"
+---| "completion.accept"
+---| "completion.choose"
+---| "completion.close"
+---| "completion.next"
+---| "completion.offer"
+---| "completion.previous"
+---| "composer.clear" # Clear the draft
+---| "composer.complete"
+---| "composer.down"
+---| "composer.external" # Edit the draft in $EDITOR
+---| "composer.insert"
+---| "composer.newer"
+---| "composer.newline"
+---| "composer.older"
+---| "composer.set"
+---| "composer.set_aside" # Set the draft aside, or bring it back
+---| "composer.text"
+---| "composer.unfold" # Expand a folded paste
+---| "composer.up"
+---| "config.changes"
+---| "config.close"
+---| "config.edit"
+---| "config.open"
+---| "config.refresh"
+---| "config.reload" # Reload the config
+---| "config.review" # Trust the changes to your config
+---| "config.toggle" # Open config
+---| "config.trust"
+---| "copy.code" # Copy a code block
+---| "copy.message" # Copy the answer or focused entry
+---| "copy.selection" # Copy the selection
+---| "copy.visible" # Copy the visible transcript
+---| "edit.copy"
+---| "edit.cut"
+---| "edit.delete_left"
+---| "edit.delete_line"
+---| "edit.delete_line_end"
+---| "edit.delete_line_start"
+---| "edit.delete_right"
+---| "edit.delete_token_left"
+---| "edit.delete_word_left"
+---| "edit.delete_word_right"
+---| "edit.deselect"
+---| "edit.down"
+---| "edit.end"
+---| "edit.left"
+---| "edit.line_end"
+---| "edit.line_start"
+---| "edit.mark"
+---| "edit.redo" # Redo an edit
+---| "edit.right"
+---| "edit.select_all"
+---| "edit.select_down"
+---| "edit.select_left"
+---| "edit.select_line_end"
+---| "edit.select_line_start"
+---| "edit.select_right"
+---| "edit.select_up"
+---| "edit.select_word_left"
+---| "edit.select_word_right"
+---| "edit.start"
+---| "edit.transpose"
+---| "edit.undo" # Undo an edit
+---| "edit.up"
+---| "edit.word_left"
+---| "edit.word_right"
+---| "edit.yank"
+---| "editor.open"
+---| "file.write"
+---| "help.close"
+---| "help.open"
+---| "help.refresh"
+---| "help.toggle" # Open help
+---| "history.close"
+---| "history.list"
+---| "history.open" # Search history
+---| "history.recall"
+---| "history.refresh"
+---| "history.toggle"
+---| "history.use"
+---| "jobs.cancel"
+---| "jobs.close"
+---| "jobs.open"
+---| "jobs.refresh"
+---| "jobs.toggle" # Open jobs
+---| "log.close"
+---| "log.open"
+---| "log.refresh"
+---| "log.toggle" # Open log
+---| "mcp.close"
+---| "mcp.open"
+---| "mcp.refresh"
+---| "mcp.toggle" # Open MCP inventory
+---| "memory.close"
+---| "memory.open"
+---| "memory.refresh"
+---| "memory.toggle" # Open memory
+---| "models.choose"
+---| "models.close"
+---| "models.open"
+---| "models.pick" # Open models
+---| "models.refresh"
+---| "models.toggle"
+---| "notify"
+---| "options.change"
+---| "options.close"
+---| "options.open"
+---| "options.refresh"
+---| "options.toggle" # Open agent options
+---| "palette.choose"
+---| "palette.close"
+---| "palette.open" # Find a command
+---| "palette.refresh"
+---| "palette.toggle"
+---| "pane.close" # Close pane
+---| "pane.even" # Even out panes
+---| "pane.focus"
+---| "pane.launchers"
+---| "pane.layout"
+---| "pane.layouts"
+---| "pane.next" # Next pane
+---| "pane.open"
+---| "pane.prefix"
+---| "pane.resize"
+---| "pane.show"
+---| "pane.split" # Split pane
+---| "pane.toggle" # Hide or show panes
+---| "pane.zoom" # Zoom pane
+---| "panel.close"
+---| "panel.first"
+---| "panel.focus_next" # Focus the next panel
+---| "panel.last"
+---| "panel.next"
+---| "panel.next_part"
+---| "panel.open"
+---| "panel.page_down"
+---| "panel.page_up"
+---| "panel.previous"
+---| "panel.refresh"
+---| "panel.toggle"
+---| "permissions.choose"
+---| "permissions.close"
+---| "permissions.open"
+---| "permissions.refresh"
+---| "permissions.toggle" # Open permissions
+---| "picker.choose"
+---| "picker.close"
+---| "picker.open"
+---| "picker.refresh"
+---| "picker.toggle"
+---| "plugins.close"
+---| "plugins.open"
+---| "plugins.refresh"
+---| "plugins.switch"
+---| "plugins.toggle" # Open plugins
+---| "preference.set"
+---| "problems.close"
+---| "problems.open"
+---| "problems.refresh"
+---| "problems.toggle"
+---| "project.trust"
+---| "projections.close"
+---| "projections.goal" # Show, set or clear the goal
+---| "projections.open"
+---| "projections.refresh"
+---| "projections.toggle" # Open projections
+---| "prompt.accept"
+---| "prompt.close"
+---| "prompt.open"
+---| "prompt.refresh"
+---| "prompt.toggle"
+---| "question.accept"
+---| "question.back"
+---| "question.dismiss"
+---| "question.forward"
+---| "question.next"
+---| "question.previous"
+---| "question.toggle"
+---| "queue.close"
+---| "queue.edit" # Edit the last queued message
+---| "queue.edit_selected"
+---| "queue.open"
+---| "queue.refresh"
+---| "queue.remove"
+---| "queue.remove_selected"
+---| "queue.steer"
+---| "queue.steer_selected"
+---| "queue.toggle" # Open the queue
+---| "queued.close"
+---| "queued.open"
+---| "queued.refresh"
+---| "queued.toggle"
+---| "recovery.choose"
+---| "recovery.close"
+---| "recovery.open"
+---| "recovery.refresh"
+---| "recovery.toggle" # Open recovery
+---| "rewind.choose"
+---| "rewind.close"
+---| "rewind.fork" # Fork this conversation
+---| "rewind.open"
+---| "rewind.refresh"
+---| "rewind.toggle" # Go back to an earlier prompt
+---| "scroll.bottom" # Go to the newest message
+---| "scroll.down"
+---| "scroll.page_down" # Scroll down a page
+---| "scroll.page_up" # Scroll up a page
+---| "scroll.top" # Go to the first message
+---| "scroll.up"
+---| "scrollback.close"
+---| "scrollback.copy"
+---| "scrollback.earlier"
+---| "scrollback.find"
+---| "scrollback.later"
+---| "scrollback.move"
+---| "scrollback.open" # Browse scrollback
+---| "scrollback.select"
+---| "scrollback.take"
+---| "search.close"
+---| "search.newer"
+---| "search.older"
+---| "search.open" # Find in the transcript
+---| "session.attach"
+---| "session.new" # New session
+---| "session.resume"
+---| "sessions.close"
+---| "sessions.delete"
+---| "sessions.inspect"
+---| "sessions.inspect_browsing"
+---| "sessions.open"
+---| "sessions.refresh"
+---| "sessions.refresh_browsing"
+---| "sessions.rename"
+---| "sessions.resume" # Resume a session
+---| "sessions.switch"
+---| "sessions.toggle" # Open sessions
+---| "setup.check"
+---| "setup.choose"
+---| "setup.close"
+---| "setup.open" # Set up the agent
+---| "setup.refresh"
+---| "setup.toggle"
+---| "skills.close"
+---| "skills.insert"
+---| "skills.open"
+---| "skills.refresh"
+---| "skills.toggle" # Open skills
+---| "subagents.attach"
+---| "subagents.close"
+---| "subagents.follow_up"
+---| "subagents.interrupt"
+---| "subagents.open"
+---| "subagents.refresh"
+---| "subagents.toggle" # Open subagents
+---| "tab.attend" # Go to the next tab that needs you
+---| "tab.close" # Close this tab
+---| "tab.new" # New session in a tab
+---| "tab.next" # Next tab
+---| "tab.previous" # Previous tab
+---| "tab.show"
+---| "tab.worktree" # New session in a worktree
+---| "tabs.choose"
+---| "tabs.close"
+---| "tabs.open"
+---| "tabs.refresh"
+---| "tabs.remove"
+---| "tabs.toggle" # Open the overview of tabs
+---| "terminal.choose"
+---| "terminal.confirm"
+---| "terminal.layout" # Lay out panes
+---| "terminal.open" # Open terminal
+---| "terminal.search" # Search scrollback
+---| "terminal.send" # Selection to composer
+---| "terminal.shell" # Open shell
+---| "terminal.switch" # Go to pane
+---| "themes.choose"
+---| "themes.close"
+---| "themes.open"
+---| "themes.pick" # Change the theme
+---| "themes.preview"
+---| "themes.refresh"
+---| "themes.restore"
+---| "themes.toggle"
+---| "todos.close"
+---| "todos.open"
+---| "todos.refresh"
+---| "todos.toggle"
+---| "tools.close"
+---| "tools.open"
+---| "tools.refresh"
+---| "tools.toggle" # Open tools
+---| "transcript.clear" # Clear the display
+---| "transcript.compact" # Toggle compact tool cards
+---| "transcript.deselect"
+---| "transcript.export"
+---| "transcript.fold" # Fold or open the focused entry
+---| "transcript.next" # Focus the next entry
+---| "transcript.previous" # Focus the previous entry
+---| "transcript.print" # Write the transcript to the terminal's scrollback
+---| "transcript.restore" # Show what was cleared from the display
+---| "transcript.result_down" # Next page of a tool result
+---| "transcript.result_up" # Previous page of a tool result
+---| "transcript.reveal"
+---| "transcript.select_down" # Select transcript rows downwards
+---| "transcript.select_up" # Select transcript rows upwards
+---| "trust.ask"
+---| "trust.choose"
+---| "trust.close"
+---| "trust.open" # Trust this project
+---| "trust.refresh"
+---| "trust.toggle"
+---| "turn.interrupt" # Interrupt the turn
+---| "turn.send"
+---| "turn.steer" # Steer the running turn
+---| "turn.submit"
+---| "vim.count"
+---| "vim.find"
+---| "vim.insert"
+---| "vim.move"
+---| "vim.normal"
+---| "vim.object"
+---| "vim.operator"
+---| "vim.paste"
+---| "vim.redo"
+---| "vim.repeat"
+---| "vim.replace"
+---| "vim.swap"
+---| "vim.undo"
+---| "vim.visual"
+---| "welcome.close"
+---| "welcome.open"
+---| "welcome.refresh"
+---| "welcome.toggle"
+---| "workspace.contains"
+
+---@class dtui.Context
+---Installs the agent, and starts it.
+---@field request fun(method: "agent.install"): true|nil, string?
+---Starts the process again and resumes its sessions.
+---@field request fun(method: "agent.restart"): true|nil, string?
+---Has the agent store a key.
+---@field request fun(method: "credentials.set", params: { name: string, value: string }): true|nil, string?
+---Asks the user which of the agent's ways to sign in to take, and takes it.
+---@field request fun(method: "auth.login"): true|nil, string?
+---Signs out of the agent.
+---@field request fun(method: "auth.logout"): true|nil, string?
+---Runs one of the agent's own slash commands. Its result arrives as a notice, and on dsh also as the reply.
+---@field request fun(method: "command.run", params: { line: string, unattended?: boolean }): string|true|nil, string?
+---Lists the sessions that have a message, newest first.
+---@field request fun(method: "sessions.list"): dtui.SessionSummary[]|nil, string?
+---Finds the sessions in which `text` was said.
+---@field request fun(method: "sessions.search", params: { text: string }): dtui.SessionMatch[]|nil, string?
+---Reads the end of a session without taking it.
+---@field request fun(method: "sessions.preview", params: { id: string }): dtui.SessionPreview|nil, string?
+---Renames session `id`, or this one.
+---@field request fun(method: "sessions.rename", params: { id?: string, title: string }): true|nil, string?
+---Deletes a session that is not open.
+---@field request fun(method: "sessions.delete", params: { id: string }): true|nil, string?
+---Returns once all that has happened is on disk.
+---@field request fun(method: "session.flush"): true|nil, string?
+---Writes the agent's own archive of the session. It never replaces a file.
+---@field request fun(method: "session.export", params: { path: string }): dtui.Exported|nil, string?
+---Copies the session with its permissions: whole, or up to the turn of the user's message whose `seq` is `before`. It fails if the agent cannot forget the rest.
+---@field request fun(method: "session.fork", params?: { before?: integer }): dtui.Forked|nil, string?
+---Lists the models that the session can use.
+---@field request fun(method: "models.list"): dtui.ModelCatalog|nil, string?
+---Changes the session's model.
+---@field request fun(method: "models.select", params: { provider?: string, id: string, effort?: string }): true|nil, string?
+---Lists the agent's permission presets or modes.
+---@field request fun(method: "permissions.list"): dtui.Permission[]|nil, string?
+---Changes the session's permission preset or mode.
+---@field request fun(method: "permissions.select", params: { name: string, unattended?: boolean }): true|nil, string?
+---Lists the agent's other settings for this session.
+---@field request fun(method: "options.list"): dtui.AgentOption[]|nil, string?
+---Changes one of those settings.
+---@field request fun(method: "options.set", params: { id: string, value: any, unattended?: boolean }): true|nil, string?
+---Sets the goal, or without an `objective` clears it.
+---@field request fun(method: "goal.set", params?: { objective?: string }): true|nil, string?
+---Stops a background job.
+---@field request fun(method: "jobs.cancel", params: { id: string }): true|nil, string?
+---Gives a job's output after `cursor`. It waits until there is some, or the job ends.
+---@field request fun(method: "jobs.output", params: { id: string, cursor?: integer }): dtui.JobOutput|nil, string?
+---Sends a follow-up to a subagent.
+---@field request fun(method: "subagents.prompt", params: { id: string, text: string }): true|nil, string?
+---Interrupts a subagent's turn.
+---@field request fun(method: "subagents.interrupt", params: { id: string }): true|nil, string?
+---Lists the agent's skills.
+---@field request fun(method: "skills.list"): dtui.Skill[]|nil, string?
+---Lists the agent's tools and MCP servers.
+---@field request fun(method: "tools.list"): dtui.ToolCatalog|nil, string?
+---Lists the agent's own plugins.
+---@field request fun(method: "plugins.list"): dtui.AgentPlugin[]|nil, string?
+---Enables or disables one of the agent's own plugins.
+---@field request fun(method: "plugins.enable", params: { id: string, enabled: boolean }): true|nil, string?
+---Lists what the agent keeps between sessions.
+---@field request fun(method: "memory.list"): dtui.MemoryNote[]|nil, string?
+---Lists the files that the agent holds for this session.
+---@field request fun(method: "uploads.list"): dtui.Upload[]|nil, string?
+---Fetches an image of the history.
+---@field request fun(method: "attachment.read", params: { id: string }): dtui.Attachment|nil, string?
+---Says how to run `argv` under the session's sandbox policy.
+---@field request fun(method: "sandbox.confine", params: { argv: string[] }): dtui.Confinement|nil, string?
+---It is `ctx.request`.
+---@field run fun(command: "agent.request", args: { method: dtui.Method, [string]: any }): any, string?
+---It quits, and with `force` asks nothing first.
+---@field run fun(command: "app.quit", args: { force?: boolean }): any, string?
+---It allows a request once.
+---@field run fun(command: "approval.allow", args: { id?: integer, unattended?: boolean }): any, string?
+---It allows a request and those like it.
+---@field run fun(command: "approval.always", args: { id?: integer, unattended?: boolean }): any, string?
+---It answers a request with the choice at that place.
+---@field run fun(command: "approval.choose", args: { number: integer, id?: integer, unattended?: boolean }): any, string?
+---It rejects a request and those like it.
+---@field run fun(command: "approval.never", args: { id?: integer, unattended?: boolean }): any, string?
+---It rejects a request once.
+---@field run fun(command: "approval.reject", args: { id?: integer, unattended?: boolean }): any, string?
+---It attaches an image.
+---@field run fun(command: "attachment.add", args: { path: string }): any, string?
+---It gives an image of `ctx.attachments`.
+---@field run fun(command: "attachment.get", args: { index: integer }): any, string?
+---It removes an image of `ctx.attachments`.
+---@field run fun(command: "attachment.remove", args: { index: integer }): any, string?
+---It runs an entry of `ctx.palette`.
+---@field run fun(command: "command.choose", args: { name: string }): any, string?
+---It offers what may follow a slash command.
+---@field run fun(command: "completion.offer", args: { command: string, items: dtui.Completion[] }): any, string?
+---It inserts text at the cursor.
+---@field run fun(command: "composer.insert", args: { text: string }): any, string?
+---It replaces the draft.
+---@field run fun(command: "composer.set", args: { text: string }): any, string?
+---It opens a file in `$EDITOR`.
+---@field run fun(command: "editor.open", args: { path: string, line?: integer }): any, string?
+---It writes a new file.
+---@field run fun(command: "file.write", args: { path: string, text: string }): any, string?
+---It puts an entry of `history.list` in the composer.
+---@field run fun(command: "history.recall", args: { id: integer }): any, string?
+---It shows a notice.
+---@field run fun(command: "notify", args: { text: string, level?: dtui.Level }): any, string?
+---It goes to the pane on that side.
+---@field run fun(command: "pane.focus", args: { side: dtui.Side }): any, string?
+---It lays the panes out.
+---@field run fun(command: "pane.layout", args: { name: string }): any, string?
+---It runs a launcher or a shell line in a pane.
+---@field run fun(command: "pane.open", args: { run: string, replace?: boolean }): any, string?
+---It moves a divider.
+---@field run fun(command: "pane.resize", args: { side: dtui.Side, cells?: integer }): any, string?
+---It goes to that pane, or with 0 to the conversation.
+---@field run fun(command: "pane.show", args: { number: integer }): any, string?
+---It splits the focused pane.
+---@field run fun(command: "pane.split", args: { side?: dtui.Side }): any, string?
+---It closes that panel, or the focused one.
+---@field run fun(command: "panel.close", args: { name?: string, result?: any }): any, string?
+---It opens a panel, and with `wait` gives its result.
+---@field run fun(command: "panel.open", args: { name: string, props?: table, wait?: boolean, yields?: boolean }): any, string?
+---It opens or closes a panel.
+---@field run fun(command: "panel.toggle", args: { name: string, props?: table }): any, string?
+---It takes the answer that is filled in.
+---@field run fun(command: "question.accept", args: { id?: integer }): any, string?
+---It leaves a question unanswered.
+---@field run fun(command: "question.dismiss", args: { id?: integer }): any, string?
+---It moves that queued message, or the last, to the composer.
+---@field run fun(command: "queue.edit", args: { id?: string }): any, string?
+---It drops that queued message, or the last.
+---@field run fun(command: "queue.remove", args: { id?: string }): any, string?
+---It steers with that queued message, or the last.
+---@field run fun(command: "queue.steer", args: { id?: string }): any, string?
+---It searches a pane's scrollback.
+---@field run fun(command: "scrollback.find", args: { text: string }): any, string?
+---It moves the cursor in a pane's scrollback.
+---@field run fun(command: "scrollback.move", args: { to: string }): any, string?
+---It starts or ends a selection there.
+---@field run fun(command: "scrollback.select", args: { by?: string }): any, string?
+---It searches the transcript.
+---@field run fun(command: "search.open", args: { text?: string }): any, string?
+---It follows a subagent in a tab.
+---@field run fun(command: "session.attach", args: { parent: string, child: string }): any, string?
+---It starts a session in place of this one.
+---@field run fun(command: "session.new", args: { agent?: string, cwd?: string, model?: string, draft?: string }): any, string?
+---It opens the session with that id or title.
+---@field run fun(command: "session.resume", args: { id: string, agent?: string, tab?: boolean, draft?: string, notice?: string }): any, string?
+---It closes that tab, or this one.
+---@field run fun(command: "tab.close", args: { id?: integer, number?: integer, force?: boolean }): any, string?
+---It starts a session in a tab.
+---@field run fun(command: "tab.new", args: { agent?: string, cwd?: string, model?: string, draft?: string }): any, string?
+---It goes to that tab.
+---@field run fun(command: "tab.show", args: { id?: integer, number?: integer }): any, string?
+---It writes the conversation to a new Markdown file.
+---@field run fun(command: "transcript.export", args: { path: string }): any, string?
+---It scrolls to the tool call with that id.
+---@field run fun(command: "transcript.reveal", args: { call: string }): any, string?
+---It sends a prompt, or queues it during a turn.
+---@field run fun(command: "turn.send", args: { text: string, unattended?: boolean }): any, string?
+---It adds a digit to the count.
+---@field run fun(command: "vim.count", args: { digit: integer }): any, string?
+---It moves to the character that is typed next.
+---@field run fun(command: "vim.find", args: { backward?: boolean, till?: boolean }): any, string?
+---It enters insert mode.
+---@field run fun(command: "vim.insert", args: { at?: string }): any, string?
+---It makes a motion.
+---@field run fun(command: "vim.move", args: { to: string }): any, string?
+---It takes a text object.
+---@field run fun(command: "vim.object", args: { name: string, around?: boolean }): any, string?
+---It applies an operator.
+---@field run fun(command: "vim.operator", args: { name: string, to?: string }): any, string?
+---It pastes the register.
+---@field run fun(command: "vim.paste", args: { before?: boolean }): any, string?
+---It enters visual mode.
+---@field run fun(command: "vim.visual", args: { lines?: boolean }): any, string?

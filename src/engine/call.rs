@@ -16,12 +16,18 @@ pub struct Command<F> {
 
 impl<F> Command<F> {
     pub const fn new(name: &'static str, run: F) -> Self {
-        Self { info: CoreCommand { name, title: "", when: When::Always, needs_screen: false }, run }
+        Self { info: CoreCommand::new(name), run }
     }
 
     /// Puts it in the palette. Its slash name, if it has one, is in Lua.
     pub const fn title(mut self, title: &'static str) -> Self {
         self.info.title = title;
+        self
+    }
+
+    /// Describes its arguments for Lua's types and the manual. `effect` goes on from the command's name.
+    pub const fn takes(mut self, args: &'static str, effect: &'static str) -> Self {
+        self.info.usage = Some((args, effect));
         self
     }
 

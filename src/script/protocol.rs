@@ -50,6 +50,14 @@ pub struct CoreCommand {
     pub title: &'static str,
     pub when: When,
     pub needs_screen: bool,
+    /// Its arguments, as the fields of a LuaCATS table type, and what it does with them.
+    pub usage: Option<(&'static str, &'static str)>,
+}
+
+impl CoreCommand {
+    pub const fn new(name: &'static str) -> Self {
+        Self { name, title: "", when: When::Always, needs_screen: false, usage: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -7,7 +7,7 @@ use dtui::base::paths::Paths;
 use dtui::script::{self, Binding, Document, Options};
 use serde_json::json;
 
-use crate::manual::assert_generated;
+use crate::generated::assert_generated;
 
 /// A context, a key, and the command with its arguments.
 type Bindings = BTreeSet<(String, String, String)>;

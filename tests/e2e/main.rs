@@ -18,6 +18,8 @@ mod crash;
 mod detach;
 mod drafts;
 mod dsh_protocol;
+#[path = "../../src/tests/generated.rs"]
+mod generated;
 mod harness;
 mod inline;
 mod key_reference;

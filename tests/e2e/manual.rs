@@ -9,10 +9,9 @@ use pulldown_cmark::{Event, Parser, Tag};
 use serde_json::json;
 
 use crate::authors::{REPOSITORY, succeeds};
+use crate::generated::assert_generated;
 use crate::key_reference::document;
 use crate::rig::Rig;
-
-const MARKER: &str = "<!-- The rest is generated: INSTA_UPDATE=always cargo test --test e2e reference -->\n";
 
 fn read(page: impl AsRef<Path>) -> String {
     fs::read_to_string(Path::new(REPOSITORY).join(page)).unwrap().replace("\r\n", "\n")
@@ -21,16 +20,6 @@ fn read(page: impl AsRef<Path>) -> String {
 fn pages(folder: &str) -> impl Iterator<Item = PathBuf> {
     let files = fs::read_dir(Path::new(REPOSITORY).join(folder)).unwrap().map(|file| file.unwrap().path());
     files.filter(|path| path.extension().is_some_and(|extension| extension == "md"))
-}
-
-/// Checks that `page` has `generated` after the marker. `INSTA_UPDATE=always` puts it there.
-#[track_caller]
-pub fn assert_generated(page: &str, generated: &str) {
-    let current = format!("{}{MARKER}{generated}", read(page).split_once(MARKER).unwrap().0);
-    if std::env::var("INSTA_UPDATE").is_ok_and(|update| update == "always") {
-        fs::write(Path::new(REPOSITORY).join(page), &current).unwrap();
-    }
-    assert!(read(page) == current, "{page} is out of date. {MARKER}");
 }
 
 /// The anchor that GitHub gives a heading.

@@ -50,7 +50,7 @@ pub const COMMANDS: &[Command] = &[
         DONE
     })
     .title("Toggle mouse reporting"),
-    Command::new("command.choose", choose),
+    Command::new("command.choose", choose).takes("name: string", "runs an entry of `ctx.palette`"),
 ];
 
 /// The last steps of Ctrl-C: interrupt, or else quit on a second press.

@@ -29,13 +29,15 @@ pub const COMMANDS: &[Command] = &[
             cx.engine.session_mut(tab.session)?.answer(id, Answer::Questions(replies));
         }
         DONE
-    }),
+    })
+    .takes("id?: integer", "takes the answer that is filled in"),
     Command::new("question.dismiss", |tab, cx, call| {
         let id = answerable(tab, cx, call)?;
         let answer = Answer::Dismissed("the user dismissed the question without answering".into());
         cx.engine.session_mut(tab.session)?.answer(id, answer);
         DONE
-    }),
+    })
+    .takes("id?: integer", "leaves a question unanswered"),
     Command::new("ask.scroll_up", |tab, _, _| scroll(tab, -1)),
     Command::new("ask.scroll_down", |tab, _, _| scroll(tab, 1)),
 ];

@@ -13,7 +13,9 @@ use crate::engine::{Call, CommandResult, DONE, Reply};
 use crate::tr;
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("attachment.add", attach).title("Attach an image"),
+    Command::new("attachment.add", attach)
+        .takes("path: string", "attaches an image")
+        .title("Attach an image"),
     Command::new("attachment.paste", |tab, cx, call| {
         tab.composer.attachments.read_clipboard(call.reply_to, cx);
         Ok(Reply::Later)
@@ -21,12 +23,14 @@ pub const COMMANDS: &[Command] = &[
     .title("Paste an image or text from the clipboard"),
     Command::new("attachment.get", |tab, _, call| {
         Ok(Reply::Now(json!(tab.composer.draft.images[position(tab, call)?])))
-    }),
+    })
+    .takes("index: integer", "gives an image of `ctx.attachments`"),
     Command::new("attachment.remove", |tab, _, call| {
         let at = position(tab, call)?;
         tab.composer.draft.images.remove(at);
         DONE
-    }),
+    })
+    .takes("index: integer", "removes an image of `ctx.attachments`"),
     // Backspace, where the draft has no text.
     Command::new("attachment.remove_last", |tab, _, _| {
         let draft = &mut tab.composer.draft;

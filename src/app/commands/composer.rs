@@ -26,8 +26,10 @@ pub const COMMANDS: &[Command] = &[
     Command::new("composer.insert", |tab, _, call| {
         tab.composer.draft.admit(call.text())?;
         change(tab, |draft| draft.editor.insert(call.text()))
-    }),
-    Command::new("composer.set", |tab, _, call| change(tab, |draft| draft.set_text(call.text()))),
+    })
+    .takes("text: string", "inserts text at the cursor"),
+    Command::new("composer.set", |tab, _, call| change(tab, |draft| draft.set_text(call.text())))
+        .takes("text: string", "replaces the draft"),
     Command::new("composer.clear", |tab, _, _| change(tab, Composer::clear))
         .title("Clear the draft")
         .when(When::Draft),
@@ -53,13 +55,14 @@ pub const COMMANDS: &[Command] = &[
         DONE
     })
     .title("Edit the draft in $EDITOR"),
-    Command::new("editor.open", edit_file),
+    Command::new("editor.open", edit_file).takes("path: string, line?: integer", "opens a file in `$EDITOR`"),
     Command::new("history.list", list_history),
     Command::new("history.recall", |tab, _, call| {
         let listed = call.args["id"].as_u64().and_then(|id| tab.composer.listed_history.get(id as usize));
         let text = listed.with_context(|| tr!("That entry is no longer in the history"))?.clone();
         change(tab, |draft| draft.make_way_for(&text))
-    }),
+    })
+    .takes("id: integer", "puts an entry of `history.list` in the composer"),
     Command::new("composer.complete", |tab, cx, _| {
         tab.composer.completer.complete(&mut tab.composer.draft, cx);
         DONE
@@ -69,7 +72,8 @@ pub const COMMANDS: &[Command] = &[
     Command::new("completion.accept", |tab, _, _| accept(&mut tab.composer.draft)),
     Command::new("completion.choose", choose),
     Command::new("completion.close", |tab, _, _| change(tab, |draft| draft.completion.dismiss())),
-    Command::new("completion.offer", offer),
+    Command::new("completion.offer", offer)
+        .takes("command: string, items: dtui.Completion[]", "offers what may follow a slash command"),
 ];
 
 fn change(tab: &mut Tab, change: impl FnOnce(&mut Composer)) -> CommandResult {

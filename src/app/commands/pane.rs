@@ -20,24 +20,29 @@ pub const COMMANDS: &[Command] = &[
     }),
     Command::new("pane.launchers", launchers),
     Command::new("pane.layouts", layouts),
-    Command::new("pane.open", open),
-    Command::new("pane.layout", layout),
+    Command::new("pane.open", open)
+        .takes("run: string, replace?: boolean", "runs a launcher or a shell line in a pane"),
+    Command::new("pane.layout", layout).takes("name: string", "lays the panes out"),
     Command::new("pane.split", |tab, _, call| {
         set(tab).split(call.args::<Toward>()?.side.unwrap_or(Direction::Right))?;
         DONE
     })
+    .takes("side?: dtui.Side", "splits the focused pane")
     .title("Split pane"),
     Command::new("pane.focus", |tab, _, call| {
         let side = call.args::<Toward>()?.side()?;
         change(tab, |panes| panes.focus_towards(side))
-    }),
-    Command::new("pane.show", show),
+    })
+    .takes("side: dtui.Side", "goes to the pane on that side"),
+    Command::new("pane.show", show)
+        .takes("number: integer", "goes to that pane, or with 0 to the conversation"),
     Command::new("pane.next", |tab, _, _| change(tab, PaneSet::focus_next)).title("Next pane"),
     Command::new("pane.resize", |tab, _, call| {
         let toward: Toward = call.args()?;
         let (side, cells) = (toward.side()?, toward.cells);
         change(tab, |panes| panes.move_divider(side, cells.unwrap_or(2)))
-    }),
+    })
+    .takes("side: dtui.Side, cells?: integer", "moves a divider"),
     Command::new("pane.even", |tab, _, _| change(tab, PaneSet::even)).title("Even out panes"),
     Command::new("pane.zoom", |tab, _, _| change(tab, PaneSet::toggle_zoom)).title("Zoom pane"),
     Command::new("pane.toggle", |tab, _, _| change(tab, PaneSet::toggle_hidden)).title("Hide or show panes"),
@@ -53,12 +58,15 @@ pub const COMMANDS: &[Command] = &[
     Command::new("scrollback.move", |tab, _, call| {
         let motion = Motion::deserialize(&call.args["to"])?;
         done(screen(tab, |screen| screen.go(motion)))
-    }),
+    })
+    .takes("to: string", "moves the cursor in a pane's scrollback"),
     Command::new("scrollback.select", |tab, _, call| {
         let kind = Option::<SelectionKind>::deserialize(&call.args["by"])?.unwrap_or_default();
         done(screen(tab, |screen| screen.toggle_selection(kind)))
-    }),
-    Command::new("scrollback.find", |tab, _, call| found(screen(tab, |screen| screen.find(call.text()))?)),
+    })
+    .takes("by?: string", "starts or ends a selection there"),
+    Command::new("scrollback.find", |tab, _, call| found(screen(tab, |screen| screen.find(call.text()))?))
+        .takes("text: string", "searches a pane's scrollback"),
     Command::new("scrollback.earlier", |tab, _, _| found(screen(tab, |screen| screen.find_again(true))?)),
     Command::new("scrollback.later", |tab, _, _| found(screen(tab, |screen| screen.find_again(false))?)),
     Command::new("scrollback.take", |tab, _, _| Ok(Reply::Now(take_selection(tab)?.into()))),

@@ -13,9 +13,13 @@ use crate::render::view::ViewState;
 use crate::tr;
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("panel.open", open),
-    Command::new("panel.close", close),
-    Command::new("panel.toggle", toggle),
+    Command::new("panel.open", open).takes(
+        "name: string, props?: table, wait?: boolean, yields?: boolean",
+        "opens a panel, and with `wait` gives its result",
+    ),
+    Command::new("panel.close", close)
+        .takes("name?: string, result?: any", "closes that panel, or the focused one"),
+    Command::new("panel.toggle", toggle).takes("name: string, props?: table", "opens or closes a panel"),
     Command::new("panel.focus_next", |tab, _, _| {
         tab.panels.focus_next();
         DONE

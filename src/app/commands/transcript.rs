@@ -27,7 +27,7 @@ pub const COMMANDS: &[Command] = &[
         .title("Focus the previous entry"),
     Command::new("transcript.next", |tab, cx, _| act(tab, cx, |view, scene| view.step_focus(scene, 1)))
         .title("Focus the next entry"),
-    Command::new("transcript.reveal", reveal),
+    Command::new("transcript.reveal", reveal).takes("call: string", "scrolls to the tool call with that id"),
     Command::new("transcript.fold", |tab, cx, _| {
         let found = read(tab, cx, |view, scene| view.toggle_fold(scene))?;
         done_or_say(cx, found, tr!("Nothing in view folds"))
@@ -50,7 +50,9 @@ pub const COMMANDS: &[Command] = &[
         .title("Clear the display"),
     Command::new("transcript.restore", |tab, cx, _| act(tab, cx, |view, _| view.start_at(None)))
         .title("Show what was cleared from the display"),
-    Command::new("search.open", open_search).title("Find in the transcript"),
+    Command::new("search.open", open_search)
+        .takes("text?: string", "searches the transcript")
+        .title("Find in the transcript"),
     Command::new("search.older", |tab, cx, _| {
         act(tab, cx, |view, scene| view.step_match(scene.transcript, -1))
     }),

@@ -18,7 +18,9 @@ pub const COMMANDS: &[Command] = &[
     Command::new("turn.steer", |tab, cx, _| submit(Delivery::Steer, tab, cx))
         .title("Steer the running turn")
         .when(When::Draft),
-    Command::new("queue.edit", edit_queued).title("Edit the last queued message"),
+    Command::new("queue.edit", edit_queued)
+        .takes("id?: string", "moves that queued message, or the last, to the composer")
+        .title("Edit the last queued message"),
 ];
 
 /// Sends the draft, or runs it if it is a slash command. With no draft, lets held messages go.

@@ -1,4 +1,4 @@
-//! Vim's actions on the draft. `keymaps/vim.lua` shows the arguments that each takes.
+//! Vim's actions on the draft. `keymaps/vim.lua` shows the values that their arguments take.
 
 use anyhow::Context as _;
 use serde_json::{Value, json};
@@ -12,15 +12,16 @@ use crate::tr;
 
 pub const COMMANDS: &[Command] = &[
     Command::new("vim.normal", act),
-    Command::new("vim.insert", act),
-    Command::new("vim.visual", act),
+    Command::new("vim.insert", act).takes("at?: string", "enters insert mode"),
+    Command::new("vim.visual", act).takes("lines?: boolean", "enters visual mode"),
     Command::new("vim.swap", act),
-    Command::new("vim.count", act),
-    Command::new("vim.move", act),
-    Command::new("vim.find", act),
-    Command::new("vim.operator", act),
-    Command::new("vim.object", act),
-    Command::new("vim.paste", act),
+    Command::new("vim.count", act).takes("digit: integer", "adds a digit to the count"),
+    Command::new("vim.move", act).takes("to: string", "makes a motion"),
+    Command::new("vim.find", act)
+        .takes("backward?: boolean, till?: boolean", "moves to the character that is typed next"),
+    Command::new("vim.operator", act).takes("name: string, to?: string", "applies an operator"),
+    Command::new("vim.object", act).takes("name: string, around?: boolean", "takes a text object"),
+    Command::new("vim.paste", act).takes("before?: boolean", "pastes the register"),
     Command::new("vim.replace", act),
     Command::new("vim.undo", act),
     Command::new("vim.redo", act),

@@ -10,7 +10,7 @@ use crate::log::Level;
 use crate::tr;
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("agent.request", request),
+    Command::new("agent.request", request).takes("method: dtui.Method, [string]: any", "is `ctx.request`"),
     Command::new("agent.restart", restart).title("Restart the agent"),
     Command::new("agents.installed", installed),
 ];

@@ -15,12 +15,15 @@ use crate::tr;
 const CONFIRM: &str = "terminal.confirm";
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("app.quit", quit).title("Quit"),
+    Command::new("app.quit", quit)
+        .takes("force?: boolean", "quits, and with `force` asks nothing first")
+        .title("Quit"),
     Command::new("notify", |engine, call| {
         let level = Option::<Level>::deserialize(&call.args["level"])?;
         engine.respond(call, level.unwrap_or_default(), call.text().to_owned());
         DONE
-    }),
+    })
+    .takes("text: string, level?: dtui.Level", "shows a notice"),
 ];
 
 fn quit(engine: &mut Engine, call: &Call) -> CommandResult {

@@ -12,16 +12,25 @@ use crate::tr;
 
 pub const COMMANDS: &[Command] = &[
     Command::new("approval.allow", |engine, call| first_of(engine, call, ChoiceKind::AllowOnce))
+        .takes("id?: integer, unattended?: boolean", "allows a request once")
         .title("Allow the request")
         .when(When::Approval),
     Command::new("approval.reject", |engine, call| first_of(engine, call, ChoiceKind::RejectOnce))
+        .takes("id?: integer, unattended?: boolean", "rejects a request once")
         .title("Reject the request")
         .when(When::Approval),
     Command::new("approval.always", |engine, call| first_of(engine, call, ChoiceKind::AllowAlways))
+        .takes("id?: integer, unattended?: boolean", "allows a request and those like it")
         .when(When::Approval),
     Command::new("approval.never", |engine, call| first_of(engine, call, ChoiceKind::RejectAlways))
+        .takes("id?: integer, unattended?: boolean", "rejects a request and those like it")
         .when(When::Approval),
-    Command::new("approval.choose", numbered).when(When::Approval),
+    Command::new("approval.choose", numbered)
+        .takes(
+            "number: integer, id?: integer, unattended?: boolean",
+            "answers a request with the choice at that place",
+        )
+        .when(When::Approval),
 ];
 
 #[derive(Deserialize)]

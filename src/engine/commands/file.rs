@@ -20,8 +20,10 @@ pub const COMMANDS: &[Command] = &[
     Command::new("file.write", |engine, call| {
         let text = call.text().to_owned();
         create(engine, call, move |file| file.write_all(text.as_bytes()))
-    }),
-    Command::new("transcript.export", export),
+    })
+    .takes("path: string, text: string", "writes a new file"),
+    Command::new("transcript.export", export)
+        .takes("path: string", "writes the conversation to a new Markdown file"),
 ];
 
 /// Writes the whole conversation as Markdown.

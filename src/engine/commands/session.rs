@@ -15,18 +15,32 @@ use crate::log::Level;
 use crate::tr;
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("session.new", |engine, call| start(engine, call, false)).title("New session"),
-    Command::new("session.resume", resume),
-    Command::new("session.attach", attach),
-    Command::new("tab.new", |engine, call| start(engine, call, true)).title("New session in a tab"),
-    Command::new("tab.close", close).title("Close this tab"),
+    Command::new("session.new", |engine, call| start(engine, call, false))
+        .takes(
+            "agent?: string, cwd?: string, model?: string, draft?: string",
+            "starts a session in place of this one",
+        )
+        .title("New session"),
+    Command::new("session.resume", resume).takes(
+        "id: string, agent?: string, tab?: boolean, draft?: string, notice?: string",
+        "opens the session with that id or title",
+    ),
+    Command::new("session.attach", attach)
+        .takes("parent: string, child: string", "follows a subagent in a tab"),
+    Command::new("tab.new", |engine, call| start(engine, call, true))
+        .takes("agent?: string, cwd?: string, model?: string, draft?: string", "starts a session in a tab")
+        .title("New session in a tab"),
+    Command::new("tab.close", close)
+        .takes("id?: integer, number?: integer, force?: boolean", "closes that tab, or this one")
+        .title("Close this tab"),
     Command::new("tab.next", |engine, _| step(engine, 1)).title("Next tab"),
     Command::new("tab.previous", |engine, _| step(engine, engine.conversations.len() - 1))
         .title("Previous tab"),
     Command::new("tab.show", |engine, call| {
         let id = named_tab(engine, call)?.id;
         show(engine, id)
-    }),
+    })
+    .takes("id?: integer, number?: integer", "goes to that tab"),
     Command::new("tab.attend", attend).title("Go to the next tab that needs you"),
 ];
 

@@ -12,18 +12,21 @@ use crate::harness::{Prompt, Query};
 use crate::tr;
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("turn.send", send),
+    Command::new("turn.send", send)
+        .takes("text: string, unattended?: boolean", "sends a prompt, or queues it during a turn"),
     Command::new("turn.interrupt", interrupt).title("Interrupt the turn"),
     Command::new("queue.remove", |engine, call| {
         let Some(prompt) = take(engine, call)? else { return Ok(Reply::Declined) };
         engine.events.push_back(EngineEvent::Unqueued(call.session, prompt.text));
         DONE
-    }),
+    })
+    .takes("id?: string", "drops that queued message, or the last"),
     Command::new("queue.steer", |engine, call| {
         let Some(prompt) = take(engine, call)? else { return Ok(Reply::Declined) };
         engine.submit(call.session, prompt, Delivery::Steer)?;
         DONE
-    }),
+    })
+    .takes("id?: string", "steers with that queued message, or the last"),
 ];
 
 fn send(engine: &mut Engine, call: &Call) -> CommandResult {

@@ -16,7 +16,7 @@ use crate::base::paths::Paths;
 use crate::base::{Sink, files};
 use crate::harness::{SessionId, Target};
 use crate::log::{Event, TurnEnd};
-use crate::script::{self, Binding, CoreCommand, FrontEnd, When};
+use crate::script::{self, Binding, CoreCommand, FrontEnd};
 
 /// Only a failing test waits this long.
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -43,8 +43,7 @@ impl Driver {
         let (paths, cwd) = (Paths::under(home.path()), home.path().join("project"));
         std::fs::create_dir(&cwd).unwrap();
         files::write_private(&paths.config.join("init.lua"), config.as_bytes()).unwrap();
-        let screens =
-            FRONT_END.map(|name| CoreCommand { name, title: "", when: When::Always, needs_screen: true });
+        let screens = FRONT_END.map(|name| CoreCommand { needs_screen: true, ..CoreCommand::new(name) });
         let options = script::Options {
             paths,
             clean: false,

@@ -62,8 +62,7 @@ impl Home {
     }
 
     fn options(&self) -> Options {
-        let core =
-            CORE.map(|name| CoreCommand { name, title: "", when: When::Always, needs_screen: false }).into();
+        let core = CORE.map(CoreCommand::new).into();
         let flags = json!({ "language": "en" });
         Options {
             paths: Paths::under(self.0.path()),
