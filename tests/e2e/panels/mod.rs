@@ -12,7 +12,7 @@ use std::ops::Deref;
 
 use regex::Regex;
 
-use crate::rig::{App, Rig, Screen};
+use crate::rig::{App, Rig, Screen, stored_snapshot};
 
 /// dtui with spinners that stand still, and the fields of its config, so that a test can add to them.
 struct Stage {
@@ -96,23 +96,27 @@ impl Stage {
     fn snapshot(&self, title: &str) {
         let broken_id = Regex::new(r"session-[0-9a-f-]+(\n +[0-9a-f]{8})?").unwrap();
         let name = title.to_lowercase().replace(' ', "_");
+        let stored = stored_snapshot(&format!("panels/snapshots/{name}"));
         let mut views = String::new();
         for screen_reader in [false, true] {
             self.read_aloud(screen_reader);
+            let view = |screen: &Screen| {
+                let panel = crop(screen, title)?;
+                let text = if screen_reader { panel.to_string() } else { panel.styled() };
+                Some(broken_id.replace_all(&text, "<id>").into_owned())
+            };
             for (columns, rows) in [(80, 24), (40, 12)] {
-                let earlier = views.len();
                 self.resize(columns, rows).wait_for(&format!(" {title}"));
-                views = self.wait_for_snapshot(&format!("panels/snapshots/{name}"), |screen| {
-                    let view = match crop(screen, title) {
-                        Some(panel) if screen_reader => panel.to_string(),
-                        Some(panel) => panel.styled(),
-                        None => format!("no panel {title}\n{screen:?}"),
-                    };
-                    format!("{views}{}", broken_id.replace_all(&view, "<id>"))
+                let screen = self.wait_for_stored(|screen| {
+                    let rest = view(screen).and_then(|view| stored.strip_prefix(&format!("{views}{view}")));
+                    // What follows a whole view is nothing, or the title of the next.
+                    let next = rest.and_then(|rest| rest.strip_prefix("\n\n")?.lines().next());
+                    rest == Some("") || next.is_some_and(|line| line.contains(title))
                 });
-                let boxed = views[earlier..].contains(|drawn| ('\u{2500}'..='\u{259f}').contains(&drawn));
-                assert_ne!(boxed, screen_reader, "{views}");
-                views += "\n\n";
+                let view = view(&screen).unwrap_or_else(|| panic!("no panel {title}\n{screen:?}"));
+                let boxed = view.contains(|drawn| ('\u{2500}'..='\u{259f}').contains(&drawn));
+                assert_ne!(boxed, screen_reader, "{screen:?}");
+                views += &format!("{view}\n\n");
             }
         }
         self.resize(80, 24);

@@ -20,7 +20,7 @@ use rustix::termios::{Winsize, tcgetattr, tcsetwinsize};
 
 use super::emulator::Emulator;
 use super::run::exit_code;
-use super::{Rig, Screen, keys, poll, timeout};
+use super::{Rig, Screen, keys, poll, stored_snapshot, timeout};
 
 const TICK: Duration = Duration::from_millis(20);
 /// The bytes that a slow link delivers in a tick.
@@ -331,15 +331,17 @@ impl App {
         self.still_for(TICK * 25, |_| false)
     }
 
-    /// Waits for a screen whose `view` is as the snapshot at `path` under `tests/e2e` begins, and returns that view.
-    /// One that stays different is returned too, for insta to report or to store.
+    /// Waits for a screen whose `view` is the snapshot at `path` under `tests/e2e`, and returns that view.
     #[track_caller]
     pub fn wait_for_snapshot(&self, path: &str, view: impl Fn(&Screen) -> String) -> String {
-        let path = format!("{}/tests/e2e/{path}.snap", env!("CARGO_MANIFEST_DIR"));
-        let file = std::fs::read_to_string(path).unwrap_or_default();
-        let stored = format!("{}\n\n", file.split_once("\n---\n").unwrap_or_default().1.trim_end());
-        // A snapshot may hold several views, with a blank line after each.
-        view(&self.still_for(TICK * 250, |screen| stored.starts_with(&format!("{}\n\n", view(screen)))))
+        let stored = stored_snapshot(path);
+        view(&self.wait_for_stored(|screen| view(screen) == stored))
+    }
+
+    /// Waits until `is_stored` holds. A screen that stays different is returned too, for insta to report or to store.
+    #[track_caller]
+    pub fn wait_for_stored(&self, is_stored: impl Fn(&Screen) -> bool) -> Screen {
+        self.still_for(TICK * 250, is_stored)
     }
 
     #[track_caller]

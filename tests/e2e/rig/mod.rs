@@ -60,6 +60,12 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     assert!(poll(|| holds().then_some(())).is_some(), "gave up waiting until {what}");
 }
 
+/// The text of the snapshot at `path` under `tests/e2e`, which is empty if there is none yet.
+pub fn stored_snapshot(path: &str) -> String {
+    let file = fs::read_to_string(format!("{}/tests/e2e/{path}.snap", env!("CARGO_MANIFEST_DIR")));
+    file.unwrap_or_default().split_once("\n---\n").unwrap_or_default().1.trim_end().to_owned()
+}
+
 /// Whether a program with these arguments needs dsh and the model to be there.
 fn may_start_dsh(args: &[&str]) -> bool {
     let is_demo = args.windows(2).any(|pair| pair == ["--agent", "demo"]);
