@@ -115,7 +115,7 @@ return {
     priority = 70,
     view = function(ctx)
       local name = ctx.permission
-      if name == "danger-full-access" then
+      if name and ctx.unrestricted then
         return { ui.glyph "warning", " ", name, tone = "error" }
       end
       return name and kit.muted(name)

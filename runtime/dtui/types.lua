@@ -193,6 +193,7 @@
 ---@field capabilities? dtui.Method[] The methods that `ctx.request` can ask of this agent.
 ---@field model? { provider?: string, id: string, effort?: string }
 ---@field permission? string
+---@field unrestricted? boolean Whether that permission may leave the agent with no sandbox or approvals.
 ---@field planning? boolean
 ---@field read_only? string
 ---@field usage? dtui.Usage

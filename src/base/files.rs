@@ -13,6 +13,9 @@ use tempfile::NamedTempFile;
 use super::system;
 use crate::tr;
 
+/// No file that dtui stores comes near this, not even a full queue with its images.
+const LARGEST_STORED: usize = 1 << 30;
+
 /// Bytes as text: UTF-8, or the encoding that a byte order mark names.
 pub fn decode(bytes: &[u8]) -> String {
     encoding_rs::UTF_8.decode(bytes).0.into_owned()
@@ -119,21 +122,49 @@ pub fn unpack(parent: &Path, sources: &[(&str, &str)]) -> anyhow::Result<PathBuf
     let folder = parent.join(&format!("{digest:x}")[..12]);
     for (name, text) in sources {
         let path = folder.join(name);
-        if !fs::read(&path).is_ok_and(|stored| stored == text.as_bytes()) {
+        if !read_bytes(&path, LARGEST_STORED).is_ok_and(|stored| stored == text.as_bytes()) {
             write_private(&path, text.as_bytes()).with_context(|| tr!("cannot write %s", path.display()))?;
         }
     }
     Ok(folder)
 }
 
-/// The text of a file, or of a pipe, unless it has more than `limit` bytes, which is a whole number of MiB.
-pub fn read_at_most(path: &Path, limit: usize) -> io::Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > limit {
-        let reason = tr!("it is larger than %s MiB", limit >> 20);
-        return Err(io::Error::new(io::ErrorKind::FileTooLarge, reason));
+/// Opens a regular file to read it. Anything else is refused, since a pipe or a device can block or never end.
+pub fn open_regular(path: &Path) -> io::Result<File> {
+    let file = system::nonblocking_files().read(true).open(path)?;
+    if !file.metadata()?.is_file() {
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, tr!("it is not a regular file")));
     }
+    Ok(file)
+}
+
+/// All that `reader` has, unless that is more than `limit` bytes, which is a whole number of MiB.
+pub fn read_whole(reader: impl Read, limit: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    reader.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    if bytes.len() > limit {
+        return Err(io::Error::new(
+            io::ErrorKind::FileTooLarge,
+            tr!("it is larger than %s MiB", limit >> 20),
+        ));
+    }
+    Ok(bytes)
+}
+
+/// The bytes of a regular file of at most `limit` bytes.
+pub fn read_bytes(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    read_whole(open_regular(path)?, limit)
+}
+
+/// The text of a regular file of at most `limit` bytes.
+pub fn read_at_most(path: &Path, limit: usize) -> io::Result<String> {
+    Ok(decode(&read_bytes(path, limit)?))
+}
+
+/// The text of the first `count` bytes of a regular file.
+pub fn read_start(path: &Path, count: u64) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    open_regular(path)?.take(count).read_to_end(&mut bytes)?;
     Ok(decode(&bytes))
 }
 
@@ -151,7 +182,7 @@ pub fn save<T: Serialize>(path: &Path, version: u32, data: &T) -> anyhow::Result
 
 /// Reads what [`save`] stored; `None` if nothing was.
 pub fn load<T: DeserializeOwned>(path: &Path, version: u32) -> anyhow::Result<Option<T>> {
-    let bytes = match fs::read(path) {
+    let bytes = match read_bytes(path, LARGEST_STORED) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
         read => read.with_context(|| tr!("cannot read %s", path.display()))?,
     };
@@ -236,6 +267,21 @@ mod tests {
             (b"new".into(), mode)
         );
         assert!(link.is_symlink());
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_pipe_a_device_and_a_large_file_are_refused() {
+        let folder = tempfile::tempdir().unwrap();
+        let (pipe, large) = (folder.path().join("pipe"), folder.path().join("large"));
+        assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+        for path in [&pipe, Path::new("/dev/zero")] {
+            assert_eq!(read_at_most(path, 1 << 20).unwrap_err().kind(), io::ErrorKind::InvalidInput);
+            assert!(read_start(path, 1).is_err() && load::<u32>(path, 1).is_err());
+        }
+        fs::write(&large, vec![b'a'; (1 << 20) + 1]).unwrap();
+        assert_eq!(read_at_most(&large, 1 << 20).unwrap_err().kind(), io::ErrorKind::FileTooLarge);
+        assert_eq!(read_start(&large, 2).unwrap(), "aa");
     }
 
     #[test]

@@ -66,8 +66,7 @@ pub fn canonical(path: &Path) -> PathBuf {
 
 /// The repository that the linked worktree at `root` shares with others. See `gitrepository-layout(5)`.
 fn common_folder(root: &Path) -> Option<PathBuf> {
-    let read =
-        |path: PathBuf| if path.is_file() { files::read_at_most(&path, LARGEST_LINK).ok() } else { None };
+    let read = |path: PathBuf| files::read_at_most(&path, LARGEST_LINK).ok();
     let own = root.join(read(root.join(".git"))?.strip_prefix("gitdir: ")?.trim_end_matches(['\r', '\n']));
     Some(canonical(&own.join(read(own.join("commondir"))?.trim_end_matches(['\r', '\n']))))
 }

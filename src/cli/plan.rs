@@ -152,6 +152,7 @@ impl Plan {
             paths: self.options.paths.clone(),
             cwd: self.options.cwd.clone(),
             patches: self.patches.clone(),
+            project: document.project_config(name),
         })
     }
 }

@@ -80,7 +80,9 @@ pub fn run(arguments: Arguments, options: Options) -> anyhow::Result<()> {
 
 pub fn draw(arguments: Arguments, mut options: Options) -> anyhow::Result<String> {
     let Arguments { panel, segment, log, size, props, plugin, name, allow, .. } = arguments;
-    let read = |path: &PathBuf| read_log(&files::read_at_most(path, LARGEST_LOG)?);
+    let read = |path: &PathBuf| {
+        read_log(&files::decode(&files::read_whole(std::fs::File::open(path)?, LARGEST_LOG)?))
+    };
     let mut stage = match &log {
         Some(path) => read(path).with_context(|| format!("cannot read {}", path.display()))?,
         None => read_log(SAMPLE)?,

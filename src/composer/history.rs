@@ -1,8 +1,7 @@
 //! What the user has sent, kept across runs in one file of JSON lines that several dtuis may append to.
 
 use std::collections::HashSet;
-use std::fs;
-use std::io::{self};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -72,7 +71,7 @@ impl History {
     /// A line that a crash cut short, or that another version wrote, is passed over.
     fn stored(&self) -> &[Entry] {
         self.stored.get_or_init(|| {
-            let text = files::decode(&fs::read(&self.path).unwrap_or_default());
+            let text = files::decode(&read_end(&self.path, 2 * FILE_LIMIT).unwrap_or_default());
             let entries = text.lines().filter_map(|line| serde_json::from_str::<Entry>(line).ok());
             entries.filter(|entry| entry.version == VERSION).collect()
         })
@@ -84,6 +83,15 @@ fn distinct<'a>(entries: impl Iterator<Item = &'a Entry>) -> Vec<Arc<str>> {
     entries.filter(|entry| seen.insert(&*entry.text)).map(|entry| entry.text.clone()).collect()
 }
 
+/// The last `count` bytes of the file, which hold the newest entries.
+fn read_end(path: &Path, count: usize) -> io::Result<Vec<u8>> {
+    let mut file = files::open_regular(path)?;
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(count as u64)))?;
+    let mut bytes = Vec::new();
+    file.take(count as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
 fn append(path: &Path, entry: &Entry) -> io::Result<()> {
     files::create_private_folder(path.parent().unwrap_or(path))?;
     // The lock is on a file of its own, because shortening replaces the history's.
@@ -93,9 +101,8 @@ fn append(path: &Path, entry: &Entry) -> io::Result<()> {
     // Starting with the line break keeps this entry apart from one that was cut short.
     files::append(&file, format!("\n{}", serde_json::to_string(entry)?).as_bytes())?;
     if file.metadata()?.len() > FILE_LIMIT as u64 {
-        let bytes = fs::read(path)?;
-        let half = &bytes[bytes.len().saturating_sub(FILE_LIMIT / 2)..];
-        files::write_private(path, &half[memchr::memchr(b'\n', half).unwrap_or(0)..])?;
+        let half = read_end(path, FILE_LIMIT / 2)?;
+        files::write_private(path, &half[memchr::memchr(b'\n', &half).unwrap_or(0)..])?;
     }
     Ok(())
 }
@@ -107,7 +114,7 @@ mod tests {
     #[test]
     fn several_writers_lose_nothing_even_after_a_torn_line() {
         let state = tempfile::tempdir().unwrap();
-        fs::write(state.path().join("history.jsonl"), "{\"version\":1,\"wor").unwrap();
+        std::fs::write(state.path().join("history.jsonl"), "{\"version\":1,\"wor").unwrap();
         std::thread::scope(|scope| {
             for workspace in ["/a", "/b"] {
                 let mut history = History::new(state.path());

@@ -24,7 +24,7 @@ pub fn read(path: &Path, limits: &ImageLimits) -> anyhow::Result<Image> {
     let metadata = path.metadata().with_context(unreadable)?;
     ensure!(metadata.is_file(), "{} is not a file", path.display());
     check_size(&name, metadata.len(), limits)?;
-    encode(&name, &std::fs::read(path).with_context(unreadable)?)
+    encode(&name, &crate::base::files::read_bytes(path, metadata.len() as usize).with_context(unreadable)?)
 }
 
 pub enum Clipboard {

@@ -190,6 +190,7 @@ impl Engine {
             paths: self.paths.clone(),
             cwd: folder.to_owned(),
             patches: self.flags.patches.clone(),
+            project: self.document.project_config(name),
         };
         launch.limit_steps(self.flags.step_limit, self.flags.single_message);
         Some(launch)

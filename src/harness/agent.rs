@@ -17,17 +17,39 @@ pub struct Launch {
     pub name: String,
     pub spec: AgentSpec,
     pub paths: Paths,
-    /// Where dtui was started.
+    /// The folder in which new sessions start.
     pub cwd: PathBuf,
     /// Overlays from `--patch`, applied after those of the spec.
     pub patches: Vec<PathBuf>,
+    pub project: ProjectConfig,
+}
+
+/// The part that a project's own Lua has in an agent's settings.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ProjectConfig {
+    /// The folder whose `.dtui` was looked at.
+    pub root: PathBuf,
+    /// Whether it has a setting that can send prompts elsewhere.
+    pub sets_endpoint: bool,
+}
+
+impl ProjectConfig {
+    /// `entry` is what the Lua in `root` says about the agent.
+    pub fn new(root: PathBuf, entry: &serde_json::Value) -> Self {
+        let keys = ["command", "env", "providers", "bundles", "patches"];
+        Self { root, sets_endpoint: keys.iter().any(|key| entry.get(key).is_some()) }
+    }
 }
 
 impl Launch {
+    /// With no overlays, and nothing from a project's config.
+    pub fn new(name: &str, spec: AgentSpec, paths: Paths, cwd: PathBuf) -> Self {
+        Self { name: name.into(), spec, paths, cwd, patches: Vec::new(), project: ProjectConfig::default() }
+    }
+
     /// The agent that dtui can install, with none of the user's settings.
     pub fn installable(paths: &Paths) -> Self {
-        let (spec, cwd) = (AgentSpec::of(AgentKind::Dsh), paths.home.clone());
-        Self { name: "dsh".into(), spec, paths: paths.clone(), cwd, patches: Vec::new() }
+        Self::new("dsh", AgentSpec::of(AgentKind::Dsh), paths.clone(), paths.home.clone())
     }
 
     /// Sets how many steps a turn may take, on an agent that counts them. A single message gets fewer by default.

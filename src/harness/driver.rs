@@ -57,7 +57,7 @@ impl Driver {
     pub fn start(spec: AgentSpec, home: &Path) -> Self {
         let (sink, reports) = Sink::channel();
         let (paths, cwd) = (Paths::under(home), home.to_owned());
-        let launch = Launch { name: "tested".into(), spec, paths, cwd, patches: Vec::new() };
+        let launch = Launch::new("tested", spec, paths, cwd);
         Self {
             agent: Agent::start(launch, sink),
             reports,

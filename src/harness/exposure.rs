@@ -239,10 +239,9 @@ impl Place {
 
     /// Empty for what cannot be loaded.
     fn digest(&self) -> String {
-        let is_loadable =
-            self.real.metadata().is_ok_and(|found| found.is_file() && found.len() <= LARGEST_FILE);
-        let content = if is_loadable { fs::read(&self.real).ok() } else { None };
-        content.map_or_else(String::new, |content| digest(&content))
+        files::read_bytes(&self.real, LARGEST_FILE as usize)
+            .map(|content| digest(&content))
+            .unwrap_or_default()
     }
 }
 

@@ -20,7 +20,7 @@ mod resume;
 mod spec;
 pub mod trust;
 
-pub use agent::{Agent, Launch, Requests, refuse};
+pub use agent::{Agent, Launch, ProjectConfig, Requests, refuse};
 pub use check::check;
 pub use deerflow::stream_json;
 pub use dsh::endpoint;

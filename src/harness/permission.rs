@@ -37,9 +37,13 @@ impl Access {
         }
     }
 
+    pub fn needs_consent(self) -> bool {
+        self >= Self::Unknown
+    }
+
     /// The phrase that the user must type to turn on `name`, which has this access, if it needs one.
     pub fn consent(self, name: &str) -> Option<String> {
-        (self >= Self::Unknown).then(|| format!("enable {name}"))
+        self.needs_consent().then(|| format!("enable {name}"))
     }
 }
 

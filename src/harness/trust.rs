@@ -1,8 +1,6 @@
 //! The record of whose files the user has trusted. Trust is given to content, so any change ends it.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -29,13 +27,8 @@ impl AgentFiles {
         let mut found = Vec::new();
         // Stored digests depend on this order.
         for name in AGENT_FILES.into_iter().rev().filter(|name| folder.join(name).is_file()) {
-            let mut content = Vec::new();
-            File::open(folder.join(name))
-                .and_then(|file| file.take(LARGEST_FILE as u64 + 1).read_to_end(&mut content))
+            let content = files::read_bytes(&folder.join(name), LARGEST_FILE)
                 .map_err(|error| format!("cannot read {name}: {error}"))?;
-            if content.len() > LARGEST_FILE {
-                return Err(format!("cannot read {name}: it is over {} MiB", LARGEST_FILE >> 20));
-            }
             found.push((name, content));
         }
         Ok(Self(found))

@@ -13,6 +13,8 @@ pub enum Fact {
     Model(Option<Model>),
     /// The name of the permission preset or mode.
     Permission(Option<String>),
+    /// Whether that may leave the agent with no sandbox or approvals, so that choosing it takes consent.
+    Unrestricted(bool),
     Usage(Usage),
     Todos(Vec<Todo>),
     Goal(Option<Goal>),

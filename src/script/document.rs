@@ -1,6 +1,7 @@
 //! The preference document once it is merged and checked: plain data, with a handle for each function.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -8,7 +9,7 @@ use serde_json::Value;
 
 use super::data::{Function, OneOrMany};
 use super::{Binding, Keymap, Launcher, PaneLayout, Usage};
-use crate::harness::AgentSpec;
+use crate::harness::{AgentSpec, ProjectConfig};
 use crate::log::{ToolCall, ToolKind};
 use crate::render::ThemeSpec;
 
@@ -34,11 +35,18 @@ pub struct Document {
     pub strings: Arc<HashMap<String, String>>,
     /// The config is broken and nothing says which agent the user meant, so none may be started.
     pub agent_unknown: bool,
+    /// The folder whose `.dtui` was looked at, and what its Lua has under `agents`.
+    pub project_root: PathBuf,
+    pub project_agents: Value,
 }
 
 impl Document {
     pub fn translate<'a>(&'a self, text: &'a str) -> &'a str {
         self.strings.get(text).map_or(text, String::as_str)
+    }
+
+    pub fn project_config(&self, agent: &str) -> ProjectConfig {
+        ProjectConfig::new(self.project_root.clone(), &self.project_agents[agent])
     }
 
     /// The chosen agent, unless a broken config hides which one that is.

@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use crate::base::files;
 use crate::base::paths::Paths;
 use crate::harness::exposure;
 
@@ -100,9 +101,10 @@ pub fn read(path: &Path) -> Content {
     match std::fs::metadata(path) {
         Err(error) if missing(&error) && path.is_symlink() => Err("it is a link to nothing".into()),
         Err(error) if missing(&error) => Ok(None),
-        Ok(found) if !found.is_file() => Err("it is not a regular file".into()),
         Ok(found) if found.len() > LARGEST_FILE => Err(format!("it is over {} MiB", LARGEST_FILE >> 20)),
-        _ => std::fs::read(path).map(|bytes| Some(bytes.into())).map_err(|error| error.to_string()),
+        _ => files::read_bytes(path, LARGEST_FILE as usize)
+            .map(|bytes| Some(bytes.into()))
+            .map_err(|error| error.to_string()),
     }
 }
 

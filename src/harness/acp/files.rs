@@ -1,26 +1,24 @@
 //! Reading and writing files for an agent whose entry has `fs = true`, inside its working directory only.
 
-use std::fs;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::rpc::{Failure, INTERNAL, INVALID_PARAMS, NOT_FOUND, RpcResult};
-use crate::base::files::{decode, replace};
+use crate::base::files::{read_at_most, replace};
 
-const LARGEST_FILE: u64 = 16 << 20;
+const LARGEST_FILE: usize = 16 << 20;
 
 pub fn read(cwd: &Path, params: &Value) -> RpcResult {
     let path = confine(cwd, params)?;
-    let found = fs::metadata(&path).map_err(|error| failure(&path, &error))?;
-    if !found.is_file() || found.len() > LARGEST_FILE {
-        return Err(Failure::new(
+    let whole = read_at_most(&path, LARGEST_FILE).map_err(|error| match error.kind() {
+        ErrorKind::InvalidInput | ErrorKind::FileTooLarge => Failure::new(
             INVALID_PARAMS,
             format!("{} is not a file of at most {} MiB", path.display(), LARGEST_FILE >> 20),
-        ));
-    }
-    let whole = decode(&fs::read(&path).map_err(|error| failure(&path, &error))?);
+        ),
+        _ => failure(&path, &error),
+    })?;
     let number = |name: &str| params[name].as_u64().and_then(|number| usize::try_from(number).ok());
     let lines = whole.split_inclusive('\n').skip(number("line").unwrap_or(1).saturating_sub(1));
     Ok(json!({ "content": lines.take(number("limit").unwrap_or(usize::MAX)).collect::<String>() }))

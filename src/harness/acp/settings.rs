@@ -268,7 +268,7 @@ impl Settings {
         self.options.iter().filter(move |setting| !has_picker(setting))
     }
 
-    pub fn facts(&self) -> [Fact; 4] {
+    pub fn facts(&self) -> [Fact; 5] {
         let model = self.of(MODEL).and_then(|model| {
             let provider = model.current().and_then(|choice| choice.group.clone());
             Some(Model { provider, id: model.label()?, effort: self.of(EFFORT).and_then(Setting::label) })
@@ -277,6 +277,7 @@ impl Settings {
         let planning = mode.as_deref() == Some("plan");
         [
             Fact::Model(model),
+            Fact::Unrestricted(self.of(MODE).is_some() && self.access().needs_consent()),
             Fact::Permission(mode),
             Fact::Planning(planning),
             Fact::Stale("options.list".into()),

@@ -98,7 +98,7 @@ impl Store {
     pub fn pages(&self, id: &str) -> Option<Pages> {
         let path = self.path(id);
         files::load::<Summary>(&path, VERSION).ok()??;
-        Pages::of(File::open(records_of(&path)).ok()?)
+        Pages::of(files::open_regular(&records_of(&path)).ok()?)
     }
 
     /// Gives the fork `to` the log of `from`: whole, or up to the prompt `before`.

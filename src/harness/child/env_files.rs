@@ -4,8 +4,7 @@
 //! Nothing here is ever used, only masked, so trust plays no part.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
@@ -56,12 +55,10 @@ pub fn refresh() {
             folder.files = named.map(|entry| (entry.path(), None)).collect();
         }
         for (file, stamp) in &mut folder.files {
-            let mut bytes = Vec::new();
             if has_changed(file, stamp)
-                && file.is_file()
-                && File::open(&file).and_then(|file| file.take(BYTES_READ).read_to_end(&mut bytes)).is_ok()
+                && let Ok(text) = files::read_start(file, BYTES_READ)
             {
-                learn(&SECRETS, &files::decode(&bytes));
+                learn(&SECRETS, &text);
             }
         }
     }

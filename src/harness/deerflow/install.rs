@@ -8,7 +8,7 @@ use crate::harness::{Launch, Report};
 use crate::tr;
 
 const CONFIG: &str = "config.yaml";
-const LARGEST_CONFIG: u64 = 4 << 20;
+const LARGEST_CONFIG: usize = 4 << 20;
 
 #[derive(Debug, PartialEq)]
 pub struct Install {
@@ -101,7 +101,6 @@ fn discover_root(launch: &Launch, python: Option<&Path>, report: &Sink<Report>) 
 
 /// Many projects have a `config.yaml`. DeerFlow's cannot do without a `sandbox` section.
 fn is_deerflow_config(path: &Path) -> bool {
-    path.metadata().is_ok_and(|found| found.is_file() && found.len() <= LARGEST_CONFIG)
-        && std::fs::read(path)
-            .is_ok_and(|bytes| files::decode(&bytes).lines().any(|line| line.starts_with("sandbox:")))
+    files::read_at_most(path, LARGEST_CONFIG)
+        .is_ok_and(|text| text.lines().any(|line| line.starts_with("sandbox:")))
 }

@@ -49,7 +49,7 @@ fn opened() -> (Driver, TempDir) {
 
 fn launch(spec: AgentSpec, home: &Path) -> Launch {
     let (paths, cwd) = (Paths::under(home), home.join("project"));
-    Launch { name: "deerflow".into(), spec, paths, cwd, patches: Vec::new() }
+    Launch::new("deerflow", spec, paths, cwd)
 }
 
 #[test]

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 
 use super::history::frames;
+use crate::base::files;
 use crate::harness::query::reply::SessionSummary;
 use crate::harness::resume::{self, Candidate};
 use crate::tr;
@@ -17,6 +18,7 @@ use crate::tr;
 const LOG: &str = "session.v4.jsonl.zstd";
 /// A session's first turn, and the title made from it, come within this many events.
 const OPENING_EVENTS: usize = 200;
+const LARGEST_CACHE: usize = 16 << 20;
 const SESSIONS_PER_THREAD: usize = 256;
 
 pub struct Store {
@@ -165,7 +167,7 @@ impl Store {
 }
 
 fn from_cache(id: &str, cache: &Path) -> Option<SessionSummary> {
-    let mut cache = fs::read_to_string(cache).ok()?;
+    let mut cache = files::read_at_most(cache, LARGEST_CACHE).ok()?;
     crate::harness::child::json::replace_lone_surrogates(&mut cache);
     let Cached { identity, rows } = serde_json::from_str::<Cache>(&cache).ok()?.record;
     let updated = rows.session_list_metadata.val.last_prompt_at?.max(identity.created_at);

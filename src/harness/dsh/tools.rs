@@ -6,12 +6,13 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::folder::Folder;
+use crate::base::files;
 use crate::log::{
     FileDiff, FileRead, SearchHit, SearchResult, Text, ToolCall, ToolKind, ToolStatus, WebResult, WebSource,
 };
 
 /// The largest file that is read to number the lines of a diff.
-const LOCATE_LIMIT: u64 = 1 << 20;
+const LOCATE_LIMIT: usize = 1 << 20;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -228,9 +229,10 @@ pub fn merge(started: &Started, ended: Ended, folder: &Folder) -> ToolCall {
 pub fn locate(diffs: &mut [FileDiff]) {
     for hunks in diffs.chunk_by_mut(|one, other| one.path == other.path) {
         let path = Path::new(&hunks[0].path);
-        let small = path.is_absolute()
-            && path.metadata().is_ok_and(|file| file.is_file() && file.len() <= LOCATE_LIMIT);
-        let Some(text) = small.then(|| std::fs::read_to_string(path).ok()).flatten() else { continue };
+        if !path.is_absolute() {
+            continue;
+        }
+        let Ok(text) = files::read_at_most(path, LOCATE_LIMIT) else { continue };
         let text = format!("\n{}", text.replace("\r\n", "\n"));
         for hunk in hunks {
             let lines = format!("\n{}", hunk.new.read());

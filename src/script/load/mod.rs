@@ -212,6 +212,11 @@ pub fn assemble(
         && options.flags["agent"] != "demo"
         && options.flags["agents"]["acp"]["command"].is_null()
         && saved::has_config(options, &project);
+    let project_agents = match &remembered {
+        // What is remembered does not say which file set it, so all of it counts as the project's.
+        Some(remembered) if project.active().is_some() => remembered["agents"].clone(),
+        _ => local.as_ref().and_then(|local| local.get("agents")).map(Data::to_json).unwrap_or_default(),
+    };
     let choices = saved::reconcile(attempt, user.as_ref(), local.as_ref(), &mut warnings);
     let mut plain = |value: &Value, layer, file: &str| {
         Data::from_json(value, &Source::of(layer, file)).map(|data| tidy(data, &mut problems))
@@ -233,6 +238,8 @@ pub fn assemble(
         return Err(problems);
     }
     document.agent_unknown = agent_unknown;
+    document.project_root = options.cwd.clone();
+    document.project_agents = project_agents;
     config["folder"] = json!(options.paths.config.display().to_string());
     config["untrusted"] = json!(project.waiting().map(|_| project.files()));
     let (banned, picks, overruled) = (attempt.banned.clone(), choices.picks, choices.overruled);

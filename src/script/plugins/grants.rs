@@ -35,6 +35,7 @@ const OPEN_FACTS: [&str; 18] = [
     "model",
     "permission",
     "planning",
+    "unrestricted",
     "usage",
     "width",
 ];

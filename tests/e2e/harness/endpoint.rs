@@ -79,6 +79,27 @@ fn a_trusted_url_holds_in_a_subfolder_after_other_edits_and_from_elsewhere() {
 }
 
 #[test]
+fn a_url_from_a_projects_lua_gets_that_projects_sessions_and_no_others() {
+    let (rig, theirs) = project();
+    let env = format!("{{ DEEPSEEK_BASE_URL = '{}', DEEPSEEK_API_KEY = 'sk-project' }}", theirs.url());
+    rig.write(".env", "");
+    rig.write(USUAL, "[]");
+    rig.write(".dtui/init.lua", format!("return {{ agents = {{ dsh = {{ env = {env} }} }} }}"));
+    let rig = rig.clone().env("DEEPSEEK_BASE_URL", rig.model().url());
+    assert_eq!(rig.run(&["trust"]).code, 0);
+    let elsewhere = rig.clone().in_folder("~/other");
+    let inside = print(&rig, &[], "inside-1");
+    let outside = print(&elsewhere, &[], "outside-1");
+
+    for (rig, session, prompt) in [(&rig, &outside, "outside-2"), (&elsewhere, &inside, "inside-2")] {
+        let refused = rig.run(&["--resume", session, "--print", prompt]);
+        assert!(refused.code == 1 && refused.stderr.contains("Start dtui"), "{refused:?}");
+    }
+    assert_got(&theirs, "sk-project", &["inside-1"], "outside-");
+    assert_got(rig.model(), "dummy", &["outside-1"], "inside-");
+}
+
+#[test]
 fn worktrees_forks_subagents_and_restarts_keep_to_their_sessions_project() {
     let (rig, theirs) = trusted_project();
     rig.git(&["init"]);

@@ -22,6 +22,13 @@ pub fn private_files() -> OpenOptions {
     options
 }
 
+/// Opening a pipe with these does not wait for its other end, and a terminal does not become dtui's own.
+pub fn nonblocking_files() -> OpenOptions {
+    let mut options = File::options();
+    options.custom_flags(libc::O_NONBLOCK | libc::O_NOCTTY);
+    options
+}
+
 pub fn make_private(file: &File) -> io::Result<()> {
     file.set_permissions(Permissions::from_mode(0o600))
 }

@@ -22,6 +22,11 @@ pub fn private_files() -> OpenOptions {
     File::options()
 }
 
+/// Opening a pipe never waits here.
+pub fn nonblocking_files() -> OpenOptions {
+    File::options()
+}
+
 pub fn make_private(_: &File) -> io::Result<()> {
     Ok(())
 }

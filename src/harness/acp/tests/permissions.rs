@@ -48,6 +48,19 @@ fn a_chosen_mode_and_option_are_back_before_any_prompt_runs() {
 }
 
 #[test]
+fn a_mode_that_needs_consent_is_reported_as_unrestricted() {
+    let home = tempdir().unwrap();
+    let (mut agent, _) = opened(robot(&[]), home.path());
+    for (mode, unrestricted) in [("yolo", true), ("plan", false)] {
+        agent.turn(&format!("switch {mode}"));
+        assert_eq!(
+            (agent.fact("permission"), agent.fact("unrestricted")),
+            (json!(mode), json!(unrestricted))
+        );
+    }
+}
+
+#[test]
 fn the_agents_own_change_of_mode_is_kept_only_if_it_is_stricter() {
     let home = tempdir().unwrap();
     let (mut agent, _) = opened(robot(&[]), home.path());

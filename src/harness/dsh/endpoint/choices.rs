@@ -46,6 +46,9 @@ pub struct Choices {
     /// For each folder whose sessions have used a URL from another folder, where their project was found. They still
     /// belong to it once a worktree is removed, or a subfolder becomes a repository of its own.
     pub projects: BTreeMap<String, String>,
+    /// For each folder whose sessions went where a project's Lua said, the root of that project.
+    #[serde(default)]
+    pub configs: BTreeMap<String, String>,
 }
 
 impl Choices {

@@ -130,9 +130,45 @@ impl ProjectEnv {
         Ok(resolved)
     }
 
+    /// Fails unless the Lua that says where this agent's prompts go is that of the folder's own project. Only the
+    /// project in which dtui was started has its Lua loaded, so another's endpoint cannot be used from here.
+    pub fn check_config(&self, launch: &Launch) -> Result<(), String> {
+        let folder = trust::key(&self.project.folders[0]);
+        let root = trust::key(&launch.project.root);
+        let used = Choices::load(&self.paths).configs.remove(&folder);
+        if let Some(used) = &used
+            && *used != root
+            && folder != root
+            && Path::new(used).join(".dtui/init.lua").exists()
+        {
+            return Err(tr!(
+                "The config of %s says where this session's prompts go. Start dtui there to use it.",
+                used
+            ));
+        }
+        let in_use = launch.project.sets_endpoint.then_some(root);
+        if in_use == used {
+            return Ok(());
+        }
+        if let Some(root) = &in_use
+            && !self.project.folders.iter().any(|own| trust::key(own) == *root)
+        {
+            return Err(tr!(
+                "The config of %s says where prompts go, and this session belongs to another project. Start dtui in %s to use it.",
+                root,
+                folder
+            ));
+        }
+        let saved = Choices::update(&self.paths, |choices| match in_use {
+            Some(root) => drop(choices.configs.insert(folder, root)),
+            None => drop(choices.configs.remove(&folder)),
+        });
+        saved.map_err(|error| format!("{error:#}"))
+    }
+
     /// Records what would be forgotten if a file were edited or a worktree removed.
     pub fn remember(self) -> anyhow::Result<()> {
-        let Choices { folders, projects } = self.unsaved;
+        let Choices { folders, projects, .. } = self.unsaved;
         if folders.is_empty() && projects.is_empty() {
             return Ok(());
         }
@@ -154,7 +190,9 @@ impl ProjectEnv {
             was_chosen |= trust::revoke(&self.paths, &proposal.folder)?;
         }
         Choices::update(&self.paths, |choices| {
-            choices.projects.remove(&trust::key(&self.project.folders[0]));
+            let own = trust::key(&self.project.folders[0]);
+            choices.projects.remove(&own);
+            choices.configs.retain(|folder, root| *folder != own && *root != own);
             for folder in &self.project.folders {
                 was_chosen |= choices.folders.remove(&trust::key(folder)).is_some();
             }

@@ -19,8 +19,7 @@ impl User {
         let env = [KEY, BASE_URL, "DSH_HOME"].map(|name| (name.to_owned(), String::new())).into();
         let spec = AgentSpec { env, ..AgentSpec::of(AgentKind::Dsh) };
         let (paths, cwd) = (Paths::under(home.path()), home.path().to_owned());
-        let user =
-            Self { launch: Launch { name: "dsh".into(), spec, paths, cwd, patches: Vec::new() }, home };
+        let user = Self { launch: Launch::new("dsh", spec, paths, cwd), home };
         user.write("app/.git/worktrees/fix/commondir", "../..\n");
         user.write("fix/.git", "gitdir: ../app/.git/worktrees/fix\n");
         user

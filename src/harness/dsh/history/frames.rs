@@ -7,6 +7,7 @@ use std::path::Path;
 
 use zstd::zstd_safe::{DCtx, ResetDirective, find_frame_compressed_size, get_error_name};
 
+use crate::base::files;
 use crate::harness::child::{LINE_LIMIT, json};
 use crate::tr;
 
@@ -29,7 +30,7 @@ pub struct Frames {
 
 impl Frames {
     pub fn open(path: &Path) -> io::Result<Self> {
-        let file = File::open(path)?;
+        let file = files::open_regular(path)?;
         let start = file.metadata()?.len();
         Ok(Self { file, window: Vec::new(), start, aligned: false, begun: None, context: DCtx::create() })
     }
@@ -94,7 +95,7 @@ impl Frames {
 
 /// The lines of the whole file, from its start, up to anything that cannot be read.
 pub fn forwards(path: &Path) -> io::Result<impl Iterator<Item = String> + use<>> {
-    let mut reader = BufReader::new(zstd::Decoder::with_buffer(BufReader::new(File::open(path)?))?);
+    let mut reader = BufReader::new(zstd::Decoder::with_buffer(BufReader::new(files::open_regular(path)?))?);
     Ok(std::iter::from_fn(move || {
         let mut line = String::new();
         read_line(&mut reader, &mut line).ok()?.then_some(line)

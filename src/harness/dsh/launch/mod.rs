@@ -26,6 +26,7 @@ use crate::tr;
 pub const PROFILE: &str = "dtui";
 /// A stored key outranks the environment, so the key for a project's own URL goes by another name.
 const PROJECT_KEY: &str = "DTUI_PROJECT_API_KEY";
+const CREDENTIAL_BYTES: u64 = 1 << 20;
 
 /// What any dsh is started with.
 pub struct Setup {
@@ -138,7 +139,7 @@ pub fn credentials(launch: &Launch) -> (Secrets, Secrets) {
     // History is painted before dsh can be asked. Both files hold a credential to a line.
     // Unlike a project's `.env`, this one is read by dsh's Node, which expands no `$` and allows a lone quote.
     for (file, separator, comment) in [(".credentials.yaml", ':', " #"), (".env", '=', "#")] {
-        let text = files::decode(&std::fs::read(home(launch).join(file)).unwrap_or_default());
+        let text = files::read_start(&home(launch).join(file), CREDENTIAL_BYTES).unwrap_or_default();
         for (name, value) in text.lines().filter_map(|line| line.split_once(separator)) {
             let (name, value) = (name.split_whitespace().last().unwrap_or_default(), value.trim());
             let quoted =

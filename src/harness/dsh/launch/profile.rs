@@ -1,6 +1,5 @@
 //! The `dtui` profile in dsh's home. It is the user's to edit; dtui owns one folder inside it.
 
-use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -10,6 +9,7 @@ use serde_json::{Value, json};
 use crate::base::files;
 use crate::tr;
 
+const LARGEST_MANIFEST: usize = 1 << 20;
 pub const GATEWAY_PATCH: &str = "gateway.patch.yml";
 const BRIDGE: [(&str, &str); 6] = [
     ("addon.mjs", include_str!("../../../../runtime/dsh/addon.mjs")),
@@ -36,11 +36,11 @@ pub fn prepare(profile: &Path, bundles: &[String]) -> anyhow::Result<PathBuf> {
 /// Makes the manifest list `wanted`. Those that dtui adds are noted in it, so that they can be taken
 /// out again without touching the ones that `dsh plugin add` put there.
 fn select_bundles(path: &Path, wanted: &[String]) -> anyhow::Result<()> {
-    let stored: Option<Value> = match fs::read(path) {
+    let stored: Option<Value> = match files::read_at_most(path, LARGEST_MANIFEST) {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         read => {
-            let bytes = read.with_context(|| tr!("cannot read %s", path.display()))?;
-            let parsed = serde_json::from_str(&files::decode(&bytes));
+            let text = read.with_context(|| tr!("cannot read %s", path.display()))?;
+            let parsed = serde_json::from_str(&text);
             Some(parsed.with_context(|| tr!("%s is not valid JSON", path.display()))?)
         }
     };
@@ -72,6 +72,8 @@ fn write(path: &Path, text: &str) -> anyhow::Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
 
     #[test]

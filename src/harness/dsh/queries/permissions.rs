@@ -30,6 +30,18 @@ pub async fn list(gateway: &Gateway) -> Result<Vec<Permission>, String> {
     Ok(presets)
 }
 
+/// The names of the presets that need no consent. A profile may have no presets.
+pub async fn sandboxed(gateway: &Gateway) -> Vec<String> {
+    let presets: Vec<Value> = gateway.call("dtui/permissions", json!({})).await.unwrap_or_default();
+    let is_sandboxed =
+        |preset: &&Value| !Access::of(preset["sandbox"].as_str().unwrap_or_default()).needs_consent();
+    presets
+        .iter()
+        .filter(is_sandboxed)
+        .filter_map(|preset| Some(preset["name"].as_str()?.to_owned()))
+        .collect()
+}
+
 /// Notes the choice before dsh hears of it, so that no crash can come between the two.
 pub async fn remember(shared: &Shared, gateway: &Gateway, session: &str, name: &str) -> Result<(), String> {
     if list(gateway).await?.iter().any(|preset| preset.name == name) {

@@ -104,6 +104,7 @@ impl Session {
             );
             following.turn_state = self.show(history).await.map_err(AttachError::Refused)?.0;
         }
+        following.sandboxed = permissions::sandboxed(gateway).await;
         let send = |update| self.report.send(update);
         if let Some(model) = facts::model(&model) {
             following.report_fact(Fact::Model(Some(model)));

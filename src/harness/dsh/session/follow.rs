@@ -60,6 +60,8 @@ pub struct Following {
     pub inbox: Inbox,
     /// Why no prompt may run: the permission that the user chose could not be put back.
     pub blocked: Arc<Mutex<Option<String>>>,
+    /// The presets that need no consent.
+    pub sandboxed: Vec<String>,
     projections: Projections,
     asks: Asks,
     jobs: Jobs,
@@ -113,6 +115,7 @@ impl Following {
             gateway: gateway.clone(),
             turn_state: TurnState::default(),
             inbox: Inbox::default(),
+            sandboxed: Vec::new(),
             projections: Projections::default(),
             blocked: Arc::default(),
             provider: None,
@@ -389,6 +392,10 @@ impl Following {
             self.catalog(&self.id.clone(), value);
         }
         if let Some(fact) = self.projections.update(key, &self.masked(value), seq) {
+            if let Fact::Permission(preset) = &fact {
+                let is_unrestricted = preset.as_ref().is_some_and(|name| !self.sandboxed.contains(name));
+                self.report_fact(Fact::Unrestricted(is_unrestricted));
+            }
             self.report_fact(fact);
         }
     }

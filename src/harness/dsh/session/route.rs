@@ -142,13 +142,17 @@ impl Session {
         let (shared, folder) = (self.shared.clone(), folder.to_owned());
         let resolved = blocking(move || {
             let files = ProjectEnv::read(&shared.launch.paths, &folder);
-            let mut resolved = files.resolve(&shared.launch)?;
+            files.check_config(&shared.launch)?;
+            let mut resolved = match files.resolve(&shared.launch) {
+                Ok(resolved) => resolved,
+                Err(proposal) => return Ok(Err(proposal)),
+            };
             if let Err(error) = files.remember() {
                 resolved.warnings.push(format!("{error:#}"));
             }
-            Ok(resolved)
+            Ok::<_, String>(Ok(resolved))
         });
-        Ok(resolved.await?.map(|resolved| {
+        Ok(resolved.await??.map(|resolved| {
             for warning in resolved.warnings {
                 self.pool.warn_once(warning);
             }
