@@ -14,6 +14,8 @@ use serde::{Deserialize, Serialize};
 use crate::base::files;
 use crate::log::Image;
 
+/// Above the largest message, so that one which is too large can be cut down in place.
+pub const LARGEST_DRAFT: usize = 64 << 20;
 const VERSION: u32 = 1;
 const TEXTS: &str = "draft.json";
 /// Images have their own file, so that a key press does not write them again.
@@ -118,7 +120,7 @@ impl DraftFolder {
                 None => saved.workspace == workspace && (saved.session.is_none() || !saved.closed),
             };
             let load = || files::load::<Saved>(&folder.join(TEXTS), VERSION);
-            // One that cannot be read for another reason may be another version's, and stays where it is.
+            // A draft that cannot be read for another reason may be another version's, and stays where it is.
             let concerns_us = match load() {
                 Ok(saved) => saved.as_ref().is_some_and(wanted),
                 Err(error) => error.is::<serde_json::Error>(),
@@ -139,7 +141,7 @@ impl DraftFolder {
             };
             match files::load(&folder.join(IMAGES), VERSION) {
                 Ok(images) => saved.images = images.unwrap_or_default(),
-                // They must not cost the text as well.
+                // Images that cannot be read are set aside, so that the text is still restored.
                 Err(error) => {
                     let aside = folder.with_extension(format!("images.{DAMAGED}"));
                     fs::rename(folder.join(IMAGES), &aside).map_err(|_| error)?;
@@ -179,7 +181,7 @@ pub fn write_for_editing(state: &Path, text: &str) -> anyhow::Result<PathBuf> {
 
 /// What an editor has saved in `file`, less the line break that ends it.
 pub fn read_edited(file: &Path) -> anyhow::Result<String> {
-    let text = files::read_at_most(file, super::LARGEST_DRAFT)?;
+    let text = files::read_at_most(file, LARGEST_DRAFT)?;
     Ok(text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(&text).to_owned())
 }
 

@@ -17,6 +17,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use self::completion::Completion;
+pub use self::drafts::LARGEST_DRAFT;
 pub use self::editor::{Edit, Editor, Extent, Layout, Motion, Span};
 pub use self::files::FileIndex;
 pub use self::history::History;
@@ -27,8 +28,6 @@ use crate::tr;
 /// A paste with more lines or bytes than this is worth folding.
 const FOLD_LINES: usize = 20;
 const FOLD_BYTES: usize = 2_000;
-/// Above the largest message, so that one which is too large can be cut down in place.
-pub const LARGEST_DRAFT: usize = 64 << 20;
 
 /// One session's unsent message.
 #[derive(Debug, Default)]

@@ -1,57 +1,17 @@
 //! A running agent: a thread of its own that takes requests and sends reports.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::sync::mpsc::{self, UnboundedSender};
 
 use super::exposure::Exposure;
-use super::{AgentKind, AgentSpec, Backend, Report, Request, SessionId, Status, Update};
+use super::{AgentSpec, Backend, Launch, Report, Request, Requests, SessionId, Status, Update};
 use crate::base::Sink;
-use crate::base::paths::Paths;
+
 use crate::tr;
 
-#[derive(Clone, Debug, PartialEq)]
-pub struct Launch {
-    /// The name of the entry under `agents`.
-    pub name: String,
-    pub spec: AgentSpec,
-    pub paths: Paths,
-    /// The folder in which new sessions start.
-    pub cwd: PathBuf,
-    /// Overlays from `--patch`, applied after those of the spec.
-    pub patches: Vec<PathBuf>,
-    pub project: ProjectConfig,
-}
-
-/// The part that a project's own Lua has in an agent's settings.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct ProjectConfig {
-    /// The folder whose `.dtui` was looked at.
-    pub root: PathBuf,
-    /// Whether it has a setting that can send prompts elsewhere.
-    pub sets_endpoint: bool,
-}
-
-impl ProjectConfig {
-    /// `entry` is what the Lua in `root` says about the agent.
-    pub fn new(root: PathBuf, entry: &serde_json::Value) -> Self {
-        let keys = ["command", "env", "providers", "bundles", "patches"];
-        Self { root, sets_endpoint: keys.iter().any(|key| entry.get(key).is_some()) }
-    }
-}
-
+/// What depends on the kind of agent.
 impl Launch {
-    /// With no overlays, and nothing from a project's config.
-    pub fn new(name: &str, spec: AgentSpec, paths: Paths, cwd: PathBuf) -> Self {
-        Self { name: name.into(), spec, paths, cwd, patches: Vec::new(), project: ProjectConfig::default() }
-    }
-
-    /// The agent that dtui can install, with none of the user's settings.
-    pub fn installable(paths: &Paths) -> Self {
-        Self::new("dsh", AgentSpec::of(AgentKind::Dsh), paths.clone(), paths.home.clone())
-    }
-
     /// Sets how many steps a turn may take, on an agent that counts them. A single message gets fewer by default.
     pub fn limit_steps(&mut self, limit: Option<u32>, single_message: bool) {
         if let Backend::Deerflow(settings) = &mut self.spec.backend {
@@ -65,22 +25,6 @@ impl Launch {
     /// Whether `--json` is the agent's own stream of events, which [`super::stream_json`] passes on.
     pub fn has_own_json(&self) -> bool {
         matches!(self.spec.backend, Backend::Deerflow(_))
-    }
-
-    /// A variable as the agent will inherit it. A blank one counts as unset.
-    pub fn variable(&self, name: &str) -> Option<String> {
-        Some(self.variable_os(name)?.to_string_lossy().into_owned())
-    }
-
-    /// The same with every byte kept, as a path needs.
-    pub fn variable_os(&self, name: &str) -> Option<std::ffi::OsString> {
-        let value = self.spec.env.get(name).map(Into::into).or_else(|| std::env::var_os(name))?;
-        (!value.to_string_lossy().trim().is_empty()).then_some(value)
-    }
-
-    /// A path from the user's settings, made absolute.
-    pub fn resolve(&self, path: &Path) -> PathBuf {
-        self.cwd.join(self.paths.expand(path))
     }
 
     /// Whether the agent's program is there. dsh counts as installed, because dtui can install it.
@@ -103,9 +47,6 @@ impl Launch {
             }
     }
 }
-
-/// What a backend reads. When it ends, the backend saves its sessions, ends its children and returns.
-pub type Requests = UnboundedReceiver<(SessionId, Request)>;
 
 /// Dropping it stops the agent too.
 pub struct Agent {
@@ -161,7 +102,7 @@ fn noting_workspaces(launch: &Launch, exposure: &Arc<Exposure>, reports: Sink<Re
     match launch.spec.backend {
         Backend::Demo => return reports,
         Backend::Dsh(_) => {}
-        // These start in the folder. If this fails, so does opening a session there.
+        // These agents start in the folder. If it cannot be noted now, opening a session there fails too.
         Backend::Acp(_) | Backend::Deerflow(_) => drop(exposure.add(&launch.cwd)),
     }
     let exposure = Arc::downgrade(exposure);
@@ -174,18 +115,6 @@ fn noting_workspaces(launch: &Launch, exposure: &Arc<Exposure>, reports: Sink<Re
         }
         _ => report,
     })
-}
-
-/// Gives `request` the ending that the protocol promises it, as a failure.
-pub fn refuse(report: &Sink<Report>, session_id: SessionId, request: Request, reason: &str) {
-    let reason = reason.to_owned();
-    let update = match request {
-        Request::Open(_) => Update::OpenFailed(reason),
-        Request::Prompt { prompt, .. } => Update::Returned { prompt: prompt.id, reason: Some(reason) },
-        Request::Query { ticket, .. } => Update::Reply { ticket, result: Err(reason) },
-        Request::Cancel | Request::Answer { .. } | Request::Close => return,
-    };
-    report.send(Report::Session(session_id, update));
 }
 
 fn failed(message: String) -> Report {

@@ -124,7 +124,7 @@ pub fn changes(paths: &Paths) -> Digests {
 /// Lets those files run while they are as [`changes`] found them.
 pub fn trust(paths: &Paths, files: Digests) -> anyhow::Result<()> {
     update(paths, &[], |ledger| {
-        // One that has changed again stays held.
+        // A file that has changed since the user saw it stays untrusted.
         let same =
             |path: &PathBuf| Place::of(path).is_some_and(|place| files.get(path) == Some(&place.digest()));
         ledger.held.retain(|path| !same(path));
@@ -196,7 +196,7 @@ impl Ledger {
                 let entries: Vec<_> =
                     fs::read_dir(&folder).into_iter().flatten().flatten().take(room).collect();
                 count += entries.len();
-                // One that cannot be listed now may be opened again later.
+                // A folder that cannot be listed now may become readable later, so it is tracked whole.
                 if count >= MOST_ENTRIES || (folder.is_dir() && fs::read_dir(&folder).is_err()) {
                     found.push(place);
                 }

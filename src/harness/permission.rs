@@ -24,7 +24,7 @@ pub enum Access {
 }
 
 impl Access {
-    /// Of a sandbox of dsh's or a mode of an ACP agent's. ACP gives only ids, so these are those of known agents.
+    /// Classifies a dsh sandbox or an ACP mode. ACP gives only ids, so these are the ids that known agents use.
     pub fn of(mode: &str) -> Self {
         match mode {
             "read-only" | "plan" => Self::Reads,

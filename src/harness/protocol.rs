@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Serialize;
+use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::{Query, QueryResult};
+use crate::base::Sink;
 use crate::log::{Answer, Ask, Fact, Image, Live, Record};
 
 /// dtui's own number for an open session. It exists before the agent has given the session its id, which is text.
@@ -160,4 +162,19 @@ pub struct Login {
     pub ask: String,
     pub argv: Vec<String>,
     pub env: BTreeMap<String, String>,
+}
+
+/// What a backend reads. When it ends, the backend saves its sessions, ends its children and returns.
+pub type Requests = UnboundedReceiver<(SessionId, Request)>;
+
+/// Gives `request` the ending that the protocol promises it, as a failure.
+pub fn refuse(report: &Sink<Report>, session_id: SessionId, request: Request, reason: &str) {
+    let reason = reason.to_owned();
+    let update = match request {
+        Request::Open(_) => Update::OpenFailed(reason),
+        Request::Prompt { prompt, .. } => Update::Returned { prompt: prompt.id, reason: Some(reason) },
+        Request::Query { ticket, .. } => Update::Reply { ticket, result: Err(reason) },
+        Request::Cancel | Request::Answer { .. } | Request::Close => return,
+    };
+    report.send(Report::Session(session_id, update));
 }

@@ -109,8 +109,8 @@ impl Transcript {
             }
             Event::Assistant { text, reasoning, .. } => {
                 let (answer, thought) = (self.streaming_answer.take(), self.streaming_reasoning.take());
-                self.settle(thought, reasoning, Body::Reasoning);
-                self.settle(answer, text, Body::Answer);
+                self.finish_stream(thought, reasoning, Body::Reasoning);
+                self.finish_stream(answer, text, Body::Answer);
             }
             Event::Context { source, summary, text } => {
                 self.push(Body::Context {
@@ -211,7 +211,7 @@ impl Transcript {
         id
     }
 
-    fn settle(&mut self, streaming: Option<EntryId>, text: &Text, body: fn(Text) -> Body) {
+    fn finish_stream(&mut self, streaming: Option<EntryId>, text: &Text, body: fn(Text) -> Body) {
         match (streaming, text.is_empty()) {
             (Some(id), true) => self.replace(id, Body::Blank),
             (Some(id), false) => self.replace(id, body(text.clone())),
@@ -248,12 +248,12 @@ impl Transcript {
     /// Nothing is left spinning or growing once its turn is over.
     fn end_turn(&mut self) {
         for id in [self.streaming_answer.take(), self.streaming_reasoning.take()].into_iter().flatten() {
-            let settled = match std::mem::replace(&mut self.entry(id).body, Body::Blank) {
+            let finished = match std::mem::replace(&mut self.entry(id).body, Body::Blank) {
                 Body::StreamingAnswer(text) => Body::Answer(text.into()),
                 Body::StreamingReasoning(text) => Body::Reasoning(text.into()),
                 other => other,
             };
-            self.replace(id, settled);
+            self.replace(id, finished);
         }
         for id in std::mem::take(&mut self.running_calls) {
             self.change_call(id, |call| call.status = ToolStatus::Failed);

@@ -15,6 +15,7 @@ mod throttle;
 
 pub use emulator::{Colors, Cursor, Emulator, Motion, SelectionKind};
 pub use layout::{Arrangement, Axis, Direction, Divider, Layout, Tile};
-pub use process::{Program, Pty, Status};
+pub use process::{Program, Pty};
+pub use pump::Status;
 pub use shutdown::wait_for_shutdown;
 pub use throttle::note_typing;

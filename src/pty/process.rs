@@ -12,12 +12,12 @@ use portable_pty::{CommandBuilder, PtySize, SlavePty};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Rect, Size};
 
-use super::pump::Shared;
+use super::pump::{Shared, Status};
 use super::system::{self, Master};
-use super::{Colors, Cursor, Emulator, keys, mouse, shutdown};
+use super::{Colors, Cursor, Emulator, keys, mouse};
 use crate::base::Sink;
 use crate::render::Theme;
-use crate::terminal::crash::Report;
+
 use crate::terminal::{Key, KeyCode, MouseEvent};
 use crate::tr;
 
@@ -26,19 +26,6 @@ pub struct Program {
     pub cwd: PathBuf,
     /// The whole environment.
     pub environment: Vec<(OsString, OsString)>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Status {
-    #[default]
-    Starting,
-    Running,
-    Exited(i32),
-    Signalled(i32),
-    /// It could not be started, for this reason.
-    Failed(String),
-    /// Its emulator panicked, so its program was ended.
-    Crashed(Report),
 }
 
 /// Dropping it ends every process that was started in it.
@@ -199,7 +186,7 @@ impl Drop for Pty {
     fn drop(&mut self) {
         // Whichever side goes last closes a pseudoconsole, which can take time.
         self.slave = None;
-        shutdown::end(self.shared.clone());
+        self.shared.end();
     }
 }
 

@@ -5,17 +5,19 @@ use std::io::ErrorKind;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use super::system::{Master, Processes};
 use super::throttle::{self, Throttle};
-use super::{Emulator, Status, shutdown};
+use super::{Emulator, shutdown};
 use crate::base::Sink;
 use crate::base::memory::Reclaim;
 use crate::terminal::crash::{self, Report};
 
+/// Time for an editor to save its recovery file, and a shell its history.
+const GRACE_PERIOD: Duration = Duration::from_secs(1);
 /// Input is refused while this much is waiting for the program to read it.
 const MOST_WAITING: usize = 16 << 20;
 
@@ -37,6 +39,19 @@ pub struct Shared {
     closed: AtomicBool,
     /// This is dropped last, so that it returns the scrollback's memory to the system.
     _reclaim: Reclaim,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Status {
+    #[default]
+    Starting,
+    Running,
+    Exited(i32),
+    Signalled(i32),
+    /// It could not be started, for this reason.
+    Failed(String),
+    /// Its emulator panicked, so its program was ended.
+    Crashed(Report),
 }
 
 #[derive(Default)]
@@ -76,7 +91,7 @@ impl Shared {
         };
         *emulator = Emulator::new(size);
         if self.crash.set(report).is_ok() {
-            shutdown::end(self.clone());
+            self.end();
             self.wake.send(());
         }
         None
@@ -94,6 +109,16 @@ impl Shared {
             self.master.wake();
         }
         true
+    }
+
+    /// Ends all that the pane started: first as closing a terminal window does, then by force.
+    pub fn end(self: &Arc<Self>) {
+        let shared = self.clone();
+        shutdown::spawn(move || {
+            let processes = shared.processes.lock().take().unwrap_or_default();
+            processes.end(&shared, shared.confined.load(Acquire), Instant::now() + GRACE_PERIOD);
+            shared.close();
+        });
     }
 
     pub fn close(&self) {

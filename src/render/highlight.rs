@@ -22,7 +22,7 @@ use crate::base::Sink;
 const LONGEST_LINE: usize = 1000;
 /// Lines that are cached before the ones no longer asked for are dropped.
 const CACHED_LINES: usize = 4096;
-/// A line stays at least this long, so that a layout larger than the cache still settles.
+/// A line stays at least this long, so that a layout larger than the cache still gets all its colours.
 const SHORTEST_STAY: Duration = Duration::from_secs(10);
 const REPORT_EVERY: Duration = Duration::from_millis(100);
 
@@ -57,7 +57,7 @@ const SCOPES: [(&str, &str); 24] = [
 /// The byte at which each run of a line ends, and its tone.
 type Tokens = Arc<[(usize, Option<&'static str>)]>;
 
-struct Job {
+struct PendingLine {
     language: Arc<str>,
     previous: u64,
     key: u64,
@@ -69,13 +69,13 @@ struct Shared {
     /// `None` while the worker has the line.
     lines: Cache<Option<Tokens>>,
     /// The line coloured last. While a line streams in, it stands in for the longer one.
-    latest: Option<(Job, Tokens)>,
+    latest: Option<(PendingLine, Tokens)>,
     ready: Option<Sink<()>>,
 }
 
 static SHARED: LazyLock<Mutex<Shared>> = LazyLock::new(Mutex::default);
 static EPOCH: AtomicU64 = AtomicU64::new(0);
-static WORKER: LazyLock<Sender<Job>> = LazyLock::new(|| {
+static WORKER: LazyLock<Sender<PendingLine>> = LazyLock::new(|| {
     let (sender, jobs) = mpsc::channel();
     // Without the thread, code stays plain.
     drop(std::thread::Builder::new().name("highlight".into()).spawn(move || work(&jobs)));
@@ -153,7 +153,12 @@ impl Highlighter {
             Some(None) => {}
             None => {
                 shared.lines.insert(self.key, None);
-                let job = Job { language: self.language.clone(), previous, key: self.key, text: text.into() };
+                let job = PendingLine {
+                    language: self.language.clone(),
+                    previous,
+                    key: self.key,
+                    text: text.into(),
+                };
                 drop(WORKER.send(job));
             }
         }
@@ -169,7 +174,7 @@ fn chain(previous: u64, text: &str) -> u64 {
     hasher.finish()
 }
 
-fn work(jobs: &Receiver<Job>) {
+fn work(jobs: &Receiver<PendingLine>) {
     let syntaxes = two_face::syntax::extra_newlines();
     let tones: Vec<_> =
         SCOPES.iter().filter_map(|&(scope, tone)| Some((Scope::new(scope).ok()?, tone))).collect();
@@ -264,7 +269,7 @@ impl<T> Cache<T> {
 
 /// Runs `layout` until it lacks no colours.
 #[cfg(test)]
-pub fn settled<T>(mut layout: impl FnMut() -> T) -> T {
+pub fn when_colored<T>(mut layout: impl FnMut() -> T) -> T {
     loop {
         match watch(&mut layout) {
             (result, None) => return result,
@@ -279,7 +284,7 @@ mod tests {
     use crate::render::Appearance;
 
     fn colours(language: &str, lines: &[&str], theme: &Theme) -> Vec<Vec<Piece>> {
-        settled(|| {
+        when_colored(|| {
             let mut highlighter = Highlighter::new(language);
             lines.iter().map(|line| highlighter.line(line, Style::new(), theme)).collect()
         })

@@ -17,6 +17,7 @@ use ratatui::style::{Color, Style};
 use ratatui::widgets::Widget;
 use ratatui_image::protocol::{Protocol, iterm2::Iterm2, kitty::Kitty, sixel::Sixel};
 
+use super::graphics::{Graphics, ImageProtocol};
 use super::{ColorDepth, Piece, Row, Theme, highlight, truncate};
 use crate::log::{Image, Text};
 
@@ -27,21 +28,6 @@ const WIDTH_STEP: u32 = 8;
 const MOST_DECODED_BYTES: u64 = 256 << 20;
 /// More than can be on a screen at once.
 const REMEMBERED: usize = 64;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ImageProtocol {
-    Kitty,
-    Iterm,
-    Sixel,
-}
-
-/// How a terminal draws pixels.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Graphics {
-    pub protocol: ImageProtocol,
-    /// The width and height of a cell in pixels.
-    pub cell: (u16, u16),
-}
 
 enum Picture {
     /// One pixel across a cell, and two down.
@@ -189,7 +175,7 @@ mod tests {
     fn drawn(image: &Image, depth: ColorDepth, protocol: Option<ImageProtocol>) -> Vec<Row> {
         let mut theme = Theme::shipped("default", Appearance { depth, ..Appearance::default() });
         theme.graphics = protocol.map(|protocol| Graphics { protocol, cell: (10, 20) });
-        highlight::settled(|| rows(image, 30, &theme))
+        highlight::when_colored(|| rows(image, 30, &theme))
     }
 
     #[test]

@@ -17,6 +17,7 @@ pub mod composer;
 pub mod view;
 
 pub mod diff;
+pub mod graphics;
 pub mod highlight;
 mod output;
 pub mod theme;

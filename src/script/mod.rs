@@ -4,6 +4,7 @@
 //! the config is a generation of workers, a thread and a Lua state each: one for the defaults and the
 //! user's files, and one for each plugin. They exchange only plain data.
 
+mod attempt;
 mod data;
 mod decode;
 mod document;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::decode::Reply;
 use crate::render::ColorDepth;
-use crate::render::image::{Graphics, ImageProtocol};
+use crate::render::graphics::{Graphics, ImageProtocol};
 
 /// Asks for the background, the keyboard protocol and the terminal's name. Nothing waits for the replies.
 pub const QUERIES: &str = "\x1b]11;?\x1b\\\x1b[?u\x1b[>q";

@@ -1,78 +1,18 @@
 //! Waiting: one sleep on the UI thread covers the terminal, the system and other threads.
 
 use std::io;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::Receiver;
 use std::time::Instant;
 
 use super::capabilities::BACKGROUND_QUERY;
 use super::decode::Reply;
-use super::system::WakeEvent;
+
 use super::{Input, Terminal};
-use crate::base::Sink;
 
 /// A terminal hands over 4 KiB at a time. A read that is this full probably has more behind it.
 const FULL_READ: usize = 1000;
 const READS_PER_POLL: usize = 64;
 
-/// What ended a sleep.
-#[derive(Default)]
-pub struct Ready {
-    pub input: bool,
-    pub woken: bool,
-}
-
-pub struct Waker {
-    /// The flag mirrors the event, so that a flood of wake-ups costs one system call.
-    event: Arc<(WakeEvent, AtomicBool)>,
-    sink: Sink<()>,
-}
-
-impl Waker {
-    pub fn new() -> io::Result<Self> {
-        let event = Arc::new((WakeEvent::new()?, AtomicBool::new(false)));
-        let shared = event.clone();
-        let sink = Sink::new(move |()| {
-            let (event, is_set) = &*shared;
-            if !is_set.swap(true, Ordering::AcqRel) {
-                event.set();
-            }
-        });
-        Ok(Self { event, sink })
-    }
-
-    pub fn event(&self) -> &WakeEvent {
-        &self.event.0
-    }
-
-    pub fn sink(&self) -> Sink<()> {
-        self.sink.clone()
-    }
-
-    /// A channel to the UI thread that also wakes it.
-    pub fn channel<T: Send + 'static>(&self) -> (Sink<T>, Receiver<T>) {
-        let ((values, receiver), waker) = (Sink::channel(), self.sink());
-        let sink = Sink::new(move |value| {
-            values.send(value);
-            waker.send(());
-        });
-        (sink, receiver)
-    }
-
-    fn reset(&self) {
-        let (event, is_set) = &*self.event;
-        event.clear();
-        is_set.swap(false, Ordering::AcqRel);
-    }
-}
-
 impl Terminal {
-    /// What had been typed when the terminal was acquired.
-    pub fn typed_ahead(&mut self) -> Vec<Input> {
-        std::mem::take(&mut self.decoder.inputs)
-    }
-
     /// Sleeps until there is input, the waker is used or `deadline` passes. Only the first gives any [`Input`].
     pub fn wait(&mut self, deadline: Option<Instant>) -> io::Result<Vec<Input>> {
         loop {

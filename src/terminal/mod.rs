@@ -9,6 +9,7 @@ pub mod crash;
 mod decode;
 mod device;
 mod events;
+mod external;
 mod input;
 mod input_log;
 mod osc;
@@ -18,6 +19,7 @@ mod screen;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod system;
+mod waker;
 
 use std::io;
 use std::sync::mpsc::Receiver;
@@ -33,7 +35,7 @@ use crate::base::Sink;
 pub use crate::base::key::{Key, KeyCode, KeyModifiers};
 
 pub struct Terminal {
-    owner: ownership::TerminalOwner,
+    owner: external::TerminalOwner,
     /// `None` once the terminal has gone.
     device: Option<device::Device>,
     host: system::Host,
@@ -54,16 +56,16 @@ pub struct Terminal {
     decoder: decode::Decoder,
     input_log: Option<input_log::InputLog>,
     masked: bool,
-    waker: events::Waker,
+    waker: waker::Waker,
     clipboard: Option<(clipboard::Clipboard, Receiver<(String, Copied)>)>,
 }
 
 impl Terminal {
     /// Acquires the terminal. Nothing is written to it before the first frame.
     pub fn open(handle: TerminalHandle) -> io::Result<Self> {
-        let waker = events::Waker::new()?;
+        let waker = waker::Waker::new()?;
         let mut terminal = Self {
-            owner: ownership::TerminalOwner::Shell,
+            owner: external::TerminalOwner::Shell,
             device: None,
             host: system::Host::new(&waker)?,
             environment: Default::default(),

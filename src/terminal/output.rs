@@ -60,8 +60,7 @@ impl Terminal {
     /// [`Self::is_shown`].
     pub fn print(&mut self, rows: &Buffer) {
         self.enter_screen();
-        let Some(device) =
-            self.device.as_mut().filter(|_| self.owner == super::ownership::TerminalOwner::App)
+        let Some(device) = self.device.as_mut().filter(|_| self.owner == super::external::TerminalOwner::App)
         else {
             return;
         };

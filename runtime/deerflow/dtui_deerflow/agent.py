@@ -159,7 +159,7 @@ class Agent:
     async def _close(self, params: Json) -> Json:
         if thread := self._threads.pop(params["sessionId"], None):
             thread.cancel()
-            await thread.settle()
+            await thread.wait_for_run()
         return {}
 
     async def _rename(self, params: Json) -> None:

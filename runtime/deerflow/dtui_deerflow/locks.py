@@ -21,7 +21,7 @@ from .contract import Refusal
 Result = TypeVar("Result")
 
 # Enough for the short jobs that any interrupt leaves behind.
-PATIENCE_SECONDS = 0.5
+TIMEOUT_SECONDS = 0.5
 STILL_RUNNING = "A tool from the interrupted turn is still running. Send again when it ends, or use /new."
 TAKEN = "Another run is using this thread. Send again when it ends, or use /new."
 
@@ -60,7 +60,7 @@ class ThreadLocks:
     async def hold(self, thread: str) -> AsyncIterator[None]:
         """`thread` must be a valid id: it names a file."""
         if (release := self._releasing.get(thread)) and (
-            await asyncio.wait([release], timeout=PATIENCE_SECONDS)
+            await asyncio.wait([release], timeout=TIMEOUT_SECONDS)
         )[1]:
             raise Refusal(STILL_RUNNING)
         self._folder.mkdir(parents=True, exist_ok=True)

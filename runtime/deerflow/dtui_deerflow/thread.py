@@ -34,7 +34,7 @@ class Thread:
     def cancel(self) -> None:
         self._stop.set()
 
-    async def settle(self) -> None:
+    async def wait_for_run(self) -> None:
         if self._run:
             await asyncio.wait([self._run])
 
@@ -56,7 +56,7 @@ class Thread:
             if not stop.is_set():
                 self.send(translator.event(name, data))
 
-        await self.settle()
+        await self.wait_for_run()
         while True:
             translator.begin()
             run = Run(self.id, content, dict(self.options), emit, self._approve, stop)

@@ -71,7 +71,7 @@ impl ComposerLayer {
         if !is_modal && vim.mode() != Mode::Insert {
             vim.reset(editor);
         }
-        vim.settle(editor);
+        vim.sync_mode(editor);
         let mode = is_modal.then_some(vim.mode());
         if std::mem::replace(&mut self.published_mode, mode) != mode {
             cx.engine.scripts.fact(Some(self.session), "mode", json!(mode));

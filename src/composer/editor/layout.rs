@@ -2,16 +2,12 @@
 //!
 //! Only a space may take the last column of a row, which leaves the caret a cell at the end of every line.
 
-use std::collections::BTreeSet;
-
 use ratatui::buffer::CellWidth;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{Editor, text};
 
 const TAB: &str = "    ";
-/// The width assumed until the editor is first laid out.
-const DEFAULT_WIDTH: usize = 80;
 
 /// The rows in view.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -29,31 +25,6 @@ pub struct Span {
     pub text: String,
     pub selected: bool,
     pub chip: bool,
-}
-
-#[derive(Clone, Debug)]
-pub struct Viewport {
-    width: usize,
-    /// A position in the first row shown.
-    top: usize,
-    /// Known starts of wrapped rows, from which wrapping can resume in the middle of a long line.
-    pub starts: BTreeSet<usize>,
-}
-
-impl Default for Viewport {
-    fn default() -> Self {
-        Self { width: DEFAULT_WIDTH, top: 0, starts: BTreeSet::new() }
-    }
-}
-
-impl Viewport {
-    /// Forgets what a change at `at` may move. That includes rows just before it, which a word may now fit.
-    pub fn forget_from(&mut self, at: usize) {
-        self.starts.split_off(&at);
-        for _ in 0..3 {
-            self.starts.pop_last();
-        }
-    }
 }
 
 struct Row {

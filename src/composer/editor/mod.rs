@@ -5,6 +5,7 @@ mod layout;
 #[cfg(test)]
 mod tests;
 mod undo;
+mod viewport;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -65,7 +66,7 @@ pub enum Extent {
 
 /// What the last change was, while the next one of its kind would continue it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Run {
+enum EditKind {
     Typing,
     Erasing,
     Killing,
@@ -81,7 +82,7 @@ pub struct Editor {
     /// The column that moving up and down aims for.
     goal: Option<usize>,
     killed: String,
-    run: Option<Run>,
+    run: Option<EditKind>,
     undo: Undo,
     /// Set while all changes are one undo step; true once there has been one.
     group: Option<bool>,
@@ -89,7 +90,7 @@ pub struct Editor {
     revision: u64,
     single_line: bool,
     masked: bool,
-    viewport: layout::Viewport,
+    viewport: viewport::Viewport,
 }
 
 impl Editor {
@@ -184,9 +185,9 @@ impl Editor {
         let range = self.selection().unwrap_or(self.caret..self.caret);
         let starts_word =
             self.text[..range.start].ends_with(char::is_whitespace) && !text.starts_with(char::is_whitespace);
-        let join = typed && self.run == Some(Run::Typing) && !starts_word;
+        let join = typed && self.run == Some(EditKind::Typing) && !starts_word;
         self.change(range, &text, join);
-        self.run = typed.then_some(Run::Typing);
+        self.run = typed.then_some(EditKind::Typing);
     }
 
     /// Inserts `text` folded into a chip that shows `label`.
@@ -343,8 +344,8 @@ impl Editor {
         if !small {
             self.kill(range);
         } else if !range.is_empty() {
-            self.change(range, "", self.run == Some(Run::Erasing));
-            self.run = Some(Run::Erasing);
+            self.change(range, "", self.run == Some(EditKind::Erasing));
+            self.run = Some(EditKind::Erasing);
         }
     }
 
@@ -353,13 +354,13 @@ impl Editor {
         if range.is_empty() {
             return;
         }
-        if self.run != Some(Run::Killing) {
+        if self.run != Some(EditKind::Killing) {
             self.killed.clear();
         }
         let at = if range.end <= self.caret { 0 } else { self.killed.len() };
         self.killed.insert_str(at, &self.text[range.clone()]);
         self.replace(range, "");
-        self.run = Some(Run::Killing);
+        self.run = Some(EditKind::Killing);
     }
 
     /// Swaps the graphemes around the caret, or at the end of a line the two before it.

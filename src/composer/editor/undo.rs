@@ -36,7 +36,7 @@ impl Step {
 pub struct Undo {
     done: VecDeque<Step>,
     undone: Vec<Step>,
-    /// Of the texts in both.
+    /// The size of the texts in `done` and `undone` together.
     bytes: usize,
 }
 

@@ -145,7 +145,7 @@ impl Vim {
             }
             None => (self.count, self.operator) = (None, None),
         }
-        self.settle(editor);
+        self.sync_mode(editor);
         true
     }
 
@@ -155,7 +155,7 @@ impl Vim {
             self.stop_typing(editor);
             self.mode = Mode::Normal;
         }
-        self.settle(editor);
+        self.sync_mode(editor);
         self.awaiting = None;
         let mut moved = true;
         match action {
@@ -202,12 +202,12 @@ impl Vim {
         if action == (Action::Normal {}) {
             editor.place(editor.caret());
         }
-        self.settle(editor);
+        self.sync_mode(editor);
         moved
     }
 
     /// Makes the mode agree with an editor that something else, such as the mouse, may have changed.
-    pub fn settle(&mut self, editor: &mut Editor) {
+    pub fn sync_mode(&mut self, editor: &mut Editor) {
         if self.mode != Mode::Insert && editor.anchor().is_none() {
             self.mode = Mode::Normal;
             editor.stay_on_text();

@@ -161,7 +161,7 @@ impl<C> Asks<C> {
 }
 
 impl Wanted {
-    /// Of `session/request_permission`, whose call this also shows.
+    /// Reads a `session/request_permission`, and shows its call in the transcript.
     pub fn permission(session: &mut Session, params: &Value) -> Result<Self, Failure> {
         let choices: Vec<_> = items(&params["options"]).iter().filter_map(choice).collect();
         session.deliver();
@@ -185,7 +185,7 @@ impl Wanted {
         Ok(Self::Approval(Permission { approval: Approval { reason, call, choices }, phrases }))
     }
 
-    /// Of `elicitation/create`.
+    /// Reads an `elicitation/create`.
     pub fn elicitation(agent: &str, params: &Value) -> Result<Self, Failure> {
         match params["mode"].as_str() {
             Some("form") => Form::parse(agent, params).map(Self::Form),
@@ -294,7 +294,7 @@ pub fn decision(choice: Option<&Choice>) -> Value {
 
 fn choice(option: &Value) -> Option<Choice> {
     let id = text(&option["optionId"])?;
-    // One of a kind from a later version is still offered, as the kind that is never chosen lightly.
+    // An option of an unknown kind counts as "always allow", so that the keys for one call never choose it.
     let kind = ChoiceKind::deserialize(&option["kind"]).unwrap_or(ChoiceKind::AllowAlways);
     Some(Choice { label: text(&option["name"]).unwrap_or_else(|| id.clone()), id, kind })
 }

@@ -13,7 +13,7 @@ use crate::log::{Event, FileDiff, Live, Record, Text, ToolCall, ToolKind, ToolSt
 
 /// A call that has ended is remembered this many calls longer, in case the agent still adds to it.
 const REMEMBERED: usize = 128;
-/// It is forgotten sooner once the calls after it have this much input and output.
+/// A call is forgotten sooner once the calls after it have this much input and output.
 const REMEMBERED_BYTES: usize = 4 << 20;
 
 #[derive(Default)]

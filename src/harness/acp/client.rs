@@ -50,7 +50,7 @@ pub struct Client {
     pub program: Program,
     pub report: Sink<Report>,
     pub secrets: Secrets,
-    /// Those that are masked in the conversation too.
+    /// The secrets that are masked in the conversation too.
     pub keys: Secrets,
     pub tasks: UnboundedSender<Task>,
     pub state: ProcessState,
@@ -342,7 +342,7 @@ impl Client {
         params: &Value,
     ) -> Result<Option<Value>, Failure> {
         let session_id = if params["sessionId"].is_null() {
-            // One that is outside any session comes while the newest is opening or signing in.
+            // An elicitation that names no session comes while the newest session is opening or signing in.
             self.sessions.keys().next_back().copied()
         } else {
             session_id.filter(|session_id| !self.sessions[session_id].is_muted())

@@ -177,7 +177,7 @@ impl Session {
             "config_option_update" | "current_mode_update" => self.configure(update),
             "usage_update" => self.update_usage(update),
             "session_info_update" => self.update_info(update),
-            // It says nothing of whether the agent has taken the prompt.
+            // This update does not show whether the agent has taken the prompt.
             "cursor_update" => self.translator.update(kind, update),
             // In a turn it is the echo of a prompt that the log has already.
             "user_message_chunk" if !replaying => {}

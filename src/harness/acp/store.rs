@@ -18,7 +18,7 @@ use crate::harness::child::json;
 use crate::log::{Event, Record, Todo, Tokens, ToolStatus};
 use crate::tr;
 
-/// Of both files.
+/// The format of a session's summary and of its records.
 const VERSION: u32 = 1;
 /// Each earlier page makes readers of the journal start over, so pages grow from the first size to the second.
 const PAGE_BYTES: (u64, u64) = (256 << 10, 4 << 20);
@@ -202,7 +202,7 @@ fn open_locked(path: &Path) -> anyhow::Result<File> {
 pub struct Pages {
     file: File,
     length: u64,
-    /// Of the part that has not been given.
+    /// Where the part that has not been read yet ends.
     end: u64,
     /// How many prompts that part holds, once that was needed.
     prompts: Option<u64>,

@@ -6,12 +6,12 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
 
-use super::Secrets;
+use super::secrets::{FROM_ENV_FILES, Secrets};
 use crate::base::files;
 
 const BYTES_READ: u64 = 1 << 20;
@@ -22,8 +22,6 @@ const MORE_NAMES: [&str; 9] =
     ["PASS", "PWD", "PW", "PASSPHRASE", "SALT", "PIN", "AUTH", "CREDENTIAL", "CREDENTIALS"];
 const SWITCHES: [&str; 10] = ["true", "false", "yes", "no", "on", "off", "none", "null", "0", "1"];
 
-/// A value stays here after it has left its file, since the conversation may still hold it.
-pub(super) static SECRETS: LazyLock<Secrets> = LazyLock::new(Secrets::default);
 static FOLDERS: Mutex<BTreeMap<PathBuf, Folder>> = Mutex::new(BTreeMap::new());
 
 type Stamp = Option<(SystemTime, u64)>;
@@ -58,7 +56,7 @@ pub fn refresh() {
             if has_changed(file, stamp)
                 && let Ok(text) = files::read_start(file, BYTES_READ)
             {
-                learn(&SECRETS, &text);
+                learn(&FROM_ENV_FILES, &text);
             }
         }
     }
@@ -129,7 +127,7 @@ fn add(secrets: &Secrets, name: &str, before: &str, value: &str) {
     } else if is_named && (value.len() >= 12 || (value.len() >= 6 && is_mixed)) {
         secrets.add_after("", value);
     } else if is_named && !SWITCHES.contains(&value.to_ascii_lowercase().as_str()) {
-        // Elsewhere, a password such as `postgres` is a word.
+        // A password such as `postgres` is also a word, so it is masked only after its name.
         secrets.add_after(before, value);
         secrets.add_after(&format!("{name}="), value);
     } else if is_random(value) || (is_hinted && is_mixed && value.len() >= 12) {

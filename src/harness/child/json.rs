@@ -8,7 +8,6 @@ use crate::log::{Event, Level};
 use crate::tr;
 
 /// What a turn fails with, if one of its events could not be read.
-
 pub fn incomplete_turn() -> String {
     tr!("dtui could not read all that the agent sent in this turn.")
 }

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use parking_lot::RwLock;
 use serde_json::Value;
 
+use super::json;
 use super::tokens::{self, Span};
-use super::{env_files, json};
 use crate::harness::AgentSpec;
 
 /// A shorter value would match ordinary text, and protects nothing.
@@ -21,8 +21,11 @@ const ISSUERS: [&str; 6] = ["sk-", "ghp_", "gho_", "github_pat_", "glpat-", "xox
 const MOST_KNOWN: usize = 4000;
 const MASK: &str = "[redacted]";
 
+/// What the projects' `.env` files hold. A value stays here after it has left its file, since the conversation may still hold it.
+pub(super) static FROM_ENV_FILES: LazyLock<Secrets> = LazyLock::new(Secrets::default);
+
 /// Clones share one list. By default it takes all that is named as a credential, which suits logs and errors.
-/// It also masks tokens of well-known form, and the secrets of [`env_files`].
+/// It also masks tokens of well-known form, and what the projects' `.env` files hold.
 #[derive(Clone, Default)]
 pub struct Secrets {
     known: Arc<RwLock<BTreeSet<Secret>>>,
@@ -191,7 +194,7 @@ impl Secrets {
             visit(secret);
         }
         if !self.for_approvals {
-            for secret in env_files::SECRETS.known.read().iter() {
+            for secret in FROM_ENV_FILES.known.read().iter() {
                 visit(secret);
             }
         }

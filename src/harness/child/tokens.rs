@@ -14,7 +14,7 @@ pub struct Span {
 }
 
 struct Form {
-    /// One that ends in a space, `=` or `/` is no part of the token.
+    /// A prefix that ends in a space, `=` or `/` is no part of the token.
     prefixes: &'static [&'static str],
     /// How many bytes follow the prefix.
     length: (usize, usize),

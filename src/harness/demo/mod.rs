@@ -24,7 +24,7 @@ pub async fn run(mut requests: Requests, reports: Sink<Report>) {
         let session = sessions.entry(session_id).or_insert_with(|| {
             let (sender, receiver) = unbounded_channel();
             let updates = reports.adapt(move |update| Report::Session(session_id, update));
-            tasks.spawn(Session::new(receiver, updates, store.clone()).run());
+            tasks.spawn(play(Session::new(receiver, updates, store.clone())));
             sender
         });
         // Hanging up is what closes a session.
@@ -34,4 +34,17 @@ pub async fn run(mut requests: Requests, reports: Sink<Report>) {
     }
     drop(sessions);
     tasks.join_all().await;
+}
+
+async fn play(mut session: Session) {
+    while session.start_turn().await {
+        let mut played = Ok(());
+        while played.is_ok()
+            && let Some(text) = session.deliver()
+        {
+            let is_first = session.introduce(scenes::title(&text));
+            played = scenes::play(&mut session, &text, is_first).await;
+        }
+        session.end_turn(played);
+    }
 }

@@ -10,7 +10,6 @@ use std::time::Duration;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{Instant, timeout_at};
 
-use super::scenes;
 use super::store::Store;
 use crate::base::Sink;
 use crate::harness::query::Dispatch;
@@ -55,13 +54,16 @@ impl Session {
         Self { requests, updates, store, id, introduced: false, waiting, read: 0, written: 0 }
     }
 
-    pub async fn run(mut self) {
+    /// Serves requests until there is a prompt, and starts a turn. False once the session is closed.
+    pub async fn start_turn(&mut self) -> bool {
         while let Some(request) = self.requests.recv().await {
             // With no turn running there is nothing for a cancel to cut.
             if self.serve(Some(request)).is_ok() && !self.waiting.is_empty() {
-                self.turn().await;
+                self.record(Event::TurnStarted);
+                return true;
             }
         }
+        false
     }
 
     /// `None` means that the session was closed.
@@ -107,15 +109,7 @@ impl Session {
         self.updates.send(Update::Opened { id: saved.id, cwd: saved.cwd });
     }
 
-    async fn turn(&mut self) {
-        self.record(Event::TurnStarted);
-        let mut played = Ok(());
-        while played.is_ok()
-            && let Some(text) = self.deliver()
-        {
-            let first = !std::mem::replace(&mut self.introduced, true);
-            played = scenes::play(self, &text, first).await;
-        }
+    pub fn end_turn(&mut self, played: Played) {
         for prompt in std::mem::take(&mut self.waiting) {
             self.updates.send(Update::Returned { prompt: prompt.id, reason: None });
         }
@@ -136,16 +130,22 @@ impl Session {
     }
 
     /// Puts the next waiting prompt in the log, and gives its text.
-    fn deliver(&mut self) -> Option<String> {
+    pub fn deliver(&mut self) -> Option<String> {
         let Prompt { id, text, images } = self.waiting.pop_front()?;
         self.read += text.len();
         self.record(Event::User { prompt: Some(id), text: text.as_str().into(), images });
-        if !self.introduced {
-            let title = scenes::title(&text).chars().take(TITLE_CHARACTERS).collect::<String>();
-            let title = self.store.change(&self.id, |saved| saved.title.get_or_insert(title).clone());
-            self.fact(Fact::Title(title));
-        }
         Some(text)
+    }
+
+    /// Gives a session that has had no turn its title. Returns whether it had none.
+    pub fn introduce(&mut self, title: &str) -> bool {
+        if std::mem::replace(&mut self.introduced, true) {
+            return false;
+        }
+        let title = title.chars().take(TITLE_CHARACTERS).collect();
+        let title = self.store.change(&self.id, |saved| saved.title.get_or_insert(title).clone());
+        self.fact(Fact::Title(title));
+        true
     }
 
     fn record(&mut self, event: Event) {

@@ -11,11 +11,11 @@ use serde_json::json;
 use super::endpoint::{Endpoint, ProjectEnv};
 use super::facts::text;
 use super::gateway::Gateway;
-use super::launch;
 use super::process::{NoStart, Process};
 use super::queries::models::{self, Credential};
 use super::queries::{self, plugins};
 use super::shared::Shared;
+use super::{home, launch};
 use crate::base::{Sink, system};
 use crate::harness::query::reply::ToolCatalog;
 use crate::harness::{AgentSpec, Backend, Finding, Launch, Report};
@@ -33,7 +33,7 @@ pub fn check(mut launch: Launch) -> Vec<Finding> {
     let checked = tokio::runtime::Builder::new_current_thread().enable_all().build().and_then(|runtime| {
         let stand_in = tempfile::Builder::new().prefix("dtui-doctor-").tempdir()?;
         let home = stand_in.path().join("home");
-        imitate_home(&launch::home(&shared.launch), &home)?;
+        imitate_home(&home::folder(&shared.launch), &home)?;
         runtime.block_on(async {
             tokio::select! {
                 findings = examine(&shared, &home) => Ok(findings),
@@ -112,7 +112,7 @@ async fn examine(shared: &Shared, home: &Path) -> Vec<Finding> {
     };
     let sessions = process.greeting.sessions.clone().unwrap_or_default();
     let sessions =
-        sessions.strip_prefix(home).map_or(sessions.clone(), |rest| launch::home(&shared.launch).join(rest));
+        sessions.strip_prefix(home).map_or(sessions.clone(), |rest| home::folder(&shared.launch).join(rest));
     let mut findings = vec![
         Finding::fine(
             "harness",

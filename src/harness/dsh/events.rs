@@ -44,7 +44,7 @@ pub enum Kind {
     Result(Box<Ended>),
     /// The tools work in this folder from here on.
     Moved(PathBuf),
-    Job(Job),
+    Job(JobEvent),
     Inbox(Splice),
     /// An event that dtui should have understood, and why it did not.
     Unreadable(String),
@@ -53,7 +53,7 @@ pub enum Kind {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Job {
+pub struct JobEvent {
     pub job_id: String,
     label: String,
     /// Set once it has ended.
@@ -350,7 +350,7 @@ impl TurnState {
     }
 
     /// The call that waits for `job`. dsh makes a job of every command, and these are not news.
-    pub fn waiting_on<'a>(&self, job: &'a Job) -> Option<&'a str> {
+    pub fn waiting_on<'a>(&self, job: &'a JobEvent) -> Option<&'a str> {
         let id = &job.tool_call.as_ref()?.call_id;
         self.running.get(id).is_some_and(|(_, started)| !started.background).then_some(id)
     }

@@ -107,12 +107,12 @@ struct Frame<'a> {
     stream_id: Option<&'a str>,
     #[serde(borrow)]
     value: Option<&'a RawValue>,
-    result: Option<Outcome>,
+    result: Option<CallResult>,
     error: Option<Failure>,
 }
 
 #[derive(Deserialize)]
-struct Outcome {
+struct CallResult {
     value: Option<Box<RawValue>>,
     error: Option<Failure>,
 }
@@ -131,7 +131,7 @@ struct Connection {
 struct Routes {
     last_id: u64,
     closed: bool,
-    calls: HashMap<u64, oneshot::Sender<Outcome>>,
+    calls: HashMap<u64, oneshot::Sender<CallResult>>,
     streams: HashMap<u64, Sink<Item>>,
     listeners: HashMap<u64, Sink<Arc<Broadcast>>>,
     client_id: String,
@@ -183,11 +183,12 @@ impl Gateway {
         self.0.called.notify_one();
         async move {
             match outcome.await.map_err(|_| Failure::lost())? {
-                Outcome { error: Some(failure), .. } => Err(failure),
-                Outcome { value, .. } => serde_json::from_str(value.as_deref().map_or("null", RawValue::get))
-                    .map_err(|error| {
+                CallResult { error: Some(failure), .. } => Err(failure),
+                CallResult { value, .. } => {
+                    serde_json::from_str(value.as_deref().map_or("null", RawValue::get)).map_err(|error| {
                         Failure::new("dtui/shape", tr!("cannot read dsh's %s: %s", method, error))
-                    }),
+                    })
+                }
             }
         }
     }

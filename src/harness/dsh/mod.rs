@@ -11,6 +11,7 @@ mod facts;
 mod folder;
 mod gateway;
 mod history;
+mod home;
 mod launch;
 mod pool;
 mod process;

@@ -97,7 +97,7 @@ impl Process {
             Ok(Some(greeting)) => greeting,
             Ok(None) => {
                 let account = peer.end(Duration::from_secs(1)).await;
-                return Err(match runtime.version(setup).await {
+                return Err(match setup.version(runtime).await {
                     Some(version) if !is_supported(&version) => {
                         NoStart::Missing(runtime.unsupported(&version))
                     }

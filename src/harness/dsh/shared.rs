@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use super::endpoint::Endpoint;
 use super::gateway::Gateway;
-use super::launch;
+use super::home;
 use super::store::Store;
 use crate::base::Sink;
 use crate::harness::child::Secrets;
@@ -46,10 +46,10 @@ pub struct Shared {
 
 impl Shared {
     pub fn new(launch: Launch, report: Sink<Report>) -> Self {
-        let (secrets, keys) = launch::credentials(&launch);
+        let (secrets, keys) = home::credentials(&launch);
         Self {
             permissions: Arc::new(PermissionStore::new(launch.paths.state.join("permissions/dsh"))),
-            store: Arc::new(Store::new(launch::sessions_folder(&launch), &launch::home(&launch))),
+            store: Arc::new(Store::new(home::sessions_folder(&launch), &home::folder(&launch))),
             endpoint: Endpoint::default(),
             link: watch::Sender::new(Link::Waiting(None)),
             claims: Mutex::default(),

@@ -7,9 +7,9 @@ use serde_json::json;
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::gateway::{Broadcast, Gateway};
-use super::launch;
 use super::process::{NoStart, Process};
 use super::shared::{Link, Shared};
+use super::{home, launch};
 use crate::base::Sink;
 use crate::harness::Status;
 use crate::tr;
@@ -92,7 +92,7 @@ async fn run_once(
     tokio::select! {
         next = orders.recv() => {
             shared.link.send_replace(Link::Waiting(None));
-            // One that is frozen gets no time to save, since it would not use it.
+            // A frozen process gets no time to save, since it would not use it.
             let ping = process.gateway.request("dtui/ping", json!({}));
             let answers = tokio::select! {
                 answer = tokio::time::timeout(Duration::from_secs(3), ping) => answer.is_ok(),
@@ -116,7 +116,7 @@ async fn start(shared: &Shared, install: bool) -> Result<Process, NoStart> {
         installed.map_err(|error| NoStart::Missing(shared.secrets.scrub(format!("{error:#}"))))?;
     }
     shared.set_status(Status::Starting);
-    Process::start(shared, &launch::home(&shared.launch)).await
+    Process::start(shared, &home::folder(&shared.launch)).await
 }
 
 fn give_up(shared: &Shared, why: NoStart, order: Option<Order>) {

@@ -118,7 +118,7 @@ pub struct Ended {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Meta {
-    /// Only a shell command has one.
+    /// Only a shell command has a working directory.
     cwd: Option<String>,
     path: String,
     diffs: Vec<Diff>,

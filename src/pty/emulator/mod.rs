@@ -7,11 +7,11 @@ mod scrollback;
 #[cfg(test)]
 mod tests;
 
-use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::mpsc::{Receiver, channel};
 use std::time::Instant;
 
 use alacritty_terminal::Term;
-use alacritty_terminal::event::{Event, EventListener, WindowSize};
+use alacritty_terminal::event::{Event, WindowSize};
 use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::term::search::RegexSearch;
 use alacritty_terminal::term::{Config, Osc52, TermMode};
@@ -20,7 +20,7 @@ use ratatui::layout::Size;
 
 pub use colors::Colors;
 pub use draw::Cursor;
-use parser::Parser;
+use parser::{Listener, Parser};
 pub use scrollback::{Motion, SelectionKind};
 
 const SCROLLBACK_LINES: usize = 5000;
@@ -44,17 +44,6 @@ pub(super) struct Effects {
     pub replies: String,
     pub bell: bool,
     pub title: Option<String>,
-}
-
-#[derive(Clone)]
-struct Listener(Sender<Event>);
-
-impl EventListener for Listener {
-    fn send_event(&self, event: Event) {
-        if !matches!(event, Event::MouseCursorDirty | Event::CursorBlinkingChange) {
-            self.0.send(event).ok();
-        }
-    }
 }
 
 struct Cells(Size);

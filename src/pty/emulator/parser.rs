@@ -3,6 +3,7 @@
 //! A flood is nearly all printable ASCII, line ends and colour changes, which vte would take a byte at a time.
 //! The fast path is right only while vte is between sequences, and a whole CSI sequence always leaves it there.
 
+use std::sync::mpsc::Sender;
 use std::time::{Duration, Instant};
 
 use alacritty_terminal::Term;
@@ -16,8 +17,6 @@ use alacritty_terminal::vte::ansi::{
 };
 use memchr::{memchr, memchr3, memmem};
 
-use super::Listener;
-
 const ESC: u8 = 0x1b;
 const BEGIN_UPDATE: &[u8] = b"\x1b[?2026h";
 const END_UPDATE: &[u8] = b"\x1b[?2026l";
@@ -27,6 +26,17 @@ const LONGEST_CSI: usize = 128;
 const LONGEST_OSC: usize = 8192;
 /// alacritty panics when its own stack of 4,096 is full.
 const DEEPEST_KEYBOARD_STACK: u16 = 64;
+
+#[derive(Clone)]
+pub struct Listener(pub Sender<Event>);
+
+impl EventListener for Listener {
+    fn send_event(&self, event: Event) {
+        if !matches!(event, Event::MouseCursorDirty | Event::CursorBlinkingChange) {
+            self.0.send(event).ok();
+        }
+    }
+}
 
 pub struct Parser {
     vte: Processor<Unbuffered>,

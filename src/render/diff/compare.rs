@@ -25,7 +25,7 @@ static RECENT: Mutex<VecDeque<Arc<Comparison>>> = Mutex::new(VecDeque::new());
 pub struct Comparison {
     pub old: Lines,
     pub new: Lines,
-    pub runs: Vec<Run>,
+    pub runs: Vec<Section>,
 }
 
 /// A text, and the byte at which each of its lines ends.
@@ -35,7 +35,7 @@ pub struct Lines {
 }
 
 /// Lines that are the same in both texts, or that replace one another.
-pub struct Run {
+pub struct Section {
     pub old: Range<usize>,
     pub new: Range<usize>,
     pub changed: bool,
@@ -89,7 +89,7 @@ impl Comparison {
         let runs = hunks.flat_map(|(hunk, operations)| {
             operations.into_iter().enumerate().map(move |(at, operation)| {
                 let (tag, old, new) = operation.as_tag_tuple();
-                Run { old, new, changed: tag != DiffTag::Equal, after_gap: hunk > 0 && at == 0 }
+                Section { old, new, changed: tag != DiffTag::Equal, after_gap: hunk > 0 && at == 0 }
             })
         });
         Self { old: Lines::new(old, &old_lines), new: Lines::new(new, &new_lines), runs: runs.collect() }

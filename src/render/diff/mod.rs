@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use ratatui::style::Style;
 
-use self::compare::{Comparison, Run, changed_words};
+use self::compare::{Comparison, Section, changed_words};
 use super::highlight::Highlighter;
 use super::view::Window;
 use super::view::arrange::beside;
@@ -34,7 +34,7 @@ enum Step {
     Changed([Option<usize>; 2], Option<usize>),
 }
 
-fn steps(runs: &[Run], two_columns: bool) -> impl DoubleEndedIterator<Item = Step> {
+fn steps(runs: &[Section], two_columns: bool) -> impl DoubleEndedIterator<Item = Step> {
     runs.iter().flat_map(move |run| {
         let lines = (0..step_count(run, two_columns)).map(move |at| {
             let pair = |at| [run.old.clone().nth(at), run.new.clone().nth(at)];
@@ -49,7 +49,7 @@ fn steps(runs: &[Run], two_columns: bool) -> impl DoubleEndedIterator<Item = Ste
     })
 }
 
-fn step_count(run: &Run, two_columns: bool) -> usize {
+fn step_count(run: &Section, two_columns: bool) -> usize {
     if run.changed && !two_columns { run.old.len() + run.new.len() } else { run.old.len().max(run.new.len()) }
 }
 

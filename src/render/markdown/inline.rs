@@ -1,19 +1,15 @@
 //! Emphasis, code and links inside a block.
 
-use std::sync::Arc;
-
 use pulldown_cmark::{BrokenLink, Event, LinkType, Options, Parser, Tag, TagEnd, TextMergeStream};
 use ratatui::style::Style;
 
-use super::references::References;
+use super::references::{References, safe};
 use crate::render::{Piece, Theme};
 
 /// The parser has no mode for inline text. After this, nothing can look like the start of a block.
 const LEAD: &str = "a ";
 /// Nor can anything after this.
 const LINE_BREAK: &str = "\n    ";
-/// `file:` is left out: a terminal may run what it points to, and the model chose it.
-const SCHEMES: [&str; 3] = ["https://", "http://", "mailto:"];
 
 /// `text` is sanitized, and has no blank lines.
 pub fn pieces(text: &str, base: Style, references: &References, theme: &Theme) -> Vec<Piece> {
@@ -122,11 +118,6 @@ impl Writer<'_> {
         }
         self.current = span.outside;
     }
-}
-
-pub fn safe(target: &str) -> Option<Arc<str>> {
-    let lower = target.to_ascii_lowercase();
-    SCHEMES.iter().any(|scheme| lower.starts_with(scheme)).then(|| target.into())
 }
 
 /// The first web address in `text`, with what is before and after it.

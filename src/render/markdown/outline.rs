@@ -53,7 +53,7 @@ pub struct Outline {
     pub(super) references: References,
     state: State,
     /// How things stood before the unfinished last line, which is read again when the text grows.
-    settled: Option<(State, usize, Option<Block>)>,
+    checkpoint: Option<(State, usize, Option<Block>)>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -118,7 +118,7 @@ impl Outline {
     /// How many blocks no further text can change.
     pub fn closed(&self) -> usize {
         let (state, count) =
-            self.settled.as_ref().map_or((&self.state, self.blocks.len()), |at| (&at.0, at.1));
+            self.checkpoint.as_ref().map_or((&self.state, self.blocks.len()), |at| (&at.0, at.1));
         count.saturating_sub(usize::from(self.literal || state.mid_line || state.open != Open::Nothing))
     }
 
@@ -136,7 +136,7 @@ impl Outline {
     /// Takes in `text`, which starts with all that was given before. Blocks before the one that it
     /// returns are as they were.
     pub fn extend(&mut self, text: &str) -> usize {
-        if let Some((state, count, last)) = self.settled.take() {
+        if let Some((state, count, last)) = self.checkpoint.take() {
             self.state = state;
             self.blocks.truncate(count.saturating_sub(1));
             self.blocks.extend(last);
@@ -149,7 +149,7 @@ impl Outline {
             // Where a long line is cut depends on the character after the limit.
             let length = line_end.or_else(|| (rest.len() > MOST_BYTES).then(|| cut(rest)));
             if length.is_none() {
-                self.settled = Some((self.state.clone(), self.blocks.len(), self.blocks.last().cloned()));
+                self.checkpoint = Some((self.state.clone(), self.blocks.len(), self.blocks.last().cloned()));
             }
             let line = &rest[..length.unwrap_or(rest.len())];
             let end = start + line.trim_end_matches('\r').len();

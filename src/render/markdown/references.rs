@@ -6,8 +6,10 @@ use std::sync::Arc;
 
 use pulldown_cmark::Parser;
 
-use super::inline;
 use crate::render::sanitize;
+
+/// `file:` is left out: a terminal may run what it points to, and the model chose it.
+const SCHEMES: [&str; 3] = ["https://", "http://", "mailto:"];
 
 #[derive(Clone, Debug, Default)]
 pub struct References {
@@ -30,7 +32,7 @@ impl References {
         for (label, definition) in
             Parser::new(&sanitize(line).replace('\n', " ")).reference_definitions().iter()
         {
-            if let Some(address) = inline::safe(&definition.dest)
+            if let Some(address) = safe(&definition.dest)
                 && let Entry::Vacant(entry) = self.addresses.entry(label.to_lowercase())
             {
                 self.newest = Some((entry.key().clone(), start));
@@ -49,4 +51,9 @@ impl References {
         let unfinished = self.newest.take_if(|(_, start)| *start >= offset);
         unfinished.and_then(|(label, _)| self.addresses.remove(&label)).is_some()
     }
+}
+
+pub fn safe(target: &str) -> Option<Arc<str>> {
+    let lower = target.to_ascii_lowercase();
+    SCHEMES.iter().any(|scheme| lower.starts_with(scheme)).then(|| target.into())
 }

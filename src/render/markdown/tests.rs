@@ -86,7 +86,8 @@ fn a_line_that_only_looks_like_a_definition_changes_no_other() {
 fn code_is_highlighted_and_unwraps_to_its_source() {
     let theme = Theme::shipped("default", Appearance::default());
     let code = format!("fn main() {{\n\tcall({});\n\n}}", "argument, ".repeat(12));
-    let rows: Vec<_> = highlight::settled(|| rows(&format!("```rust\n{code}\n```"), 40, &theme).collect());
+    let rows: Vec<_> =
+        highlight::when_colored(|| rows(&format!("```rust\n{code}\n```"), 40, &theme).collect());
     assert_eq!(rows[1].pieces[1].style, theme.tone("syntax.keyword"));
     assert_eq!(unwrap_rows(&rows[1..]), code);
 }

@@ -37,7 +37,7 @@ pub struct Theme {
     pub screen_reader: bool,
     pub depth: ColorDepth,
     /// How the terminal draws images, if it can. Set after resolving.
-    pub graphics: Option<super::image::Graphics>,
+    pub graphics: Option<super::graphics::Graphics>,
     tones: HashMap<&'static str, Style>,
     glyphs: HashMap<&'static str, String>,
     spinner: Vec<String>,

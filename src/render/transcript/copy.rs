@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::scroll::Progress;
 use super::select::{Point, ROW_END, columns, crop};
-use super::source::{self, Words};
-use super::{Place, Scene, TranscriptView, entry};
+use super::source::{self, Words, is_markdown};
+use super::{Place, Scene, TranscriptView};
 use crate::log::{Body, EntryId};
 use crate::render::markdown::{Kind, Outline};
 use crate::render::{Row, sanitize, unwrap_rows};
@@ -39,7 +39,7 @@ impl TranscriptView {
         let progress = Progress::of(scene.transcript);
         for id in entries.rev() {
             let body = &scene.transcript.get(id)?.body;
-            let Some(words) = Words::of(body).filter(|_| entry::is_markdown(body)) else { continue };
+            let Some(words) = Words::of(body).filter(|_| is_markdown(body)) else { continue };
             let previous = self.copied_code.filter(|&(then, entry, _)| then == progress && entry == id);
             let Some(sheet) = self.sheet(scene, id).filter(|sheet| sheet.is_open()) else { continue };
             let blocks = sheet.outline.blocks().iter().enumerate();

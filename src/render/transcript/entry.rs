@@ -6,7 +6,7 @@ use ratatui::style::Style;
 
 use super::Scene;
 use super::scan::Hit;
-use super::source::{self, Words};
+use super::source::{self, Words, is_markdown};
 use crate::log::{Body, EntryId, Level, ToolCall, ToolStatus, TurnEnd};
 use crate::render::markdown::{self, Outline};
 use crate::render::view::{self, Node};
@@ -52,13 +52,6 @@ impl PartialEq for Card {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
-}
-
-pub fn is_markdown(body: &Body) -> bool {
-    matches!(
-        body,
-        Body::Answer(_) | Body::StreamingAnswer(_) | Body::Reasoning(_) | Body::StreamingReasoning(_)
-    )
 }
 
 pub struct Layout<'a> {

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::entry::{self, Form, Look};
-use super::source::Words;
+use super::source::{Words, is_markdown};
 use super::{Scene, TranscriptView};
 use crate::log::{Body, EntryId};
 use crate::render::markdown::Outline;
@@ -85,7 +85,7 @@ impl Sheets {
 
 impl Sheet {
     fn new(look: Look, body: &Body) -> Self {
-        let outline = if entry::is_markdown(body) { Outline::default() } else { Outline::literal() };
+        let outline = if is_markdown(body) { Outline::default() } else { Outline::literal() };
         Self { look, length: 0, outline, blocks: HashMap::new(), used: 0 }
     }
 

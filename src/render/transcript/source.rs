@@ -167,10 +167,17 @@ pub fn section(body: &Body) -> Option<String> {
         text.extend(images.iter().map(|image| format!("\n[{}]", sanitize(&image.name))));
     }
     let text = text.trim_matches('\n');
-    if super::entry::is_markdown(body) {
+    if is_markdown(body) {
         return Some(format!("## {heading}\n\n{text}\n\n"));
     }
     let longest = text.split(|character| character != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     Some(format!("## {heading}\n\n{fence}text\n{text}\n{fence}\n\n"))
+}
+
+pub fn is_markdown(body: &Body) -> bool {
+    matches!(
+        body,
+        Body::Answer(_) | Body::StreamingAnswer(_) | Body::Reasoning(_) | Body::StreamingReasoning(_)
+    )
 }

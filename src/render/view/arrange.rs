@@ -2,7 +2,7 @@
 
 use ratatui::style::Style;
 
-use super::layout::pieces;
+use super::spans::pieces;
 use super::window::Room;
 use super::{Child, Line, Size};
 use crate::render::{Piece, Row, Theme, truncate, width};

@@ -5,9 +5,10 @@ use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 
 use super::arrange::{beside, share, without_gaps};
-use super::layout::{frame, pieces, stacks, widths};
+use super::layout::{frame, stacks, widths};
 use super::list::ListState;
 use super::scroll::{Scroll, follows_end};
+use super::spans::pieces;
 use super::state::{LaidOut, Path, Target, find_list};
 use super::window::Room;
 use super::{Child, Input, List, Node, Size, ViewState};

@@ -3,13 +3,12 @@
 use ratatui::style::Style;
 
 use super::arrange::{Frame, beside, rule, share, without_gaps};
+use super::spans::{ANY_WIDTH, line_width, pieces};
 use super::window::{Page, Room};
-use super::{Align, Child, Content, Line, Node, Size, Span, code, list, table};
+use super::{Align, Child, Line, Node, Size, code, list, table};
 use crate::render::{Piece, Row, Theme, diff, markdown, output, truncate, wrap};
 
 const GAUGE_WIDTH: usize = 10;
-/// The width of what takes any width that it is given.
-const ANY_WIDTH: usize = u16::MAX as usize;
 
 pub fn rows(node: &Node, width: usize, theme: &Theme) -> Vec<Row> {
     page(node, Room { width, rows: usize::MAX, theme }).rows
@@ -132,24 +131,6 @@ fn gauge(value: f64, width: usize, style: Style, theme: &Theme) -> Row {
         ((value.clamp(0.0, 1.0) * width as f64).round() as usize).max(usize::from(value > 0.0)).min(width);
     let empty = rule(theme.glyph("gauge.empty"), width - full, theme.tone("border"));
     Row::new(vec![rule(theme.glyph("gauge.full"), full, style), empty])
-}
-
-pub(super) fn pieces(line: &[Span], base: Style, theme: &Theme) -> Vec<Piece> {
-    let piece = |span: &Span| {
-        let style = span.tone.as_ref().map_or(base, |tone| base.patch(theme.tone(tone)));
-        match &span.content {
-            Content::Text(text) => Piece::new(text, style),
-            Content::Glyph(name) => Piece::new(theme.glyph(name), style),
-            Content::Spinner if theme.screen_reader => Piece::new(theme.glyph("running"), style),
-            Content::Spinner => Piece::spinner(style).with_text(&theme.spinner()[0]),
-        }
-        .linked(span.link.clone())
-    };
-    line.iter().map(piece).collect()
-}
-
-pub(super) fn line_width(line: &[Span], theme: &Theme) -> usize {
-    wrap(&pieces(line, Style::new(), theme), ANY_WIDTH).iter().map(Row::width).max().unwrap_or(0)
 }
 
 fn natural_width(node: &Node, theme: &Theme) -> usize {

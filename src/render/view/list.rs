@@ -2,7 +2,7 @@
 
 use ratatui::style::Style;
 
-use super::layout::pieces;
+use super::spans::pieces;
 use super::window::Room;
 use super::{Content, Item, List, Span};
 use crate::base::fuzzy::Query;

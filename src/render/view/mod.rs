@@ -7,6 +7,7 @@ mod layout;
 mod list;
 mod node;
 mod scroll;
+mod spans;
 mod state;
 mod table;
 #[cfg(test)]

@@ -4,7 +4,7 @@ use ratatui::style::Style;
 
 use super::Line;
 use super::arrange::{beside, fit, without_gaps};
-use super::layout::{line_width, pieces};
+use super::spans::{line_width, pieces};
 use super::window::Room;
 use crate::render::{Piece, Row, Theme, wrap};
 

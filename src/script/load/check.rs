@@ -1,18 +1,17 @@
-//! Checks the merged layers, shapes first and then what refers to what, and builds the document.
+//! Checks the merged layers, shapes first and then what refers to what.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::Layers;
 use crate::harness::AgentEntry;
 use crate::log::Event;
 use crate::script::data::{Data, Function, Layer, Origin};
 use crate::script::decode::{decode, section};
 use crate::script::problem::{MOST_PROBLEMS, unknown};
 use crate::script::vm::Vm;
-use crate::script::{Binding, Card, CoreCommand, Document, HOOKS, Problem, Region, Settings, Usage, plugins};
+use crate::script::{Binding, Card, CoreCommand, Document, HOOKS, Problem, Region, Settings, plugins};
 
 /// The top-level keys that are not [`Settings`].
 const SECTIONS: [&str; 13] = [
@@ -30,48 +29,6 @@ pub struct Checker<'a> {
 }
 
 impl Checker<'_> {
-    /// The document, the merged data, and `ctx.config`. With problems, it is what was sound.
-    pub(super) fn document(&mut self, layers: Layers) -> (Document, Data, Value) {
-        let Layers { mut merged, keys, suggested } = layers;
-        self.drop_orphans(&mut merged);
-        let mut document = Document { settings: self.settings(&merged), ..Document::default() };
-        let language;
-        (language, document.strings) = self.strings(&merged);
-        let (theme, themes) = self.themes(&merged, &mut document);
-        document.panels = self.entries(&merged, "panels");
-        document.status = self.entries(&merged, "status");
-        document.cards = self.cards(&merged);
-        self.commands(&merged, &mut document);
-        self.views(&merged, &mut document);
-        self.hooks(&merged, &mut document);
-        let (keymap, keymaps, preset) = self.preset(&merged, &document);
-        let keys = self.keys(preset, keys, suggested, &merged, &mut document);
-        merged.set("keys", keys);
-
-        for command in document.commands.values_mut() {
-            command.usage = Usage::of(command.hint.as_deref());
-        }
-        let strings = &document.strings;
-        let commands =
-            document.commands.values_mut().flat_map(|command| [&mut command.title, &mut command.hint]);
-        for title in commands.flatten().chain(document.panels.values_mut().map(|panel| &mut panel.title)) {
-            strings.get(title).into_iter().for_each(|translated| translated.clone_into(title));
-        }
-        let agents = document.settings.agents.iter();
-        let agents =
-            agents.map(|(name, spec)| json!({ "name": name, "title": spec.title.as_ref().unwrap_or(name) }));
-        let config = json!({
-            "agents": agents.collect::<Vec<_>>(),
-            "theme": theme,
-            "themes": themes,
-            "keymap": keymap,
-            "keymaps": keymaps,
-            "language": language,
-            "screen_reader": document.settings.screen_reader,
-        });
-        (document, merged, config)
-    }
-
     pub(super) fn report(&mut self, origin: &Origin, path: &[&str], message: impl Into<String>) {
         // Finding the nearest of thousands of names is slow, and must not pass for Lua that hangs.
         self.vm.heartbeat().beat();
@@ -106,7 +63,7 @@ impl Checker<'_> {
     }
 
     /// Removes the commands of removed panels, and changes to entries of absent plugins.
-    fn drop_orphans(&self, merged: &mut Data) {
+    pub(super) fn drop_orphans(&self, merged: &mut Data) {
         let removed: Vec<_> =
             merged.entries("panels").iter().filter(|(_, panel)| panel.is_false()).cloned().collect();
         for (name, section) in merged.fields_mut() {
@@ -127,7 +84,7 @@ impl Checker<'_> {
         }
     }
 
-    fn settings(&mut self, merged: &Data) -> Settings {
+    pub(super) fn settings(&mut self, merged: &Data) -> Settings {
         let defaults = json!(Settings::default());
         let known = || defaults.as_object().into_iter().flatten().map(|(name, _)| name.as_str());
         let mut plain = Data::empty(&merged.origin);
@@ -170,7 +127,7 @@ impl Checker<'_> {
         }
     }
 
-    fn cards(&mut self, merged: &Data) -> Vec<(String, Card)> {
+    pub(super) fn cards(&mut self, merged: &Data) -> Vec<(String, Card)> {
         let mut cards: Vec<(String, Card)> = self.entries(merged, "cards").into_iter().collect();
         cards.sort_by_key(|(name, card)| {
             // A stock card keeps its place when the user redraws it, or a catch-all would hide the rest.
@@ -180,7 +137,7 @@ impl Checker<'_> {
         cards
     }
 
-    fn views(&mut self, merged: &Data, document: &mut Document) {
+    pub(super) fn views(&mut self, merged: &Data, document: &mut Document) {
         for (name, segment) in &document.status {
             self.one_state(merged, &["status", name], segment.view, segment.load.values());
         }
@@ -221,7 +178,7 @@ impl Checker<'_> {
         }
     }
 
-    fn hooks(&mut self, merged: &Data, document: &mut Document) {
+    pub(super) fn hooks(&mut self, merged: &Data, document: &mut Document) {
         let mut hooks: BTreeMap<String, BTreeMap<String, Binding>> =
             section(merged, "on", &mut self.problems);
         for (hook, bindings) in &mut hooks {

@@ -3,6 +3,7 @@
 mod check;
 mod commands;
 mod keys;
+mod layers;
 mod presets;
 pub mod saved;
 pub mod trust;
@@ -11,56 +12,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use commands::{DEEPEST_CALL, SUPERVISOR_COMMANDS};
-use saved::Choices;
+
+use layers::Layers;
 use serde::Serialize;
 use serde_json::{Value, json};
 use trust::Project;
 
+use super::attempt::{Attempt, Choices};
 use super::data::{Data, Layer, Source};
 use super::plugins::{self, Plugin};
 use super::problem::key_path;
-use super::sources::Sources;
+
 use super::vm::Vm;
-use super::{Document, Options, Problem, Settings};
+use super::{Document, Problem};
 use crate::harness::child::Secrets;
 
 const FLAGS: &str = "the command line";
-
-/// All that decides the outcome of one load. The next attempt starts as a copy of the last.
-#[derive(Clone)]
-pub struct Attempt {
-    pub options: Arc<Options>,
-    pub sources: Arc<Sources>,
-    /// The config is broken at start: load the defaults, and what was last known about agents.
-    pub fallback: bool,
-    /// Plugins to leave out, and why.
-    pub excluded: BTreeMap<String, Vec<Problem>>,
-    /// Keys of saved choices that no longer make sense, such as a theme that was deleted.
-    pub ignored: BTreeSet<String>,
-    /// Functions that could not be interrupted and must not run again, by their key in the document.
-    pub banned: BTreeMap<String, Problem>,
-    /// What was chosen in the UI since dtui started.
-    pub picks: Choices,
-    pub preview: Option<(String, Value)>,
-}
-
-impl Attempt {
-    pub fn new(options: Arc<Options>) -> Self {
-        // With `clean`, the only files are those of a plugin that was named on the command line.
-        let sources = Arc::new(if options.clean {
-            Sources::default()
-        } else {
-            Sources::guarded(options.paths.clone())
-        });
-        let (excluded, ignored, banned, picks) = Default::default();
-        Self { options, sources, fallback: false, excluded, ignored, banned, picks, preview: None }
-    }
-
-    /// Whether the user's files take part.
-    pub fn personal(&self) -> bool {
-        !self.options.clean && !self.fallback
-    }
-}
 
 pub struct Assembled {
     pub document: Arc<Document>,
@@ -229,7 +196,7 @@ pub fn assemble(
     layers.add(plain(&choices.picked, Layer::Choice, "chosen in dtui"));
 
     let mut checker = check::Checker { vm, core: &options.core, absent, problems, warnings };
-    let (mut document, merged, mut config) = checker.document(layers);
+    let (mut document, merged, mut config) = layers.document(&mut checker);
     let check::Checker { problems, mut warnings, .. } = checker;
     // Defaults that the user cannot mend are still better than no interface.
     if problems.is_empty() || attempt.fallback {
@@ -245,30 +212,6 @@ pub fn assemble(
     let (banned, picks, overruled) = (attempt.banned.clone(), choices.picks, choices.overruled);
     let document = Arc::new(document);
     Ok(Assembled { document, merged, config, plugins, project, warnings, banned, picks, overruled, agents })
-}
-
-/// Keys are kept apart until the keymap that they change is known.
-struct Layers {
-    merged: Data,
-    keys: Vec<Data>,
-    suggested: Vec<Data>,
-}
-
-impl Layers {
-    fn new() -> Self {
-        let mut defaults = json!(Settings::default());
-        defaults["theme"] = json!({ "dark": "default", "light": "default" });
-        (defaults["keymap"], defaults["language"]) = (json!("default"), json!("auto"));
-        let origin = Source::of(Layer::Stock, "dtui:defaults");
-        let merged = Data::from_json(&defaults, &origin).unwrap_or_else(|| Data::empty(&origin));
-        Self { merged, keys: Vec::new(), suggested: Vec::new() }
-    }
-
-    fn add(&mut self, layer: Option<Data>) {
-        let Some(mut layer) = layer else { return };
-        self.keys.extend(layer.take("keys"));
-        self.merged.merge(layer);
-    }
 }
 
 /// Gives each thing that can be written in two ways one form, so that layers merge whichever they use.

@@ -29,28 +29,28 @@ impl Default for ThemeChoice {
 }
 
 /// The presets of one kind: `themes` or `keymaps`, which names both their folder and their section.
-struct Shelf<'a> {
+struct Presets<'a> {
     kind: &'static str,
     merged: &'a Data,
     names: BTreeSet<String>,
 }
 
 impl Checker<'_> {
-    fn shelf<'a>(&mut self, kind: &'static str, merged: &'a Data) -> Shelf<'a> {
+    fn presets<'a>(&mut self, kind: &'static str, merged: &'a Data) -> Presets<'a> {
         let mut names = self.vm.modules.names(kind);
         names.extend(merged.entries(kind).iter().map(|(name, _)| name.clone()));
         names.retain(|name| !merged.at(&[kind, name]).is_some_and(Data::is_false));
-        Shelf { kind, merged, names }
+        Presets { kind, merged, names }
     }
 
     /// The presets that the user, the project or a plugin wrote.
-    fn written(&self, shelf: &Shelf) -> Vec<String> {
+    fn written(&self, presets: &Presets) -> Vec<String> {
         let written = |name: &&String| {
-            let file = self.vm.modules.find(&format!("{}/{name}.lua", shelf.kind), true);
-            shelf.merged.at(&[shelf.kind, name]).is_some()
+            let file = self.vm.modules.find(&format!("{}/{name}.lua", presets.kind), true);
+            presets.merged.at(&[presets.kind, name]).is_some()
                 || file.is_some_and(|file| file.layer != Layer::Stock)
         };
-        shelf.names.iter().filter(written).cloned().collect()
+        presets.names.iter().filter(written).cloned().collect()
     }
 
     fn file(&mut self, path: &str) -> Option<Data> {
@@ -60,14 +60,14 @@ impl Checker<'_> {
     }
 
     /// The preset `name`, which was asked for at `path`, then the one that it extends, and so on.
-    fn lineage(&mut self, shelf: &Shelf, name: &str, path: &[&str]) -> Vec<(String, Data)> {
-        let what = shelf.kind.trim_end_matches('s');
+    fn lineage(&mut self, presets: &Presets, name: &str, path: &[&str]) -> Vec<(String, Data)> {
+        let what = presets.kind.trim_end_matches('s');
         let mut lineage: Vec<(String, Data)> = Vec::new();
         let mut next = Some(name.to_owned());
         while let Some(name) = next.take() {
             let seen = || lineage.iter().map(|(name, _)| name.as_str());
-            let mistake = match shelf.names.contains(&name) {
-                false => Some(unknown(what, &name, shelf.names.iter().map(String::as_str))),
+            let mistake = match presets.names.contains(&name) {
+                false => Some(unknown(what, &name, presets.names.iter().map(String::as_str))),
                 true if seen().any(|earlier| earlier == name) => Some(format!(
                     "a {what} cannot extend itself: {} -> {name}",
                     seen().collect::<Vec<_>>().join(" -> ")
@@ -76,11 +76,11 @@ impl Checker<'_> {
             };
             match (mistake, lineage.last()) {
                 (Some(mistake), Some((_, child))) => self.report_at(child, &["extends"], mistake),
-                (Some(mistake), None) => self.report_at(shelf.merged, path, mistake),
+                (Some(mistake), None) => self.report_at(presets.merged, path, mistake),
                 (None, _) => {
                     let parts = [
-                        self.file(&format!("{}/{name}.lua", shelf.kind)),
-                        shelf.merged.at(&[shelf.kind, &name]).cloned(),
+                        self.file(&format!("{}/{name}.lua", presets.kind)),
+                        presets.merged.at(&[presets.kind, &name]).cloned(),
                     ];
                     let Some(data) = parts.into_iter().flatten().reduce(|mut file, changes| {
                         file.merge(changes);
@@ -103,22 +103,26 @@ impl Checker<'_> {
         document: &mut Document,
     ) -> (ThemeChoice, BTreeSet<String>) {
         let choice: ThemeChoice = section(merged, "theme", &mut self.problems);
-        let shelf = self.shelf("themes", merged);
+        let presets = self.presets("themes", merged);
         let same = choice.dark == choice.light;
-        document.dark = self.theme(&shelf, &choice.dark, if same { &["theme"] } else { &["theme", "dark"] });
-        document.light =
-            if same { document.dark.clone() } else { self.theme(&shelf, &choice.light, &["theme", "light"]) };
+        document.dark =
+            self.theme(&presets, &choice.dark, if same { &["theme"] } else { &["theme", "dark"] });
+        document.light = if same {
+            document.dark.clone()
+        } else {
+            self.theme(&presets, &choice.light, &["theme", "light"])
+        };
         for name in
-            self.written(&shelf).into_iter().filter(|name| *name != choice.dark && *name != choice.light)
+            self.written(&presets).into_iter().filter(|name| *name != choice.dark && *name != choice.light)
         {
-            self.theme(&shelf, &name, &[]);
+            self.theme(&presets, &name, &[]);
         }
-        (choice, shelf.names)
+        (choice, presets.names)
     }
 
-    fn theme(&mut self, shelf: &Shelf, name: &str, path: &[&str]) -> ThemeSpec {
+    fn theme(&mut self, presets: &Presets, name: &str, path: &[&str]) -> ThemeSpec {
         let mut whole: Option<ThemeSpec> = None;
-        for (name, data) in self.lineage(shelf, name, path).into_iter().rev() {
+        for (name, data) in self.lineage(presets, name, path).into_iter().rev() {
             let spec: ThemeSpec = decode(&data, &["themes", &name], &mut self.problems).unwrap_or_default();
             let mut check = |key: &[&str], what, named: &str, known: &mut dyn Iterator<Item = &str>| {
                 let known: Vec<_> = known.collect();
@@ -150,18 +154,18 @@ impl Checker<'_> {
     pub(super) fn preset(&mut self, merged: &Data, document: &Document) -> (String, BTreeSet<String>, Data) {
         let choice =
             section::<Option<String>>(merged, "keymap", &mut self.problems).unwrap_or("default".into());
-        let shelf = self.shelf("keymaps", merged);
-        for name in self.written(&shelf).into_iter().filter(|name| *name != choice) {
-            let keys = self.keymap(&shelf, &name);
+        let presets = self.presets("keymaps", merged);
+        for name in self.written(&presets).into_iter().filter(|name| *name != choice) {
+            let keys = self.keymap(&presets, &name);
             self.contexts(&keys, &["keymaps", &name], merged, document);
         }
-        let keys = self.keymap(&shelf, &choice);
-        (choice, shelf.names, keys)
+        let keys = self.keymap(&presets, &choice);
+        (choice, presets.names, keys)
     }
 
-    fn keymap(&mut self, shelf: &Shelf, name: &str) -> Data {
-        let mut whole = Data::empty(&shelf.merged.origin);
-        for (name, mut data) in self.lineage(shelf, name, &["keymap"]).into_iter().rev() {
+    fn keymap(&mut self, presets: &Presets, name: &str) -> Data {
+        let mut whole = Data::empty(&presets.merged.origin);
+        for (name, mut data) in self.lineage(presets, name, &["keymap"]).into_iter().rev() {
             let parent = data.take("extends");
             parent.and_then(|parent| {
                 decode::<String>(&parent, &["keymaps", &name, "extends"], &mut self.problems)

@@ -1,16 +1,14 @@
 //! What dtui remembers about the config without ever rewriting Lua: choices made in the UI, and the
 //! agent settings of the last config that loaded.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::Attempt;
 use super::trust::Project;
 use crate::base::files;
 use crate::harness::trust;
+use crate::script::attempt::{Attempt, Choice, Choices};
 use crate::script::data::{Data, Layer, Source};
 use crate::script::{Options, Problem, sources};
 
@@ -28,15 +26,6 @@ pub const CHOOSABLE: [&str; 9] = [
     "fold_pastes",
     "alerts",
 ];
-
-pub type Choices = BTreeMap<String, Choice>;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Choice {
-    pub value: Value,
-    /// What the user's Lua, then the project's, said for this key when the choice was made.
-    pub against: Option<[Value; 2]>,
-}
 
 pub(super) struct Reconciled {
     /// Earlier runs' choices, as a layer.

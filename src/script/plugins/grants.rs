@@ -18,7 +18,7 @@ const GRANTS: [(&str, &str); 4] = [
 ];
 
 /// Facts that hold nothing of the conversation.
-const OPEN_FACTS: [&str; 18] = [
+const OPEN_FACTS: [&str; 19] = [
     "activity",
     "agent",
     "agent_status",

@@ -14,9 +14,9 @@ pub use lock::{Lock, Pin};
 use serde::Deserialize;
 
 use super::Problem;
+use super::attempt::Attempt;
 use super::data::{Data, Layer, Origin, Source};
 use super::decode::decode;
-use super::load::Attempt;
 use crate::harness::exposure;
 
 /// Each has a thread and a Lua state.

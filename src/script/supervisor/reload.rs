@@ -6,12 +6,14 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Mode, Supervisor};
+use super::{Message, Mode, Supervisor};
+use crate::base::Sink;
 use crate::harness::SessionId;
 use crate::log::Level;
+use crate::script::attempt::{Attempt, Choice};
 use crate::script::data::Layer;
-use crate::script::load::saved::{self, CHOOSABLE, Choice};
-use crate::script::load::{Assembled, Attempt};
+use crate::script::load::Assembled;
+use crate::script::load::saved::{self, CHOOSABLE};
 use crate::script::problem::{MOST_PROBLEMS, unknown};
 use crate::script::worker::{self, Context, Handle, Order, Payload, Reply, Setup, WorkerId};
 use crate::script::world::Cell;
@@ -128,13 +130,19 @@ impl Supervisor {
         self.attempt(attempt, wanted);
     }
 
+    fn sink<T: 'static>(&self, wrap: impl Fn(T) -> Message + Send + Sync + 'static) -> Sink<T> {
+        let inbox = self.inbox.clone();
+        Sink::new(move |value| drop(inbox.send(wrap(value))))
+    }
+
     fn attempt(&mut self, attempt: Attempt, wanted: Wanted) {
         let id = self.next_serial();
         let setup = Setup {
             generation: id,
             attempt: attempt.clone(),
             world: self.world.clone(),
-            supervisor: self.inbox.clone(),
+            assembled: self.sink(move |result| Message::Assembled(id, result)),
+            reports: self.sink(|(worker, report)| Message::Worker(worker, report)),
         };
         let (workers, offers, faults) = (vec![worker::start(setup)], BTreeMap::new(), BTreeMap::new());
         let generation = Generation { id, attempt, workers, assembled: None, offers, faults };
@@ -149,7 +157,7 @@ impl Supervisor {
             Ok(loaded) => loaded,
             Err(problems) => return self.discard(candidate, problems),
         };
-        // So that the first frame has the notice.
+        // This comes early so that the first frame has the notice.
         if self.current.is_none() {
             self.publish_problems(Some(&assembled));
         }

@@ -8,20 +8,22 @@ mod views;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver};
 
 use context::Host;
 pub use protocol::*;
 use tasks::Task;
 use views::{Fold, Shown};
 
+use super::attempt::Attempt;
 use super::data::{Data, Function, Layer, Source};
 use super::load::trust::Project;
-use super::load::{self, Assembled, Attempt};
+use super::load::{self, Assembled};
 use super::plugins::Plugin;
-use super::supervisor::Message;
+
 use super::vm::{CHECK_EVERY, Folders, Heartbeat, Vm, Watchdog};
 use super::{Options, Problem, View, world};
+use crate::base::Sink;
 use crate::base::memory::Reclaim;
 use crate::harness::SessionId;
 
@@ -30,16 +32,20 @@ const STACK: usize = 16 << 20;
 
 pub const STUCK: &str = "it did not return, and could not be interrupted";
 
+/// A generation's document, and the workers of its plugins.
+pub type Assembly = Result<(Arc<Assembled>, Vec<Handle>), Vec<Problem>>;
+
 /// What every worker of a generation starts with.
 #[derive(Clone)]
 pub struct Setup {
     pub generation: u64,
     pub attempt: Attempt,
     pub world: world::Shared,
-    pub supervisor: Sender<Message>,
+    pub assembled: Sink<Assembly>,
+    pub reports: Sink<(WorkerId, Report)>,
 }
 
-/// Starts the worker that loads the document. It answers with `Message::Assembled`.
+/// Starts the worker that loads the document. It answers through `Setup::assembled`.
 pub fn start(setup: Setup) -> Handle {
     spawn(move |heartbeat, orders| {
         let (attempt, mut plugins) = (&setup.attempt, Vec::new());
@@ -51,7 +57,7 @@ pub fn start(setup: Setup) -> Handle {
         let user = personal.then(|| options.paths.config.clone());
         let folders =
             Folders { user, project: project.active().filter(|_| personal).map(Into::into), plugin: None };
-        let report = |result| drop(setup.supervisor.send(Message::Assembled(setup.generation, result)));
+        let report = |result| setup.assembled.send(result);
         let vm = match setup.vm(0, folders, heartbeat) {
             Ok(vm) => vm,
             Err(problem) => return report(Err(vec![problem])),
@@ -79,7 +85,13 @@ pub fn start(setup: Setup) -> Handle {
 pub fn peek(options: &Options, plugin: Plugin) -> Result<Data, Problem> {
     let (attempt, plugin) =
         (Attempt::new(Arc::new(Options { clean: true, ..options.clone() })), Arc::new(plugin));
-    let setup = Setup { generation: 0, attempt, world: Default::default(), supervisor: mpsc::channel().0 };
+    let setup = Setup {
+        generation: 0,
+        attempt,
+        world: Default::default(),
+        assembled: Sink::new(drop),
+        reports: Sink::new(drop),
+    };
     let (handle, layer) = start_plugin(setup, 1, plugin.clone());
     await_plugin(&plugin, &handle, &layer, &Heartbeat::default())
 }
@@ -151,7 +163,7 @@ struct Worker {
     host: Rc<Host>,
     ctx: mlua::Value,
     assembled: Arc<Assembled>,
-    supervisor: Sender<Message>,
+    reports: Sink<(WorkerId, Report)>,
     /// Whether its generation is the one on screen. Only then do loaders run.
     live: bool,
     views: BTreeMap<(SessionId, View), Shown>,
@@ -167,12 +179,12 @@ struct Worker {
 impl Worker {
     fn serve(setup: Setup, index: u8, vm: Vm, orders: &Receiver<Order>) {
         let Ok(Order::Begin(assembled)) = orders.recv() else { return };
-        let Setup { generation, world, supervisor, .. } = setup;
+        let Setup { generation, world, reports, .. } = setup;
         let id = WorkerId { generation, index };
         let plugin = index.checked_sub(1).and_then(|at| assembled.plugins.get(usize::from(at))).cloned();
         let host = Rc::new(Host::new(world, assembled.clone(), plugin));
         let ctx = host.context(&vm).unwrap_or_else(|error| {
-            drop(supervisor.send(Message::Worker(id, Report::Fault(cannot_start(&error)))));
+            reports.send((id, Report::Fault(cannot_start(&error))));
             mlua::Nil
         });
         let (views, folds, tasks, next_task) = Default::default();
@@ -182,7 +194,7 @@ impl Worker {
             host,
             ctx,
             assembled,
-            supervisor,
+            reports,
             live: false,
             views,
             folds,
@@ -238,7 +250,7 @@ impl Worker {
     }
 
     fn report(&self, report: Report) {
-        drop(self.supervisor.send(Message::Worker(self.id, report)));
+        self.reports.send((self.id, report));
     }
 
     /// Calls into Lua, unless that function is banned. A failure is reported, and returned.

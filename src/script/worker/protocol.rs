@@ -117,7 +117,7 @@ pub enum Reply {
     /// A failure is shown.
     User,
     Caller(Waiter),
-    /// It is the completions of this command.
+    /// The result is a list of completions for this command's argument.
     Offer(String),
 }
 

@@ -3,7 +3,9 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Input, LARGEST_PASTE, keys, pasted};
+use super::keys;
+use super::paste::{LARGEST_PASTE, pasted};
+use crate::terminal::Input;
 
 /// Nobody types two keys this close together.
 const GAP: Duration = Duration::from_millis(8);

@@ -5,6 +5,7 @@
 
 mod burst;
 mod keys;
+mod paste;
 mod sequence;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ mod tests;
 use std::time::{Duration, Instant};
 
 use burst::Burst;
+use paste::{LARGEST_PASTE, pasted};
 use sequence::Parsed;
 pub use sequence::Reply;
 
@@ -23,7 +25,6 @@ const ESCAPE_WAIT: Duration = Duration::from_millis(25);
 const ESCAPE_WAIT_FOR_REPLY: Duration = Duration::from_millis(250);
 /// How long the rest of a sequence or a paste may take to arrive.
 const REST_WAIT: Duration = Duration::from_secs(3);
-const LARGEST_PASTE: usize = 64 << 20;
 const PASTE_END: &[u8] = b"\x1b[201~";
 /// Nobody types these, so they are one sequence even when the ESC came long before the rest.
 const UNTYPED_STARTS: [&[u8]; 5] = [b"\x1b]11;", b"\x1b[?", b"\x1b[<", b"\x1bP>|", b"\x1b[200~"];
@@ -170,15 +171,4 @@ impl Decoder {
 /// Whether `start` and `rest` together begin, or are on their way to, one of [`UNTYPED_STARTS`].
 fn is_reply(start: &[u8], rest: &[u8]) -> bool {
     UNTYPED_STARTS.iter().any(|known| start.iter().chain(rest).zip(*known).all(|(a, b)| a == b))
-}
-
-fn pasted(text: &str) -> Input {
-    let mut lines = text.split('\r');
-    let mut whole = String::with_capacity(text.len());
-    whole.extend(lines.next());
-    for line in lines {
-        whole.push('\n');
-        whole.push_str(line.strip_prefix('\n').unwrap_or(line));
-    }
-    Input::Paste(whole)
 }

@@ -20,7 +20,7 @@ use rustix::termios::{self, Termios};
 use super::link::{Link, ToEngine, ToForeground};
 use super::{Tty, attach};
 use crate::base::system;
-use crate::terminal::ownership::ExternalCommand;
+use crate::terminal::external::ExternalCommand;
 use crate::terminal::{Environment, crash, device};
 
 /// macOS's frameworks, which watch files and hold the clipboard, must not be used between `fork` and `exec`.

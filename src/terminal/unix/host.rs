@@ -14,8 +14,8 @@ use super::foreground::LAST_LINK;
 use super::link::{Link, ToEngine, ToForeground};
 use super::{TerminalHandle, tty};
 use crate::base::system::{self, Stop};
-use crate::terminal::events::{Ready, Waker};
-use crate::terminal::ownership::{ExternalCommand, TerminalOwner};
+use crate::terminal::external::{ExternalCommand, TerminalOwner};
+use crate::terminal::waker::{Ready, Waker};
 use crate::terminal::{Input, Terminal};
 
 /// Ends the UI thread's sleep, from any thread.

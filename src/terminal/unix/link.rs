@@ -8,7 +8,7 @@ use std::os::unix::net::UnixStream;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::terminal::ownership::ExternalCommand;
+use crate::terminal::external::ExternalCommand;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub enum ToEngine {

@@ -12,8 +12,8 @@ use windows_sys::Win32::System::Threading::{CreateEventW, ResetEvent, SetEvent};
 use super::tty::{Tty, wait_for_any};
 use crate::base::Sink;
 use crate::base::system::{self, Stop};
-use crate::terminal::events::{Ready, Waker};
-use crate::terminal::ownership::{ExternalCommand, TerminalOwner};
+use crate::terminal::external::{ExternalCommand, TerminalOwner};
+use crate::terminal::waker::{Ready, Waker};
 use crate::terminal::{Environment, Input, Terminal, crash};
 use crate::tr;
 

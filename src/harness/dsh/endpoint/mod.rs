@@ -13,19 +13,12 @@ pub use self::choices::Decision;
 use self::choices::{Choice, Choices};
 pub(super) use self::dotenv::KEY;
 use self::dotenv::{BASE_URL, Dotenv};
-pub use self::proposal::{Content, Proposal};
-use super::launch;
+pub use self::proposal::{Content, Endpoint, Proposal};
+use super::home;
 use crate::base::paths::Paths;
 use crate::base::project::Project;
 use crate::harness::{Launch, trust};
 use crate::tr;
-
-/// What a project puts in place of the user's own DeepSeek settings. By default, nothing.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Endpoint {
-    pub url: Option<String>,
-    pub key: Option<String>,
-}
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Resolved {
@@ -204,7 +197,7 @@ impl ProjectEnv {
 /// dsh itself prefers a stored key to any that it is given here.
 fn has_own_key(launch: &Launch) -> bool {
     let is_in_home = || {
-        let text = dotenv::read(&launch::home(launch)).unwrap_or_default();
+        let text = dotenv::read(&home::folder(launch)).unwrap_or_default();
         Dotenv::parse(&text, |_| None).is_ok_and(|own| own.key.is_some())
     };
     launch.variable(KEY).is_some() || is_in_home()

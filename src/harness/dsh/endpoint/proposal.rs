@@ -2,13 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Endpoint;
 use super::choices::{Choices, Decision, Scope};
 use super::dotenv::{self, Dotenv, KEY};
 use crate::base::files;
 use crate::base::paths::Paths;
 use crate::harness::trust::{self, AgentFiles};
 use crate::tr;
+
+/// What a project puts in place of the user's own DeepSeek settings. By default, nothing.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Endpoint {
+    pub url: Option<String>,
+    pub key: Option<String>,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Proposal {

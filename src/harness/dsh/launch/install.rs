@@ -38,7 +38,7 @@ pub async fn install(paths: &Paths, progress: impl Fn(String)) -> anyhow::Result
         return Ok(());
     }
     for left_over in fs::read_dir(&staging)?.flatten() {
-        // It only wastes space: each attempt has a folder of its own.
+        // A leftover that cannot be removed only wastes space, since each attempt has a folder of its own.
         drop(fs::remove_dir_all(left_over.path()));
     }
     let mut failures = Vec::new();

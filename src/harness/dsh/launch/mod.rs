@@ -18,22 +18,21 @@ use tempfile::NamedTempFile;
 use tokio::process::Command;
 
 use super::endpoint::{Endpoint, KEY};
-use crate::base::files;
+use super::home;
 use crate::harness::Launch;
-use crate::harness::child::Secrets;
+
 use crate::tr;
 
 pub const PROFILE: &str = "dtui";
 /// A stored key outranks the environment, so the key for a project's own URL goes by another name.
 const PROJECT_KEY: &str = "DTUI_PROJECT_API_KEY";
-const CREDENTIAL_BYTES: u64 = 1 << 20;
 
 /// What any dsh is started with.
 pub struct Setup {
     folder: PathBuf,
     patches: Vec<PathBuf>,
     environment: Vec<(String, OsString)>,
-    /// They may include credentials. dsh reads them once, as it starts.
+    /// The files go when this is dropped, since they may hold credentials and dsh reads them only as it starts.
     _overlays: Vec<NamedTempFile>,
 }
 
@@ -76,7 +75,7 @@ impl Setup {
         if !launch.spec.dsh().share.telemetry {
             environment.push(("DSH_TELEMETRY_DISABLED".into(), "1".into()));
         }
-        // Not the project: dsh reads the `.env` where it starts, and exits if it dislikes it.
+        // dsh starts outside the project, because it reads the `.env` where it starts, and exits if it dislikes it.
         let folder = bridge.join("empty");
         std::fs::create_dir_all(&folder).with_context(|| tr!("cannot create %s", folder.display()))?;
         Ok(Self { folder, patches, environment, _overlays: overlays })
@@ -91,7 +90,12 @@ impl Setup {
         command
     }
 
-    pub fn bare_command(&self, runtime: &Runtime) -> Command {
+    /// What `--version` says. Asked only after a failed start: a dsh that starts reports its own.
+    pub async fn version(&self, runtime: &Runtime) -> Option<String> {
+        runtime::version(self.bare_command(runtime)).await
+    }
+
+    fn bare_command(&self, runtime: &Runtime) -> Command {
         let mut command = Command::new(&runtime.program);
         command.args(&runtime.arguments).envs(self.environment.iter().cloned()).current_dir(&self.folder);
         command
@@ -116,38 +120,7 @@ pub fn is_same_process(one: &Launch, other: &Launch) -> bool {
         let programs: Vec<_> =
             Runtime::candidates(launch).into_iter().map(|runtime| runtime.program).collect();
         let patches: Vec<_> = launch.spec.dsh().patches.iter().map(|patch| launch.resolve(patch)).collect();
-        (programs, patches, home(launch), overlay::patches(launch).ok())
+        (programs, patches, home::folder(launch), overlay::patches(launch).ok())
     };
     effect(one) == effect(other)
-}
-
-/// dsh's own folder, shared with `dsh web`.
-pub fn home(launch: &Launch) -> PathBuf {
-    launch.resolve(launch.variable_os("DSH_HOME").unwrap_or("~/.dsh".into()).as_ref())
-}
-
-/// Where sessions are stored, unless an overlay moves them.
-pub fn sessions_folder(launch: &Launch) -> PathBuf {
-    let chosen = launch.spec.dsh().persistence_root.as_ref();
-    chosen.map_or_else(|| home(launch).join("sessions"), |root| launch.resolve(root))
-}
-
-/// Every credential that dsh can reach, and among them the keys and tokens, which are masked in the
-/// conversation itself.
-pub fn credentials(launch: &Launch) -> (Secrets, Secrets) {
-    let (all, keys) = (Secrets::of(&launch.spec), Secrets::keys_of(&launch.spec));
-    // History is painted before dsh can be asked. Both files hold a credential to a line.
-    // Unlike a project's `.env`, this one is read by dsh's Node, which expands no `$` and allows a lone quote.
-    for (file, separator, comment) in [(".credentials.yaml", ':', " #"), (".env", '=', "#")] {
-        let text = files::read_start(&home(launch).join(file), CREDENTIAL_BYTES).unwrap_or_default();
-        for (name, value) in text.lines().filter_map(|line| line.split_once(separator)) {
-            let (name, value) = (name.split_whitespace().last().unwrap_or_default(), value.trim());
-            let quoted =
-                ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.split_once(quote));
-            let value = quoted.or(value.split_once(comment)).map_or(value, |(value, _)| value);
-            all.add_named(name, value);
-            keys.add_named(name, value);
-        }
-    }
-    (all, keys)
 }

@@ -5,7 +5,7 @@
 use anyhow::{bail, ensure};
 use serde_json::{Value, json};
 
-use super::sessions_folder;
+use crate::harness::dsh::home::sessions_folder;
 use crate::harness::{Launch, McpServer};
 use crate::tr;
 

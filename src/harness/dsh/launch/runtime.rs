@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
-use super::Setup;
+use tokio::process::Command;
+
 use crate::base::paths::Paths;
 use crate::base::system;
 use crate::harness::Launch;
@@ -55,23 +56,21 @@ impl Runtime {
         found.into_iter().map(|program| Self { program, arguments: Vec::new(), chosen_by: None }).collect()
     }
 
-    /// What `--version` says. Asked only after a failed start: a dsh that starts reports its own.
-    pub async fn version(&self, setup: &Setup) -> Option<String> {
-        let mut command = setup.bare_command(self);
-        command.arg("--version").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut child = Child::spawn(&mut command).ok()?;
-        let mut lines = Lines::new(child.process.stdout.take()?, 200);
-        let Line::Text(line) = tokio::time::timeout(VERSION_TIMEOUT, lines.next()).await.ok()?? else {
-            return None;
-        };
-        let is_version =
-            |word: &&str| word.starts_with(|first: char| first.is_ascii_digit()) && word.contains('.');
-        line.split_whitespace().find(is_version).map(str::to_owned)
-    }
-
     pub fn unsupported(&self, version: &str) -> String {
         tr!("%s is dsh %s, and this dtui needs dsh %s.", self.program.display(), version, PINNED)
     }
+}
+
+pub(super) async fn version(mut command: Command) -> Option<String> {
+    command.arg("--version").stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut child = Child::spawn(&mut command).ok()?;
+    let mut lines = Lines::new(child.process.stdout.take()?, 200);
+    let Line::Text(line) = tokio::time::timeout(VERSION_TIMEOUT, lines.next()).await.ok()?? else {
+        return None;
+    };
+    let is_version =
+        |word: &&str| word.starts_with(|first: char| first.is_ascii_digit()) && word.contains('.');
+    line.split_whitespace().find(is_version).map(str::to_owned)
 }
 
 pub fn is_supported(version: &str) -> bool {

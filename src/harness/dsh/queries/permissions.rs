@@ -32,14 +32,8 @@ pub async fn list(gateway: &Gateway) -> Result<Vec<Permission>, String> {
 
 /// The names of the presets that need no consent. A profile may have no presets.
 pub async fn sandboxed(gateway: &Gateway) -> Vec<String> {
-    let presets: Vec<Value> = gateway.call("dtui/permissions", json!({})).await.unwrap_or_default();
-    let is_sandboxed =
-        |preset: &&Value| !Access::of(preset["sandbox"].as_str().unwrap_or_default()).needs_consent();
-    presets
-        .iter()
-        .filter(is_sandboxed)
-        .filter_map(|preset| Some(preset["name"].as_str()?.to_owned()))
-        .collect()
+    let presets = list(gateway).await.unwrap_or_default();
+    presets.into_iter().filter(|preset| preset.consent.is_none()).map(|preset| preset.name).collect()
 }
 
 /// Notes the choice before dsh hears of it, so that no crash can come between the two.

@@ -55,7 +55,7 @@ struct Projections {
 impl Session {
     pub(super) async fn attach(&mut self, gateway: &Gateway) -> Result<Following, AttachError> {
         let attached = self.take_and_follow(gateway).await;
-        // Whatever failed, it may have been for this reason.
+        // If dsh has gone, any failure may be due to that, so the next process is tried.
         if gateway.is_closed() { Err(AttachError::Lost) } else { attached }
     }
 

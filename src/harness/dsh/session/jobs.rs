@@ -46,7 +46,7 @@ impl Jobs {
     }
 
     /// `job` has started or ended, while `call` waits for it.
-    pub fn logged(&mut self, job: &events::Job, call: Option<&str>) {
+    pub fn logged(&mut self, job: &events::JobEvent, call: Option<&str>) {
         let Some(call) = call.map(str::to_owned) else { return };
         if job.status.is_some() {
             self.finished.insert(job.job_id.clone());

@@ -195,7 +195,7 @@ impl Session {
 
 /// Each option's label, with what it decides.
 fn options(proposal: &Proposal) -> Vec<(String, Option<Decision>)> {
-    // It comes first, so that a stray Enter chooses nothing.
+    // Putting it off is the first option, so that a stray Enter chooses nothing.
     let mut options = vec![(tr!("Not now"), None)];
     if proposal.can_be_trusted() {
         options.push((tr!("Trust it"), Some(Decision::Trust)));
