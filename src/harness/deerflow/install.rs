@@ -86,11 +86,11 @@ fn discover_root(launch: &Launch, python: Option<&Path>, report: &Sink<Report>) 
     match clones.filter(|clone| is_deerflow_config(&clone.join(CONFIG))).last() {
         Some(clone) if !is_same(clone, &launch.cwd) => {
             if here {
-                report.send(Report::Warning(untrusted.into()));
+                report.send(Report::Warning(untrusted));
             }
             Ok(clone.into())
         }
-        _ if here => Err(untrusted.into()),
+        _ if here => Err(untrusted),
         _ => Err(tr!(
             "Cannot find DeerFlow. Clone https://github.com/bytedance/deer-flow, run `make install` and `make setup` in it, \
              and set agents.%s.root or DEER_FLOW_PROJECT_ROOT to that folder.",

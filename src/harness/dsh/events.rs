@@ -260,7 +260,7 @@ fn small_event(kind: &str, data: impl Fn() -> Value) -> Option<Event> {
         "plan/mode" => {
             let text =
                 if data()["active"] == true { tr!("Plan mode is on") } else { tr!("Plan mode is off") };
-            activity(Topic::Plan, "plan", text.into())
+            activity(Topic::Plan, "plan", text)
         }
         "todo/write" => {
             let data = data();
