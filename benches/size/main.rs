@@ -13,7 +13,7 @@ mod resume;
 mod table;
 mod tabs;
 #[path = "../../tests/e2e/rig/tools.rs"]
-mod tools;
+pub mod tools;
 mod transcript;
 mod window;
 
