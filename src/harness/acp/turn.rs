@@ -106,7 +106,7 @@ impl Client {
             }
         };
         let detail = text(&reply["_meta"]["dtui"]["reason"]);
-        session.end_turn(TurnEnd::Failed, Some(detail.unwrap_or_else(|| failure)));
+        session.end_turn(TurnEnd::Failed, Some(detail.unwrap_or(failure)));
     }
 
     fn sign_in_and_send(&mut self, session_id: SessionId, prompt: Prompt, reason: String) {
