@@ -4,9 +4,10 @@ use serde_json::json;
 
 use crate::rig::{App, Rig};
 
-const EXAMPLES: [(&str, &str); 2] = [
-    ("git", include_str!("../../examples/plugins/git/init.lua")),
-    ("gauge", include_str!("../../examples/plugins/gauge/init.lua")),
+const EXAMPLES: [(&str, &str); 3] = [
+    ("git/init.lua", include_str!("../../examples/plugins/git/init.lua")),
+    ("git/git_status.lua", include_str!("../../examples/plugins/git/git_status.lua")),
+    ("gauge/init.lua", include_str!("../../examples/plugins/gauge/init.lua")),
 ];
 const PANELS: [(&str, &str); 8] = [
     ("ctrl-p", "─ Commands "),
@@ -22,8 +23,8 @@ const PANELS: [(&str, &str); 8] = [
 /// A repository to work in, and a config with two plugins.
 pub fn prepare(rig: Rig) -> Rig {
     rig.git(&["init"]);
-    for (name, source) in EXAMPLES {
-        rig.write(&format!("~/{name}/init.lua"), source);
+    for (path, source) in EXAMPLES {
+        rig.write(&format!("~/{path}"), source);
     }
     rig.env("PS1", "$ ").config(&config(0, "default"))
 }
