@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow, bail};
 
-use super::render::{self, SAMPLE};
+use super::dry_run::{SAMPLE, read_log};
 use crate::base::files;
 use crate::base::paths::Paths;
 use crate::harness::exposure;
@@ -56,7 +56,7 @@ pub fn rejection(problems: Vec<Problem>) -> anyhow::Error {
 
 fn check(options: Options, out: &mut impl Write) -> anyhow::Result<()> {
     let folder = options.paths.config.clone();
-    let loaded = script::dry_run(options, render::read_log(SAMPLE)?).map_err(rejection)?;
+    let loaded = script::dry_run(options, read_log(SAMPLE)?).map_err(rejection)?;
     if !loaded.faults.is_empty() {
         return Err(rejection(loaded.faults));
     }

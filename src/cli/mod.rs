@@ -4,6 +4,7 @@ mod args;
 mod attach;
 mod config;
 mod doctor;
+mod dry_run;
 mod headless;
 mod line;
 mod output;

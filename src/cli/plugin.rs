@@ -6,10 +6,10 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use anyhow::{Context, anyhow, bail, ensure};
-use serde_json::json;
+use anyhow::{Context, bail, ensure};
 
 use super::config::{create, rejection, write_types};
+use super::dry_run::{SAMPLE, plugin_alone, plugin_name, read_log};
 use super::render;
 use crate::base::files;
 use crate::render::sanitize;
@@ -64,21 +64,6 @@ pub fn run(command: Command, options: &Options) -> anyhow::Result<()> {
 
 fn print(text: &str) -> io::Result<()> {
     writeln!(io::stdout(), "{}", sanitize(text))
-}
-
-/// The name given, or else the last part of `source`.
-pub fn name(given: Option<String>, source: &str) -> anyhow::Result<String> {
-    let last =
-        source.trim_end_matches('/').rsplit(['/', ':', std::path::MAIN_SEPARATOR]).next().unwrap_or_default();
-    let name = given.unwrap_or_else(|| last.trim_end_matches(".git").trim_start_matches("dtui-").to_owned());
-    check_name(&name).map_err(|why| anyhow!("{why} (--name gives another)"))?;
-    Ok(name)
-}
-
-/// Options for the defaults and one plugin, and nothing else.
-pub fn alone(options: &Options, name: &str, folder: &Path, allow: &[String]) -> Options {
-    let flags = json!({ "plugins": { name: { "path": folder.to_string_lossy(), "allow": allow } } });
-    Options { clean: true, flags, ..options.clone() }
 }
 
 /// A plugin of the lockfile or of `init.lua`.
@@ -137,7 +122,7 @@ fn add(options: &Options, source: &str, given: Option<String>, consent: Consent)
         }
         Err(error) => bail!("{source} is neither a Git URL nor a folder: {error}"),
     };
-    let name = name(given, &whole)?;
+    let name = plugin_name(given, &whole)?;
     if let Some(taken) = known(options)?.get(&name) {
         bail!("{name} is already a plugin, from {}; update it, or remove it first", self::source(&taken.pin));
     }
@@ -186,7 +171,7 @@ fn install(
         };
 
     let needs = script::plugin_needs(options, name, &folder).map_err(rejection)?;
-    let loaded = script::dry_run(alone(options, name, &folder, &needs), render::read_log(render::SAMPLE)?);
+    let loaded = script::dry_run(plugin_alone(options, name, &folder, &needs), read_log(SAMPLE)?);
     let mut faults = loaded.map_err(rejection)?.faults;
     faults.retain(|fault| fault.plugin().is_some());
     ensure!(faults.is_empty(), rejection(faults));
@@ -288,7 +273,7 @@ fn remove(options: &Options, name: &str) -> anyhow::Result<()> {
 
 fn scaffold(options: &Options, folder: &Path) -> anyhow::Result<()> {
     let whole = std::path::absolute(folder)?;
-    let name = name(None, &whole.components().collect::<PathBuf>().to_string_lossy())?;
+    let name = plugin_name(None, &whole.components().collect::<PathBuf>().to_string_lossy())?;
     files::with_folders(folder, || {
         let entries = || fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()));
         ensure!(entries()?.next().is_none(), "{} is not empty", folder.display());
@@ -312,7 +297,7 @@ fn write_plugin(options: &Options, folder: &Path, name: &str) -> anyhow::Result<
     create(&folder.join("init.lua"), &fill(include_str!("../../runtime/dtui/templates/plugin.lua")))?;
     create(&folder.join("test/run"), &fill(include_str!("../../runtime/dtui/templates/plugin-test.sh")))?;
     crate::base::system::make_executable(&folder.join("test/run"))?;
-    create(&folder.join("test/session.jsonl"), render::SAMPLE)?;
+    create(&folder.join("test/session.jsonl"), SAMPLE)?;
     create(&folder.join(".gitignore"), "/.types\n")?;
     write_types(folder)?;
 

@@ -10,14 +10,13 @@ use ratatui::layout::Rect;
 use serde_json::{Value, json};
 
 use super::config::rejection;
-use super::plugin;
+use super::dry_run::{SAMPLE, plugin_alone, plugin_name, read_log};
 use crate::base::files;
 use crate::log::Event;
 use crate::render::view::{self, Node, ViewState};
 use crate::render::{Appearance, Canvas, Theme, width};
 use crate::script::{self, Loaded, Options, PanelProps, Stage, View, unknown};
 
-pub const SAMPLE: &str = include_str!("../../runtime/dtui/templates/session.jsonl");
 const LARGEST: u16 = 1000;
 const LARGEST_LOG: usize = 64 << 20;
 
@@ -60,20 +59,6 @@ fn size(text: &str) -> Result<Rect, String> {
         .ok_or(format!("try 60x12; each from 1 to {LARGEST}"))
 }
 
-/// Each line is an event, or a fact: `{"fact": "title", "value": "…"}`.
-pub fn read_log(text: &str) -> anyhow::Result<Stage> {
-    let mut stage = Stage::default();
-    for (line, number) in text.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty()) {
-        let place = || format!("line {number}");
-        let entry: Value = serde_json::from_str(line).with_context(place)?;
-        match entry["fact"].as_str() {
-            Some(name) => drop(stage.facts.insert(name.to_owned(), entry["value"].clone())),
-            None => stage.records.push(serde_json::from_value(entry).with_context(place)?),
-        }
-    }
-    Ok(stage)
-}
-
 pub fn run(arguments: Arguments, options: Options) -> anyhow::Result<()> {
     Ok(io::stdout().write_all(draw(arguments, options)?.as_bytes())?)
 }
@@ -91,14 +76,14 @@ pub fn draw(arguments: Arguments, mut options: Options) -> anyhow::Result<String
     if let Some(folder) = plugin {
         let folder =
             dunce::canonicalize(&folder).with_context(|| format!("cannot read {}", folder.display()))?;
-        let name = plugin::name(name, &folder.to_string_lossy())?;
+        let name = plugin_name(name, &folder.to_string_lossy())?;
         let needs = script::plugin_needs(&options, &name, &folder).map_err(rejection)?;
         ensure!(
             needs.iter().all(|grant| allow.contains(grant)),
             "the plugin needs --allow {}",
             needs.join(",")
         );
-        options = plugin::alone(&options, &name, &folder, &allow);
+        options = plugin_alone(&options, &name, &folder, &allow);
         // What a test expects must not depend on the locale of whoever runs it.
         options.flags["language"] = json!("en");
     }

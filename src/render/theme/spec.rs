@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use ratatui::style::{Color, Modifier, Style};
 use serde::de::{self, Deserialize, Deserializer};
-use serde::{Serialize, Serializer};
 
 use super::color;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ThemeSpec {
     pub extends: Option<String>,
@@ -31,40 +30,23 @@ impl ThemeSpec {
 }
 
 /// In Lua, a table of these fields, or a colour alone for `fg`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Deserialize)]
 #[serde(remote = "Self", default, deny_unknown_fields)]
 pub struct ToneSpec {
     /// The tone to start from.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub link: Option<String>,
-    #[serde(
-        skip_serializing_if = "Option::is_none",
-        serialize_with = "spell_color",
-        deserialize_with = "some_color"
-    )]
+    #[serde(deserialize_with = "some_color")]
     fg: Option<Color>,
-    #[serde(
-        skip_serializing_if = "Option::is_none",
-        serialize_with = "spell_color",
-        deserialize_with = "some_color"
-    )]
+    #[serde(deserialize_with = "some_color")]
     bg: Option<Color>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     bold: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     dim: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     italic: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     underline: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     reverse: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     strike: Option<bool>,
     /// Laid over the rest once the background is known to be dark, or light.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub dark: Option<Box<ToneSpec>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub light: Option<Box<ToneSpec>>,
 }
 
@@ -91,16 +73,6 @@ impl ToneSpec {
 
 fn some_color<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Color>, D::Error> {
     color::parse(&String::deserialize(deserializer)?).map(Some).map_err(de::Error::custom)
-}
-
-fn spell_color<S: Serializer>(color: &Option<Color>, serializer: S) -> Result<S::Ok, S::Error> {
-    color.map(color::spell).serialize(serializer)
-}
-
-impl Serialize for ToneSpec {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        ToneSpec::serialize(self, serializer)
-    }
 }
 
 impl<'de> Deserialize<'de> for ToneSpec {
