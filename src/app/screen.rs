@@ -111,6 +111,8 @@ impl Screen {
 
     /// Does what has come due by itself.
     pub fn tick(&mut self) {
+        // First, since a letter that is held for an ask which has gone is no answer.
+        self.update();
         let (tab, cx, _) = self.current();
         let now = Instant::now();
         if cx.notices.expire(now) | cx.keyboard.prefix_hint_due.take_if(|due| now >= *due).is_some() {

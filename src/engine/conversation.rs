@@ -37,6 +37,9 @@ pub struct Conversation {
     pub(super) replaces: Option<SessionId>,
     /// What the user is told once this is open.
     pub(super) notice: Option<String>,
+    /// The id of a held prompt that is a slash command from the command line, to run once this is open.
+    pub(super) first_command: Option<String>,
+    pub(super) has_opened: bool,
     /// Whether the facts that Lua has of it may be out of date.
     pub(super) changed: bool,
     /// How its last turn ended, if the user has not looked since.
@@ -84,6 +87,8 @@ impl Conversation {
             needs_opening: false,
             replaces: None,
             notice: None,
+            first_command: None,
+            has_opened: false,
             changed: true,
             unseen_end: None,
         }
@@ -167,9 +172,14 @@ impl Conversation {
     }
 
     pub(super) fn retry_open(&mut self) {
-        if std::mem::take(&mut self.needs_opening) {
-            self.session.reopen(self.target.clone());
+        if self.needs_opening {
+            self.reopen();
         }
+    }
+
+    pub(super) fn reopen(&mut self) {
+        self.needs_opening = false;
+        self.session.reopen(self.target.clone());
     }
 
     /// Asks for the session again, of an agent that is being restarted.
@@ -180,8 +190,7 @@ impl Conversation {
         {
             self.target = Target::Resume { name: id.clone(), cwd: self.cwd().to_owned() };
         }
-        self.needs_opening = true;
-        self.retry_open();
+        self.reopen();
     }
 
     /// The facts that Lua reads of it, apart from the agent's own.

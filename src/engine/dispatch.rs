@@ -10,27 +10,36 @@ use super::session::Delivery;
 use super::session::slash::{self, Route};
 use super::state::Engine;
 use crate::harness::{Prompt, SessionId};
-use crate::script::{Action, Binding, Cause, Invocation, PanelProps};
+use crate::script::{Action, Binding, Cause, Invocation};
 use crate::tr;
 
 impl Engine {
     /// Takes a line from the user: runs it if it is a slash command of dtui's, and else submits it.
     pub fn enter(&mut self, session: SessionId, line: &str) {
-        let entered = self.slash_command(session, line).and_then(|command| match command {
-            Some(binding) if self.run(session, &binding, None) => Ok(()),
-            Some(_) => bail!(tr!("That command does not apply right now")),
-            None => self.submit(session, Prompt::new(line), Delivery::Queue),
-        });
-        if let Err(error) = entered {
+        if let Err(error) = self.try_enter(session, line) {
             self.events.push_back(EngineEvent::Failed(format!("{error:#}")));
         }
     }
 
-    /// Takes the line that dtui was started with. A slash command waits for the session, whose facts it may need.
+    pub(super) fn try_enter(&mut self, session: SessionId, line: &str) -> anyhow::Result<()> {
+        match self.slash_command(session, line)? {
+            Some(binding) if self.run(session, &binding) => Ok(()),
+            Some(_) => bail!(tr!("That command does not apply right now")),
+            None => self.submit(session, Prompt::new(line), Delivery::Queue),
+        }
+    }
+
+    /// Takes the line that dtui was started with. A slash command is held until the session is open, since it may
+    /// need the session's facts.
     pub fn enter_first(&mut self, line: String) {
-        match slash::split(&line) {
-            Some(_) => self.first_line = Some(line),
-            None => self.enter(self.current().id, &line),
+        let id = self.current().id;
+        if slash::split(&line).is_none() {
+            return self.enter(id, &line);
+        }
+        if let Ok(conversation) = self.conversation_mut(id) {
+            let prompt = Prompt::new(line);
+            conversation.first_command = Some(prompt.id.clone());
+            conversation.session.hold(prompt);
         }
     }
 
@@ -60,40 +69,27 @@ impl Engine {
         found.is_some_and(|(command, conversation)| conversation.satisfies(command.when))
     }
 
-    /// Runs a command for the user, who is in `panel`. False if it does not apply now.
-    pub fn run(
-        &mut self,
-        session: SessionId,
-        binding: &Binding,
-        panel: Option<(String, PanelProps)>,
-    ) -> bool {
-        if !self.applies(session, &binding.command) {
-            return false;
-        }
-        self.invoke(session, binding, panel).is_none_or(|call| self.call(call))
+    /// Runs a command for the user. It may answer the ask that is open now, and no later one. False if it does
+    /// not apply now.
+    pub fn run(&mut self, session: SessionId, binding: &Binding) -> bool {
+        let ask = self.conversation(session).ok().and_then(|found| found.session.asks().first());
+        let cause = Cause { by_user: true, ask: ask.map(|ask| ask.id) };
+        self.applies(session, &binding.command)
+            && self
+                .invoke(Invocation { session, binding: binding.clone(), panel: None, cause })
+                .is_none_or(|call| self.call(call))
     }
 
-    /// Starts a command for the user if it is Lua's. If it is built in, gives back the call to make.
-    pub fn invoke(
-        &mut self,
-        session: SessionId,
-        binding: &Binding,
-        panel: Option<(String, PanelProps)>,
-    ) -> Option<Call> {
-        let cause = self.cause_for_user(session);
-        let Binding { command, args } = self.document.resolve(binding);
+    /// Starts a command if it is Lua's. If it is built in, gives back the call to make.
+    pub fn invoke(&mut self, invocation: Invocation) -> Option<Call> {
+        let Binding { command, args } = self.document.resolve(&invocation.binding);
         if self.document.commands.get(&command).is_some_and(|command| command.run != Action::Core) {
             self.publish_facts();
-            self.scripts.run(Invocation { session, binding: binding.clone(), panel, cause });
+            self.scripts.run(invocation);
             return None;
         }
+        let Invocation { session, cause, .. } = invocation;
         Some(Call { session, command, args, reply_to: ReplyTo::User, cause })
-    }
-
-    /// What the user runs now may answer the ask that they see now, and no later one.
-    fn cause_for_user(&self, session: SessionId) -> Cause {
-        let ask = self.conversation(session).ok().and_then(|found| found.session.asks().first());
-        Cause { by_user: true, ask: ask.map(|ask| ask.id) }
     }
 
     /// Carries out a built-in command, or hands it to the front end. False if it declined.

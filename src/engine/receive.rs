@@ -10,7 +10,7 @@ use super::event::{EngineEvent, Message};
 use super::session::Change;
 use super::state::Engine;
 use crate::base::language;
-use crate::harness::{Prompt, Report, SessionId, Status, Target, Update};
+use crate::harness::{Report, SessionId, Status, Target, Update};
 use crate::log::{Event, Fact, Level};
 use crate::script::{Document, FrontEnd, Output};
 use crate::tr;
@@ -268,6 +268,7 @@ impl Engine {
 
     fn opened(&mut self, at: usize) {
         let id = self.conversations[at].id;
+        self.conversations[at].has_opened = true;
         self.publish_facts();
         self.scripts.emit(id, "session.opened", json!({ "id": self.conversations[at].session.id }));
         self.events.push_back(EngineEvent::Opened(id));
@@ -280,9 +281,21 @@ impl Engine {
         if let Some(text) = notice {
             self.events.push_back(EngineEvent::Notice { level: Level::Success, text, requested: true });
         }
-        if let Some(line) = self.first_line.take() {
-            self.publish_palette();
-            self.enter(id, &line);
+        self.run_first_command(id);
+    }
+
+    fn run_first_command(&mut self, id: SessionId) {
+        let Ok(conversation) = self.conversation_mut(id) else { return };
+        let held = conversation.first_command.take().and_then(|prompt| conversation.session.unqueue(&prompt));
+        let Some(prompt) = held else { return };
+        self.publish_palette();
+        if let Err(error) = self.try_enter(id, &prompt.text)
+            && let Ok(session) = self.session_mut(id)
+        {
+            let refused =
+                EngineEvent::Refused { session: id, prompt: prompt.id.clone(), reason: format!("{error:#}") };
+            session.hold(prompt);
+            self.events.push_back(refused);
         }
     }
 
@@ -291,35 +304,25 @@ impl Engine {
         let agent_is_down = self.agent_is_down(id) || self.agents.get(self.conversations[at].agent).is_none();
         let is_alone = self.conversations.len() == 1;
         self.conversations[at].notice = None;
-        // Only the full screen has somewhere to show what was typed.
-        let is_screen = self.front_end == FrontEnd::Screen;
         let conversation = &mut self.conversations[at];
-        let has_text = is_screen && (conversation.holds_work() || self.first_line.is_some());
+        let is_all_there_is =
+            is_alone && (conversation.has_opened || matches!(conversation.target, Target::Latest { .. }));
+        // Only the full screen has somewhere to show what was typed.
+        let stays = self.front_end == FrontEnd::Screen && (conversation.holds_work() || is_all_there_is);
         let fresh = Target::New { cwd: conversation.folder.clone(), model: None };
         if agent_is_down {
             // The agent's status says why, and offers what can be done about it.
             conversation.needs_opening = true;
             return;
-        } else if has_text && conversation.target == fresh {
+        } else if !stays {
+            return self.give_up(id, reason);
+        } else if conversation.target == fresh {
             conversation.needs_opening = true;
-        } else if has_text || (is_screen && is_alone && matches!(conversation.target, Target::Latest { .. }))
-        {
-            // What was typed stays, held, in a new session.
-            if let Some(line) = self.first_line.take() {
-                conversation.session.hold(Prompt::new(line));
-            }
-            conversation.target = fresh;
-            conversation.needs_opening = true;
-            conversation.retry_open();
-        } else if is_alone {
-            self.events.push_back(EngineEvent::Quit(Some(reason)));
-            return;
         } else {
-            let back = conversation.replaces;
-            self.close(id);
-            if let Some(back) = back {
-                self.show(back);
-            }
+            // What was typed stays, held, in a new session.
+            conversation.first_command = None;
+            conversation.target = fresh;
+            conversation.reopen();
         }
         self.events.push_back(EngineEvent::OpenFailed(reason));
     }

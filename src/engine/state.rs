@@ -58,8 +58,6 @@ pub struct Engine {
     /// In the order of their tabs. Never empty.
     pub(super) conversations: Vec<Conversation>,
     pub(super) events: VecDeque<EngineEvent>,
-    /// A slash command from the command line, until the first session is open.
-    pub(super) first_line: Option<String>,
     /// How many commands are working on other threads.
     pub(super) background_commands: usize,
     pub(super) stopping: bool,
@@ -86,7 +84,6 @@ impl Engine {
             agents: Agents::new(mailbox.adapt(|(agent, report)| Message::Agent(agent, report))),
             conversations: Vec::new(),
             events: VecDeque::new(),
-            first_line: None,
             background_commands: 0,
             stopping: false,
             published_palette: None,
@@ -97,6 +94,8 @@ impl Engine {
             mailbox,
         };
         engine.push_conversation(None, engine.cwd.clone(), target, String::new());
+        engine.show(engine.last_id);
+        engine.publish_facts();
         engine
     }
 
@@ -196,7 +195,7 @@ impl Engine {
         Some(launch)
     }
 
-    /// Adds a conversation, and makes it the current one.
+    /// Adds a conversation, after the others.
     pub(super) fn open(
         &mut self,
         agent: Option<String>,
@@ -209,7 +208,7 @@ impl Engine {
             tr!("%s tabs are open, which is the limit; close one first", MOST_TABS)
         );
         self.push_conversation(agent, folder, target, draft);
-        Ok(&mut self.conversations[self.current])
+        self.conversation_mut(self.last_id)
     }
 
     fn push_conversation(&mut self, agent: Option<String>, folder: PathBuf, target: Target, draft: String) {
@@ -218,8 +217,6 @@ impl Engine {
         self.scripts.open(conversation.id, conversation.session.journal.clone());
         self.conversations.push(conversation);
         self.events.push_back(EngineEvent::Added { session: self.last_id, draft });
-        self.show(self.last_id);
-        self.publish_facts();
     }
 
     /// Makes a conversation the current one, and takes how its last turn ended as seen.
@@ -251,6 +248,22 @@ impl Engine {
         self.events.push_back(EngineEvent::Closed(Box::new(closed)));
         if was_current {
             self.show(self.current().id);
+        }
+    }
+
+    /// Closes a conversation that cannot go on, says why, and goes back. If it is the only one, dtui ends.
+    pub fn give_up(&mut self, id: SessionId, reason: String) {
+        let Ok(conversation) = self.conversation(id) else { return };
+        let back = conversation.replaces;
+        if self.conversations.len() == 1 {
+            self.events.push_back(EngineEvent::Quit(Some(reason)));
+        } else if id == self.current().id {
+            self.close(id);
+            self.show(back.unwrap_or(self.current().id));
+            self.events.push_back(EngineEvent::OpenFailed(reason));
+        } else {
+            self.close(id);
+            self.notify(Level::Error, reason);
         }
     }
 
@@ -323,10 +336,8 @@ impl Engine {
         }
         if any {
             // One that only waits to give way to another is not a tab that the user has.
-            let is_leaving = |conversation: &Conversation| {
-                !conversation.holds_work()
-                    && self.conversations.iter().any(|other| other.replaces == Some(conversation.id))
-            };
+            let replaced: Vec<_> = self.conversations.iter().filter_map(|other| other.replaces).collect();
+            let is_leaving = |tab: &Conversation| replaced.contains(&tab.id) && !tab.holds_work();
             let staying = self.conversations.iter().filter(|conversation| !is_leaving(conversation));
             let tabs =
                 staying.map(|conversation| conversation.describe(conversation.id == self.current().id));

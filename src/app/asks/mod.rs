@@ -131,7 +131,7 @@ impl Layer for AskLayer {
             if form.question().multiple {
                 form.toggle();
             } else if again && !form.is_writing() && asking.guard.takes_keys(Instant::now()) {
-                cx.engine.run(self.session, &Binding::new("question.accept"), None);
+                cx.engine.run(self.session, &Binding::new("question.accept"));
             }
             cx.damage(Damage::All);
         }

@@ -6,7 +6,7 @@ use anyhow::{Context as _, ensure};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Command;
+use super::{Command, run_for};
 use crate::app::context::Context;
 use crate::app::tab::Tab;
 use crate::engine::session::{Activity, Delivery};
@@ -54,12 +54,12 @@ pub const COMMANDS: &[Command] = &[
 ];
 
 /// The last steps of Ctrl-C: interrupt, or else quit on a second press.
-fn escape(tab: &mut Tab, cx: &mut Context, _: &Call) -> CommandResult {
+fn escape(tab: &mut Tab, cx: &mut Context, call: &Call) -> CommandResult {
     let session = cx.engine.session_mut(tab.session)?;
     if matches!(session.activity(), Activity::Running | Activity::Waiting) {
         session.interrupt();
     } else if cx.keyboard.escaped_at.replace(Instant::now()).is_some_and(|at| at.elapsed() < SECOND_PRESS) {
-        cx.engine.run(tab.session, &Binding::with("app.quit", json!({ "warned": true })), None);
+        run_for(call.cause, &Binding::with("app.quit", json!({ "warned": true })), tab, cx);
     } else {
         let key = cx.engine.keys().get("app.escape").map_or("it", |key| key);
         let text = if cx.engine.others_working(tab.session) > 0 {
@@ -93,7 +93,7 @@ fn choose(tab: &mut Tab, cx: &mut Context, call: &Call) -> CommandResult {
     match command.slash.first() {
         Some(slash) if command.usage.needs_argument => tab.composer.draft.make_way_for(&format!("/{slash} ")),
         _ => {
-            let applied = cx.engine.run(tab.session, &Binding::new(&name), tab.panels.focused_props());
+            let applied = run_for(call.cause, &Binding::new(&name), tab, cx);
             ensure!(applied, tr!("That command does not apply right now"));
         }
     }

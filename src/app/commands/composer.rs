@@ -119,7 +119,7 @@ fn accept(draft: &mut Composer) -> CommandResult {
 }
 
 /// Enter: runs the selected command or takes the selected text. Otherwise the key sends the draft as it is.
-fn choose(tab: &mut Tab, cx: &mut Context, _: &Call) -> CommandResult {
+fn choose(tab: &mut Tab, cx: &mut Context, call: &Call) -> CommandResult {
     let draft = &mut tab.composer.draft;
     let selected = draft.completion.selected.and_then(|at| draft.completion.items.get(at));
     let Some(item) = selected.cloned() else { return Ok(Reply::Declined) };
@@ -130,7 +130,7 @@ fn choose(tab: &mut Tab, cx: &mut Context, _: &Call) -> CommandResult {
     }
     ensure!(!item.disabled, tr!("That command does not apply right now"));
     draft.take();
-    cx.engine.run(tab.session, &Binding::with("command.choose", json!({ "name": name })), None);
+    super::run_for(call.cause, &Binding::with("command.choose", json!({ "name": name })), tab, cx);
     DONE
 }
 

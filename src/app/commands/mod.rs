@@ -15,7 +15,7 @@ use super::context::Context;
 use super::pacing::Damage;
 use super::tab::Tab;
 use crate::engine::{self, Call, CommandResult, DONE, Reply};
-use crate::script::{Binding, CoreCommand};
+use crate::script::{Binding, Cause, CoreCommand, Invocation};
 use crate::tr;
 
 type Command = engine::Command<fn(&mut Tab, &mut Context, &Call) -> CommandResult>;
@@ -44,13 +44,20 @@ fn find(name: &str) -> Option<&'static Command> {
     TABLES.iter().copied().flatten().find(|command| command.info.name == name)
 }
 
-/// Runs a command for the user. False if it does not apply now. Unlike `Engine::run`, it carries out the
-/// screen's own at once, since a key must know whether to go on to the next context.
+/// Runs a command for the user. It may answer the ask that they are shown, and no other.
 pub fn run(binding: &Binding, tab: &mut Tab, cx: &mut Context) -> bool {
+    let cause = Cause { by_user: true, ask: tab.ask.asking.as_ref().map(|asking| asking.ask.id) };
+    run_for(cause, binding, tab, cx)
+}
+
+/// False if the command does not apply now. Unlike `Engine::run`, it carries out the screen's own at once,
+/// since a key must know whether to go on to the next context.
+fn run_for(cause: Cause, binding: &Binding, tab: &mut Tab, cx: &mut Context) -> bool {
     if !cx.engine.applies(tab.session, &binding.command) {
         return false;
     }
-    match cx.engine.invoke(tab.session, binding, tab.panels.focused_props()) {
+    let panel = tab.panels.focused_props();
+    match cx.engine.invoke(Invocation { session: tab.session, binding: binding.clone(), panel, cause }) {
         None => true,
         Some(ours) if find(&ours.command).is_some() => call(&ours, tab, cx),
         Some(engines) => cx.engine.call(engines),

@@ -2,7 +2,7 @@
 
 use anyhow::{bail, ensure};
 
-use super::Command;
+use super::{Command, run_for};
 use crate::app::context::Context;
 use crate::app::tab::Tab;
 use crate::engine::session::Delivery;
@@ -12,10 +12,10 @@ use crate::script::When;
 use crate::tr;
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("turn.submit", |tab, cx, _| {
-        submit(tab.composer.requeue.clone().unwrap_or(Delivery::Queue), tab, cx)
+    Command::new("turn.submit", |tab, cx, call| {
+        submit(tab.composer.requeue.clone().unwrap_or(Delivery::Queue), tab, cx, call)
     }),
-    Command::new("turn.steer", |tab, cx, _| submit(Delivery::Steer, tab, cx))
+    Command::new("turn.steer", |tab, cx, call| submit(Delivery::Steer, tab, cx, call))
         .title("Steer the running turn")
         .when(When::Draft),
     Command::new("queue.edit", edit_queued)
@@ -24,7 +24,7 @@ pub const COMMANDS: &[Command] = &[
 ];
 
 /// Sends the draft, or runs it if it is a slash command. With no draft, lets held messages go.
-fn submit(delivery: Delivery, tab: &mut Tab, cx: &mut Context) -> CommandResult {
+fn submit(delivery: Delivery, tab: &mut Tab, cx: &mut Context, call: &Call) -> CommandResult {
     cx.clear_notices();
     ensure!(
         !tab.composer.attachments.is_reading(),
@@ -54,7 +54,7 @@ fn submit(delivery: Delivery, tab: &mut Tab, cx: &mut Context) -> CommandResult 
     }
     // The command's own line is no draft.
     tab.report_status(cx);
-    if !cx.engine.run(tab.session, &binding, None) {
+    if !run_for(call.cause, &binding, tab, cx) {
         tab.composer.draft.make_way_for(&text);
         bail!(tr!("That command does not apply right now"));
     }

@@ -136,7 +136,7 @@ impl Layer for ComposerLayer {
                 let item = completion.top + usize::from(at.y - list.y);
                 if item < completion.items.len() {
                     completion.selected = Some(item);
-                    cx.engine.run(self.session, &Binding::new("completion.choose"), None);
+                    cx.engine.run(self.session, &Binding::new("completion.choose"));
                 }
             }
             (MouseEventKind::Down(MouseButton::Left), _) if cx.areas.composer.contains(at) => {

@@ -19,7 +19,7 @@ use crate::composer::Editor;
 use crate::engine::Engine;
 use crate::harness::SessionId;
 use crate::render::view::Node;
-use crate::script::{Binding, Document, Keymap, PanelProps, Props, View};
+use crate::script::{Binding, Cause, Document, Invocation, Keymap, PanelProps, Props, View};
 use crate::terminal::{Input, Key, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
 pub struct PanelLayer {
@@ -132,7 +132,12 @@ impl PanelLayer {
     }
 
     fn run_in(&self, panel: &OpenPanel, binding: &Binding, engine: &mut Engine) {
-        if let Some(call) = engine.invoke(self.session, binding, Some((panel.name.clone(), panel.props()))) {
+        // Lua can make a panel close, so what follows from that answers no approval.
+        let cause = Cause { by_user: true, ask: None };
+        let panel = Some((panel.name.clone(), panel.props()));
+        if let Some(call) =
+            engine.invoke(Invocation { session: self.session, binding: binding.clone(), panel, cause })
+        {
             engine.call(call);
         }
     }

@@ -19,11 +19,14 @@ use crate::base::Sink;
 use crate::base::system::{self, Stop};
 use crate::engine::{self, Call, CommandResult, DONE, Engine, EngineEvent, Reply, ReplyTo};
 use crate::harness::{Login, SessionId, Status};
-use crate::log::{Answer, AskKind};
+use crate::log::{Answer, AskKind, Level};
 use crate::script::FrontEnd;
 
 /// A subagent that has ended starts a turn in its parent, which may come this much later.
 const HAND_BACK: Duration = Duration::from_secs(1);
+/// How long the hooks of an ask may take to answer it, before it goes to a person or is given up.
+const HOOKS_ATTENDED: Duration = Duration::from_millis(500);
+const HOOKS_UNATTENDED: Duration = Duration::from_secs(60);
 
 /// What a front end must react to. `T` is whatever else it listens to.
 pub enum Incoming<T> {
@@ -59,8 +62,10 @@ pub struct Headless<T> {
     pub output: Output,
     mailbox: Sink<Message<T>>,
     inbox: Receiver<Message<T>>,
-    /// The asks whose hooks have ended.
-    unanswered: Vec<(SessionId, u64)>,
+    /// In the order in which they came: dialogs, and the asks whose hooks have had their chance.
+    unanswered: Vec<AskId>,
+    /// When hooks are no longer waited for.
+    hooks_due: Option<Instant>,
     dialogs: VecDeque<Dialog>,
     panels: VecDeque<TextPanel>,
     subagents_run: bool,
@@ -98,6 +103,7 @@ impl<T: Send + 'static> Headless<T> {
             mailbox,
             inbox,
             unanswered: Vec::new(),
+            hooks_due: None,
             dialogs: VecDeque::new(),
             panels: VecDeque::new(),
             subagents_run: false,
@@ -130,17 +136,20 @@ impl<T: Send + 'static> Headless<T> {
         all_idle && !self.subagents_run && self.hand_back.is_none() && self.is_idle()
     }
 
-    /// What a person should answer next. An agent's ask comes only once its hooks have had their chance.
+    /// What a person should answer next.
     pub fn ask(&mut self) -> Option<(AskId, AskKind)> {
-        if let Some(dialog) = self.dialogs.front() {
-            return Some((AskId::Dialog(dialog.reply_to), AskKind::Questions(vec![dialog.question.clone()])));
-        }
-        let find = |&(session, id): &(SessionId, u64)| {
-            let asks = self.engine.conversation(session).ok()?.session.asks();
-            asks.iter().find(|ask| ask.id == id).map(|ask| (AskId::Agent(session, id), &ask.kind))
+        let find = |&wanted: &AskId| match wanted {
+            AskId::Agent(session, id) => {
+                let asks = self.engine.conversation(session).ok()?.session.asks();
+                asks.iter().find(|ask| ask.id == id).map(|ask| (wanted, ask.kind.clone()))
+            }
+            AskId::Dialog(reply_to) => {
+                let dialog = self.dialogs.iter().find(|dialog| dialog.reply_to == reply_to)?;
+                Some((wanted, AskKind::Questions(vec![dialog.question.clone()])))
+            }
         };
         self.unanswered.retain(|ask| find(ask).is_some());
-        self.unanswered.first().and_then(find).map(|(id, kind)| (id, kind.clone()))
+        self.unanswered.first().and_then(find)
     }
 
     pub fn answer(&mut self, ask: AskId, answer: Answer) {
@@ -168,10 +177,18 @@ impl<T: Send + 'static> Headless<T> {
     }
 
     pub fn next(&mut self) -> Incoming<T> {
-        self.next_before(self.hand_back).unwrap_or_else(|| {
-            self.hand_back = None;
-            Incoming::Nothing
-        })
+        let deadline = self.hand_back.into_iter().chain(self.hooks_due).min();
+        if let Some(incoming) = self.next_before(deadline) {
+            return incoming;
+        }
+        self.hand_back.take_if(|due| Some(*due) == deadline);
+        if self.hooks_due.take_if(|due| Some(*due) == deadline).is_some() {
+            for conversation in self.engine.conversations() {
+                let asks = conversation.session.asks().iter();
+                self.unanswered.extend(asks.map(|ask| AskId::Agent(conversation.id, ask.id)));
+            }
+        }
+        Incoming::Nothing
     }
 
     /// `None` once `deadline` has passed.
@@ -213,16 +230,28 @@ impl<T: Send + 'static> Headless<T> {
     }
 
     fn take_event(&mut self, event: EngineEvent) -> Incoming<T> {
-        let failed = |message| Incoming::End(Outcome::Failed(message));
         match event {
-            EngineEvent::AgentStatus(_, Status::Failed { message }) => return failed(message),
-            EngineEvent::AgentStatus(_, Status::NeedsInstall { message }) => {
-                return failed(format!(
-                    "{message} Run `dtui setup` to install it, or try `dtui --agent demo`."
-                ));
+            EngineEvent::AgentStatus(session, Status::Failed { message }) => {
+                self.engine.give_up(session, message)
             }
-            EngineEvent::Quit(failure) => return failure.map_or(Incoming::End(Outcome::Completed), failed),
-            EngineEvent::HooksEnded(session, ask) => self.unanswered.push((session, ask)),
+            EngineEvent::AgentStatus(session, Status::NeedsInstall { message }) => {
+                let advice = "Run `dtui setup` to install it, or try `dtui --agent demo`.";
+                self.engine.give_up(session, format!("{message} {advice}"));
+            }
+            EngineEvent::Quit(Some(reason)) => return Incoming::End(Outcome::Failed(reason)),
+            EngineEvent::Quit(None) if self.engine.current().is_idle() => {
+                return Incoming::End(Outcome::Completed);
+            }
+            EngineEvent::Quit(None) => return Incoming::End(Outcome::Cancelled),
+            EngineEvent::Asked(_) => {
+                let wait = if self.engine.attended { HOOKS_ATTENDED } else { HOOKS_UNATTENDED };
+                self.hooks_due = Some(Instant::now() + wait);
+            }
+            EngineEvent::HooksEnded(session, ask) => self.unanswered.push(AskId::Agent(session, ask)),
+            // Only the current session's prompts are the run's.
+            EngineEvent::Refused { session, reason, .. } if session != self.engine.current().id => {
+                self.engine.notify(Level::Error, reason);
+            }
             EngineEvent::Tree(tree) => {
                 for panel in &mut self.panels {
                     panel.take(&tree);
@@ -244,6 +273,7 @@ impl<T: Send + 'static> Headless<T> {
                 // A script's next line is not meant for a hook's question.
                 let dialog = Dialog::of(call).filter(|_| call.cause.by_user || self.engine.attended);
                 self.dialogs.push_back(dialog.context("That needs the full screen")?);
+                self.unanswered.push(AskId::Dialog(call.reply_to));
                 return Ok(Reply::Later);
             }
             "panel.open" | "panel.toggle" if call.cause.by_user => {

@@ -47,6 +47,10 @@ struct Chat {
     typing: Option<Purpose>,
     /// The ask that has been printed, and the replies to its questions so far.
     asking: Option<(AskId, Vec<Reply>)>,
+    /// The ask that the user has been told of, while they type a message.
+    announced: Option<AskId>,
+    /// Ctrl-C has asked for the prompt back from a slow command.
+    skips_commands: bool,
     /// Ctrl-C failed a question; the turn stops once the agent has logged why.
     stop_after_tool: bool,
     /// Ctrl-C was the last thing pressed at the prompt.
@@ -76,6 +80,8 @@ pub fn run(plan: &Plan) -> anyhow::Result<u8> {
         input_ended: false,
         typing: None,
         asking: None,
+        announced: None,
+        skips_commands: false,
         stop_after_tool: false,
         leaving: false,
         outcome: Outcome::Completed,
@@ -177,9 +183,6 @@ impl Chat {
                     _ => {}
                 }
             }
-            EngineEvent::Asked(..) if self.typing == Some(Purpose::Message) => {
-                self.say("The agent is asking something; press Enter.");
-            }
             EngineEvent::AgentStatus(_, Status::NeedsKey { name }) => {
                 self.warn(format!("{name} is not set. Export it, or store it from the full screen."));
             }
@@ -230,6 +233,7 @@ impl Chat {
             _ if self.is_scripted() || self.leaving || !is_open => self.end(Outcome::Cancelled),
             _ if is_idle => {
                 self.leaving = true;
+                self.skips_commands = true;
                 self.say("Press Ctrl-C again, or Ctrl-D, to leave.");
             }
             _ => self.interrupt_turn(),
@@ -247,7 +251,9 @@ impl Chat {
         if let Some((id, ask)) = self.headless.ask() {
             return self.advance_ask(id, &ask);
         }
-        if !self.headless.is_idle() {
+        if self.headless.is_idle() {
+            self.skips_commands = false;
+        } else if !(self.skips_commands && self.headless.engine.current().is_idle()) {
             return false;
         }
         self.stop_after_tool = false;
@@ -265,11 +271,29 @@ impl Chat {
 
     fn advance_ask(&mut self, id: AskId, ask: &AskKind) -> bool {
         if self.typing == Some(Purpose::Message) && self.reader.is_terminal() {
+            if self.announced.replace(id) != Some(id) {
+                let asker = if matches!(id, AskId::Agent(..)) { "The agent" } else { "A command" };
+                self.say(&format!("{asker} is asking something; press Enter."));
+            }
             return false;
+        }
+        let other_tab = match id {
+            AskId::Agent(session, _) if session != self.session() => {
+                self.headless.engine.conversation(session).ok()
+            }
+            _ => None,
+        };
+        let other_tab = other_tab.map(|tab| tab.name().into_owned());
+        if other_tab.is_some() && !self.reader.is_terminal() {
+            self.dismiss(id, ask, "the input is for another session");
+            return true;
         }
         if self.asking.as_ref().is_none_or(|(shown, _)| *shown != id) {
             self.asking = Some((id, Vec::new()));
             self.reader.discard_typed_ahead();
+            if let Some(name) = other_tab {
+                self.say(&format!("In another tab, {name}:"));
+            }
             self.show(id, ask);
             return true;
         }

@@ -28,6 +28,8 @@ struct Printer {
     format: Format,
     /// The session whose output this is. A slash command may move to another, and a hook may not.
     session: SessionId,
+    /// The agent's name for that session, or nothing if it was never opened.
+    session_name: String,
     is_command: bool,
     envelopes: Envelopes,
     /// For [`Format::Json`], which is written at the end.
@@ -56,6 +58,7 @@ pub fn run(plan: &Plan, format: Format) -> anyhow::Result<u8> {
     headless.engine.enter_first(message);
     let mut printer = Printer {
         session: headless.engine.current().id,
+        session_name: String::new(),
         headless,
         format,
         is_command,
@@ -111,7 +114,8 @@ impl Printer {
                 self.outcome.add(Outcome::Failed(reason));
                 self.is_ending = true;
             }
-            EngineEvent::Shown(session) if self.is_command => self.session = session,
+            EngineEvent::Shown(session) if self.is_command => self.follow(session),
+            EngineEvent::Opened(session) if session == self.session => self.follow(session),
             EngineEvent::Logged(session, record) if session == self.session => {
                 self.log(&record);
                 if let Event::TurnEnded { reason, error } = &record.event {
@@ -131,14 +135,11 @@ impl Printer {
         self.answer = format!("{}\n{text}", self.answer.read()).trim_start_matches('\n').into();
     }
 
-    /// The agent's name for the session, or nothing if it was never opened.
-    fn session_name(&self) -> String {
-        self.headless
-            .engine
-            .conversation(self.session)
-            .ok()
-            .and_then(|found| found.session.id.clone())
-            .unwrap_or_default()
+    fn follow(&mut self, session: SessionId) {
+        self.session = session;
+        if let Ok(conversation) = self.headless.engine.conversation(session) {
+            self.session_name = conversation.session.id.clone().unwrap_or_default();
+        }
     }
 
     fn log(&mut self, record: &Record) {
@@ -153,7 +154,7 @@ impl Printer {
             }
             _ => {}
         }
-        for envelope in self.envelopes.of_record(&self.session_name(), record) {
+        for envelope in self.envelopes.of_record(&self.session_name, record) {
             self.emit(envelope);
         }
     }
@@ -175,7 +176,7 @@ impl Printer {
                 self.log(&record);
             }
         }
-        self.emit(self.envelopes.result(&self.session_name(), &self.outcome, &self.answer.read()));
+        self.emit(self.envelopes.result(&self.session_name, &self.outcome, &self.answer.read()));
         let output = &self.headless.output;
         match self.format {
             Format::Text if !self.answer.is_empty() => {

@@ -12,6 +12,7 @@ use crate::engine::conversation::{Conversation, TabState};
 use crate::engine::state::Engine;
 use crate::harness::{SessionId, Target};
 use crate::log::Level;
+use crate::script::FrontEnd;
 use crate::tr;
 
 pub const COMMANDS: &[Command] = &[
@@ -33,12 +34,12 @@ pub const COMMANDS: &[Command] = &[
     Command::new("tab.close", close)
         .takes("id?: integer, number?: integer, force?: boolean", "closes that tab, or this one")
         .title("Close this tab"),
-    Command::new("tab.next", |engine, _| step(engine, 1)).title("Next tab"),
-    Command::new("tab.previous", |engine, _| step(engine, engine.conversations.len() - 1))
+    Command::new("tab.next", |engine, call| step(engine, call, 1)).title("Next tab"),
+    Command::new("tab.previous", |engine, call| step(engine, call, engine.conversations.len() - 1))
         .title("Previous tab"),
     Command::new("tab.show", |engine, call| {
         let id = named_tab(engine, call)?.id;
-        show(engine, id)
+        show(engine, call, id)
     })
     .takes("id?: integer, number?: integer", "goes to that tab"),
     Command::new("tab.attend", attend).title("Go to the next tab that needs you"),
@@ -70,7 +71,10 @@ fn open(engine: &mut Engine, call: &Call, args: OpenArgs, target: Target) -> Com
     let opening = engine.open(agent, folder, target, args.draft)?;
     opening.replaces = (!args.tab).then_some(call.session);
     opening.notice = args.notice;
-    engine.conversation_mut(call.session)?;
+    let id = opening.id;
+    show(engine, call, id)?;
+    // Its views are about to be asked for.
+    engine.publish_facts();
     DONE
 }
 
@@ -103,9 +107,10 @@ fn resume(engine: &mut Engine, call: &Call) -> CommandResult {
     };
     // Whoever held it may have let go.
     let conversation = engine.conversation_mut(id)?;
-    conversation.needs_opening |= conversation.session.facts.read_only.is_some();
-    conversation.retry_open();
-    show(engine, id)
+    if conversation.needs_opening || conversation.session.facts.read_only.is_some() {
+        conversation.reopen();
+    }
+    show(engine, call, id)
 }
 
 fn attach(engine: &mut Engine, call: &Call) -> CommandResult {
@@ -117,7 +122,7 @@ fn attach(engine: &mut Engine, call: &Call) -> CommandResult {
     let Args { parent, child } = call.args()?;
     let target = Target::Subagent { parent, child };
     match engine.conversations.iter().find(|open| open.target == target).map(|open| open.id) {
-        Some(id) => show(engine, id),
+        Some(id) => show(engine, call, id),
         None => open(engine, call, OpenArgs { tab: true, ..OpenArgs::default() }, target),
     }
 }
@@ -161,32 +166,34 @@ fn close(engine: &mut Engine, call: &Call) -> CommandResult {
     DONE
 }
 
-/// The conversations after the current one, round the end, and then the current one.
-fn onward(engine: &Engine) -> impl Iterator<Item = &Conversation> {
-    let all = engine.conversations.iter().cycle();
-    all.skip_while(|tab| tab.id != engine.current().id).skip(1).take(engine.conversations.len())
+/// The conversation `by` places after the current one, round the end.
+fn after(engine: &Engine, by: usize) -> anyhow::Result<&Conversation> {
+    let at = engine.position(engine.current().id)?;
+    Ok(&engine.conversations[(at + by) % engine.conversations.len()])
 }
 
-fn step(engine: &mut Engine, by: usize) -> CommandResult {
-    let next = onward(engine).take(by).last().unwrap_or(engine.current()).id;
-    show(engine, next)
+fn step(engine: &mut Engine, call: &Call, by: usize) -> CommandResult {
+    let next = after(engine, by)?.id;
+    show(engine, call, next)
 }
 
 /// Goes to the next tab that waits for an answer, or else to one that has finished unseen.
 fn attend(engine: &mut Engine, call: &Call) -> CommandResult {
-    let next_in = |state| onward(engine).find(|tab| tab.id != engine.current().id && tab.state() == state);
-    match [TabState::NeedsYou, TabState::Failed, TabState::Done]
-        .into_iter()
-        .find_map(next_in)
-        .map(|tab| tab.id)
-    {
-        Some(id) => engine.show(id),
-        None => engine.respond(call, Level::Info, tr!("No other tab needs you")),
+    for state in [TabState::NeedsYou, TabState::Failed, TabState::Done] {
+        for by in 1..engine.conversations.len() {
+            if after(engine, by)?.state() == state {
+                return step(engine, call, by);
+            }
+        }
     }
+    engine.respond(call, Level::Info, tr!("No other tab needs you"));
     DONE
 }
 
-fn show(engine: &mut Engine, id: SessionId) -> CommandResult {
-    engine.show(id);
+/// Without a screen, only the current session's output is printed, so only the user may move from it.
+fn show(engine: &mut Engine, call: &Call, id: SessionId) -> CommandResult {
+    if engine.front_end == FrontEnd::Screen || call.cause.by_user {
+        engine.show(id);
+    }
     DONE
 }

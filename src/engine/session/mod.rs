@@ -23,9 +23,7 @@ use super::call::ReplyTo;
 use crate::base::Sink;
 use crate::harness::query::reply::Confinement;
 use crate::harness::{Login, Prompt, Query, QueryReply, QueryResult, Request, Target, Update};
-use crate::log::{
-    Answer, AskKind, Body, EntryId, Event, Fact, Journal, Level, Live, Record, Transcript, TurnEnd,
-};
+use crate::log::{Answer, AskKind, Body, EntryId, Event, Fact, Journal, Live, Record, Transcript, TurnEnd};
 use crate::tr;
 
 pub struct Session {
@@ -251,11 +249,6 @@ impl Session {
     fn forbids(&self, query: &Query) -> Option<String> {
         (consent::selected_permission(query).is_some() && self.sandbox_in_use)
             .then(|| tr!("The sandbox cannot change while terminal panes are running; close them first"))
-    }
-
-    /// Adds a line of dtui's own to the transcript.
-    pub fn note(&mut self, level: Level, text: &str) {
-        self.record(Record::now(Event::Notice { level, text: text.into() }));
     }
 
     pub(super) fn take_changes(&mut self) -> Vec<Change> {

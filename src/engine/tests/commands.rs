@@ -44,6 +44,14 @@ fn text_that_a_shipped_command_would_ignore_is_refused_and_a_users_command_gets_
 }
 
 #[test]
+fn a_restart_that_loses_the_only_session_leaves_a_new_one() {
+    let mut driver = Driver::start(FrontEnd::Screen, "return {}");
+    driver.enter("hello").expect("completed");
+    driver.enter("/restart").expect("opened 1");
+    assert!(!driver.enter("again").expect("Echo: again").contains(&"quit".to_owned()));
+}
+
+#[test]
 fn a_command_that_needs_the_screen_says_so_elsewhere_and_is_not_listed() {
     let config = "return { commands = { draw = { title = 'Draw', slash = 'draw', screen = true, run = function() end } } }";
     for (front_end, _) in FRONT_ENDS {

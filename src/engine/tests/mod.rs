@@ -71,10 +71,7 @@ impl Driver {
     }
 
     fn run(&mut self, command: &str, args: Value) -> &mut Self {
-        assert!(
-            self.engine.run(self.session(), &Binding::with(command, args), None),
-            "{command} does not apply"
-        );
+        assert!(self.engine.run(self.session(), &Binding::with(command, args)), "{command} does not apply");
         self
     }
 

@@ -34,14 +34,6 @@ pub(super) const PALETTE: [(&str, Color); 16] = [
 /// The steps of xterm's 6x6x6 colour cube.
 const CUBE: [u8; 6] = [0, 95, 135, 175, 215, 255];
 
-/// A colour that [`parse`] gave, as it would read it again.
-pub(super) fn spell(color: Color) -> String {
-    match (color, PALETTE.iter().find(|(_, known)| *known == color)) {
-        (Color::Rgb(red, green, blue), _) => format!("#{red:02x}{green:02x}{blue:02x}"),
-        (_, named) => named.map_or("default", |(name, _)| name).to_owned(),
-    }
-}
-
 pub(super) fn parse(text: &str) -> Result<Color, String> {
     let name = text.to_ascii_lowercase();
     let digits = name.strip_prefix('#').filter(|digits| digits.bytes().all(|byte| byte.is_ascii_hexdigit()));

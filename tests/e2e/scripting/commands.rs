@@ -66,6 +66,62 @@ fn a_script_forks_and_chooses_a_permission_but_cannot_consent() {
     assert!(output.code == 0 && output.stdout.contains("Forked."), "{output:?}");
 }
 
+/// A config that runs `body` at the first `event`.
+fn with_hook(event: &str, body: &str) -> Rig {
+    Rig::new(80, 24).config(&format!(
+        "local fired
+        return {{
+          agents = {{ broken = {{ command = {{ 'false' }} }} }},
+          on = {{ ['{event}'] = {{ once = 'once' }} }},
+          commands = {{ once = {{ run = function(ctx) if not fired then fired = true {body} end end }} }},
+        }}"
+    ))
+}
+
+#[test]
+fn what_a_hook_does_with_tabs_costs_a_run_neither_its_output_nor_its_session() {
+    for body in ["ctx.run 'tab.new'", "ctx.run('tab.new', { agent = 'broken' })", "ctx.run 'session.new'"] {
+        let rig = with_hook("turn.started", body);
+        let output = rig.run_with_input(&["--agent", "demo", "--cli"], "hello\n");
+        assert!(output.code == 0 && output.stdout.contains("Echo: hello"), "{body}: {output:?}");
+    }
+    let rig = with_hook("turn.ended", "ctx.run 'session.new'");
+    let output = rig.run(&["--agent", "demo", "--json", "hello"]);
+    assert!(output.code == 0 && !output.stdout.contains(r#""sessionId":"""#), "{output:?}");
+}
+
+#[test]
+fn a_run_that_a_hook_ends_in_mid_turn_is_not_a_success() {
+    let rig = with_hook("approval.asked", "ctx.run('app.quit', { warned = true })");
+    assert_eq!(rig.run(&["--agent", "demo", "--print", "approve"]).code, 130);
+}
+
+#[test]
+fn at_a_terminal_neither_a_waiting_hook_nor_a_broken_agent_takes_the_chat_away() {
+    let rig = with_hook("approval.asked", "ctx.sleep(600)");
+    let app = rig.start(&["--agent", "demo", "--cli"]);
+    app.wait_for(">");
+    app.send("/agent broken\r").wait_until("the prompt is back", |screen| screen.count(">") == 2);
+    app.send("approve\r")
+        .wait_until("it asks", |screen| screen.contains("rm -r build") && screen.contains("\n?"));
+    app.send("y\r").wait_for("You allowed it.");
+    // The hook still runs, and the turn may not have ended.
+    app.press("ctrl-c").wait_for("Press Ctrl-C again");
+    app.send("hello\r").wait_for("Echo: hello");
+}
+
+#[test]
+fn a_hook_cannot_answer_a_later_request_through_the_palette() {
+    let choose = "while ctx.exec({ 'test', '-e', 'now' }).code ~= 0 do ctx.sleep(0.02) end
+        return ctx.run('command.choose', { name = 'approval.allow' })";
+    let app = with_hook("approval.asked", choose).start(&["--agent", "demo"]);
+    app.submit("approve").wait_for("Run this command?");
+    app.press("esc").wait_for("Ready");
+    app.submit("approve").wait_for("Run this command?");
+    app.write("now", "");
+    assert!(app.wait_for("no longer waits for approval").contains("Run this command?"));
+}
+
 #[test]
 fn a_panel_is_printed_and_a_command_of_the_screen_is_refused() {
     let rig = Rig::new(80, 24);
