@@ -133,6 +133,11 @@ return {
     if not ready then
       return nil, why_not
     end
+    -- The same place in the worktree, unless Git has nothing there.
+    local prefix = (git.run(ctx, "rev-parse", "--show-prefix") or ""):match "^(.+)/\r?\n?$"
+    if prefix and git.run(ctx, "cat-file", "-e", ("refs/heads/%s:%s"):format(branch, prefix)) then
+      folder = folder .. "/" .. prefix
+    end
     local _, problem = ctx.run("tab.new", { cwd = folder })
     if problem then
       return nil, problem

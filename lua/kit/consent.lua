@@ -20,8 +20,17 @@ return function(ctx, choice)
     question.text =
       ui.t('The agent could change any file of yours, with no sandbox. Type "%s" to go on.', phrase)
   end
+  local mistake = ui.t "That is not the whole phrase. Nothing has changed."
+  if ctx.front_end ~= "screen" then
+    -- Asking again would take each later line of a script for another try.
+    local typed = ctx.prompt(question)
+    if typed and typed ~= phrase then
+      ctx.notify(mistake, "error")
+    end
+    return typed == phrase
+  end
   local agreed = kit.attempt(ctx, question, function(typed)
-    return true, typed ~= phrase and ui.t "That is not the whole phrase. Nothing has changed." or nil
+    return true, typed ~= phrase and mistake or nil
   end)
   return agreed ~= nil
 end

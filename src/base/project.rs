@@ -11,7 +11,9 @@ pub struct Project {
     /// The folders whose settings apply, nearest first: the folder itself, then those above it, up to the root of
     /// its repository. In a linked worktree, each is followed by its counterpart in the main checkout.
     pub folders: Vec<PathBuf>,
-    pub is_repository: bool,
+    /// Its repository's Git folder, which all the worktrees share.
+    pub repository: Option<PathBuf>,
+    pub is_linked_worktree: bool,
     /// The folder's counterpart in the main checkout, if it is in a linked worktree.
     pub main: Option<PathBuf>,
 }
@@ -27,12 +29,13 @@ impl Project {
             }
             project.folders.push(above.to_owned());
             if above.join(".git").is_dir() {
-                project.is_repository = true;
+                project.repository = Some(canonical(&above.join(".git")));
                 break;
             }
             // A submodule has no common folder, and is part of the repository around it.
             if let Some(common) = common_folder(above) {
-                project.is_repository = true;
+                project.repository = Some(common.clone());
+                project.is_linked_worktree = true;
                 // A bare repository has no main checkout.
                 if common.ends_with(".git")
                     && let Some(main) = common.parent()

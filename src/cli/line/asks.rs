@@ -8,15 +8,22 @@ pub fn show_approval(approval: &Approval) -> String {
     let call = &approval.call;
     let mut lines = vec![format!("Approve {}?", reveal(call.name.as_deref().unwrap_or("this")))];
     let input = call.input.read();
-    let fields = match serde_json::from_str(&input) {
-        Ok(serde_json::Value::Object(fields)) if !fields.is_empty() => fields
-            .iter()
-            .map(|(name, value)| {
-                format!("{name}: {}", value.as_str().map_or_else(|| value.to_string(), str::to_owned))
-            })
-            .collect(),
-        _ => vec![call.title.clone(), input.into_owned()],
-    };
+    let mut fields = vec![call.title.clone()];
+    match serde_json::from_str(&input) {
+        Ok(serde_json::Value::Object(arguments)) if !arguments.is_empty() => {
+            // The title says where the call acts, which its arguments may not, unless it is one of them.
+            if arguments.values().any(|value| *value == call.title) {
+                fields.clear();
+            }
+            for (name, value) in arguments {
+                fields.push(format!(
+                    "{name}: {}",
+                    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+                ));
+            }
+        }
+        _ => fields.push(input.into_owned()),
+    }
     // Indented, so that no line of it can pass for one of dtui's.
     let details = fields.iter().chain(&approval.reason).filter(|detail| !detail.is_empty());
     lines.extend(details.map(|detail| format!("  {}", reveal(detail).replace('\n', "\n    "))));

@@ -10,7 +10,7 @@ use super::app::asks_first;
 use crate::engine::call::{Call, CommandResult, DONE};
 use crate::engine::conversation::{Conversation, TabState};
 use crate::engine::state::Engine;
-use crate::harness::{SessionId, Target};
+use crate::harness::{SessionId, Target, endpoint};
 use crate::log::Level;
 use crate::script::FrontEnd;
 use crate::tr;
@@ -84,6 +84,7 @@ fn start(engine: &mut Engine, call: &Call, tab: bool) -> CommandResult {
     args.cwd = args.cwd.map(|cwd| here.join(engine.paths.expand(&cwd)));
     if let Some(cwd) = &args.cwd {
         ensure!(cwd.is_dir(), tr!("%s is not a folder", cwd.display()));
+        endpoint::pass_on(&engine.paths, here, cwd)?;
     }
     let cwd = args.cwd.clone().unwrap_or_else(|| here.to_owned());
     let target = Target::New { cwd, model: args.model.take() };

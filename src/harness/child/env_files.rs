@@ -3,7 +3,7 @@
 //! Like the environment, they belong to the process: an agent in one tab can read the project of another.
 //! Nothing here is ever used, only masked, so trust plays no part.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -13,8 +13,11 @@ use parking_lot::Mutex;
 
 use super::secrets::{FROM_ENV_FILES, Secrets};
 use crate::base::files;
+use crate::base::project::Project;
 
 const BYTES_READ: u64 = 1 << 20;
+const FOLDERS_SEARCHED: usize = 300;
+const ENTRIES_SEARCHED: usize = 1000;
 /// File systems round times, so what changed more lately than this may change again and keep its time.
 const TIME_RESOLUTION: Duration = Duration::from_secs(2);
 /// How the names of credentials end, besides those of [`Secrets::is_secret_name`].
@@ -32,13 +35,44 @@ struct Folder {
     files: Vec<(PathBuf, Stamp)>,
 }
 
-/// Masks what the files in `folder` hold from now on, and those above it in its repository.
+/// Masks what the files in `folder` hold from now on, and those around it in its repository.
 pub fn watch(folder: &Path) {
-    let above = folder.ancestors().position(|step| step.join(".git").exists()).unwrap_or(0);
-    for step in folder.ancestors().take(above + 1) {
-        FOLDERS.lock().entry(step.to_owned()).or_default();
+    let project = Project::of(folder, Path::new(""));
+    let mut folders = vec![folder.to_owned()];
+    if project.repository.is_some() {
+        // A worktree and its main checkout each have a root.
+        let roots = project.folders.iter().filter(|folder| folder.join(".git").exists());
+        let unsearched: Vec<_> = roots.filter(|root| !FOLDERS.lock().contains_key(*root)).collect();
+        folders.extend(unsearched.into_iter().flat_map(|root| folders_with_files(root)));
+        folders.extend(project.folders);
+    }
+    for folder in folders {
+        FOLDERS.lock().entry(folder).or_default();
     }
     refresh();
+}
+
+/// Of the folders nearest to `root`, those that have such a file now.
+fn folders_with_files(root: &Path) -> Vec<PathBuf> {
+    let (mut waiting, mut found) = (VecDeque::from([root.to_owned()]), Vec::new());
+    for _ in 0..FOLDERS_SEARCHED {
+        let Some(folder) = waiting.pop_front() else { break };
+        for entry in fs::read_dir(&folder).into_iter().flatten().flatten().take(ENTRIES_SEARCHED) {
+            let name = entry.file_name();
+            let is_skipped = name.as_encoded_bytes().starts_with(b".") || name == "node_modules";
+            if is_env_file(&entry) {
+                found.push(folder.clone());
+            } else if !is_skipped && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                waiting.push_back(entry.path());
+            }
+        }
+    }
+    found
+}
+
+fn is_env_file(entry: &fs::DirEntry) -> bool {
+    let name = entry.file_name();
+    name.as_encoded_bytes().starts_with(b".env") || name.as_encoded_bytes().ends_with(b".env")
 }
 
 /// Reads what has changed. This costs a `stat` for each folder and file, so it is for events and not for tokens.
@@ -46,11 +80,7 @@ pub fn refresh() {
     for (path, folder) in FOLDERS.lock().iter_mut() {
         if has_changed(path, &mut folder.stamp) {
             let entries = fs::read_dir(path).into_iter().flatten().flatten();
-            let named = entries.filter(|entry| {
-                let name = entry.file_name();
-                name.as_encoded_bytes().starts_with(b".env") || name.as_encoded_bytes().ends_with(b".env")
-            });
-            folder.files = named.map(|entry| (entry.path(), None)).collect();
+            folder.files = entries.filter(is_env_file).map(|entry| (entry.path(), None)).collect();
         }
         for (file, stamp) in &mut folder.files {
             if has_changed(file, stamp)
@@ -111,7 +141,7 @@ fn add(secrets: &Secrets, name: &str, before: &str, value: &str) {
     let name = name.to_ascii_uppercase();
     let is_secret_word = |word: &str| Secrets::is_secret_name(word) || MORE_NAMES.contains(&word);
     let mut words = name.rsplit(['_', '-', '.']).filter(|word| word.parse::<u32>().is_err());
-    let is_named = words.next().is_some_and(is_secret_word);
+    let is_named = words.next().is_some_and(is_secret_word) || name == "SECRET_KEY_BASE";
     let is_hinted = words.any(is_secret_word);
     let has = |test: fn(&u8) -> bool| value.as_bytes().iter().any(test);
     let is_mixed = has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic);
@@ -170,6 +200,23 @@ mod tests {
         learn(&secrets, &format!("{settings}{file}"));
         assert_eq!(secrets.scrub(settings.into()), settings);
         assert_eq!(secrets.scrub(file), masked.replace("first", "[redacted]"));
+    }
+
+    #[test]
+    fn files_are_found_below_the_folder_beside_it_and_in_the_main_checkout() {
+        let scratch = tempfile::tempdir().unwrap();
+        for (path, text) in [
+            ("app/.git/worktrees/fix/commondir", "../..\n"),
+            ("fix/.git", "gitdir: ../app/.git/worktrees/fix\n"),
+            ("fix/web/server/.env", "DB_PASSWORD=found-below-here"),
+            ("fix/api/.env", "DB_PASSWORD=found-beside-here"),
+            ("app/api/.env", "SECRET_KEY_BASE=found-in-the-main-one"),
+        ] {
+            files::write_private(&scratch.path().join(path), text.as_bytes()).unwrap();
+        }
+        watch(&scratch.path().join("fix/web"));
+        let shown = "found-below-here found-beside-here found-in-the-main-one";
+        assert_eq!(Secrets::default().scrub(shown.into()), "[redacted] [redacted] [redacted]");
     }
 
     #[test]

@@ -41,7 +41,8 @@ impl ProjectEnv {
     pub fn read(paths: &Paths, folder: &Path) -> Self {
         let choices = Choices::load(paths);
         let mut project = Project::of(folder, &paths.home);
-        let known = choices.projects.get(&trust::key(folder));
+        let own_folders = project.folders.clone();
+        let known = own_folders.iter().find_map(|folder| choices.projects.get(&trust::key(folder)));
         if let Some(known) = known {
             let mut earlier = Project::of(known.as_ref(), &paths.home).folders;
             earlier.retain(|folder| !project.folders.contains(folder));
@@ -75,9 +76,11 @@ impl ProjectEnv {
         let trusted_url = proposals.iter().find(|proposal| {
             matches!(proposal.content, Content::Url { .. }) && proposal.decision == Some(Decision::Trust)
         });
-        if let Some(proposal) = trusted_url {
+        if let Some(proposal) = trusted_url
+            && own_folders.contains(&proposal.folder)
+        {
             let found_in = trust::key(project.main.as_ref().unwrap_or(&proposal.folder));
-            if found_in != keys[0] && known != Some(&found_in) {
+            if found_in != keys[0] && choices.projects.get(&keys[0]) != Some(&found_in) {
                 unsaved.projects.insert(keys[0].clone(), found_in);
             }
         }
@@ -102,7 +105,7 @@ impl ProjectEnv {
                 Content::Key(_) if resolved.endpoint.key.is_some() || has_own_key(launch) => continue,
                 // Outside a repository, a folder further up may be one that others can write to.
                 Content::Key(_)
-                    if !self.project.is_repository && proposal.folder != self.project.folders[0] =>
+                    if self.project.repository.is_none() && proposal.folder != self.project.folders[0] =>
                 {
                     continue;
                 }
@@ -201,6 +204,25 @@ fn has_own_key(launch: &Launch) -> bool {
         Dotenv::parse(&text, |_| None).is_ok_and(|own| own.key.is_some())
     };
     launch.variable(KEY).is_some() || is_in_home()
+}
+
+/// A session in `from` opens one in `to`. If that is a worktree of the same repository, and would not find the
+/// file that says where the first one's prompts go, it is tied to that file.
+pub fn pass_on(paths: &Paths, from: &Path, to: &Path) -> anyhow::Result<()> {
+    let worktree = Project::of(to, &paths.home);
+    if !worktree.is_linked_worktree {
+        return Ok(());
+    }
+    let source = ProjectEnv::read(paths, from);
+    if source.project.repository == worktree.repository
+        && let Some(proposal) = source.nearest()
+        && !ProjectEnv::read(paths, to).project.folders.contains(&proposal.folder)
+    {
+        Choices::update(paths, |choices| {
+            choices.projects.insert(trust::key(to), trust::key(&proposal.folder))
+        })?;
+    }
+    Ok(())
 }
 
 /// Records a decision about `proposal` as the user saw it, whatever its file says by now.

@@ -119,6 +119,24 @@ fn subfolders_and_worktrees_follow_the_project_and_its_neighbours_do_not() {
 }
 
 #[test]
+fn a_worktree_is_tied_to_the_file_of_the_session_that_opened_it() {
+    for origin in ["app/api", "other"] {
+        let user = User::new();
+        user.write("app/.git/worktrees/other/commondir", "../..\n");
+        user.write("other/.git", "gitdir: ../app/.git/worktrees/other\n");
+        user.write(&format!("{origin}/.env"), ONE);
+        for to in ["fix", "app", "elsewhere"] {
+            let home = user.home.path();
+            pass_on(&user.launch.paths, &home.join(origin), &home.join(to)).unwrap();
+        }
+        assert_eq!(user.opens("fix"), "ask");
+        user.decide(origin, Decision::Trust);
+        assert_eq!(["fix", "fix", "fix/src"].map(|folder| user.opens(folder)), ["1 own"; 3]);
+        assert_eq!(["app", "elsewhere"].map(|folder| user.opens(folder)), ["usual own"; 2]);
+    }
+}
+
+#[test]
 fn a_key_takes_in_the_users_variables_only_once_that_is_trusted() {
     let user = User::new();
     user.write("app/.env", "DEEPSEEK_API_KEY=${PATH}");
