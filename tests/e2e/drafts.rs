@@ -50,7 +50,8 @@ fn three_lines_survive_ctrl_c_and_a_kill_in_their_own_workspace_only() {
     crash(&app, r#""cleared":"one"#);
 
     let app = rig.demo();
-    eventually("the cleared draft", || app.press("ctrl-_").settled().contains("│   three!"));
+    // Nothing shows when it has been read. The redo keeps a second try from undoing too much.
+    eventually("the cleared draft", || app.press("alt-shift-z ctrl-_").settled().contains("│   three!"));
     app.press("enter").wait_for("Echo: one");
     app.quit();
     assert_eq!(fs::read_dir(app.path("~/.local/state/dtui/drafts")).unwrap().count(), 0);
