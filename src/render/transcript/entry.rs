@@ -1,16 +1,16 @@
 //! How each kind of entry looks.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use ratatui::style::Style;
 
-use super::Scene;
 use super::scan::Hit;
 use super::source::{self, Words, is_markdown};
-use crate::log::{Body, EntryId, Level, ToolCall, ToolStatus, TurnEnd};
+use crate::log::{Body, EntryId, Level, ToolCall, ToolStatus, Transcript, TurnEnd};
 use crate::render::markdown::{self, Outline};
 use crate::render::view::{self, Node};
-use crate::render::{Piece, Row, image, truncate, width, wrap, wrap_anywhere};
+use crate::render::{Piece, Row, Theme, image, truncate, width, wrap, wrap_anywhere};
 
 /// The columns for an entry's glyph, which are given up when fewer than `NARROWEST` would be left.
 const GUTTER: usize = 2;
@@ -20,6 +20,15 @@ const LIVE_ROWS: usize = 3;
 const FOLDED_ROWS: usize = 8;
 /// Enough of a text to fill what a folded entry shows of it.
 const PREVIEW_BYTES: usize = 2048;
+
+/// What there is to draw.
+#[derive(Clone, Copy)]
+pub struct Scene<'a> {
+    pub transcript: &'a Transcript,
+    /// The trees that Lua has given for tool calls.
+    pub cards: &'a HashMap<EntryId, Arc<Node>>,
+    pub theme: &'a Theme,
+}
 
 /// Everything but the text that an entry's rows depend on.
 #[derive(Clone, PartialEq)]

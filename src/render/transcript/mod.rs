@@ -3,11 +3,13 @@
 //! The view keeps a place in the transcript, never a row count: an entry, a block of it and a row of that.
 //! A frame lays out only the blocks around that place, so nothing costs more as the session grows.
 
+mod actions;
 mod copy;
 mod draw;
 mod entry;
 mod fold;
 mod inline;
+mod place;
 mod scan;
 mod scroll;
 mod search;
@@ -17,145 +19,209 @@ pub mod source;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::Arc;
 
-use ratatui::layout::Rect;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
 
+use self::draw::margin;
+pub use self::entry::Scene;
 pub use self::fold::CardState;
+use self::fold::body;
+use self::inline::Printed;
+use self::place::{Place, Spot};
+use self::scroll::{Progress, Viewport};
 pub use self::select::Release;
-use super::view::Node;
-use super::{Row, Theme};
-use crate::log::{Body, EntryId, ToolStatus, Transcript};
+pub use self::source::is_settled;
+use super::{Canvas, Row, Theme, clear};
+use crate::log::{Body, EntryId, Transcript};
 
-/// What there is to draw.
-#[derive(Clone, Copy)]
-pub struct Scene<'a> {
-    pub transcript: &'a Transcript,
-    /// The trees that Lua has given for tool calls.
-    pub cards: &'a HashMap<EntryId, Arc<Node>>,
-    pub theme: &'a Theme,
-}
+/// Cards are asked for this many entries beyond the view, so that they are there when it scrolls.
+const CARDS_AHEAD: EntryId = 24;
+/// Cards are asked for this many entries ahead of printing.
+const CARDS_AHEAD_OF_PRINTING: EntryId = 64;
 
 #[derive(Default)]
 pub struct TranscriptView {
-    /// `None` while following the end.
-    anchor: Option<scroll::Anchor>,
-    /// Where to put the view back when a card that was opened or turned has come from Lua.
-    awaited: Option<scroll::Awaited>,
-    /// How far the transcript went when its end was last in view.
-    seen: scroll::Progress,
-    /// Entries before this one are not displayed.
-    floor: Option<EntryId>,
+    viewport: Viewport,
     focus: Option<EntryId>,
-    folds: fold::Folds,
-    sheets: sheet::Sheets,
     search: Option<search::Search>,
-    /// The match that was last shown. What hid it stays open.
-    found: Option<scan::Hit>,
-    /// Which of the matches in view is the current one.
-    current_match: Option<search::Drawn>,
     selection: Option<select::Selection>,
-    /// The code block that was copied last, and how far the transcript went then.
-    copied_code: Option<(scroll::Progress, EntryId, usize)>,
-    printed: inline::Printed,
-    /// Where the last frame was drawn, and its rows.
-    area: Rect,
-    shown: Vec<Spot>,
-    /// Whether that frame had nothing but its rows.
+    copied_code: copy::CopiedCode,
+    printed: Printed,
+    /// Whether the last frame had nothing but its rows.
     was_plain: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Place {
-    entry: EntryId,
-    block: usize,
-    row: usize,
-}
-
-/// A place, with the rows of its block.
-#[derive(Clone)]
-struct Spot {
-    place: Place,
-    rows: Arc<[Row]>,
-}
-
-impl Spot {
-    fn row(&self) -> &Row {
-        &self.rows[self.place.row]
-    }
-
-    /// Whether this is the blank row that sets an entry apart from the one before.
-    fn is_gap(&self) -> bool {
-        (self.place.block, self.place.row) == (0, 0) && self.row().pieces.is_empty()
-    }
-}
-
-/// Whether an entry has stopped changing.
-pub fn is_settled(body: &Body) -> bool {
-    match body {
-        Body::StreamingAnswer(_) | Body::StreamingReasoning(_) => false,
-        Body::Tool(call) => call.status != ToolStatus::Running,
-        _ => true,
-    }
 }
 
 impl TranscriptView {
     /// Forgets all layout, for a new theme or language.
     pub fn invalidate(&mut self) {
-        self.sheets.clear();
-    }
-
-    pub fn is_empty(&self, transcript: &Transcript) -> bool {
-        self.search.is_none()
-            && self.ids(transcript).all(|id| transcript.get(id).is_none_or(|entry| entry.body == Body::Blank))
-    }
-
-    /// Displays only the entries from `first` on, or with `None` all of them again.
-    pub fn start_at(&mut self, first: Option<EntryId>) {
-        self.floor = first;
-    }
-
-    /// Hides everything that has settled. The transcript itself keeps it.
-    pub fn clear(&mut self, transcript: &Transcript) {
-        let is_live = |id: &EntryId| transcript.get(*id).is_some_and(|entry| !is_settled(&entry.body));
-        self.floor = self.ids(transcript).find(is_live).or(Some(transcript.ids().end));
-        self.follow();
-    }
-
-    /// The entries that are displayed.
-    pub fn ids(&self, transcript: &Transcript) -> Range<EntryId> {
-        let all = transcript.ids();
-        self.floor.map_or(all.start, |floor| floor.clamp(all.start, all.end))..all.end
+        self.viewport.sheets.clear();
     }
 
     /// The entries that the last frame showed.
     pub fn entries_shown(&self) -> Range<EntryId> {
-        self.shown
-            .first()
-            .zip(self.shown.last())
-            .map_or(0..0, |(top, bottom)| top.place.entry..bottom.place.entry + 1)
+        let shown = &self.viewport.shown;
+        shown.first().zip(shown.last()).map_or(0..0, |(top, bottom)| top.place.entry..bottom.place.entry + 1)
     }
 
     /// One whole entry, as it would be drawn in an area `width` wide.
     pub fn entry_rows(&mut self, scene: Scene, id: EntryId, width: u16) -> Vec<Row> {
         self.set_width(width);
-        let blocks = (0..self.block_count(scene, id)).map(|block| self.block(scene, id, block));
+        let sheets = &mut self.viewport.sheets;
+        let blocks = (0..sheets.block_count(scene, id)).map(|block| sheets.block(scene, id, block));
         let rows: Vec<Row> = blocks.flat_map(|rows| rows.to_vec()).collect();
-        self.sheets.trim();
-        rows.into_iter().map(|row| row.indent(draw::margin(width).into())).collect()
+        sheets.trim();
+        rows.into_iter().map(|row| row.indent(margin(width).into())).collect()
     }
 
-    /// How many rows the view would fill at `width`, counting no further than `most`.
-    pub fn height(&mut self, scene: Scene, width: u16, most: u16) -> u16 {
+    /// The entries that are displayed.
+    pub fn ids(&self, transcript: &Transcript) -> Range<EntryId> {
+        self.viewport.sheets.folds.ids(transcript)
+    }
+
+    /// The tool calls in or near the view, as of the last frame.
+    pub fn wanted_cards(&self, transcript: &Transcript) -> Vec<(EntryId, CardState)> {
+        let ids = self.ids(transcript);
+        let in_range = |spot: &Spot| Some(spot.place.entry).filter(|id| ids.contains(id));
+        let first = self.viewport.shown.first().and_then(in_range).unwrap_or(ids.end);
+        let last = self.viewport.anchor.and(self.viewport.shown.last()).and_then(in_range).unwrap_or(ids.end);
+        let near = (first - CARDS_AHEAD).max(ids.start)..(last + CARDS_AHEAD).min(ids.end);
+        let tools = near.filter(|&id| matches!(body(transcript, id), Body::Tool(_)));
+        tools.map(|id| (id, self.card_state(id))).collect()
+    }
+
+    pub fn card_state(&self, id: EntryId) -> CardState {
+        self.viewport.sheets.folds.card_state(id)
+    }
+
+    /// Works out which rows are in view in `area`.
+    pub fn lay_out(&mut self, scene: Scene, area: Rect) {
+        if area.is_empty() {
+            return;
+        }
+        self.viewport.area = area;
+        self.was_plain = self.is_plain();
+        self.set_width(area.width);
+        self.viewport.resume_hold(scene);
+        if let Some(search) = &mut self.search {
+            search.advance(&mut self.viewport, scene);
+        }
+        self.viewport.shown = self.viewport.compose(scene);
+        self.focus.take_if(|focus| !self.viewport.shown.iter().any(|spot| spot.place.entry == *focus));
+        if self.viewport.anchor.is_none() {
+            self.viewport.seen = Progress::of(scene.transcript);
+        }
+        self.viewport.sheets.trim();
+        if let Some(search) = &mut self.search {
+            search.lay_out_bar(&self.viewport, scene);
+        }
+    }
+
+    /// Paints what was last laid out. Gives the caret of the search bar, while that is open.
+    pub fn paint(&self, scene: Scene, buffer: &mut Buffer, canvas: &mut Canvas) -> Option<Position> {
+        if self.viewport.area.is_empty() {
+            return None;
+        }
+        self.viewport.paint(scene, self.focus, buffer, canvas);
+        if let Some(search) = &self.search {
+            search.mark(&self.viewport, scene.theme, buffer);
+        }
+        if let Some(selection) = self.selection {
+            selection.mark(&self.viewport, scene.theme, buffer);
+        }
+        Some(self.search.as_ref()?.paint_bar(self.viewport.footer(), buffer, canvas))
+    }
+
+    /// Lays out again in the same area, and gives the numbers of the rows that differ from the last frame's.
+    /// `None` if marks on the rows call for a whole [`Self::lay_out`].
+    pub fn lay_out_changes(&mut self, scene: Scene) -> Option<Vec<usize>> {
+        if !(self.was_plain && self.is_plain()) || self.viewport.area.is_empty() {
+            return None;
+        }
+        let now = self.viewport.compose(scene);
+        let before = std::mem::replace(&mut self.viewport.shown, now);
+        self.viewport.seen = Progress::of(scene.transcript);
+        self.viewport.sheets.trim();
+        let differs = |&number: &usize| {
+            let (old, new) =
+                (before.get(number).map(Spot::row), self.viewport.shown.get(number).map(Spot::row));
+            old.map(std::ptr::from_ref) != new.map(std::ptr::from_ref) && old != new
+        };
+        Some((0..self.viewport.area.height.into()).filter(differs).collect())
+    }
+
+    /// Paints those rows over the last frame's, and gives the area that covers them.
+    pub fn paint_changes(
+        &self,
+        rows: &[usize],
+        theme: &Theme,
+        buffer: &mut Buffer,
+        canvas: &mut Canvas,
+    ) -> Rect {
+        let area = self.viewport.area;
+        let line = |number: usize| Rect { y: area.y + number as u16, height: 1, ..area };
+        for &number in rows {
+            clear(line(number), theme.tone("background"), buffer);
+            if number < self.viewport.shown.len() {
+                self.viewport.paint_row(number, line(number), buffer, canvas);
+            }
+        }
+        rows.iter().map(|&number| line(number)).reduce(Rect::union).unwrap_or_default()
+    }
+
+    /// For a terminal that has none of it.
+    pub fn forget_printed(&mut self) {
+        self.printed = Printed::default();
+    }
+
+    /// Whether the reader has left the end, or is at something that only the whole view can show.
+    pub fn is_browsed(&self) -> bool {
+        self.viewport.anchor.is_some() || self.search.is_some() || self.focus.is_some()
+    }
+
+    /// The entries that are next to be printed.
+    pub fn unprinted(&self, transcript: &Transcript) -> Range<EntryId> {
+        let first = self.printed.first_unprinted(&self.viewport.sheets, transcript).0;
+        first..(first + CARDS_AHEAD_OF_PRINTING).min(transcript.ids().end)
+    }
+
+    /// The next rows that will not change any more. A tool call waits until it `has_card`.
+    /// With `force`, rows are taken as they are.
+    pub fn take_settled(
+        &mut self,
+        scene: Scene,
+        width: u16,
+        has_card: impl Fn(EntryId) -> bool,
+        force: bool,
+    ) -> Vec<Row> {
         self.set_width(width);
-        let rows = self.tail(scene, most.into()).len() as u16;
-        (rows + u16::from(self.search.is_some())).min(most)
+        let rows = self.printed.take_settled(&mut self.viewport.sheets, scene, has_card, force);
+        self.viewport.sheets.trim();
+        rows.into_iter().map(|row| row.indent(margin(width).into())).collect()
+    }
+
+    /// The last `most` rows that have not been printed. Scrolling and copying act as if the view filled `screen`.
+    pub fn live_tail(&mut self, scene: Scene, screen: Rect, most: usize) -> Vec<Row> {
+        self.viewport.area = screen;
+        self.set_width(screen.width);
+        self.viewport.shown = self.viewport.compose(scene);
+        self.viewport.seen = Progress::of(scene.transcript);
+        let (entry, block) = self.printed.first_unprinted(&self.viewport.sheets, scene.transcript);
+        let shown = &self.viewport.shown;
+        let live = &shown[shown.partition_point(|spot| spot.place < Place { entry, block, row: 0 })..];
+        let last = live[live.len().saturating_sub(most)..].iter();
+        last.map(|spot| spot.row().clone().indent(margin(screen.width).into())).collect()
+    }
+
+    /// Whether it follows the end, with nothing marked.
+    fn is_plain(&self) -> bool {
+        let is_marked = self.viewport.sheets.folds.found.is_some() || self.selection.is_some();
+        !is_marked && !self.is_browsed() && self.viewport.awaited.is_none()
     }
 
     fn set_width(&mut self, width: u16) {
-        if self.sheets.set_width((width - 2 * draw::margin(width)).into()) {
+        if self.viewport.sheets.set_width((width - 2 * margin(width)).into()) {
             self.selection = None;
         }
     }

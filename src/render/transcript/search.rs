@@ -8,9 +8,12 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use regex::bytes::Regex;
 
+use super::entry::Scene;
+use super::place::{Place, Spot};
 use super::scan::{LONGEST_QUERY, Scan};
+use super::scroll::Viewport;
+use super::sheet::Sheets;
 use super::source::Words;
-use super::{Place, Scene, Spot, TranscriptView};
 use crate::composer::Editor;
 use crate::log::{EntryId, Transcript};
 use crate::render::{Canvas, Piece, Row, Theme, graphemes, paint, unwrap_rows};
@@ -21,20 +24,20 @@ const SLICE: Duration = Duration::from_millis(3);
 const HITS_AHEAD: usize = 10_000;
 
 pub struct Search {
-    editor: Editor,
+    pub editor: Editor,
     /// The revision of the editor's text that `scan` is for.
     revision: Option<u64>,
     scan: Option<Scan>,
     /// Counted from the newest hit.
     current: usize,
-    /// Keeps the current hit in view, until the reader scrolls.
-    holds_view: bool,
+    /// Which of the matches in view is the current one.
+    drawn: Option<Drawn>,
     bar: Bar,
 }
 
 /// The match that is `nth` among those drawn in a block.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Drawn {
+struct Drawn {
     entry: EntryId,
     block: usize,
     nth: usize,
@@ -46,19 +49,84 @@ struct Match {
     parts: Vec<(usize, Range<usize>)>,
 }
 
-fn first_entry(transcript: &Transcript, floor: Option<EntryId>) -> EntryId {
-    floor.unwrap_or(EntryId::MIN).max(transcript.ids().start)
+fn first_entry(transcript: &Transcript, viewport: &Viewport) -> EntryId {
+    viewport.sheets.folds.floor.unwrap_or(EntryId::MIN).max(transcript.ids().start)
 }
 
 impl Search {
-    pub fn is_scanning(&self, transcript: &Transcript, floor: Option<EntryId>) -> bool {
+    pub fn new() -> Self {
+        let editor = Editor::field(false);
+        Self { editor, revision: None, scan: None, current: 0, drawn: None, bar: Bar::default() }
+    }
+
+    pub fn step(&mut self, viewport: &mut Viewport, transcript: &Transcript, by: isize) {
+        let first = first_entry(transcript, viewport);
+        self.follow_query(viewport, transcript);
+        let Some(scan) = &mut self.scan else { return };
+        scan.advance(transcript, first, self.current + HITS_AHEAD, SLICE);
+        viewport.holds_match = true;
+        match self.current.checked_add_signed(-by) {
+            Some(next) if next < scan.hits.len() => self.current = next,
+            _ if !scan.is_done(first) => {}
+            // Starting over also finds what has arrived since.
+            Some(_) => self.revision = None,
+            None => self.current = scan.hits.len().saturating_sub(1),
+        }
+    }
+
+    /// Does this frame's share of the search, and brings the current match into view.
+    pub fn advance(&mut self, viewport: &mut Viewport, scene: Scene) {
+        self.drawn = None;
+        self.follow_query(viewport, scene.transcript);
+        let Some(scan) = &mut self.scan else { return };
+        let first = first_entry(scene.transcript, viewport);
+        scan.advance(scene.transcript, first, self.current + HITS_AHEAD, SLICE);
+        if viewport.holds_match {
+            viewport.sheets.folds.found = scan.hits.get(self.current).cloned();
+        }
+        let Some((drawn, spot)) = locate(&mut viewport.sheets, scene, &scan.pattern) else { return };
+        if viewport.holds_match && !viewport.compose(scene).iter().any(|shown| shown.place == spot.place) {
+            viewport.anchor_at(&spot, usize::from(viewport.area.height.saturating_sub(1) / 2));
+        }
+        self.drawn = Some(drawn);
+    }
+
+    fn follow_query(&mut self, viewport: &mut Viewport, transcript: &Transcript) {
+        let is_edited = self.revision.replace(self.editor.revision()) != Some(self.editor.revision());
+        if is_edited || self.scan.as_ref().is_some_and(|scan| scan.is_stale(transcript)) {
+            (self.scan, self.current) = (Scan::new(self.editor.text(), transcript), 0);
+            viewport.holds_match = true;
+        }
+    }
+
+    pub fn mark(&self, viewport: &Viewport, theme: &Theme, buffer: &mut Buffer) {
+        let Some(scan) = &self.scan else { return };
+        let mut top = 0;
+        for spots in viewport.shown.chunk_by(|above, below| Arc::ptr_eq(&above.rows, &below.rows)) {
+            let Place { entry, block, row: first } = spots[0].place;
+            for (nth, found) in matches(&spots[0].rows, &scan.pattern).into_iter().enumerate() {
+                let tone =
+                    if self.drawn == Some(Drawn { entry, block, nth }) { "match.current" } else { "match" };
+                for (row, columns) in
+                    found.parts.into_iter().filter(|(row, _)| (first..first + spots.len()).contains(row))
+                {
+                    viewport.mark(top + row - first, columns, theme.tone(tone), buffer);
+                }
+            }
+            top += spots.len();
+        }
+    }
+
+    pub fn is_scanning(&self, transcript: &Transcript, viewport: &Viewport) -> bool {
         let is_behind = |scan: &Scan| scan.hits.len() < self.current + HITS_AHEAD;
         self.scan
             .as_ref()
-            .is_some_and(|scan| !scan.is_done(first_entry(transcript, floor)) && is_behind(scan))
+            .is_some_and(|scan| !scan.is_done(first_entry(transcript, viewport)) && is_behind(scan))
     }
 
-    pub fn lay_out_bar(&mut self, is_scanning: bool, width: u16, theme: &Theme) {
+    pub fn lay_out_bar(&mut self, viewport: &Viewport, scene: Scene) {
+        let (width, theme) = (viewport.footer().width, scene.theme);
+        let is_scanning = self.is_scanning(scene.transcript, viewport);
         let (count, tone) = match self.scan.as_ref().map(|scan| scan.hits.len()) {
             None if self.editor.is_empty() => (String::new(), "muted"),
             None => (theme.format("Longer than %s bytes", &[&LONGEST_QUERY]), "warning"),
@@ -101,144 +169,35 @@ struct Bar {
     caret: u16,
 }
 
-impl TranscriptView {
-    /// Opens the search bar, or with it open goes on to the next older match.
-    pub fn open_search(&mut self, transcript: &Transcript) {
-        match self.search {
-            Some(_) => self.step_match(transcript, -1),
-            None => {
-                let editor = Editor::field(false);
-                self.search = Some(Search {
-                    editor,
-                    revision: None,
-                    scan: None,
-                    current: 0,
-                    holds_view: true,
-                    bar: Bar::default(),
-                });
+/// Where the hit that was found in the source is drawn.
+fn locate(sheets: &mut Sheets, scene: Scene, pattern: &Regex) -> Option<(Drawn, Spot)> {
+    let hit = sheets.folds.found.clone()?;
+    let (entry, body) = (hit.entry, &scene.transcript.get(hit.entry)?.body);
+    let before =
+        |rows: &[Row], at: usize| matches(rows, pattern).iter().filter(|found| found.start < at).count();
+    let (block, nth) = match Words::of(body) {
+        Some(words) if hit.field == 0 => {
+            let outline = &sheets.sheet(scene, entry)?.outline;
+            let block = outline.block_at(hit.range.start);
+            let earlier = words.bytes(outline.blocks().get(block)?.source.start..hit.range.start);
+            (block + 1, pattern.find_iter(&earlier).count())
+        }
+        _ => {
+            let excerpt = hit.excerpt(body)?;
+            let (head, foot) = (sheets.block(scene, entry, 0), sheets.block(scene, entry, 1));
+            match excerpt.find_in(&head) {
+                Some(at) => (0, before(&head, at)),
+                None if foot.is_empty() || Words::of(body).is_some() => (0, 0),
+                None => (1, before(&foot, excerpt.start)),
             }
         }
-    }
-
-    /// The view stays on the match.
-    pub fn close_search(&mut self) {
-        self.search = None;
-    }
-
-    pub fn is_searching(&self) -> bool {
-        self.search.is_some()
-    }
-
-    /// The query, while the search bar is open. The next frame follows any change to it.
-    pub fn search_editor(&mut self) -> Option<&mut Editor> {
-        self.search.as_mut().map(|search| &mut search.editor)
-    }
-
-    /// Whether a search has more to do, which it does when the view is drawn.
-    pub fn wants_frame(&self, transcript: &Transcript) -> bool {
-        self.search.as_ref().is_some_and(|search| search.is_scanning(transcript, self.floor))
-    }
-
-    /// Goes to a newer match, or with a negative `by` an older one, and round from either end.
-    pub fn step_match(&mut self, transcript: &Transcript, by: isize) {
-        let first = first_entry(transcript, self.floor);
-        let Some(search) = &mut self.search else { return };
-        search.follow_query(transcript);
-        let Some(scan) = &mut search.scan else { return };
-        scan.advance(transcript, first, search.current + HITS_AHEAD, SLICE);
-        search.holds_view = true;
-        match search.current.checked_add_signed(-by) {
-            Some(next) if next < scan.hits.len() => search.current = next,
-            _ if !scan.is_done(first) => {}
-            // Starting over also finds what has arrived since.
-            Some(_) => search.revision = None,
-            None => search.current = scan.hits.len().saturating_sub(1),
-        }
-    }
-
-    pub(super) fn release_match(&mut self) {
-        if let Some(search) = &mut self.search {
-            search.holds_view = false;
-        }
-    }
-
-    /// Does this frame's share of the search, and brings the current match into view.
-    pub(super) fn advance_search(&mut self, scene: Scene) -> Option<Drawn> {
-        let first = first_entry(scene.transcript, self.floor);
-        let search = self.search.as_mut()?;
-        search.follow_query(scene.transcript);
-        let hit = search.scan.as_mut().and_then(|scan| {
-            scan.advance(scene.transcript, first, search.current + HITS_AHEAD, SLICE);
-            scan.hits.get(search.current).cloned()
-        });
-        let (holds_view, pattern) = (search.holds_view, search.scan.as_ref()?.pattern.clone());
-        if holds_view {
-            self.found = hit;
-        }
-        let (drawn, spot) = self.locate(scene, &pattern)?;
-        if holds_view && !self.compose(scene).iter().any(|shown| shown.place == spot.place) {
-            self.anchor_at(&spot, usize::from(self.area.height.saturating_sub(1) / 2));
-        }
-        Some(drawn)
-    }
-
-    /// Where the hit that was found in the source is drawn.
-    fn locate(&mut self, scene: Scene, pattern: &Regex) -> Option<(Drawn, Spot)> {
-        let hit = self.found.clone()?;
-        let (entry, body) = (hit.entry, &scene.transcript.get(hit.entry)?.body);
-        let before =
-            |rows: &[Row], at: usize| matches(rows, pattern).iter().filter(|found| found.start < at).count();
-        let (block, nth) = match Words::of(body) {
-            Some(words) if hit.field == 0 => {
-                let outline = &self.sheet(scene, entry)?.outline;
-                let block = outline.block_at(hit.range.start);
-                let earlier = words.bytes(outline.blocks().get(block)?.source.start..hit.range.start);
-                (block + 1, pattern.find_iter(&earlier).count())
-            }
-            _ => {
-                let excerpt = hit.excerpt(body)?;
-                let (head, foot) = (self.block(scene, entry, 0), self.block(scene, entry, 1));
-                match excerpt.find_in(&head) {
-                    Some(at) => (0, before(&head, at)),
-                    None if foot.is_empty() || Words::of(body).is_some() => (0, 0),
-                    None => (1, before(&foot, excerpt.start)),
-                }
-            }
-        };
-        let rows = self.block(scene, entry, block);
-        let found = matches(&rows, pattern);
-        let nth = nth.min(found.len().saturating_sub(1));
-        let row = found.get(nth).and_then(|found| found.parts.first()).map_or(0, |(row, _)| *row);
-        (row < rows.len())
-            .then_some((Drawn { entry, block, nth }, Spot { place: Place { entry, block, row }, rows }))
-    }
-
-    pub(super) fn mark_matches(&self, current: Option<Drawn>, theme: &Theme, buffer: &mut Buffer) {
-        let Some(scan) = self.search.as_ref().and_then(|search| search.scan.as_ref()) else { return };
-        let mut top = 0;
-        for spots in self.shown.chunk_by(|above, below| Arc::ptr_eq(&above.rows, &below.rows)) {
-            let Place { entry, block, row: first } = spots[0].place;
-            for (nth, found) in matches(&spots[0].rows, &scan.pattern).into_iter().enumerate() {
-                let tone =
-                    if current == Some(Drawn { entry, block, nth }) { "match.current" } else { "match" };
-                for (row, columns) in
-                    found.parts.into_iter().filter(|(row, _)| (first..first + spots.len()).contains(row))
-                {
-                    self.mark(top + row - first, columns, theme.tone(tone), buffer);
-                }
-            }
-            top += spots.len();
-        }
-    }
-}
-
-impl Search {
-    fn follow_query(&mut self, transcript: &Transcript) {
-        let is_edited = self.revision.replace(self.editor.revision()) != Some(self.editor.revision());
-        if is_edited || self.scan.as_ref().is_some_and(|scan| scan.is_stale(transcript)) {
-            (self.scan, self.current, self.holds_view) = (Scan::new(self.editor.text(), transcript), 0, true);
-        }
-    }
+    };
+    let rows = sheets.block(scene, entry, block);
+    let found = matches(&rows, pattern);
+    let nth = nth.min(found.len().saturating_sub(1));
+    let row = found.get(nth).and_then(|found| found.parts.first()).map_or(0, |(row, _)| *row);
+    (row < rows.len())
+        .then_some((Drawn { entry, block, nth }, Spot { place: Place { entry, block, row }, rows }))
 }
 
 /// The matches in `rows`, also those that wrapping has divided.

@@ -6,9 +6,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::entry::{self, Form, Look};
+use super::entry::{self, Form, Look, Scene};
+use super::fold::Folds;
+use super::place::{Place, Spot, Toward};
 use super::source::{Words, is_markdown};
-use super::{Scene, TranscriptView};
 use crate::log::{Body, EntryId};
 use crate::render::markdown::Outline;
 use crate::render::{Row, highlight};
@@ -19,6 +20,7 @@ const KEPT_SHEETS: usize = 500;
 
 #[derive(Default)]
 pub struct Sheets {
+    pub folds: Folds,
     width: usize,
     sheets: HashMap<EntryId, Sheet>,
     /// Rows laid out since the last eviction.
@@ -81,6 +83,116 @@ impl Sheets {
         }
         self.frame += 1;
     }
+
+    /// The entry's sheet, brought up to date.
+    pub fn sheet(&mut self, scene: Scene, id: EntryId) -> Option<&mut Sheet> {
+        let entry = scene.transcript.get(id)?;
+        let look = self.folds.look(scene, id, entry);
+        let sheet = self.sheets.entry(id).or_insert_with(|| Sheet::new(look.clone(), &entry.body));
+        if sheet.look != look {
+            *sheet = Sheet::new(look, &entry.body);
+        }
+        if let Some(words) = Words::of(&entry.body).filter(|words| words.len() != sheet.length) {
+            sheet.grow(words);
+        }
+        sheet.used = self.frame;
+        Some(sheet)
+    }
+
+    pub fn block_count(&mut self, scene: Scene, id: EntryId) -> usize {
+        self.sheet(scene, id).map_or(0, |sheet| match sheet.look.form {
+            Form::Hidden => 0,
+            Form::Open => sheet.outline.blocks().len() + 2,
+            Form::Folded | Form::Live => 2,
+        })
+    }
+
+    /// `block` is less than [`Self::block_count`]. It may have no rows.
+    pub fn block(&mut self, scene: Scene, id: EntryId, block: usize) -> Arc<[Row]> {
+        let (width, frame) = (self.width, self.frame);
+        let (Some(entry), Some(sheet)) = (scene.transcript.get(id), self.sheet(scene, id)) else {
+            return Arc::default();
+        };
+        let is_current = |laid: &&mut Laid| laid.provisional.is_none_or(|epoch| epoch == highlight::epoch());
+        if let Some(laid) = sheet.blocks.get_mut(&block).filter(is_current) {
+            laid.used = frame;
+            return laid.rows.clone();
+        }
+        let layout =
+            entry::Layout { scene, id, body: &entry.body, look: &sheet.look, outline: &sheet.outline, width };
+        let (rows, provisional) = highlight::watch(|| Arc::<[Row]>::from(layout.block(block)));
+        sheet.blocks.insert(block, Laid { rows: rows.clone(), provisional, used: frame });
+        self.added += rows.len();
+        rows
+    }
+
+    /// The last `rows` rows.
+    pub fn tail(&mut self, scene: Scene, rows: usize) -> Vec<Spot> {
+        let last = self.enter(scene, scene.transcript.ids().end - 1, None, Toward::Start);
+        let mut spots = last.map(|last| self.stretch(scene, last, Toward::Start, rows)).unwrap_or_default();
+        spots.reverse();
+        spots
+    }
+
+    /// Up to `count` rows, from `first` on.
+    pub fn stretch(&mut self, scene: Scene, first: Spot, toward: Toward, count: usize) -> Vec<Spot> {
+        let mut spots = vec![first];
+        while spots.len() < count
+            && let Some(next) = self.step(scene, &spots[spots.len() - 1], toward)
+        {
+            spots.push(next);
+        }
+        spots.truncate(count);
+        spots
+    }
+
+    /// The row that is `rows` after `spot`, or as near to it as there is one.
+    pub fn walk(&mut self, scene: Scene, mut spot: Spot, rows: i32) -> Spot {
+        for _ in 0..rows.unsigned_abs() {
+            let Some(next) = self.step(scene, &spot, Toward::of(rows)) else { break };
+            spot = next;
+        }
+        spot
+    }
+
+    fn step(&mut self, scene: Scene, spot: &Spot, toward: Toward) -> Option<Spot> {
+        let Place { entry, block, row } = spot.place;
+        let within = |row| Some(Spot { place: Place { row, ..spot.place }, rows: spot.rows.clone() });
+        match toward {
+            Toward::End if row + 1 < spot.rows.len() => within(row + 1),
+            Toward::End => self.enter(scene, entry, Some(block + 1), toward),
+            Toward::Start if row > 0 => within(row - 1),
+            Toward::Start if block > 0 => self.enter(scene, entry, Some(block - 1), toward),
+            Toward::Start => self.enter(scene, entry - 1, None, toward),
+        }
+    }
+
+    /// The first row met on going into `entry`, at `block` or else at its near end, or into those beyond it.
+    pub fn enter(
+        &mut self,
+        scene: Scene,
+        mut entry: EntryId,
+        mut block: Option<usize>,
+        toward: Toward,
+    ) -> Option<Spot> {
+        let ids = self.folds.ids(scene.transcript);
+        while ids.contains(&entry) {
+            let count = self.block_count(scene, entry);
+            let mut blocks = match (toward, block.take()) {
+                (Toward::End, block) => block.unwrap_or(0)..count,
+                (Toward::Start, block) => 0..block.map_or(count, |block| count.min(block + 1)),
+            };
+            while let Some(block) = if toward == Toward::End { blocks.next() } else { blocks.next_back() } {
+                let rows = self.block(scene, entry, block);
+                if let Some(last) = rows.len().checked_sub(1) {
+                    let row = if toward == Toward::End { 0 } else { last };
+                    return Some(Spot { place: Place { entry, block, row }, rows });
+                }
+            }
+            entry += if toward == Toward::End { 1 } else { -1 };
+        }
+        None
+    }
 }
 
 impl Sheet {
@@ -102,49 +214,5 @@ impl Sheet {
         // The head of an open entry does not depend on its text, once there is some.
         let kept = if self.is_open() && unchanged > 0 { unchanged + 1 } else { 0 };
         self.blocks.retain(|&block, _| block < kept);
-    }
-}
-
-impl TranscriptView {
-    /// The entry's sheet, brought up to date.
-    pub(super) fn sheet(&mut self, scene: Scene, id: EntryId) -> Option<&mut Sheet> {
-        let entry = scene.transcript.get(id)?;
-        let look = self.look(scene, id, entry);
-        let sheet = self.sheets.sheets.entry(id).or_insert_with(|| Sheet::new(look.clone(), &entry.body));
-        if sheet.look != look {
-            *sheet = Sheet::new(look, &entry.body);
-        }
-        if let Some(words) = Words::of(&entry.body).filter(|words| words.len() != sheet.length) {
-            sheet.grow(words);
-        }
-        sheet.used = self.sheets.frame;
-        Some(sheet)
-    }
-
-    pub(super) fn block_count(&mut self, scene: Scene, id: EntryId) -> usize {
-        self.sheet(scene, id).map_or(0, |sheet| match sheet.look.form {
-            Form::Hidden => 0,
-            Form::Open => sheet.outline.blocks().len() + 2,
-            Form::Folded | Form::Live => 2,
-        })
-    }
-
-    /// `block` is less than [`Self::block_count`]. It may have no rows.
-    pub(super) fn block(&mut self, scene: Scene, id: EntryId, block: usize) -> Arc<[Row]> {
-        let (width, frame) = (self.sheets.width, self.sheets.frame);
-        let (Some(entry), Some(sheet)) = (scene.transcript.get(id), self.sheet(scene, id)) else {
-            return Arc::default();
-        };
-        let is_current = |laid: &&mut Laid| laid.provisional.is_none_or(|epoch| epoch == highlight::epoch());
-        if let Some(laid) = sheet.blocks.get_mut(&block).filter(is_current) {
-            laid.used = frame;
-            return laid.rows.clone();
-        }
-        let layout =
-            entry::Layout { scene, id, body: &entry.body, look: &sheet.look, outline: &sheet.outline, width };
-        let (rows, provisional) = highlight::watch(|| Arc::<[Row]>::from(layout.block(block)));
-        sheet.blocks.insert(block, Laid { rows: rows.clone(), provisional, used: frame });
-        self.sheets.added += rows.len();
-        rows
     }
 }

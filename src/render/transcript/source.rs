@@ -181,3 +181,12 @@ pub fn is_markdown(body: &Body) -> bool {
         Body::Answer(_) | Body::StreamingAnswer(_) | Body::Reasoning(_) | Body::StreamingReasoning(_)
     )
 }
+
+/// Whether an entry has stopped changing.
+pub fn is_settled(body: &Body) -> bool {
+    match body {
+        Body::StreamingAnswer(_) | Body::StreamingReasoning(_) => false,
+        Body::Tool(call) => call.status != ToolStatus::Running,
+        _ => true,
+    }
+}

@@ -1,8 +1,12 @@
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use ratatui::buffer::Buffer;
 use ratatui::layout::Position;
 
 use super::*;
-use crate::log::{Event, Level, Live, Record, ToolCall, TurnEnd};
+use crate::log::{Event, Level, Live, Record, ToolCall, ToolStatus, TurnEnd};
+use crate::render::view::Node;
 use crate::render::{Appearance, Canvas, width};
 
 struct Screen {
@@ -179,12 +183,12 @@ fn only_what_is_near_the_view_is_laid_out_or_kept() {
     let mut events = numbered(5000);
     events.push(answer(&"a long line ".repeat(90_000)));
     let mut screen = Screen::new(80, 24, &events);
-    assert!(screen.view.sheets.rows_held() < 150);
+    assert!(screen.view.viewport.sheets.rows_held() < 150);
     screen.act(|view, scene| view.scroll_to_start(scene));
     assert!(screen.draw().contains("message 0"));
     for _ in 0..60 {
         screen.act(|view, scene| view.scroll_pages(scene, 8));
-        assert!(screen.view.sheets.rows_held() < 3500);
+        assert!(screen.view.viewport.sheets.rows_held() < 3500);
     }
 }
 
@@ -376,4 +380,42 @@ fn painting_only_what_changed_gives_the_same_cells_as_painting_everything() {
         assert_eq!(updated, screen.buffer);
         assert!(before.area.positions().all(|at| painted.contains(at) || before[at] == updated[at]));
     }
+}
+
+fn take(view: &mut TranscriptView, transcript: &Transcript) -> Vec<String> {
+    let scene = Scene { transcript, cards: &HashMap::new(), theme: &Theme::default() };
+    view.take_settled(scene, 30, |_| true, false).iter().map(Row::text).collect()
+}
+
+#[test]
+fn what_is_printed_while_an_answer_streams_is_the_answer_once() {
+    let parts =
+        ["word ", "two words\n", "\n", "\n\n", "# ", "#x\n", "- ", "> ", "```\n", "a|b\n", "-|-\n", "===\n"];
+    let mut random = fastrand::Rng::with_seed(5);
+    let mut early = 0;
+    for _ in 0..150 {
+        let text: String = (0..16).map(|_| parts[random.usize(..parts.len())]).collect();
+        let (mut transcript, mut view, mut printed) =
+            (Transcript::default(), TranscriptView::default(), Vec::new());
+        for character in text.chars() {
+            transcript.stream(Live::Answer(character.into()));
+            printed.extend(take(&mut view, &transcript));
+        }
+        early += printed.len();
+        transcript.apply(&answer(&text));
+        printed.extend(take(&mut view, &transcript));
+        assert_eq!(printed, take(&mut TranscriptView::default(), &transcript), "{text:?}");
+    }
+    assert!(early > 150, "hardly anything was printed before its answer ended");
+}
+
+#[test]
+fn a_history_that_is_loaded_again_is_not_printed_again() {
+    let (mut transcript, mut view) = (Transcript::default(), TranscriptView::default());
+    transcript.apply(&answer("one"));
+    assert!(take(&mut view, &transcript).concat().contains("one"));
+    transcript.clear();
+    transcript.prepend(&["one", "two"].map(|text| Record::now(answer(text)).into()));
+    let again = take(&mut view, &transcript).concat();
+    assert!(again.contains("two") && !again.contains("one"), "{again}");
 }
