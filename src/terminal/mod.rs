@@ -8,13 +8,14 @@ mod clipboard;
 pub mod crash;
 mod decode;
 mod device;
-mod events;
 mod external;
+mod host_event;
 mod input;
 mod input_log;
 mod osc;
 mod output;
 mod ownership;
+mod reader;
 mod screen;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
@@ -23,6 +24,7 @@ mod waker;
 
 use std::io;
 use std::sync::mpsc::Receiver;
+use std::time::Instant;
 
 pub use capabilities::{Capabilities, Environment};
 pub use crash::reporting_panics;
@@ -31,11 +33,14 @@ pub use input::{Copied, Input};
 use ratatui::layout::Size;
 pub use system::{NO_DETACHING, TerminalHandle, split};
 
+use self::external::TerminalOwner;
+use self::host_event::HostEvent;
 use crate::base::Sink;
 pub use crate::base::key::{Key, KeyCode, KeyModifiers};
+use crate::base::system::Stop;
 
 pub struct Terminal {
-    owner: external::TerminalOwner,
+    owner: TerminalOwner,
     /// `None` once the terminal has gone.
     device: Option<device::Device>,
     host: system::Host,
@@ -51,11 +56,7 @@ pub struct Terminal {
     on_screen: bool,
     mouse: bool,
     title: Option<String>,
-    /// `None` until the terminal says.
-    focused: Option<bool>,
-    decoder: decode::Decoder,
-    input_log: Option<input_log::InputLog>,
-    masked: bool,
+    reader: reader::Reader,
     waker: waker::Waker,
     clipboard: Option<(clipboard::Clipboard, Receiver<(String, Copied)>)>,
 }
@@ -65,7 +66,7 @@ impl Terminal {
     pub fn open(handle: TerminalHandle) -> io::Result<Self> {
         let waker = waker::Waker::new()?;
         let mut terminal = Self {
-            owner: external::TerminalOwner::Shell,
+            owner: TerminalOwner::Shell,
             device: None,
             host: system::Host::new(&waker)?,
             environment: Default::default(),
@@ -77,15 +78,15 @@ impl Terminal {
             on_screen: false,
             mouse: false,
             title: None,
-            focused: None,
-            decoder: Default::default(),
-            input_log: input_log::InputLog::from_environment()?,
-            masked: false,
+            reader: reader::Reader {
+                input_log: input_log::InputLog::from_environment()?,
+                ..Default::default()
+            },
             waker,
             clipboard: None,
         };
         terminal.connect(handle)?;
-        terminal.decoder.inputs.retain(|input| *input != Input::Resize);
+        terminal.reader.decoder.inputs.retain(|input| *input != Input::Resize);
         Ok(terminal)
     }
 
@@ -105,6 +106,70 @@ impl Terminal {
 
     /// While input is masked, it is left out of the input log.
     pub fn set_masked(&mut self, masked: bool) {
-        self.masked = masked;
+        self.reader.masked = masked;
+    }
+
+    /// Sleeps until there is input, the waker is used or `deadline` passes. Only the first gives any [`Input`].
+    pub fn wait(&mut self, deadline: Option<Instant>) -> io::Result<Vec<Input>> {
+        loop {
+            self.flush();
+            let reply = self.owned_device().and_then(|device| device.reply_deadline());
+            let undecided = self.reader.decoder.deadline(reply.is_some());
+            let at_once = (!self.reader.decoder.inputs.is_empty()).then(Instant::now);
+            let wake = [deadline, undecided, at_once, reply.filter(|_| self.frame_pending)]
+                .into_iter()
+                .flatten()
+                .min();
+            let ready = self.host.sleep(self.device.as_ref(), self.owner, self.size, &self.waker, wake)?;
+            for event in ready.events {
+                self.handle(event);
+            }
+            if ready.input {
+                self.read();
+            } else if undecided.is_some_and(|at| at <= Instant::now()) {
+                self.reader.decoder.expire();
+            }
+            if ready.woken {
+                self.waker.reset();
+                self.collect_copies();
+                self.accept_attach_requests();
+            }
+            if ready.woken
+                || !self.reader.decoder.inputs.is_empty()
+                || deadline.is_some_and(|at| at <= Instant::now())
+            {
+                return Ok(std::mem::take(&mut self.reader.decoder.inputs));
+            }
+        }
+    }
+
+    fn handle(&mut self, event: HostEvent) {
+        match event {
+            HostEvent::Stop(Stop::Hangup) => self.hang_up(),
+            HostEvent::Stop(stop) => self.emit(Input::Stop(stop)),
+            HostEvent::Resized if self.is_shown() => self.resized(),
+            HostEvent::Resume if self.owner != TerminalOwner::ExternalCommand => self.reacquire(),
+            HostEvent::Resized | HostEvent::Resume => {}
+            HostEvent::Returned(result) => self.external_ended(result),
+            HostEvent::Suspend => self.stop_job(),
+            HostEvent::JobKilled => {
+                self.hang_up();
+                // An exit message would land on the shell's prompt.
+                self.host.leave("");
+            }
+        }
+    }
+
+    fn read(&mut self) {
+        if self.check_ownership()
+            && let Some(device) = &mut self.device
+            && self.reader.read(device, &mut self.capabilities).is_err()
+        {
+            self.hang_up();
+        }
+    }
+
+    fn emit(&mut self, input: Input) {
+        self.reader.decoder.inputs.push(input);
     }
 }

@@ -106,7 +106,7 @@ impl Terminal {
 
     /// Whether the user may be looking elsewhere. tmux says nothing about focus unless it is set up to.
     pub fn is_unwatched(&self) -> bool {
-        self.focused.map_or(self.capabilities.multiplexer, |focused| !focused)
+        self.reader.focused.map_or(self.capabilities.multiplexer, |focused| !focused)
     }
 
     pub fn bell(&mut self) {

@@ -1,18 +1,18 @@
-//! Acquiring and releasing the terminal: at start and exit, for Ctrl-Z, and for an external command such as an editor.
+//! Acquiring and releasing the terminal: at start and exit, for Ctrl-Z, for detaching, and for an external command.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
 use std::path::Path;
-
 use std::time::Instant;
 
+use super::attach::Activity;
 use super::capabilities::QUERIES;
 use super::decode::Reply;
 use super::device::Device;
 use super::external::{ExternalCommand, TerminalOwner};
-use super::system::Tty;
-use super::{Capabilities, Environment, Input, Terminal, osc};
+use super::{Capabilities, Input, NO_DETACHING, Terminal, TerminalHandle, osc};
+use crate::base::paths::Paths;
 
 impl Terminal {
     /// Whether there is a terminal, even if the shell or an editor has it for now.
@@ -55,7 +55,58 @@ impl Terminal {
         }
     }
 
-    pub(super) fn use_device(&mut self, tty: Tty, environment: Environment) -> io::Result<()> {
+    /// Ctrl-Z. Returns at once and turns go on; [`Input::Resize`] follows `fg`.
+    pub fn suspend(&mut self) -> anyhow::Result<()> {
+        self.host.check_job_control().map(|()| self.stop_job())
+    }
+
+    pub(super) fn stop_job(&mut self) {
+        if self.is_shown() {
+            self.release();
+            self.host.stop_job();
+        }
+    }
+
+    /// Makes this engine known to `dtui list` and `dtui attach`. Returns its name there.
+    pub fn listen(&mut self, paths: &Paths, workspace: &Path) -> anyhow::Result<String> {
+        self.host.listen(paths, workspace, self.device.is_some(), &self.waker)
+    }
+
+    pub fn set_activity(&mut self, activity: Activity) {
+        self.host.update_listing(|running| running.activity = activity);
+    }
+
+    /// Returns the terminal to its shell, which is shown `message`. [`Input::Attached`] follows `dtui attach`.
+    pub fn detach(&mut self, message: &str) {
+        if NO_DETACHING.is_none() {
+            self.host.update_listing(|running| running.attached = false);
+            self.disconnect(message);
+        }
+    }
+
+    fn disconnect(&mut self, message: &str) {
+        self.abandon_external();
+        self.close();
+        self.host.leave(message);
+        // Input from that terminal that has not been handled is dropped, with any partial sequence.
+        let mut inputs = std::mem::take(&mut self.reader.decoder).inputs;
+        inputs.retain(|input| {
+            !matches!(input, Input::Key(_) | Input::Paste(_) | Input::Mouse(_) | Input::Hangup)
+        });
+        self.reader.decoder.inputs = inputs;
+    }
+
+    pub(super) fn accept_attach_requests(&mut self) {
+        while let Some((request, name)) = self.host.attach_request() {
+            self.disconnect(&format!("dtui: {name} was taken over by another terminal."));
+            let handle = self.host.accept(request);
+            self.emit(Input::Attached);
+            self.connect(handle).unwrap_or_else(|_| self.hang_up());
+        }
+    }
+
+    pub(super) fn connect(&mut self, handle: TerminalHandle) -> io::Result<()> {
+        let (tty, environment) = self.host.connect(handle);
         self.capabilities = Capabilities::guess(&environment);
         (self.device, self.environment) = (Some(Device::new(tty)), environment);
         self.acquire()
@@ -78,20 +129,27 @@ impl Terminal {
         let typed = device.acquire()?;
         device.ask(QUERIES);
         device.write(&self.title.as_deref().map(osc::title).unwrap_or_default());
-        (self.owner, self.focused, self.on_screen) = (TerminalOwner::App, None, false);
+        (self.owner, self.reader.focused, self.on_screen) = (TerminalOwner::App, None, false);
         self.screen.start(false);
         self.resized();
-        self.decode(&typed);
+        if let Some(device) = &mut self.device {
+            self.reader.decode(&typed, device, &mut self.capabilities);
+        }
         Ok(())
     }
 
-    pub(super) fn release(&mut self) {
+    fn release(&mut self) {
         self.leave_screen();
         self.owner = TerminalOwner::Shell;
         let Some(device) = &mut self.device else { return };
         device.restore(|bytes| {
-            self.decoder.feed(bytes, Instant::now());
-            self.decoder.replies.drain(..).filter(|reply| matches!(reply, Reply::Attributes { .. })).count()
+            self.reader.decoder.feed(bytes, Instant::now());
+            self.reader
+                .decoder
+                .replies
+                .drain(..)
+                .filter(|reply| matches!(reply, Reply::Attributes { .. }))
+                .count()
         });
     }
 
@@ -119,7 +177,7 @@ impl Terminal {
     }
 
     /// The terminal is going away, so a running external command counts as failed.
-    pub(super) fn abandon_external(&mut self) {
+    fn abandon_external(&mut self) {
         if self.owner == TerminalOwner::ExternalCommand {
             self.emit(Input::ExternalEnded(Err("the terminal has gone".into())));
         }

@@ -8,13 +8,6 @@ use std::sync::mpsc::Receiver;
 use super::system::WakeEvent;
 use crate::base::Sink;
 
-/// What ended a sleep.
-#[derive(Default)]
-pub struct Ready {
-    pub input: bool,
-    pub woken: bool,
-}
-
 pub struct Waker {
     /// The flag mirrors the event, so that a flood of wake-ups costs one system call.
     event: Arc<(WakeEvent, AtomicBool)>,

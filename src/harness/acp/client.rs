@@ -11,11 +11,13 @@ use super::rpc::{CANCELLED, Cause, Failure, INVALID_PARAMS, Rpc, RpcResult, UNKN
 use super::session::{Phase, Session};
 use super::store::{self, Store};
 use super::terminals::{MOST_OUTPUT, Output, Terminals};
+use super::turn::{self, Next};
 use super::{files, translate};
 use crate::base::Sink;
 use crate::harness::child::{Peer, Secrets, env_files, json};
 use crate::harness::permission::{Access, PermissionStore};
-use crate::harness::{Launch, Query, Report, Request, SessionId, Status, refuse};
+use crate::harness::{Launch, Prompt, Query, Report, Request, SessionId, Status, refuse};
+use crate::log::Level;
 use crate::tr;
 
 const PROTOCOL_VERSION: u64 = 1;
@@ -236,6 +238,48 @@ impl Client {
                 },
             }
         }
+    }
+
+    fn prompt(&mut self, session_id: SessionId, prompt: Prompt) {
+        let (title, takes_images) = (self.title(), self.can("/promptCapabilities/image"));
+        if let Some(prompt) = turn::start(self.session(session_id), prompt, &title, takes_images) {
+            self.send_prompt(session_id, prompt);
+        }
+    }
+
+    fn send_prompt(&mut self, session_id: SessionId, prompt: Prompt) {
+        let Some(session) = self.sessions.get_mut(&session_id) else { return };
+        turn::send(session, &mut self.rpc, prompt, move |client, outcome| {
+            client.withdraw(Some(session_id));
+            match client.sessions.get_mut(&session_id).and_then(|session| turn::replied(session, outcome)) {
+                Some(Next::Send(prompt)) => client.send_prompt(session_id, prompt),
+                Some(Next::SignIn(prompt, reason)) => client.sign_in_and_send(session_id, prompt, reason),
+                Some(Next::AwaitStop(call)) => client.rpc.expect(call, move |client, _| {
+                    client.sessions.entry(session_id).and_modify(|session| session.stopping = false);
+                }),
+                None => {}
+            }
+        });
+    }
+
+    fn sign_in_and_send(&mut self, session_id: SessionId, prompt: Prompt, reason: String) {
+        self.sign_in(session_id, reason, move |client, signed_in| {
+            let Some(session) = client.sessions.get_mut(&session_id) else { return };
+            match signed_in {
+                Ok(()) => {
+                    session.note(Level::Success, &tr!("Signed in."));
+                    session.waiting.push_front(Request::Prompt { prompt, steer: false });
+                    client.serve_waiting(session_id);
+                }
+                Err(reason) => session.return_prompt(prompt, Some(reason)),
+            }
+        });
+    }
+
+    fn cancel(&mut self, session_id: SessionId) {
+        let Some(session) = self.sessions.get_mut(&session_id) else { return };
+        turn::cancel(session, &mut self.rpc);
+        self.withdraw(Some(session_id));
     }
 
     pub fn receive(&mut self, mut message: Value) {

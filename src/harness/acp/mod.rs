@@ -4,7 +4,7 @@
 //! is over. Messages are therefore handled strictly in the order that the agent sent them. Agents bend
 //! the schema, so messages stay JSON and each field is read where it is needed, if it is there.
 //!
-//! `client` dispatches, and `open`, `turn` and `queries` give it its three tasks. No other file knows of it.
+//! `client` dispatches, `open` opens sessions and `queries` serves the panels. No other file knows of it.
 
 mod asks;
 mod auth;

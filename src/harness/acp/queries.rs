@@ -3,19 +3,19 @@
 
 use serde_json::{Value, json};
 
-use super::client::{Client, StopReason};
+use super::client::{Client, ProcessState, StopReason};
 use super::fields::{items, text};
-use super::listing;
 use super::rpc::{Failure, INVALID_PARAMS, RpcResult};
 use super::session::Session;
 use super::settings::{Change, EFFORT, MODE, MODEL};
+use super::{auth, listing};
 use crate::base::Sink;
 use crate::harness::permission::Chosen;
 use crate::harness::query::method::*;
 use crate::harness::query::reply::{Forked, SessionPreview, SessionSummary};
 use crate::harness::query::{Dispatch, Responder};
-use crate::harness::{QueryResult, Report, SessionId, Target, Update, path_text};
-use crate::log::{Fact, Level};
+use crate::harness::{Login, QueryResult, Report, SessionId, Target, Update, path_text};
+use crate::log::{Answer, Ask, Fact, Level};
 use crate::tr;
 
 const MOST_SESSIONS: usize = 5000;
@@ -153,6 +153,59 @@ impl Client {
                 session.note(Level::Success, &tr!("Signed in."));
             }
             reply.send(signed_in);
+        });
+    }
+
+    /// `then` gets `reason` back if there is no way to sign in.
+    pub fn sign_in(
+        &mut self,
+        session_id: SessionId,
+        reason: String,
+        then: impl FnOnce(&mut Self, Result<(), String>) + 'static,
+    ) {
+        let methods = items(&self.agent["authMethods"]).to_vec();
+        if methods.is_empty() {
+            return then(self, Err(reason));
+        }
+        let kind = auth::question(&self.title(), &methods);
+        let update = |id| Update::Asked(Ask { id, kind });
+        self.asks.ask(session_id, update, move |client, answer| match auth::chosen(&methods, answer) {
+            None => then(client, Err(tr!("You are not signed in."))),
+            Some(method) if method["type"] == "terminal" => client.run_login(session_id, method, then),
+            Some(method) => {
+                client.session(session_id).note(Level::Info, &tr!("Signing in: %s", auth::label(method)));
+                let params = json!({ "methodId": method["id"] });
+                let call = client.rpc.call("authenticate", params, |client, outcome| {
+                    let result = outcome.map_err(|failure| tr!("Signing in failed: %s", failure.message));
+                    then(client, result.map(drop));
+                });
+                client.session(session_id).signing_in = Some(call);
+            }
+        });
+    }
+
+    fn run_login(
+        &mut self,
+        session_id: SessionId,
+        method: &Value,
+        then: impl FnOnce(&mut Self, Result<(), String>) + 'static,
+    ) {
+        let command = (self.program)(&self.launch, &self.report);
+        let login =
+            match command.and_then(|command| auth::login(&command, self.launch.spec.env.clone(), method)) {
+                Ok(login) => login,
+                Err(reason) => return then(self, Err(reason)),
+            };
+        let update = |ask| Update::Login(Login { ask, ..login });
+        self.asks.ask(session_id, update, move |client, answer| match answer {
+            Some(Answer::Choice(_)) => {
+                // What `then` asks for waits for the new process.
+                client.state = ProcessState::Starting;
+                client.stop = Some(StopReason::Restart);
+                then(client, Ok(()));
+            }
+            Some(Answer::Dismissed(reason)) => then(client, Err(tr!("Signing in failed: %s", reason))),
+            _ => then(client, Err(tr!("You are not signed in."))),
         });
     }
 

@@ -3,71 +3,56 @@
 use std::path::Path;
 
 use super::attach::{AttachRequest, Listener};
+use super::host::Host;
 use super::link::ToForeground;
-use super::tty;
+use super::{TerminalHandle, tty};
 use crate::base::paths::Paths;
-use crate::terminal::attach::Activity;
-use crate::terminal::{Input, Terminal};
+use crate::terminal::attach::Running;
+use crate::terminal::waker::Waker;
 
-impl Terminal {
-    /// Makes this engine known to `dtui list` and `dtui attach`. Returns its name there.
-    pub fn listen(&mut self, paths: &Paths, workspace: &Path) -> anyhow::Result<String> {
-        let (listener, _) = match self.host.listener.take() {
-            Some(listening) => self.host.listener.insert(listening),
+impl Host {
+    pub fn listen(
+        &mut self,
+        paths: &Paths,
+        workspace: &Path,
+        attached: bool,
+        waker: &Waker,
+    ) -> anyhow::Result<String> {
+        let (listener, _) = match self.listener.take() {
+            Some(listening) => self.listener.insert(listening),
             None => {
-                let (sink, requests) = self.waker.channel();
-                self.host
-                    .listener
-                    .insert((Listener::start(paths, workspace, self.is_attached(), sink)?, requests))
+                let (sink, requests) = waker.channel();
+                self.listener.insert((Listener::start(paths, workspace, attached, sink)?, requests))
             }
         };
         Ok(listener.running.lock().name.clone())
     }
 
-    pub fn set_activity(&mut self, activity: Activity) {
-        if let Some((listener, _)) = &self.host.listener {
-            listener.running.lock().activity = activity;
+    /// Changes this engine's row in `dtui list`.
+    pub fn update_listing(&self, change: impl FnOnce(&mut Running)) {
+        if let Some((listener, _)) = &self.listener {
+            change(&mut listener.running.lock());
         }
     }
 
-    /// Returns the terminal to its shell, which is shown `message`. [`Input::Attached`] follows `dtui attach`.
-    pub fn detach(&mut self, message: &str) {
-        self.set_attached(false);
-        self.disconnect(message);
-    }
-
-    fn disconnect(&mut self, message: &str) {
-        self.abandon_external();
-        self.close();
+    /// Lets go of the shell's job, which shows `message` if it still runs.
+    pub fn leave(&mut self, message: &str) {
         let _ = tty::close_standard_streams();
-        if let Some(link) = self.host.link.take() {
+        if let Some(link) = self.link.take() {
             link.send(&ToForeground::Leave { message: message.to_owned() });
         }
-        // Input from that terminal that has not been handled is dropped, with any partial sequence.
-        let mut inputs = std::mem::take(&mut self.decoder).inputs;
-        inputs.retain(|input| {
-            !matches!(input, Input::Key(_) | Input::Paste(_) | Input::Mouse(_) | Input::Hangup)
-        });
-        self.decoder.inputs = inputs;
     }
 
-    pub(in crate::terminal) fn accept_attach_requests(&mut self) {
-        while let Some((listener, requests)) = &self.host.listener
-            && let Ok(AttachRequest { handle, standard_error }) = requests.try_recv()
-        {
-            let name = listener.running.lock().name.clone();
-            self.disconnect(&format!("dtui: {name} was taken over by another terminal."));
-            self.set_attached(true);
-            let _ = rustix::stdio::dup2_stdout(&standard_error);
-            let _ = rustix::stdio::dup2_stderr(&standard_error);
-            self.emit(Input::Attached);
-            self.connect(handle).unwrap_or_else(|_| self.hang_up());
-        }
+    /// The next request to attach, and this engine's name.
+    pub fn attach_request(&self) -> Option<(AttachRequest, String)> {
+        let (listener, requests) = self.listener.as_ref()?;
+        Some((requests.try_recv().ok()?, listener.running.lock().name.clone()))
     }
 
-    fn set_attached(&self, attached: bool) {
-        if let Some((listener, _)) = &self.host.listener {
-            listener.running.lock().attached = attached;
-        }
+    pub fn accept(&self, AttachRequest { handle, standard_error }: AttachRequest) -> TerminalHandle {
+        self.update_listing(|running| running.attached = true);
+        let _ = rustix::stdio::dup2_stdout(&standard_error);
+        let _ = rustix::stdio::dup2_stderr(&standard_error);
+        handle
     }
 }

@@ -7,16 +7,19 @@ use std::sync::mpsc::Receiver;
 use std::time::Instant;
 
 use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
+use ratatui::layout::Size;
 use rustix::event::PollFlags;
 
 use super::attach::{AttachRequest, Listener};
 use super::foreground::LAST_LINK;
 use super::link::{Link, ToEngine, ToForeground};
-use super::{TerminalHandle, tty};
+use super::{TerminalHandle, Tty};
 use crate::base::system::{self, Stop};
+use crate::terminal::Environment;
+use crate::terminal::device::Device;
 use crate::terminal::external::{ExternalCommand, TerminalOwner};
-use crate::terminal::waker::{Ready, Waker};
-use crate::terminal::{Input, Terminal};
+use crate::terminal::host_event::{HostEvent, Ready};
+use crate::terminal::waker::Waker;
 
 /// Ends the UI thread's sleep, from any thread.
 pub struct WakeEvent {
@@ -60,6 +63,59 @@ impl Host {
         self.tell(ToForeground::Reclaim);
     }
 
+    pub fn check_job_control(&self) -> anyhow::Result<()> {
+        Ok(())
+    }
+
+    pub fn stop_job(&self) {
+        self.tell(ToForeground::Stop);
+    }
+
+    pub fn connect(&mut self, handle: TerminalHandle) -> (Tty, Environment) {
+        self.link = Some(handle.link);
+        (handle.tty, handle.environment)
+    }
+
+    /// Sleeps until something is ready or `deadline` passes.
+    pub fn sleep(
+        &mut self,
+        device: Option<&Device>,
+        owner: TerminalOwner,
+        _: Size,
+        waker: &Waker,
+        deadline: Option<Instant>,
+    ) -> io::Result<Ready> {
+        // A terminal that is not ours is still watched for hanging up.
+        let is_ours = owner == TerminalOwner::App;
+        let device = device
+            .map(|device| (device.tty.as_fd(), system::interest(is_ours, is_ours && !device.out.is_empty())));
+        let link = self.link.as_ref().map(|link| (link.as_fd(), PollFlags::IN));
+        let signals = Some((self.signals.get_read().as_fd(), PollFlags::IN));
+        let event = Some((waker.event().reader.as_fd(), PollFlags::IN));
+        let [device, link, signals, event] = system::poll([device, link, signals, event], deadline)?;
+        let mut events = if link.is_empty() { Vec::new() } else { self.read_link() };
+        if !signals.is_empty() {
+            events.extend(self.signals.pending().map(signalled));
+        }
+        if device.intersects(PollFlags::HUP | PollFlags::ERR | PollFlags::NVAL) {
+            events.push(HostEvent::Stop(Stop::Hangup));
+        }
+        Ok(Ready { input: device.contains(PollFlags::IN), woken: !event.is_empty(), events })
+    }
+
+    fn read_link(&mut self) -> Vec<HostEvent> {
+        let Some(messages) = self.link.as_mut().and_then(|link| link.receive()) else {
+            self.link = None;
+            return vec![HostEvent::JobKilled];
+        };
+        let event = |message| match message {
+            ToEngine::Signal(signal) => signalled(signal),
+            ToEngine::Resume => HostEvent::Resume,
+            ToEngine::Returned(result) => HostEvent::Returned(result),
+        };
+        messages.into_iter().map(event).collect()
+    }
+
     fn tell(&self, message: ToForeground) {
         if let Some(link) = &self.link {
             link.send(&message);
@@ -73,78 +129,13 @@ impl Drop for Host {
     }
 }
 
-impl Terminal {
-    /// Ctrl-Z. Returns at once and turns go on; [`Input::Resize`] follows `fg`.
-    pub fn suspend(&mut self) -> anyhow::Result<()> {
-        self.stop_job();
-        Ok(())
-    }
-
-    fn stop_job(&mut self) {
-        if self.is_shown() {
-            self.release();
-            self.host.tell(ToForeground::Stop);
-        }
-    }
-
-    pub(in crate::terminal) fn connect(
-        &mut self,
-        TerminalHandle { tty, link, environment }: TerminalHandle,
-    ) -> io::Result<()> {
-        self.host.link = Some(link);
-        self.use_device(tty, environment)
-    }
-
-    /// Sleeps until something is ready or `deadline` passes, and handles signals and the link.
-    pub(in crate::terminal) fn sleep(&mut self, deadline: Option<Instant>) -> io::Result<Ready> {
-        // A terminal that is not ours is still watched for hanging up.
-        let is_ours = self.is_shown();
-        let device = self.device.as_ref();
-        let device = device
-            .map(|device| (device.tty.as_fd(), system::interest(is_ours, is_ours && !device.out.is_empty())));
-        let link = self.host.link.as_ref().map(|link| (link.as_fd(), PollFlags::IN));
-        let signals = Some((self.host.signals.get_read().as_fd(), PollFlags::IN));
-        let event = Some((self.waker.event().reader.as_fd(), PollFlags::IN));
-        let [device, link, signals, event] = system::poll([device, link, signals, event], deadline)?;
-        if !link.is_empty() {
-            self.read_link();
-        }
-        if !signals.is_empty() {
-            self.host.signals.pending().for_each(|signal| self.signalled(signal));
-        }
-        if device.intersects(PollFlags::HUP | PollFlags::ERR | PollFlags::NVAL) {
-            self.hang_up();
-        }
-        Ok(Ready { input: device.contains(PollFlags::IN), woken: !event.is_empty() })
-    }
-
-    fn read_link(&mut self) {
-        let Some(messages) = self.host.link.as_mut().and_then(|link| link.receive()) else {
-            // The job was killed, and an exit message would land on the shell's prompt.
-            self.host.link = None;
-            self.hang_up();
-            let _ = tty::close_standard_streams();
-            return;
-        };
-        for message in messages {
-            match message {
-                ToEngine::Signal(signal) => self.signalled(signal),
-                ToEngine::Resume if self.owner == TerminalOwner::ExternalCommand => {}
-                ToEngine::Resume => self.reacquire(),
-                ToEngine::Returned(result) => self.external_ended(result),
-            }
-        }
-    }
-
-    fn signalled(&mut self, signal: i32) {
-        match signal {
-            SIGWINCH if self.is_shown() => self.resized(),
-            SIGWINCH => {}
-            SIGTSTP => self.stop_job(),
-            SIGHUP => self.hang_up(),
-            SIGINT => self.emit(Input::Stop(Stop::Interrupt)),
-            SIGQUIT => self.emit(Input::Stop(Stop::Quit)),
-            _ => self.emit(Input::Stop(Stop::Terminate)),
-        }
+fn signalled(signal: i32) -> HostEvent {
+    match signal {
+        SIGWINCH => HostEvent::Resized,
+        SIGTSTP => HostEvent::Suspend,
+        SIGHUP => HostEvent::Stop(Stop::Hangup),
+        SIGINT => HostEvent::Stop(Stop::Interrupt),
+        SIGQUIT => HostEvent::Stop(Stop::Quit),
+        _ => HostEvent::Stop(Stop::Terminate),
     }
 }

@@ -4,9 +4,10 @@ use std::path::Path;
 
 use anyhow::bail;
 
+use super::host::{Host, TerminalHandle};
 use crate::base::paths::Paths;
-use crate::terminal::Terminal;
-use crate::terminal::attach::{Activity, Running};
+use crate::terminal::attach::Running;
+use crate::terminal::waker::Waker;
 
 const REFUSAL: &str = "Detaching is not supported on Windows";
 /// Why detaching is refused, where it is.
@@ -29,14 +30,20 @@ fn refuse<T>(command: &str) -> anyhow::Result<T> {
 }
 
 /// Since listening fails, the other methods have nothing to do.
-impl Terminal {
-    pub fn listen(&mut self, _: &Paths, _workspace: &Path) -> anyhow::Result<String> {
+impl Host {
+    pub fn listen(&mut self, _: &Paths, _: &Path, _attached: bool, _: &Waker) -> anyhow::Result<String> {
         bail!(REFUSAL)
     }
 
-    pub fn set_activity(&mut self, _: Activity) {}
+    pub fn update_listing(&self, _: impl FnOnce(&mut Running)) {}
 
-    pub fn detach(&mut self, _message: &str) {}
+    pub fn leave(&mut self, _message: &str) {}
 
-    pub(in crate::terminal) fn accept_attach_requests(&mut self) {}
+    pub fn attach_request(&self) -> Option<(TerminalHandle, String)> {
+        None
+    }
+
+    pub fn accept(&self, request: TerminalHandle) -> TerminalHandle {
+        request
+    }
 }

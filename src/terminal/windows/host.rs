@@ -7,14 +7,17 @@ use std::sync::mpsc::Receiver;
 use std::time::Instant;
 
 use anyhow::bail;
+use ratatui::layout::Size;
 use windows_sys::Win32::System::Threading::{CreateEventW, ResetEvent, SetEvent};
 
 use super::tty::{Tty, wait_for_any};
 use crate::base::Sink;
 use crate::base::system::{self, Stop};
+use crate::terminal::device::Device;
 use crate::terminal::external::{ExternalCommand, TerminalOwner};
-use crate::terminal::waker::{Ready, Waker};
-use crate::terminal::{Environment, Input, Terminal, crash};
+use crate::terminal::host_event::{HostEvent, Ready};
+use crate::terminal::waker::Waker;
+use crate::terminal::{Environment, crash};
 use crate::tr;
 
 /// A console.
@@ -48,12 +51,6 @@ impl WakeEvent {
     }
 }
 
-enum HostEvent {
-    Stop(Stop),
-    Returned(Result<(), String>),
-    Reclaim,
-}
-
 pub struct Host {
     post: Sink<HostEvent>,
     events: Receiver<HostEvent>,
@@ -77,49 +74,47 @@ impl Host {
 
     /// Has the console acquired again, after another program changed its modes.
     pub fn reclaim(&self) {
-        self.post.send(HostEvent::Reclaim);
+        self.post.send(HostEvent::Resume);
     }
-}
 
-impl Terminal {
-    pub fn suspend(&mut self) -> anyhow::Result<()> {
+    pub fn check_job_control(&self) -> anyhow::Result<()> {
         bail!(tr!("Suspending is not supported on Windows"))
     }
 
-    pub(in crate::terminal) fn connect(&mut self, TerminalHandle(tty): TerminalHandle) -> io::Result<()> {
-        self.use_device(tty, Environment::current())
+    pub fn stop_job(&self) {}
+
+    pub fn connect(&mut self, TerminalHandle(tty): TerminalHandle) -> (Tty, Environment) {
+        (tty, Environment::current())
     }
 
-    /// Sleeps until something is ready or `deadline` passes, and handles host events and resizes.
-    pub(in crate::terminal) fn sleep(&mut self, deadline: Option<Instant>) -> io::Result<Ready> {
-        if let Ok(event) = self.host.events.try_recv() {
-            self.handle_event(event);
-            return Ok(Ready::default());
+    /// Sleeps until something is ready or `deadline` passes.
+    pub fn sleep(
+        &mut self,
+        device: Option<&Device>,
+        owner: TerminalOwner,
+        size: Size,
+        waker: &Waker,
+        deadline: Option<Instant>,
+    ) -> io::Result<Ready> {
+        if let Ok(event) = self.events.try_recv() {
+            // Ctrl-C in an external command reaches every process on the console.
+            let is_theirs =
+                owner == TerminalOwner::ExternalCommand && matches!(event, HostEvent::Stop(Stop::Interrupt));
+            return Ok(Ready {
+                events: if is_theirs { Vec::new() } else { vec![event] },
+                ..Ready::default()
+            });
         }
+        let device = if owner == TerminalOwner::App { device } else { None };
         // A new size comes as an input record, which ended the last sleep and was read with the keys.
-        let size = self.size;
-        if self.owned_device().is_some_and(|device| device.size().0 != size) {
-            self.resized();
-            return Ok(Ready::default());
+        if device.is_some_and(|device| device.size().0 != size) {
+            return Ok(Ready { events: vec![HostEvent::Resized], ..Ready::default() });
         }
-        let event = self.waker.event().0.as_raw_handle();
-        let handles: Vec<_> =
-            [event].into_iter().chain(self.owned_device().map(|device| device.tty.input())).collect();
+        let event = waker.event().0.as_raw_handle();
+        let handles: Vec<_> = [event].into_iter().chain(device.map(|device| device.tty.input())).collect();
         // The wait names only the first handle that is ready, and a flood of wake-ups must not keep keys waiting.
         let woken = wait_for_any(&handles, deadline)? == Some(0);
         let input = handles.len() > 1 && wait_for_any(&handles[1..], Some(Instant::now()))?.is_some();
-        Ok(Ready { input, woken })
-    }
-
-    fn handle_event(&mut self, event: HostEvent) {
-        match event {
-            HostEvent::Stop(Stop::Hangup) => self.hang_up(),
-            // Ctrl-C in an external command reaches every process on the console.
-            HostEvent::Stop(Stop::Interrupt) | HostEvent::Reclaim
-                if self.owner == TerminalOwner::ExternalCommand => {}
-            HostEvent::Stop(stop) => self.emit(Input::Stop(stop)),
-            HostEvent::Returned(result) => self.external_ended(result),
-            HostEvent::Reclaim => self.reacquire(),
-        }
+        Ok(Ready { input, woken, events: Vec::new() })
     }
 }
