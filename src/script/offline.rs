@@ -90,8 +90,8 @@ fn run(options: Options, mode: Mode, stage: Vec<Message>) -> Result<Loaded, Vec<
     stage.into_iter().for_each(|message| drop(inbox.send(message)));
     let mut supervisor = Supervisor::new(options, mode, output, inbox);
     supervisor.serve(&messages, Supervisor::at_rest);
-    let current = supervisor.current.and_then(|current| Some((current.assembled?, current.faults)));
-    let (assembled, failed) = current.ok_or(supervisor.rejected)?;
+    let current = supervisor.workers.current.and_then(|current| Some((current.assembled?, current.faults)));
+    let (assembled, failed) = current.ok_or(supervisor.reloader.rejected)?;
 
     let mut trees: Vec<Tree> = Vec::new();
     for output in outputs.try_iter() {

@@ -2,28 +2,27 @@
 
 use serde_json::{Value, json};
 
-use super::Supervisor;
+use super::effects::Effects;
+use super::protocol::Mode;
+use super::timers::{Repeating, Timer};
+use super::{Supervisor, resolve};
 use crate::harness::{SessionId, exposure};
-use crate::log::Level;
 use crate::script::data::Function;
-use crate::script::load::DEEPEST_CALL;
-use crate::script::problem::unknown;
-use crate::script::worker::{CommandResult, CommandRun, Context, Order, Payload, Reply};
+use crate::script::worker::{CommandRun, Context, Effect, Order, Payload, Reply, Waiter, WorkerId};
 use crate::script::world::Cell;
-use crate::script::{Action, Binding, Cause, Invocation, Output, Progress};
+use crate::script::{Action, Binding, Cause, Invocation};
 use crate::tr;
 
 impl Supervisor {
     pub(super) fn invoke(&mut self, Invocation { session: session_id, binding, panel, cause }: Invocation) {
-        self.recent = Some(session_id);
-        let root = self.next_serial();
-        self.holding_keys.insert(root);
+        self.engine.recent = Some(session_id);
+        let root = self.engine.hold_keys();
         let context = Context { panel, cause, root: Some(root), ..Context::new(session_id) };
         self.dispatch(CommandRun { binding, event: None, context, reply: Reply::User });
     }
 
     pub(super) fn fire(&mut self, session_id: SessionId, hook: &'static str, event: Payload) {
-        let Some(document) = self.current.as_ref().and_then(|current| current.document()).cloned() else {
+        let Some(document) = self.workers.assembled().map(|assembled| &assembled.document).cloned() else {
             return self.early.push((session_id, hook, event));
         };
         let context = match event {
@@ -34,17 +33,13 @@ impl Supervisor {
             Payload::Plain(_) => Context { in_background: true, ..Context::new(session_id) },
         };
         for binding in document.on.get(hook).into_iter().flat_map(|named| named.values()).cloned() {
-            self.dispatch(CommandRun {
-                binding,
-                event: Some(event.clone()),
-                context: context.clone(),
-                reply: Reply::User,
-            });
+            let (event, context) = (Some(event.clone()), context.clone());
+            self.dispatch(CommandRun { binding, event, context, reply: Reply::User });
         }
     }
 
     pub(super) fn complete(&mut self, session_id: SessionId, command: String) {
-        let document = self.current.as_ref().and_then(|current| current.document());
+        let document = self.workers.assembled().map(|assembled| &assembled.document);
         let Some(function) = document.and_then(|document| document.commands.get(&command)?.complete) else {
             return;
         };
@@ -52,132 +47,153 @@ impl Supervisor {
         self.start(CommandRun { binding, event: None, context, reply: Reply::Offer(command) }, function);
     }
 
-    pub(super) fn dispatch(&mut self, mut run: CommandRun) {
-        match self.action(&mut run) {
+    fn dispatch(&mut self, mut run: CommandRun) {
+        let assembled = self.workers.assembled().ok_or_else(|| "the config is still loading".to_owned());
+        match assembled.and_then(|assembled| resolve::action(&self.options, assembled, &mut run)) {
             Ok(Action::Lua(function)) => self.start(run, function),
             Ok(Action::Supervisor) => self.carry_out(run),
             Ok(_) => {
                 let root = if matches!(run.reply, Reply::Caller(_)) { None } else { run.context.root };
-                self.call(run.binding.command, run.binding.args, run.context, run.reply);
-                self.release_keys(root);
+                self.engine.call(&mut self.workers, run);
+                self.engine.release_keys(root);
             }
-            Err(reason) => self.finish(&run.context, run.reply, Err(reason)),
+            Err(reason) => self.engine.finish(&mut self.workers, &run.context, run.reply, Err(reason)),
         }
-    }
-
-    /// Resolves the run's binding, and checks that whoever asked may have it.
-    fn action(&self, run: &mut CommandRun) -> Result<Action, String> {
-        let assembled = self.current.as_ref().and_then(|current| current.assembled.as_ref());
-        let assembled = assembled.ok_or("the config is still loading")?;
-        let (document, context) = (&assembled.document, &run.context);
-        if context.callers.len() >= DEEPEST_CALL {
-            return Err(format!("commands run each other more than {DEEPEST_CALL} deep"));
-        }
-        run.binding = document.resolve(&run.binding);
-        let name = &run.binding.command;
-        let core = self.options.core.iter().any(|core| core.name == name);
-        let action = match document.commands.get(name) {
-            // This is how a command that replaces a built-in one reaches the original.
-            _ if core && context.callers.contains(name) => Action::Core,
-            Some(command) => command.run.clone(),
-            None if core => Action::Core,
-            None => return Err(unknown("command", name, document.commands.keys().map(String::as_str))),
-        };
-        let Some(plugin) = &context.plugin else { return Ok(action) };
-        if let (Action::Lua(function), false) = (&action, core) {
-            let owner = function.worker.checked_sub(1).and_then(|at| assembled.plugins.get(usize::from(at)));
-            // The user's own functions have `io` and `os`, which no grant can fence in.
-            let allowed = function.shipped && function.worker == 0
-                || owner.is_some_and(|owner| owner.name == plugin.name);
-            return if allowed { Ok(action) } else { plugin.refuse(format_args!("run {name:?}")) };
-        }
-        // Opening a panel takes the keyboard, which a hook or a timer could do at an approval, and an
-        // `on_close` without end.
-        let closing = |first: &String| {
-            document
-                .panels
-                .values()
-                .filter_map(|panel| panel.on_close.as_ref())
-                .any(|on| on.command == *first)
-        };
-        let invited = context.root.is_some() && !context.callers.first().is_some_and(closing);
-        if matches!(name.as_str(), "panel.open" | "panel.toggle") && !invited {
-            return plugin.refuse("take the keyboard unasked");
-        }
-        plugin.may_call(&mut run.binding, document)?;
-        Ok(if core { Action::Core } else { action })
     }
 
     fn start(&mut self, run: CommandRun, function: Function) {
-        let workers = self.current.iter_mut().flat_map(|current| &mut current.workers);
+        let workers = self.workers.current.iter_mut().flat_map(|current| &mut current.workers);
         match workers.into_iter().nth(function.worker.into()).filter(|worker| !worker.lost) {
             Some(worker) => worker.send(Order::Run(Box::new(run), function)),
-            None => self.finish(&run.context, run.reply, Err(tr!("Lua is being restarted; try again"))),
+            None => {
+                let reason = tr!("Lua is being restarted; try again");
+                self.engine.finish(&mut self.workers, &run.context, run.reply, Err(reason));
+            }
         }
     }
 
     fn carry_out(&mut self, run: CommandRun) {
         let CommandRun { binding: Binding { command, args }, context, reply, .. } = run;
         let outcome = match command.as_str() {
-            "preference.set" => return self.choose(&args, context, reply),
-            "config.reload" => return self.reload(Some((context, reply))),
+            "preference.set" => match self.reloader.wanted.choose(&args) {
+                Ok(()) => {
+                    self.reloader.wanted.waiting.push((context, reply));
+                    return self.reloader.want(&mut self.workers);
+                }
+                Err(reason) => Err(reason),
+            },
+            "config.reload" => return self.reloader.reload(&mut self.workers, Some((context, reply))),
             "config.changes" => Ok(json!(exposure::changes(&self.options.paths))),
             "config.trust" => {
                 let files = serde_json::from_value(args["files"].clone()).map_err(anyhow::Error::from);
                 match files.and_then(|files| exposure::trust(&self.options.paths, files)) {
-                    Ok(()) => return self.reload(Some((context, reply))),
+                    Ok(()) => return self.reloader.reload(&mut self.workers, Some((context, reply))),
                     Err(error) => Err(format!("{error:#}")),
                 }
             }
             "workspace.contains" => {
-                let workspace = self.world.lock().cwd(context.session_id);
+                let workspace = self.workers.world.lock().cwd(context.session_id);
                 let path = args["path"].as_str().ok_or_else(|| "workspace.contains needs a path".to_owned());
                 path.map(|path| exposure::reaches(&workspace, &workspace.join(path)).into())
             }
             "project.trust" => match self.trust_project() {
-                Ok(()) => return self.reload(Some((context, reply))),
+                Ok(()) => return self.reloader.reload(&mut self.workers, Some((context, reply))),
                 Err(error) => Err(format!("{error:#}")),
             },
             _ => match args["name"].as_str().or(context.panel.as_ref().map(|(name, _)| name.as_str())) {
                 Some(name) => {
-                    self.change(|world| world.touch(Cell::Refresh(context.session_id, name.to_owned())));
+                    self.workers
+                        .change(|world| world.touch(Cell::Refresh(context.session_id, name.to_owned())));
                     Ok(Value::Null)
                 }
                 None => Err("there is no panel to refresh".into()),
             },
         };
-        self.finish(&context, reply, outcome);
+        self.engine.finish(&mut self.workers, &context, reply, outcome);
     }
 
-    pub(super) fn finish(&mut self, context: &Context, reply: Reply, outcome: CommandResult) {
-        match (reply, outcome) {
-            (Reply::Caller(waiter), outcome) => return self.resume(waiter, outcome),
-            (Reply::Offer(command), outcome) => {
-                let items = outcome.ok().filter(Value::is_array).unwrap_or(json!([]));
-                self.tell(
-                    context.session_id,
-                    "completion.offer",
-                    json!({ "command": command, "items": items }),
-                );
-            }
-            (Reply::User, Err(reason)) => {
-                let signed = context.plugin.as_ref().filter(|plugin| !reason.contains(&plugin.name));
-                let text = signed.map_or(reason.clone(), |plugin| format!("{}: {reason}", plugin.name));
-                if context.cause.by_user {
-                    self.output.send(Output::Failed(text));
-                } else {
-                    self.tell(context.session_id, "notify", json!({ "text": text, "level": Level::Error }));
-                }
-            }
-            (Reply::User, Ok(_)) => {}
-        }
-        self.release_keys(context.root);
+    fn trust_project(&mut self) -> anyhow::Result<()> {
+        let assembled = self.workers.assembled();
+        let project =
+            assembled.map(|assembled| &assembled.project).filter(|project| project.waiting().is_some());
+        project
+            .ok_or_else(|| anyhow::anyhow!("no project is waiting to be trusted"))?
+            .trust(&self.options.paths)
     }
 
-    /// Lets the screen release the keys that it held for a run.
-    pub(super) fn release_keys(&mut self, root: Option<u64>) {
-        if root.is_some_and(|root| self.holding_keys.remove(&root)) {
-            self.output.send(Output::Progress(Progress::Started));
+    /// Asks once for each content that the project's files have.
+    pub(super) fn ask_about_project(&mut self) {
+        let assembled = self.workers.assembled().cloned();
+        let Some((assembled, session_id)) =
+            assembled.zip(self.engine.recent).filter(|_| self.mode == Mode::Live)
+        else {
+            return;
+        };
+        let project = &assembled.project;
+        if let Some(folder) = project.waiting().filter(|_| self.asked_about != project.grant) {
+            self.asked_about = project.grant.clone();
+            let event = Payload::Plain(json!({ "folder": folder.to_string_lossy() }));
+            self.fire(session_id, "project.untrusted", event);
         }
+    }
+
+    pub(super) fn perform(&mut self, waiter: Waiter, context: Context, effect: Effect) {
+        let waiting_root = context.root.filter(|_| effect.is_slow());
+        // A loader that sleeps is polling, and would never end.
+        let polls = context.callers.is_empty() && matches!(effect, Effect::Sleep { .. });
+        if !context.in_background && !polls {
+            self.workers.awaited.insert(waiter, (context.session_id, context.cause));
+        }
+        let outcome = match effect {
+            Effect::Run { command, args } => {
+                let binding = Binding::with(command, args.unwrap_or_default().into());
+                self.dispatch(CommandRun { binding, event: None, context, reply: Reply::Caller(waiter) });
+                None
+            }
+            Effect::Exec(program) => {
+                self.effects.exec(&self.workers, waiter, &context, program).err().map(Err)
+            }
+            Effect::Read { path } => Some(self.effects.read(&self.workers, &context, &path)),
+            Effect::Sleep { seconds } => {
+                Effects::sleep(&mut self.timers, waiter, seconds);
+                None
+            }
+            Effect::Every { seconds, command } => {
+                Some(Effects::every(&self.workers, &mut self.timers, context, seconds, command))
+            }
+        };
+        outcome.into_iter().for_each(|outcome| self.workers.resume(waiter, outcome));
+        self.engine.release_keys(waiting_root);
+    }
+
+    /// The timer ends with its session, its command, or the plugin that set it, whose grants may have changed.
+    pub(super) fn repeat(&mut self, mut timer: Repeating) {
+        let Some(current) = &self.workers.current else { return };
+        let (generation, Some(assembled)) = (current.id, current.assembled.clone()) else { return };
+        if let Some(setter) = &mut timer.context.plugin {
+            let Some(plugin) = assembled.plugins.iter().find(|plugin| plugin.name == setter.name) else {
+                return;
+            };
+            *setter = plugin.clone();
+        }
+        let (document, binding) = (&assembled.document, Binding::new(&timer.command));
+        let is_open = self.workers.world.lock().journals.contains_key(&timer.context.session_id);
+        if !is_open || !document.commands.contains_key(&timer.command) {
+            return;
+        }
+        // Runs that take longer than their period would pile up ahead of every view and key.
+        let is_behind = timer.last_run.is_some_and(|(id, sent)| {
+            self.workers.worker(id).is_some_and(|worker| worker.busy() && worker.handled < sent)
+        });
+        if !is_behind {
+            let action = document.commands.get(&document.resolve(&binding).command).map(|found| &found.run);
+            let context = timer.context.clone();
+            self.dispatch(CommandRun { binding, event: None, context, reply: Reply::User });
+            if let Some(Action::Lua(function)) = action {
+                let id = WorkerId { generation, index: function.worker };
+                timer.last_run = self.workers.worker(id).map(|worker| (id, worker.sent));
+            }
+        }
+        self.timers.set(timer.period, Timer::Every(timer));
     }
 }

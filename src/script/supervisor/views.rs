@@ -1,70 +1,41 @@
-//! Which worker draws which view, and whose tree the app gets.
+//! Which views are on screen, and whose tree the app gets.
 
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
-use super::{Generation, Mode, Supervisor, Timer};
+use super::generation::Generation;
+use super::protocol::Mode;
+use super::timers::{Timer, Timers};
+use super::workers::Workers;
+use crate::base::Sink;
 use crate::harness::SessionId;
-use crate::log::{Journal, ToolStatus};
+use crate::log::ToolStatus;
 use crate::script::worker::{Order, WorkerId};
-use crate::script::{Document, Output, Props, Tree, View};
+use crate::script::{Document, Output, Props, Tree, View, world};
 
 /// A running call's output may change far more often than anyone can read it.
 const CARD_INTERVAL: Duration = Duration::from_millis(100);
 
-impl Generation {
-    /// The workers that draw `view`. Each that has cards offers its best, and the best of those wins.
-    fn owners(&self, view: &View) -> Vec<u8> {
-        let Some(document) = self.document() else { return Vec::new() };
-        let mut owners: Vec<_> = match view {
-            View::Segment(name) => {
-                document.status.get(name).map(|segment| segment.view.worker).into_iter().collect()
-            }
-            View::Panel(name) => {
-                document.panels.get(name).map(|panel| panel.view.worker).into_iter().collect()
-            }
-            View::Card(_) => document.cards.iter().map(|(_, card)| card.view.worker).chain([0]).collect(),
-        };
-        owners.sort_unstable();
-        owners.dedup();
-        owners
-    }
-
-    pub(super) fn show(&mut self, session_id: SessionId, view: &View, props: Option<&Props>) {
-        for owner in self.owners(view) {
-            self.workers[usize::from(owner)].send(Order::Show(session_id, view.clone(), props.cloned()));
-        }
-    }
-
-    fn hide(&mut self, key: &(SessionId, View)) {
-        self.offers.remove(key);
-        for owner in self.owners(&key.1) {
-            self.workers[usize::from(owner)].send(Order::Hide(key.0, key.1.clone()));
-        }
-    }
-
-    /// Takes a worker's tree, and gives the one to show if that is news.
-    fn offer(&mut self, worker: u8, tree: Tree, rank: usize) -> Option<Tree> {
-        let owners = self.owners(&tree.view).len();
-        if owners < 2 {
-            return Some(tree);
-        }
-        let offers = self.offers.entry((tree.session_id, tree.view.clone())).or_default();
-        let best = |offers: &super::reload::Offers| {
-            let complete = offers.len() == owners;
-            offers.iter().min_by_key(|(_, (rank, _))| *rank).map(|(worker, _)| *worker).filter(|_| complete)
-        };
-        let before = best(offers);
-        offers.insert(worker, (rank, tree));
-        let now = best(offers).filter(|now| *now == worker || before != Some(*now))?;
-        offers.get(&now).map(|(_, tree)| tree.clone())
-    }
+pub struct Views {
+    mode: Mode,
+    has_screen: bool,
+    shown: BTreeMap<(SessionId, View), Props>,
+    /// Panels that show unasked, and were closed.
+    dismissed: BTreeSet<(SessionId, View)>,
+    /// When each running call's card was last passed on.
+    card_times: HashMap<(SessionId, View), Instant>,
 }
 
-impl Supervisor {
+impl Views {
+    pub fn new(mode: Mode, has_screen: bool) -> Self {
+        let (shown, dismissed, card_times) = Default::default();
+        Self { mode, has_screen, shown, dismissed, card_times }
+    }
+
     /// The views of a session that are shown without the app asking.
     fn unasked(&self, session_id: SessionId, document: &Document) -> Vec<View> {
         let every_panel = match self.mode {
-            Mode::Live if self.has_screen() => false,
+            Mode::Live if self.has_screen => false,
             Mode::Offline { loaders: false } => true,
             Mode::Live | Mode::Offline { loaders: true } => return Vec::new(),
         };
@@ -83,8 +54,8 @@ impl Supervisor {
     }
 
     /// Has a new generation draw all that is on screen.
-    pub(super) fn show_all(&self, generation: &mut Generation) {
-        let session_ids: Vec<_> = self.world.lock().journals.keys().copied().collect();
+    pub fn show_all(&self, world: &world::Shared, generation: &mut Generation) {
+        let session_ids: Vec<_> = world.lock().journals.keys().copied().collect();
         session_ids.into_iter().for_each(|session_id| self.show_unasked(session_id, generation));
         for ((session_id, view), props) in &self.shown {
             generation.show(*session_id, view, Some(props));
@@ -99,40 +70,30 @@ impl Supervisor {
         }
     }
 
-    pub(super) fn open(&mut self, session_id: SessionId, journal: Journal) {
-        self.change(|world| drop(world.journals.insert(session_id, journal)));
-        self.recent = Some(session_id);
-        let (mut current, mut candidate) = (self.current.take(), self.candidate.take());
-        for generation in
-            current.iter_mut().chain(candidate.iter_mut().map(|candidate| &mut candidate.generation))
-        {
+    pub fn open(&self, workers: &mut Workers, session_id: SessionId) {
+        for generation in workers.drawing() {
             self.show_unasked(session_id, generation);
         }
-        (self.current, self.candidate) = (current, candidate);
-        self.ask_about_project();
     }
 
-    pub(super) fn close(&mut self, session_id: SessionId) {
-        self.world.lock().forget_session(session_id);
-        self.recent = self.recent.filter(|recent| *recent != session_id).or(self
-            .world
-            .lock()
-            .journals
-            .keys()
-            .next()
-            .copied());
+    pub fn close(&mut self, workers: &mut Workers, session_id: SessionId) {
         self.shown.retain(|(at, _), _| *at != session_id);
         self.dismissed.retain(|(at, _)| *at != session_id);
         self.card_times.retain(|(at, _), _| *at != session_id);
-        self.timers
-            .retain(|(_, timer)| !matches!(timer, Timer::Every(repeating) if repeating.context.session_id == session_id));
-        for generation in self.drawing() {
+        for generation in workers.drawing() {
             generation.offers.retain(|(at, _), _| *at != session_id);
             generation.broadcast(|| Order::Close(session_id));
         }
     }
 
-    pub(super) fn show(&mut self, session_id: SessionId, view: View, props: Props) {
+    pub fn show(
+        &mut self,
+        workers: &mut Workers,
+        timers: &mut Timers,
+        session_id: SessionId,
+        view: View,
+        props: Props,
+    ) {
         let key = (session_id, view);
         self.dismissed.remove(&key);
         let progress = match (self.shown.insert(key.clone(), props.clone()), props) {
@@ -143,52 +104,50 @@ impl Supervisor {
             }
             _ => false,
         };
-        let due = self
+        let delay = self
             .card_times
             .get(&key)
-            .map(|last| *last + CARD_INTERVAL)
-            .filter(|due| progress && *due > Instant::now());
-        self.timers.retain(
-            |(_, timer)| !matches!(timer, Timer::Card(at, view) if *at == session_id && *view == key.1),
-        );
-        match due {
-            Some(due) => self.timers.push((due, Timer::Card(session_id, key.1))),
-            None => self.pass_on(session_id, &key.1),
+            .map(|last| CARD_INTERVAL.saturating_sub(last.elapsed()))
+            .filter(|delay| progress && !delay.is_zero());
+        timers.cancel(|timer| matches!(timer, Timer::Card(at, view) if *at == session_id && *view == key.1));
+        match delay {
+            Some(delay) => timers.set(delay, Timer::Card(session_id, key.1)),
+            None => self.pass_on(workers, session_id, &key.1),
         }
     }
 
-    pub(super) fn pass_on(&mut self, session_id: SessionId, view: &View) {
+    pub fn pass_on(&mut self, workers: &mut Workers, session_id: SessionId, view: &View) {
         let Some(props) = self.shown.get(&(session_id, view.clone())).cloned() else { return };
         if matches!(view, View::Card(_)) {
             self.card_times.insert((session_id, view.clone()), Instant::now());
         }
-        self.drawing().for_each(|generation| generation.show(session_id, view, Some(&props)));
+        workers.drawing().for_each(|generation| generation.show(session_id, view, Some(&props)));
     }
 
-    pub(super) fn hide(&mut self, session_id: SessionId, view: View) {
+    pub fn hide(&mut self, workers: &mut Workers, session_id: SessionId, view: View) {
         let key = (session_id, view);
         self.shown.remove(&key);
         self.card_times.remove(&key);
-        self.drawing().for_each(|generation| generation.hide(&key));
-        self.candidate.iter_mut().for_each(|candidate| drop(candidate.trees.remove(&key)));
+        workers.drawing().for_each(|generation| generation.hide(&key));
+        workers.candidate.iter_mut().for_each(|candidate| drop(candidate.trees.remove(&key)));
         if !matches!(key.1, View::Card(_)) {
             self.dismissed.insert(key);
         }
     }
 
-    pub(super) fn drawn(&mut self, id: WorkerId, tree: Tree, rank: usize) {
+    pub fn drawn(&self, workers: &mut Workers, output: &Sink<Output>, id: WorkerId, tree: Tree, rank: usize) {
         let key = (tree.session_id, tree.view.clone());
         if self.dismissed.contains(&key) || (matches!(key.1, View::Card(_)) && !self.shown.contains_key(&key))
         {
             return;
         }
-        let generation = self.drawing().find(|generation| generation.id == id.generation);
+        let generation = workers.drawing().find(|generation| generation.id == id.generation);
         let Some(tree) = generation.and_then(|generation| generation.offer(id.index, tree, rank)) else {
             return;
         };
-        match self.candidate.as_mut().filter(|candidate| candidate.generation.id == id.generation) {
+        match workers.candidate.as_mut().filter(|candidate| candidate.generation.id == id.generation) {
             Some(candidate) => drop(candidate.trees.insert(key, tree)),
-            None => self.output.send(Output::Tree(tree)),
+            None => output.send(Output::Tree(tree)),
         }
     }
 }

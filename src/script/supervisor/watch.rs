@@ -12,7 +12,8 @@ use std::time::{Duration, Instant};
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 use parking_lot::Mutex;
 
-use super::{Message, Supervisor, Timer};
+use super::engine::EngineLink;
+use super::protocol::Message;
 use crate::log::Level;
 use crate::script::sources::Sources;
 use crate::tr;
@@ -57,6 +58,9 @@ impl Interest {
 }
 
 pub struct Watcher {
+    enabled: bool,
+    /// When the files will have been quiet for long enough.
+    pub quiet_at: Option<Instant>,
     inbox: Sender<Message>,
     /// Made on first use, which is after the first frame.
     system: Option<RecommendedWatcher>,
@@ -67,8 +71,9 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    pub fn new(inbox: Sender<Message>) -> Self {
-        Self { inbox, system: None, interest: Arc::default(), watched: BTreeSet::new(), sources: None }
+    pub fn new(enabled: bool, inbox: Sender<Message>) -> Self {
+        let (quiet_at, system, interest, watched, sources) = Default::default();
+        Self { enabled, quiet_at, inbox, system, interest, watched, sources }
     }
 
     /// Watches afresh: a folder of the same name may by now be another folder.
@@ -106,43 +111,42 @@ impl Watcher {
         let exhausted = failures.filter(|error| matches!(error.kind, notify::ErrorKind::MaxFilesWatch));
         exhausted.collect::<Vec<_>>().pop().map_or(Ok(()), Err)
     }
-}
 
-impl Supervisor {
     /// Watches the files of a load, and loads again if they have changed since it read them.
-    pub(super) fn watch(&mut self, sources: Arc<Sources>) {
-        if !self.has_screen() {
+    pub fn watch(&mut self, engine: &mut EngineLink, sources: Arc<Sources>) {
+        if !self.enabled {
             return;
         }
-        if let Err(error) = self.watcher.renew(sources.clone()) {
-            self.notify(Level::Warning, tr!("The config will not reload by itself: %s", error));
+        if let Err(error) = self.renew(sources.clone()) {
+            engine.notify(Level::Warning, tr!("The config will not reload by itself: %s", error));
         }
         if sources.changed() {
             self.touched();
         }
     }
 
-    pub(super) fn watch_newly_required(&mut self, sources: &Arc<Sources>) {
+    pub fn watch_newly_required(&mut self, engine: &mut EngineLink, sources: &Arc<Sources>) {
         if self
-            .watcher
             .sources
             .as_ref()
             .is_some_and(|(watched, count)| Arc::ptr_eq(watched, sources) && *count != sources.count())
         {
-            self.watch(sources.clone());
+            self.watch(engine, sources.clone());
         }
     }
 
-    pub(super) fn touched(&mut self) {
-        self.timers.retain(|(_, timer)| !matches!(timer, Timer::FilesQuiet));
-        self.timers.push((Instant::now() + QUIET, Timer::FilesQuiet));
+    pub fn touched(&mut self) {
+        self.quiet_at = Some(Instant::now() + QUIET);
     }
 
-    pub(super) fn reload_if_changed(&mut self) {
-        match self.watcher.sources.clone() {
-            Some((sources, _)) if sources.changed() => self.reload(None),
-            Some((sources, _)) => self.watch(sources),
+    /// Says whether the files have changed, once they are quiet. If they have not, it watches them afresh.
+    pub fn poll(&mut self, engine: &mut EngineLink, now: Instant) -> bool {
+        let is_quiet = self.quiet_at.take_if(|due| *due <= now).is_some();
+        match self.sources.clone().filter(|_| is_quiet) {
+            Some((sources, _)) if sources.changed() => return true,
+            Some((sources, _)) => self.watch(engine, sources),
             None => {}
         }
+        false
     }
 }
