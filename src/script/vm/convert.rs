@@ -1,11 +1,13 @@
-//! Lua values to plain data and back. A table can hold itself, or one table a billion times, so every
+//! Lua values to plain data. A table can hold itself, or one table a billion times, so every
 //! walk over one spends from an allowance.
 
-use mlua::{Error, Lua, LuaString, Result, Table, Value};
+use mlua::{Error, LuaString, Result, Table, Value};
 use serde_json::Value as Json;
 
-use super::{Callable, Vm, budget, handles};
-use crate::script::data::{self, Data, ITEMS, Kind, Origin};
+use super::functions::{Callable, Functions};
+use super::modules::Modules;
+use super::{budget, handles};
+use crate::script::data::{self, Data, Kind, Origin};
 
 const DEEPEST: u32 = 64;
 const MOST_VALUES: usize = 500_000;
@@ -88,12 +90,18 @@ fn not_data(value: &Value) -> Error {
     Error::runtime(format!("expected plain data, found a {}", value.type_name()))
 }
 
-pub(super) fn to_data(vm: &Vm, value: Value, origin: &Origin) -> Result<Data> {
-    data_within(vm, value, origin, &mut Allowance::default(), 0)
+pub(super) fn to_data(
+    modules: &Modules,
+    functions: &Functions,
+    value: Value,
+    origin: &Origin,
+) -> Result<Data> {
+    data_within(modules, functions, value, origin, &mut Allowance::default(), 0)
 }
 
 fn data_within(
-    vm: &Vm,
+    modules: &Modules,
+    functions: &Functions,
     value: Value,
     origin: &Origin,
     allowance: &mut Allowance,
@@ -104,13 +112,14 @@ fn data_within(
         (_, Value::Boolean(flag)) => Kind::Bool(flag),
         (_, Value::Number(number)) => Kind::Number(number),
         (_, Value::String(text)) => Kind::Text(allowance.text(&text)?),
-        (_, Value::Function(function)) => Kind::Function(vm.register(Callable::Loaded(function), origin)),
+        (_, Value::Function(function)) => {
+            Kind::Function(functions.register(Callable::Loaded(function), origin))
+        }
         (_, Value::Table(table)) => {
-            let origin =
-                vm.modules.file_of(&table).map_or_else(|| origin.clone(), |file| origin.sibling(&file));
+            let origin = modules.file_of(&table).map_or_else(|| origin.clone(), |file| origin.sibling(&file));
             let mut parts = allowance.split(&table, depth)?;
             parts.fields.sort_unstable_by(|a, b| a.0.cmp(&b.0));
-            let mut convert = |value| data_within(vm, value, &origin, allowance, depth + 1);
+            let mut convert = |value| data_within(modules, functions, value, &origin, allowance, depth + 1);
             let items = parts.items.into_iter().map(|(_, item)| convert(item)).collect::<Result<_>>()?;
             let fields = parts.fields.into_iter().map(|(name, field)| Ok((name, convert(field)?)));
             let fields = fields.collect::<Result<_>>()?;
@@ -153,30 +162,4 @@ fn json_within(value: &Value, allowance: &mut Allowance, depth: u32) -> Result<J
         }
         other => return Err(not_data(other)),
     })
-}
-
-pub fn from_json(lua: &Lua, json: &Json) -> Result<Value> {
-    Ok(match json {
-        Json::Null => Value::Nil,
-        Json::Bool(flag) => Value::Boolean(*flag),
-        Json::Number(number) => {
-            number.as_i64().map(Value::Integer).or(number.as_f64().map(Value::Number)).unwrap_or_default()
-        }
-        Json::String(text) => Value::String(lua.create_string(text)?),
-        Json::Array(_) | Json::Object(_) => Value::Table(table_from_json(lua, json)?),
-    })
-}
-
-/// Anything but an array or an object gives an empty table.
-pub fn table_from_json(lua: &Lua, json: &Json) -> Result<Table> {
-    let items = json.get(ITEMS).unwrap_or(json).as_array().map_or(&[][..], Vec::as_slice);
-    let table =
-        lua.create_table_with_capacity(items.len(), json.as_object().map_or(0, |fields| fields.len()))?;
-    for (index, item) in items.iter().enumerate() {
-        table.raw_seti(index + 1, from_json(lua, item)?)?;
-    }
-    for (name, field) in json.as_object().into_iter().flatten().filter(|(name, _)| *name != ITEMS) {
-        table.raw_set(name.as_str(), from_json(lua, field)?)?;
-    }
-    Ok(table)
 }

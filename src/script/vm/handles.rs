@@ -9,7 +9,7 @@ use mlua::{
 };
 use serde_json::{Value as Json, json};
 
-use super::convert::{from_json, table_from_json};
+use super::json::{from_json, table_from_json};
 use crate::log::{Approval, Event, FileDiff, Record, Text, ToolCall};
 
 pub struct TextHandle(pub Text);

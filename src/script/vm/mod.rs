@@ -2,17 +2,20 @@
 
 mod budget;
 pub mod convert;
+mod functions;
 pub mod handles;
+pub mod json;
 mod modules;
 mod outline;
 pub mod tree;
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use budget::Budget;
 pub use budget::{CHECK_EVERY, Heartbeat, Watchdog};
+use functions::{Callable, Functions};
 use mlua::{HookTriggers, IntoLuaMulti, Lua, LuaOptions, StdLib, Table, Value};
 use modules::Modules;
 pub use modules::{Folders, Place};
@@ -26,22 +29,13 @@ use crate::log::Level;
 const MEMORY: usize = 64 << 20;
 const INSTRUCTIONS_BETWEEN_CHECKS: u32 = 2000;
 
-/// What a handle to a function stands for.
-#[derive(Clone)]
-enum Callable {
-    Loaded(mlua::Function),
-    /// A function of the default document whose module may not have run yet.
-    Outlined(&'static str),
-}
-
 pub struct Vm {
     pub lua: Lua,
     /// `coroutine.yield`, which a plugin's own code does not get.
     pub yield_now: mlua::Function,
     pub modules: Rc<Modules>,
     budget: Rc<Budget>,
-    worker: u8,
-    functions: RefCell<Vec<(Callable, Origin)>>,
+    functions: Functions,
     /// How many calls have run out of time or memory.
     pub overruns: Cell<u32>,
 }
@@ -76,8 +70,8 @@ impl Vm {
         };
         host.set("log", lua.create_function(log)?)?;
         let modules = Modules::install(&lua, folders, sources)?;
-        let (functions, overruns) = Default::default();
-        let vm = Self { lua, yield_now, modules, budget, worker, functions, overruns };
+        let functions = Functions { worker, list: Default::default() };
+        let vm = Self { lua, yield_now, modules, budget, functions, overruns: Cell::new(0) };
         vm.run_internal("sandbox", host)?;
         vm.lua.set_memory_limit(MEMORY)?;
         Ok(vm)
@@ -105,7 +99,7 @@ impl Vm {
         self.budget.renew(&place.name);
         let origin = origin.sibling(&place.name);
         let evaluated = self.modules.run(&self.lua, place).and_then(|value| match value {
-            Value::Table(_) => convert::to_data(self, value, &origin),
+            Value::Table(_) => convert::to_data(&self.modules, &self.functions, value, &origin),
             Value::Nil if self.modules.is_blank(&self.lua, place) => Ok(Data::empty(&origin)),
             other => Err(mlua::Error::runtime(format!("must return a table, not {}", other.type_name()))),
         });
@@ -114,17 +108,11 @@ impl Vm {
 
     /// The default document, without running the modules that it is made of, if that can be done.
     pub fn outline(&self, origin: &Origin) -> Option<Data> {
-        outline::document(self, origin)
-    }
-
-    fn register(&self, function: Callable, origin: &Origin) -> Function {
-        let mut functions = self.functions.borrow_mut();
-        functions.push((function, origin.clone()));
-        Function { worker: self.worker, shipped: origin.shipped(), id: functions.len() as u32 - 1 }
+        outline::document(&self.lua, &self.modules, &self.functions, origin)
     }
 
     pub fn owns(&self, function: Function) -> bool {
-        function.worker == self.worker
+        function.worker == self.functions.worker
     }
 
     /// Gives `body` the function behind a handle, and a fresh budget. `label` is its key in the document.
@@ -135,13 +123,13 @@ impl Vm {
         body: impl FnOnce(&mlua::Function) -> mlua::Result<T>,
     ) -> Result<T, Problem> {
         self.budget.renew(label);
-        let (callable, origin) = self.functions.borrow()[handle.id as usize].clone();
+        let (callable, origin) = self.functions.list.borrow()[handle.id as usize].clone();
         let function = match callable {
             Callable::Loaded(function) => function,
             Callable::Outlined(route) => {
-                let function = outline::function(self, route)
+                let function = outline::function(&self.lua, &self.modules, route)
                     .map_err(|error| self.explain(&error, &origin, None, label))?;
-                self.functions.borrow_mut()[handle.id as usize].0 = Callable::Loaded(function.clone());
+                self.functions.list.borrow_mut()[handle.id as usize].0 = Callable::Loaded(function.clone());
                 function
             }
         };

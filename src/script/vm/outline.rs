@@ -1,8 +1,10 @@
 //! The default document as `build/outline.lua` wrote it out, so that starting runs few of its modules.
 
-use mlua::{Error, Result, Value};
+use mlua::{Error, Lua, Result, Value};
 
-use super::{Callable, Vm, convert};
+use super::convert;
+use super::functions::{Callable, Functions};
+use super::modules::Modules;
 use crate::script::data::{Data, Kind, Origin};
 
 static OUTLINE: Outline = include!(concat!(env!("OUT_DIR"), "/outline.rs"));
@@ -30,44 +32,52 @@ enum Node {
 }
 
 /// The default document, unless the user has replaced a module that went into it.
-pub(super) fn document(vm: &Vm, origin: &Origin) -> Option<Data> {
-    if OUTLINE.modules.iter().any(|name| vm.modules.is_replaced(name)) {
+pub(super) fn document(lua: &Lua, modules: &Modules, functions: &Functions, origin: &Origin) -> Option<Data> {
+    if OUTLINE.modules.iter().any(|name| modules.is_replaced(name)) {
         return None;
     }
-    to_data(vm, &OUTLINE.document, origin).ok()
+    to_data(lua, modules, functions, &OUTLINE.document, origin).ok()
 }
 
 /// The function that a [`Node::Function`] names. Its module runs now, if it has not yet.
-pub(super) fn function(vm: &Vm, route: &str) -> Result<mlua::Function> {
+pub(super) fn function(lua: &Lua, modules: &Modules, route: &str) -> Result<mlua::Function> {
     let missing = || Error::runtime(format!("there is no function at {}", route.replace('\n', ".")));
     let mut steps = route.lines();
-    let mut value = vm.modules.require(&vm.lua, steps.next().unwrap_or_default(), false)?;
+    let mut value = modules.require(lua, steps.next().unwrap_or_default(), false)?;
     for key in steps {
         value = value.as_table().ok_or_else(missing)?.get::<Value>(key)?;
     }
     value.as_function().cloned().ok_or_else(missing)
 }
 
-fn to_data(vm: &Vm, node: &Node, origin: &Origin) -> Result<Data> {
+fn to_data(
+    lua: &Lua,
+    modules: &Modules,
+    functions: &Functions,
+    node: &Node,
+    origin: &Origin,
+) -> Result<Data> {
     let kind = match *node {
         Node::Bool(flag) => Kind::Bool(flag),
         Node::Integer(number) => Kind::Integer(number),
         Node::Number(number) => Kind::Number(number),
         Node::Text(text) => Kind::Text(text.to_owned()),
-        Node::Function(route) => Kind::Function(vm.register(Callable::Outlined(route), origin)),
+        Node::Function(route) => Kind::Function(functions.register(Callable::Outlined(route), origin)),
         Node::Table(listed, named) => {
             let mut items = Vec::with_capacity(listed.len());
             for item in listed {
-                items.push(to_data(vm, item, origin)?);
+                items.push(to_data(lua, modules, functions, item, origin)?);
             }
             let mut fields = Vec::with_capacity(named.len());
             for (name, field) in named {
-                fields.push(((*name).to_owned(), to_data(vm, field, origin)?));
+                fields.push(((*name).to_owned(), to_data(lua, modules, functions, field, origin)?));
             }
             Kind::Table { items, fields }
         }
-        Node::File(file, table) => return to_data(vm, table, &origin.sibling(file)),
-        Node::Module(name) => return convert::to_data(vm, vm.modules.require(&vm.lua, name, false)?, origin),
+        Node::File(file, table) => return to_data(lua, modules, functions, table, &origin.sibling(file)),
+        Node::Module(name) => {
+            return convert::to_data(modules, functions, modules.require(lua, name, false)?, origin);
+        }
     };
     Ok(Data { kind, origin: origin.clone() })
 }
@@ -76,7 +86,7 @@ fn to_data(vm: &Vm, node: &Node, origin: &Origin) -> Result<Data> {
 mod tests {
     use super::*;
     use crate::script::data::{Layer, Source};
-    use crate::script::vm::Folders;
+    use crate::script::vm::{Folders, Vm};
 
     #[test]
     fn the_outline_has_the_values_files_and_functions_that_the_modules_give() {
@@ -96,7 +106,7 @@ mod tests {
             });
             found
         };
-        let outlined = leaves(document(&vm, &origin).unwrap());
+        let outlined = leaves(vm.outline(&origin).unwrap());
         let init = vm.modules.find("lua/init.lua", false).unwrap();
         assert_eq!(outlined, leaves(vm.evaluate(&init, &origin).unwrap()));
     }

@@ -9,13 +9,15 @@ use std::sync::Arc;
 use mlua::{Error, FromLuaMulti, IntoLua, IntoLuaMulti, Lua, Result, Table, Value};
 use serde_json::{Value as Json, json};
 
+use super::protocol::CommandResult;
 use crate::base::clock;
 use crate::harness::SessionId;
 use crate::harness::child::Secrets;
 use crate::script::load::Assembled;
 use crate::script::plugins::Plugin;
 use crate::script::vm::Vm;
-use crate::script::vm::convert::{from_json, table_from_json, to_json};
+use crate::script::vm::convert::to_json;
+use crate::script::vm::json::{from_json, table_from_json};
 use crate::script::world::{self, Cell, World};
 use crate::script::{PanelProps, Props, View, spell};
 
@@ -178,7 +180,7 @@ impl Host {
     }
 
     /// Publishes what the scope's loader gave. A failure leaves the last value in place.
-    pub fn loaded(&self, scope: &Scope, outcome: super::CommandResult) {
+    pub fn loaded(&self, scope: &Scope, outcome: CommandResult) {
         let (Role::Loader(name), Some(view)) = (&scope.role, &scope.view) else { return };
         let mut world = self.world.lock();
         let outcome =

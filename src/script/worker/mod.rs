@@ -2,21 +2,23 @@
 
 mod context;
 mod protocol;
+mod runner;
+mod shown;
 mod tasks;
 mod views;
 
-use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 
 use context::Host;
 pub use protocol::*;
-use tasks::Task;
-use views::{Fold, Shown};
+use runner::Runner;
+use tasks::Tasks;
+use views::Views;
 
 use super::attempt::Attempt;
-use super::data::{Data, Function, Layer, Source};
+use super::data::{Data, Layer, Source};
 use super::load::trust::Project;
 use super::load::{self, Assembled};
 use super::plugins::Plugin;
@@ -25,7 +27,6 @@ use super::vm::{CHECK_EVERY, Folders, Heartbeat, Vm, Watchdog};
 use super::{Options, Problem, View, world};
 use crate::base::Sink;
 use crate::base::memory::Reclaim;
-use crate::harness::SessionId;
 
 /// Lua allows 200 nested calls through C, and each may pass through Rust. Untouched pages cost nothing.
 const STACK: usize = 16 << 20;
@@ -159,21 +160,9 @@ fn cannot_start(error: &mlua::Error) -> Problem {
 }
 
 struct Worker {
-    id: WorkerId,
-    host: Rc<Host>,
-    ctx: mlua::Value,
-    assembled: Arc<Assembled>,
-    reports: Sink<(WorkerId, Report)>,
-    /// Whether its generation is the one on screen. Only then do loaders run.
-    live: bool,
-    views: BTreeMap<(SessionId, View), Shown>,
-    /// By panel. A fold outlives its panel's closing, so that opening it again replays nothing.
-    folds: HashMap<(SessionId, String), Fold>,
-    tasks: HashMap<u64, Task>,
-    next_task: u64,
-    /// Views that ran out of time, and would only do so again.
-    banned: BTreeMap<String, Problem>,
-    vm: Vm,
+    views: Views,
+    tasks: Tasks,
+    runner: Runner,
 }
 
 impl Worker {
@@ -187,22 +176,9 @@ impl Worker {
             reports.send((id, Report::Fault(cannot_start(&error))));
             mlua::Nil
         });
-        let (views, folds, tasks, next_task) = Default::default();
         let banned = assembled.banned.clone();
-        let mut worker = Self {
-            id,
-            host,
-            ctx,
-            assembled,
-            reports,
-            live: false,
-            views,
-            folds,
-            tasks,
-            next_task,
-            banned,
-            vm,
-        };
+        let runner = Runner { id, host, ctx, assembled, reports, banned, vm };
+        let mut worker = Self { views: Views::default(), tasks: Tasks::default(), runner };
 
         let mut handled = 1;
         loop {
@@ -211,10 +187,11 @@ impl Worker {
                 handled += 1;
                 worker.obey(order);
             }
-            worker.reconcile();
+            let Self { views, tasks, runner } = &mut worker;
+            views.reconcile(runner, tasks);
             let (tasks, wrote, overruns) =
-                (worker.tasks.len(), worker.host.wrote.take(), worker.vm.overruns.get());
-            worker.report(Report::Idle { handled, tasks, wrote, overruns });
+                (tasks.waiting.len(), runner.host.wrote.take(), runner.vm.overruns.get());
+            runner.report(Report::Idle { handled, tasks, wrote, overruns });
             let Ok(order) = orders.recv() else { return };
             handled += 1;
             worker.obey(order);
@@ -222,45 +199,31 @@ impl Worker {
     }
 
     fn obey(&mut self, order: Order) {
-        self.vm.heartbeat().beat();
+        let Self { views, tasks, runner } = self;
+        runner.vm.heartbeat().beat();
         match order {
             Order::Begin(_) | Order::Wake => {}
             Order::Live => {
-                self.live = true;
-                self.vm.collect_garbage();
+                views.live = true;
+                runner.vm.collect_garbage();
             }
             Order::Retire => {
-                self.folds.clear();
-                self.drop_views(|_, _| true);
+                views.folds.clear();
+                views.drop_views(runner, tasks, |_, _| true);
             }
-            Order::Show(session_id, view, props) => self.show(session_id, view, props),
+            Order::Show(session_id, view, props) => views.show(session_id, view, props),
             Order::Hide(session_id, view) => {
-                self.drop_views(|at, shown| at == session_id && *shown == view);
+                views.drop_views(runner, tasks, |at, shown| at == session_id && *shown == view);
                 if !matches!(view, View::Card(_)) {
-                    self.host.world.lock().forget_view(session_id, &view);
+                    runner.host.world.lock().forget_view(session_id, &view);
                 }
             }
             Order::Close(session_id) => {
-                self.folds.retain(|(at, _), _| *at != session_id);
-                self.drop_views(|at, _| at == session_id);
+                views.folds.retain(|(at, _), _| *at != session_id);
+                views.drop_views(runner, tasks, |at, _| at == session_id);
             }
-            Order::Run(run, function) => self.start_command(*run, function),
-            Order::Resume(task, result) => self.resume(task, result),
+            Order::Run(run, function) => tasks.start_command(runner, &mut views.shown, *run, function),
+            Order::Resume(task, result) => tasks.resume(runner, &mut views.shown, task, result),
         }
-    }
-
-    fn report(&self, report: Report) {
-        self.reports.send((self.id, report));
-    }
-
-    /// Calls into Lua, unless that function is banned. A failure is reported, and returned.
-    fn call<T>(
-        &self,
-        label: &str,
-        function: Function,
-        body: impl FnOnce(&mlua::Function) -> mlua::Result<T>,
-    ) -> Result<T, Problem> {
-        let result = self.banned.get(label).cloned().map_or_else(|| self.vm.call(label, function, body), Err);
-        result.inspect_err(|problem| self.report(Report::Fault(problem.clone())))
     }
 }

@@ -7,13 +7,12 @@ use std::sync::mpsc::Sender;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Watchdog;
 use crate::harness::SessionId;
 use crate::log::{Approval, Record};
 use crate::script::data::Function;
 use crate::script::load::Assembled;
 use crate::script::plugins::Plugin;
-use crate::script::vm::Heartbeat;
+use crate::script::vm::{Heartbeat, Watchdog};
 use crate::script::{Binding, Cause, PanelProps, Problem, Props, Tree, View};
 
 pub type CommandResult = Result<Value, String>;

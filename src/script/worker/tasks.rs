@@ -1,17 +1,21 @@
 //! Commands and loaders, each a coroutine that yields its effects to the supervisor.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use mlua::{Error, IntoLuaMulti, Thread, Value};
 use serde_json::json;
 
 use super::context::{Reads, Role, Scope};
-use super::{CommandResult, CommandRun, Context, Effect, Payload, Reply, Report, Waiter, Worker};
+use super::protocol::{CommandResult, CommandRun, Context, Effect, Payload, Reply, Report, Waiter};
+use super::runner::Runner;
+use super::shown::{Loader, ShownViews};
 use crate::harness::SessionId;
 use crate::script::data::Function;
 use crate::script::problem::key_path;
-use crate::script::vm::convert::{from_json, to_json};
+use crate::script::vm::convert::to_json;
 use crate::script::vm::handles::{from_approval, from_record};
+use crate::script::vm::json::from_json;
 use crate::script::world::Cell;
 use crate::script::{Props, View};
 
@@ -32,24 +36,28 @@ pub struct Task {
     quick_effects: u32,
 }
 
-pub struct Loader {
-    pub task: Option<u64>,
-    /// What it has read, in this run or the last.
-    pub reads: Reads,
-    /// How often it has started since when. Two loaders can set each other off without end.
-    starts: (u32, Instant),
-}
-
 enum Step {
     Waits(Effect),
     Ended(CommandResult),
 }
 
-impl Worker {
-    pub(super) fn start_command(&mut self, run: CommandRun, function: Function) {
+#[derive(Default)]
+pub struct Tasks {
+    pub waiting: HashMap<u64, Task>,
+    next_task: u64,
+}
+
+impl Tasks {
+    pub fn start_command(
+        &mut self,
+        runner: &Runner,
+        views: &mut ShownViews,
+        run: CommandRun,
+        function: Function,
+    ) {
         let CommandRun { binding, event, mut context, reply } = run;
-        if self.tasks.len() >= MOST_TASKS {
-            return self.report(Report::Finished(
+        if self.waiting.len() >= MOST_TASKS {
+            return runner.report(Report::Finished(
                 context,
                 reply,
                 Err(format!("{MOST_TASKS} commands are already waiting")),
@@ -57,44 +65,47 @@ impl Worker {
         }
         let mut scope = Scope::new(Role::Command, context.session_id, None);
         (scope.args, scope.caller) = (binding.args, context.plugin.clone());
-        let plugin = self.host.plugin.as_deref();
+        let plugin = runner.host.plugin.as_deref();
         // What is typed into someone else's panel, which may be a credential, is not a plugin's to see.
         context.panel.take_if(|(name, _)| {
             plugin.is_some()
-                && !self.assembled.document.panels.get(name).is_some_and(|panel| self.vm.owns(panel.view))
+                && !runner.assembled.document.panels.get(name).is_some_and(|panel| runner.vm.owns(panel.view))
         });
         if let Some((name, props)) = context.panel.clone() {
             let key = (context.session_id, View::Panel(name));
             scope.selection =
-                self.views.get(&key).map(|shown| shown.item(props.selection.as_deref())).unwrap_or_default();
+                views.get(&key).map(|shown| shown.item(props.selection.as_deref())).unwrap_or_default();
             (scope.view, scope.props) = (Some(key.1), Some(Props::Panel(props)));
         }
         scope.event = match event.filter(|_| plugin.is_none_or(|plugin| plugin.has("events"))) {
-            Some(Payload::Record(record)) => from_record(&self.vm.lua, &record).unwrap_or_default(),
+            Some(Payload::Record(record)) => from_record(&runner.vm.lua, &record).unwrap_or_default(),
             Some(Payload::Approval(id, approval)) => {
-                from_approval(&self.vm.lua, id, &approval).unwrap_or_default()
+                from_approval(&runner.vm.lua, id, &approval).unwrap_or_default()
             }
-            Some(Payload::Question(id)) => from_json(&self.vm.lua, &json!({ "id": id })).unwrap_or_default(),
-            Some(Payload::Plain(event)) => from_json(&self.vm.lua, &event).unwrap_or_default(),
+            Some(Payload::Question(id)) => {
+                from_json(&runner.vm.lua, &json!({ "id": id })).unwrap_or_default()
+            }
+            Some(Payload::Plain(event)) => from_json(&runner.vm.lua, &event).unwrap_or_default(),
             None => Value::Nil,
         };
         let label = key_path(&["commands", &binding.command]);
         context.callers.push(binding.command);
-        let task = self.add_task(label, function, scope, context, Some(reply));
-        self.resume(task, Ok(().into()));
+        let task = self.add_task(runner, label, function, scope, context, Some(reply));
+        self.resume(runner, views, task, Ok(().into()));
     }
 
     fn add_task(
         &mut self,
+        runner: &Runner,
         label: String,
         function: Function,
         scope: Scope,
         mut context: Context,
         reply: Option<Reply>,
     ) -> u64 {
-        context.plugin = context.plugin.or(self.host.plugin.clone());
+        context.plugin = context.plugin.or(runner.host.plugin.clone());
         self.next_task += 1;
-        self.tasks.insert(
+        self.waiting.insert(
             self.next_task,
             Task { label, function, thread: None, scope, context, reply, quick_effects: 0 },
         );
@@ -102,8 +113,13 @@ impl Worker {
     }
 
     /// Starts the view's loaders that have not run, or whose result is out of date. Says whether any were.
-    pub(super) fn start_loaders(&mut self, key: &(SessionId, View)) -> bool {
-        let (assembled, (session_id, view)) = (self.assembled.clone(), key);
+    pub fn start_loaders(
+        &mut self,
+        runner: &Runner,
+        views: &mut ShownViews,
+        key: &(SessionId, View),
+    ) -> bool {
+        let (assembled, (session_id, view)) = (runner.assembled.clone(), key);
         let (section, owner, loaders) = match view {
             View::Panel(name) => {
                 ("panels", name, assembled.document.panels.get(name).map(|panel| &panel.load))
@@ -115,8 +131,8 @@ impl Worker {
         };
         let mut started = false;
         for (name, function) in loaders.into_iter().flatten() {
-            let Some(shown) = self.views.get_mut(key) else { break };
-            let mut world = self.host.world.lock();
+            let Some(shown) = views.get_mut(key) else { break };
+            let mut world = runner.host.world.lock();
             let previous = shown.loaders.get(name);
             if previous.is_some_and(|loader| !loader.reads.outdated(&world)) {
                 continue;
@@ -140,33 +156,34 @@ impl Worker {
             let superseded = previous.and_then(|loader| loader.task);
             loader.task = (!restless).then_some(self.next_task + 1);
             shown.loaders.insert(name.clone(), loader);
-            superseded.into_iter().for_each(|task| self.cancel(task));
+            superseded.into_iter().for_each(|task| self.cancel(runner, task));
             started = true;
             if !restless {
                 let scope = Scope::new(Role::Loader(name.clone()), *session_id, Some(view.clone()));
                 let task = self.add_task(
+                    runner,
                     key_path(&[section, owner, "load", name]),
                     *function,
                     scope,
                     Context::new(*session_id),
                     None,
                 );
-                self.resume(task, Ok(().into()));
+                self.resume(runner, views, task, Ok(().into()));
             }
         }
         started
     }
 
-    pub(super) fn cancel(&mut self, task: u64) {
-        if self.tasks.remove(&task).is_some() {
-            self.report(Report::Cancelled(Waiter { worker: self.id, task }));
+    pub fn cancel(&mut self, runner: &Runner, task: u64) {
+        if self.waiting.remove(&task).is_some() {
+            runner.report(Report::Cancelled(Waiter { worker: runner.id, task }));
         }
     }
 
     /// A loader's reads are kept with its view, where changes are noted, and lent to it while it runs.
-    fn swap_reads(&mut self, scope: &mut Scope) {
+    fn swap_reads(views: &mut ShownViews, scope: &mut Scope) {
         let (Role::Loader(name), Some(view)) = (&scope.role, &scope.view) else { return };
-        let Some(shown) = self.views.get_mut(&(scope.session_id, view.clone())) else { return };
+        let Some(shown) = views.get_mut(&(scope.session_id, view.clone())) else { return };
         (scope.props, scope.selection) = (shown.props.clone(), shown.selection());
         shown
             .loaders
@@ -175,13 +192,13 @@ impl Worker {
             .for_each(|loader| std::mem::swap(&mut loader.reads, &mut scope.reads));
     }
 
-    pub(super) fn resume(&mut self, id: u64, outcome: CommandResult) {
-        let Some(mut task) = self.tasks.remove(&id) else { return };
-        self.swap_reads(&mut task.scope);
+    pub fn resume(&mut self, runner: &Runner, views: &mut ShownViews, id: u64, outcome: CommandResult) {
+        let Some(mut task) = self.waiting.remove(&id) else { return };
+        Self::swap_reads(views, &mut task.scope);
         let step;
-        (step, task.scope) = self.host.within(task.scope, || {
-            self.call(&task.label, task.function, |function| {
-                let step = self.step(function, &mut task.thread, outcome)?;
+        (step, task.scope) = runner.host.within(task.scope, || {
+            runner.call(&task.label, task.function, |function| {
+                let step = Self::step(runner, function, &mut task.thread, outcome)?;
                 let slow = matches!(&step, Step::Waits(effect) if effect.is_slow());
                 task.quick_effects = if slow { 0 } else { task.quick_effects + 1 };
                 match task.quick_effects > MOST_QUICK_EFFECTS {
@@ -198,38 +215,38 @@ impl Worker {
         {
             task.scope
                 .reads
-                .note(&self.host.world.lock(), Cell::Stale(task.scope.session_id, method.to_owned()));
+                .note(&runner.host.world.lock(), Cell::Stale(task.scope.session_id, method.to_owned()));
         }
-        self.swap_reads(&mut task.scope);
+        Self::swap_reads(views, &mut task.scope);
 
         let outcome = match step {
             Ok(Step::Waits(effect)) => {
-                self.report(Report::Effect(
-                    Waiter { worker: self.id, task: id },
+                runner.report(Report::Effect(
+                    Waiter { worker: runner.id, task: id },
                     task.context.clone(),
                     effect,
                 ));
-                self.tasks.insert(id, task);
+                self.waiting.insert(id, task);
                 return;
             }
             Ok(Step::Ended(outcome)) => outcome,
             Err(problem) => Err(problem.to_string()),
         };
         match task.reply {
-            Some(reply) => self.report(Report::Finished(task.context, reply, outcome)),
-            None => self.host.loaded(&task.scope, outcome),
+            Some(reply) => runner.report(Report::Finished(task.context, reply, outcome)),
+            None => runner.host.loaded(&task.scope, outcome),
         }
     }
 
     fn step(
-        &self,
+        runner: &Runner,
         function: &mlua::Function,
         thread: &mut Option<Thread>,
         outcome: CommandResult,
     ) -> mlua::Result<Step> {
-        let lua = &self.vm.lua;
+        let lua = &runner.vm.lua;
         let arguments = match (&thread, outcome) {
-            (None, _) => (&self.ctx).into_lua_multi(lua)?,
+            (None, _) => (&runner.ctx).into_lua_multi(lua)?,
             (_, Ok(value)) => from_json(lua, &value)?.into_lua_multi(lua)?,
             (_, Err(reason)) => (Value::Nil, reason).into_lua_multi(lua)?,
         };
