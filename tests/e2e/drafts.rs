@@ -47,7 +47,8 @@ fn three_lines_survive_ctrl_c_and_a_kill_in_their_own_workspace_only() {
     let app = rig.demo();
     assert!(app.wait_for("│   three!").contains("│ › one"));
     app.press("ctrl-c");
-    crash(&app, r#""cleared":"one"#);
+    // The first run left a cleared text too, which lacks the last character.
+    crash(&app, r#""cleared":"one\ntwo\nthree!""#);
 
     let app = rig.demo();
     // Nothing shows when it has been read. The redo keeps a second try from undoing too much.
