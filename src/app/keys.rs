@@ -156,13 +156,14 @@ pub fn release_held_answer(tab: &mut Tab, cx: &mut Context) {
     }
 }
 
-/// Answers with a letter that has stood alone for long enough.
-pub fn send_held_answer(tab: &mut Tab, cx: &mut Context) {
-    if let Some(held) = tab.ask.asking.as_mut().and_then(|asking| asking.guard.answer(Instant::now())) {
-        run(&held.binding, tab, cx);
-        cx.damage(Damage::All);
-        cx.pacing.hurry();
-    }
+/// Answers with a letter that has stood alone for long enough. False if there is none.
+pub fn send_held_answer(tab: &mut Tab, cx: &mut Context) -> bool {
+    let due = tab.ask.asking.as_mut().and_then(|asking| asking.guard.answer(Instant::now()));
+    let Some(held) = due else { return false };
+    run(&held.binding, tab, cx);
+    cx.damage(Damage::All);
+    cx.pacing.hurry();
+    true
 }
 
 /// Returns whether `key` moved the keyboard from a draft to a question, and so is used up.

@@ -118,8 +118,9 @@ impl Screen {
         if cx.notices.expire(now) | cx.keyboard.prefix_hint_due.take_if(|due| now >= *due).is_some() {
             cx.damage(Damage::All);
         }
-        keys::send_held_answer(tab, cx);
-        self.update();
+        if keys::send_held_answer(tab, cx) {
+            self.update();
+        }
         let (tab, cx, _) = self.current();
         if !cx.keyboard.waiting.is_empty() && input::waits_until(tab, cx).is_none() {
             // One of them may start another Lua command, and then the rest wait again.

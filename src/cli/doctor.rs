@@ -61,7 +61,8 @@ fn config(plan: &Plan) -> (Vec<Finding>, Option<Launch>) {
     if faults.is_empty() {
         findings.push(Finding::fine("plugins", "no Lua plugin has a problem"));
     }
-    let mut launch = plan.launch(&loaded.document).ok();
+    let (document, options) = (&loaded.document, &plan.options);
+    let mut launch = document.launch(&document.settings.agent, &options.paths, &options.cwd, &plan.patches);
     if let (Some(launch), Target::New { model: Some(model), .. }) = (&mut launch, &plan.target) {
         launch.spec.model = Some(model.clone());
     }

@@ -9,9 +9,9 @@ use serde_json::json;
 use super::args::{Flags, Format, usage};
 use crate::base::paths::Paths;
 use crate::engine::{AgentFlags, Resumable, Start};
-use crate::harness::{Launch, Target};
+use crate::harness::Target;
 use crate::render::sanitize;
-use crate::script::{self, Document, FrontEnd};
+use crate::script::{self, FrontEnd};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -136,24 +136,6 @@ impl Plan {
         let options = options.into_iter().chain(patches).chain([("--resume", Some(id))]);
         let words = options.filter_map(|(flag, value)| Some([flag, value?])).flatten();
         format!("Resume with: dtui {}", sanitize(&shell_words::join(words)))
-    }
-
-    /// How to start the chosen agent.
-    pub fn launch(&self, document: &Document) -> anyhow::Result<Launch> {
-        let name = &document.settings.agent;
-        let spec = document
-            .settings
-            .agents
-            .get(name)
-            .with_context(|| format!("the config has no agent \"{name}\""))?;
-        Ok(Launch {
-            name: name.to_owned(),
-            spec: spec.clone(),
-            paths: self.options.paths.clone(),
-            cwd: self.options.cwd.clone(),
-            patches: self.patches.clone(),
-            project: document.project_config(name),
-        })
     }
 }
 

@@ -183,14 +183,7 @@ impl Engine {
     }
 
     pub(super) fn launch(&self, name: &str, folder: &Path) -> Option<Launch> {
-        let mut launch = Launch {
-            name: name.to_owned(),
-            spec: self.document.settings.agents.get(name)?.clone(),
-            paths: self.paths.clone(),
-            cwd: folder.to_owned(),
-            patches: self.flags.patches.clone(),
-            project: self.document.project_config(name),
-        };
+        let mut launch = self.document.launch(name, &self.paths, folder, &self.flags.patches)?;
         launch.limit_steps(self.flags.step_limit, self.flags.single_message);
         Some(launch)
     }

@@ -14,7 +14,7 @@ mod finding;
 mod launch;
 mod mask;
 mod path;
-mod permission;
+pub mod permission;
 mod protocol;
 pub mod query;
 mod resume;

@@ -12,6 +12,12 @@ use crate::tr;
 
 const VERSION: u32 = 1;
 
+/// The preset or mode that `line` selects, if it is the agent's own command for that.
+pub fn selected_by(line: &str) -> Option<&str> {
+    let (command, name) = line.trim().split_once(char::is_whitespace)?;
+    command.eq_ignore_ascii_case("/permission").then(|| name.trim())
+}
+
 /// How much an agent may do unasked, the least first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Access {

@@ -1,7 +1,7 @@
 //! The preference document once it is merged and checked: plain data, with a handle for each function.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use super::data::{Function, OneOrMany};
 use super::{Binding, Keymap, Launcher, PaneLayout, Usage};
-use crate::harness::{AgentSpec, ProjectConfig};
+use crate::base::paths::Paths;
+use crate::harness::{AgentSpec, Launch, ProjectConfig};
 use crate::log::{ToolCall, ToolKind};
 use crate::render::ThemeSpec;
 
@@ -45,8 +46,13 @@ impl Document {
         self.strings.get(text).map_or(text, String::as_str)
     }
 
-    pub fn project_config(&self, agent: &str) -> ProjectConfig {
-        ProjectConfig::new(self.project_root.clone(), &self.project_agents[agent])
+    /// How to start the agent called `name` in `cwd`. `None` if there is no such agent.
+    pub fn launch(&self, name: &str, paths: &Paths, cwd: &Path, patches: &[PathBuf]) -> Option<Launch> {
+        Some(Launch {
+            patches: patches.to_vec(),
+            project: ProjectConfig::new(self.project_root.clone(), &self.project_agents[name]),
+            ..Launch::new(name, self.settings.agents.get(name)?.clone(), paths.clone(), cwd.to_owned())
+        })
     }
 
     /// The chosen agent, unless a broken config hides which one that is.

@@ -116,10 +116,6 @@ fn a_command_past_a_limit_fails_with_the_cause_and_leaves_the_draft() {
         ("return nil, ctx.exec({ 'yes' }).stderr", "more than 8 MiB"),
         ("return nil, ctx.exec({ 'sleep', 600, timeout = 0.1 }).stderr", "stopped after 100ms"),
         ("return ctx.send(('x'):rep(17 << 20))", "A message holds at most 16 MiB"),
-        (
-            "ctx.send 'wait' while true do ctx.sleep(0) for _ = 1, 500 do check(ctx.send 'x') end end",
-            "1000 messages",
-        ),
         ("while true do check(ctx.run('attachment.add', { path = 'a.png' })) end", "at most 20 images"),
         ("return ctx.run('attachment.add', { path = 'large' })", "an image may have 20971520"),
     ];

@@ -1,16 +1,12 @@
 //! Which queries change permissions, and whether the choice that one makes needs the user's consent.
 
-use super::slash;
-use crate::harness::{Query, QueryReply};
+use crate::harness::{Query, QueryReply, permission};
 
 /// The preset or mode that `query` selects, directly or by the agent's own command.
 pub fn selected_permission(query: &Query) -> Option<&str> {
     match query {
         Query::SelectPermission { name } => Some(name),
-        Query::RunCommand { line } => {
-            let (command, preset) = slash::split(line)?;
-            (command.eq_ignore_ascii_case("permission") && !preset.is_empty()).then_some(preset)
-        }
+        Query::RunCommand { line } => permission::selected_by(line),
         _ => None,
     }
 }

@@ -165,3 +165,11 @@ fn the_queue_refuses_more_text_than_it_may_hold() {
     }
     assert!(session.submit(Prompt::new("x"), Delivery::Queue).unwrap_err().to_string().contains("64 MiB"));
 }
+
+#[test]
+fn the_queue_refuses_more_messages_than_it_may_hold() {
+    let mut session = Conversation::in_turn().session;
+    let refusal = (0..=1000).find_map(|_| session.submit(Prompt::new("x"), Delivery::Queue).err());
+    assert!(refusal.unwrap().to_string().contains("1000 messages"));
+    assert_eq!(session.unsent().len(), 1000);
+}

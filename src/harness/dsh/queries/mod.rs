@@ -18,6 +18,7 @@ use super::shared::Shared;
 use crate::base::Sink;
 use crate::harness::child::env_files;
 use crate::harness::mask::{HARMLESS, Mask};
+use crate::harness::permission;
 use crate::harness::query::Dispatch;
 use crate::harness::query::method::*;
 use crate::harness::query::reply::JobOutput;
@@ -59,7 +60,7 @@ pub fn spawn(shared: Arc<Shared>, subject: Option<QuerySession>, query: Query, r
 pub fn table(dispatch: &mut Dispatch, shared: &Arc<Shared>, subject: Option<QuerySession>) {
     let mut tasks = Tasks { dispatch, shared, subject };
     tasks.on(async |cx, SetCredential { name, value }| set_credential(&cx, &name, value.trim()).await);
-    tasks.on(async |cx, RunCommand { line }| match permissions::selected_by(&line) {
+    tasks.on(async |cx, RunCommand { line }| match permission::selected_by(&line) {
         Some(name) => select_permission(&cx, name).await,
         None => run_command(&cx.gateway, cx.unblocked()?, &line).await,
     });

@@ -12,14 +12,6 @@ use crate::harness::query::reply::Permission;
 
 const PRESET: &str = "preset";
 
-/// The preset that `line` selects, if it is dsh's own command for that.
-pub fn selected_by(line: &str) -> Option<&str> {
-    match line.trim().split_once(char::is_whitespace)? {
-        ("/permission", name) => Some(name.trim()),
-        _ => None,
-    }
-}
-
 pub async fn list(gateway: &Gateway) -> Result<Vec<Permission>, String> {
     let mut presets: Vec<Permission> =
         ListPermissions::decode(gateway.request("dtui/permissions", json!({})).await?)?;
