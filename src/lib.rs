@@ -2,6 +2,8 @@
 
 pub mod base;
 
+pub mod git;
+
 pub mod log;
 
 pub mod harness;

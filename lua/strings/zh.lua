@@ -642,6 +642,10 @@ return {
   -- What dtui reports of any agent
   ["cannot start the agent: %s"] = "无法启动智能体：%s",
   ["cannot read %s"] = "无法读取 %s",
+  ["Git is not installed."] = "尚未安装 Git。",
+  ["Git could not be run"] = "无法运行 Git",
+  ["Git did not answer within %s seconds."] = "Git 在 %s 秒内没有响应。",
+  ["Git gave an answer that dtui cannot read."] = "dtui 无法读懂 Git 的回答。",
   ["cannot write %s"] = "无法写入 %s",
   ["cannot create %s"] = "无法创建 %s",
   ["cannot open %s"] = "无法打开 %s",

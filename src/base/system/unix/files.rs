@@ -1,14 +1,21 @@
 //! Permissions, links and locks.
 
+use std::ffi::OsStr;
 use std::fs::{self, DirBuilder, File, Metadata, OpenOptions, Permissions, TryLockError};
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, access};
 
 /// Where a virtual environment keeps its interpreter.
 pub const VENV_PYTHON: &str = "bin/python";
+
+/// A path as a program prints it.
+pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
 
 pub fn private_folders() -> DirBuilder {
     let mut builder = DirBuilder::new();

@@ -6,13 +6,18 @@
 use std::fs::{DirBuilder, File, Metadata, OpenOptions, TryLockError};
 use std::io;
 use std::os::windows::io::AsRawHandle;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use windows_sys::Win32::Foundation::ERROR_LOCK_VIOLATION;
 use windows_sys::Win32::Storage::FileSystem::LockFile;
 
 /// Where a virtual environment keeps its interpreter.
 pub const VENV_PYTHON: &str = "Scripts/python.exe";
+
+/// A path as a program prints it, in UTF-8.
+pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    String::from_utf8_lossy(bytes).into_owned().into()
+}
 
 pub fn private_folders() -> DirBuilder {
     DirBuilder::new()
