@@ -159,6 +159,8 @@ return {
     ["ctrl-home"] = "panel.first",
     ["ctrl-end"] = "panel.last",
     tab = "panel.next_part",
+    ["alt-down"] = "panel.next_hunk",
+    ["alt-up"] = "panel.previous_hunk",
   },
 
   approval = {

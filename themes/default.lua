@@ -49,6 +49,7 @@ return {
     ["markdown.bullet"] = { link = "muted" },
 
     ["diff.number"] = { link = "muted" },
+    ["diff.note"] = { link = "user" },
     ["diff.added"] = tint("#192c22", "#e4f6e8"),
     ["diff.added.sign"] = { link = "success" },
     ["diff.added.word"] = { fg = "#e2f7e7", bg = "#2a5a3c", light = { fg = "#0d3a1d", bg = "#b4e6c0" } },

@@ -120,7 +120,7 @@ function kit.hints(ctx, hints)
     if hint and key then
       -- No-break spaces keep a key and its name on one row.
       local name = (" " .. hint[2]):gsub(" ", "\u{a0}")
-      line[#line + 1] = { #line > 0 and "  ", { key, tone = "key" }, kit.muted(name) }
+      line[#line + 1] = { #line > 0 and "  ", { { key, tone = "key" }, kit.muted(name), click = hint[1] } }
     end
   end
   return line

@@ -172,6 +172,7 @@
 ---@class dtui.View
 ---@field props table What the panel was opened with.
 ---@field selection any The selected item of the panel's list.
+---@field cursor? dtui.Cursor The cursor of the panel's diff.
 ---@field inputs table<string, string> The text of the panel's inputs, by id.
 ---@field data table<string, dtui.Loaded> What `load` has fetched.
 ---@field expanded boolean Of a card.
@@ -216,6 +217,23 @@
 ---@field problems { text: string, rejected: boolean }[] What is wrong with the config now.
 ---@field log { time: integer, source: string, level: dtui.Level, text: string }[] The agent's stderr, `print` and Lua's errors.
 ---@field [string] any
+
+---@class dtui.Cursor
+---@field id string
+---@field key? string The `key` of the diff that was on screen.
+---@field path string
+---@field side "old"|"new" A range or a row with lines of both sides counts as those of the new side.
+---@field first integer
+---@field last integer
+---@field text string The lines from `first` to `last`.
+---@field hunk? { old: dtui.LineRange, new: dtui.LineRange } The run of changed lines that it is in or beside.
+---@field notes string[] The keys of the notes under its line.
+---@field selecting boolean Whether a range is being selected.
+---@field focused boolean Whether the arrow keys move it.
+
+---@class dtui.LineRange
+---@field first integer With a `count` of 0, the line before which the gap lies.
+---@field count integer
 
 ---@class dtui.Loaded
 ---@field value any The last result, which stays while the next one loads.
@@ -338,8 +356,8 @@
 
 -- Views ----------------------------------------------------------------------------------------------------
 
----A string is a span. A table holds spans, and gives them its `tone` and `link`.
----@alias dtui.Line string|number|dtui.Text|{ [integer]: dtui.Child, tone?: string, link?: string, [string]: any }
+---A string is a span. A table holds spans, and gives them its `tone`, `link` and `click`.
+---@alias dtui.Line string|number|dtui.Text|{ [integer]: dtui.Child, tone?: string, link?: string, click?: string, [string]: any }
 
 ---Nil and false are skipped.
 ---@alias dtui.Child dtui.Node|dtui.Line|false|nil
@@ -356,6 +374,7 @@
 ---@field [integer] dtui.Child
 ---@field tone? string
 ---@field link? string
+---@field click? string One of the panel's own commands, which a click runs.
 ---@field wrap? boolean With false, it is cut with an ellipsis.
 ---@field align? "left"|"center"|"right"
 
@@ -400,6 +419,20 @@
 ---@class dtui.CodeOptions: dtui.Window
 ---@field language? string A name, an extension or a path.
 ---@field first_line? integer
+
+---The other options need an `id`, with which the diff scrolls and takes no window.
+---@class dtui.DiffOptions: dtui.Window
+---@field id? string
+---@field notes? dtui.Note[]
+---@field line? integer The line of the new text on which the cursor starts.
+---@field key? string Comes back in `ctx.cursor`.
+
+---Text under a line of a diff.
+---@class dtui.Note
+---@field line integer
+---@field side? "old"|"new"
+---@field text dtui.Line
+---@field key? string
 
 ---@class dtui.OutputOptions: dtui.Window
 ---@field tone? string
@@ -725,16 +758,21 @@
 ---| "pane.toggle" # Hide or show panes
 ---| "pane.zoom" # Zoom pane
 ---| "panel.close"
+---| "panel.deselect"
 ---| "panel.first"
 ---| "panel.focus_next" # Focus the next panel
 ---| "panel.last"
+---| "panel.mark"
 ---| "panel.next"
+---| "panel.next_hunk"
 ---| "panel.next_part"
 ---| "panel.open"
 ---| "panel.page_down"
 ---| "panel.page_up"
 ---| "panel.previous"
+---| "panel.previous_hunk"
 ---| "panel.refresh"
+---| "panel.select"
 ---| "panel.toggle"
 ---| "permissions.choose"
 ---| "permissions.close"
@@ -1048,8 +1086,18 @@
 ---@field run fun(command: "pane.split", args: { side?: dtui.Side }): any, string?
 ---It closes that panel, or the focused one.
 ---@field run fun(command: "panel.close", args: { name?: string, result?: any }): any, string?
+---It ends a diff's range of lines, and gives true if there was one.
+---@field run fun(command: "panel.deselect", args: { name?: string }): any, string?
+---It starts a range of lines at a diff's cursor, or ends it.
+---@field run fun(command: "panel.mark", args: { name?: string }): any, string?
+---It moves a diff's cursor to the next hunk, and gives true if there is one.
+---@field run fun(command: "panel.next_hunk", args: { name?: string }): any, string?
 ---It opens a panel, and with `wait` gives its result.
 ---@field run fun(command: "panel.open", args: { name: string, props?: table, wait?: boolean, yields?: boolean }): any, string?
+---It moves a diff's cursor to the previous hunk, and gives true if there is one.
+---@field run fun(command: "panel.previous_hunk", args: { name?: string }): any, string?
+---It selects the item with that key, and gives true if there is one.
+---@field run fun(command: "panel.select", args: { key: string, name?: string }): any, string?
 ---It opens or closes a panel.
 ---@field run fun(command: "panel.toggle", args: { name: string, props?: table }): any, string?
 ---It takes the answer that is filled in.

@@ -59,7 +59,8 @@ ui.markdown = holder "markdown"
 ---@type fun(text: dtui.Text|string, options?: dtui.CodeOptions): dtui.Node
 ui.code = holder "code"
 
----@type fun(diff: dtui.Diff, options?: dtui.Window): dtui.Node
+---With an `id`, in a panel, it has a cursor, which is `ctx.cursor`.
+---@type fun(diff: dtui.Diff, options?: dtui.DiffOptions): dtui.Node
 ui.diff = holder "diff"
 
 ---A program's output, with its colours.

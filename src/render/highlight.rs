@@ -141,6 +141,11 @@ impl Highlighter {
         runs.collect()
     }
 
+    /// Goes past a line that is not drawn.
+    pub fn pass(&mut self, text: &str) {
+        self.tokens(text);
+    }
+
     fn tokens(&mut self, text: &str) -> Option<Tokens> {
         if self.language.is_empty() || text.len() > LONGEST_LINE {
             return None;

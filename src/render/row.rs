@@ -22,6 +22,8 @@ pub struct Piece {
     pub text: String,
     pub style: Style,
     pub link: Option<Arc<str>>,
+    /// The command that a click on it runs, in a panel.
+    pub click: Option<Arc<String>>,
     /// A margin, border or line number: drawn, but never copied or searched.
     pub decoration: bool,
     /// Stands for the theme's spinner, whose frame is chosen when it is painted.
@@ -61,7 +63,7 @@ impl Piece {
 
     /// Other text with this piece's looks.
     pub fn with_text(&self, text: impl Into<String>) -> Self {
-        Self { text: text.into(), link: self.link.clone(), picture: None, ..*self }
+        Self { text: text.into(), link: self.link.clone(), click: self.click.clone(), picture: None, ..*self }
     }
 
     pub fn width(&self) -> usize {

@@ -11,6 +11,7 @@ use super::{Binding, Command, Document, Problem, When};
 use crate::base::paths::Paths;
 use crate::harness::SessionId;
 use crate::log::{EntryId, ToolCall};
+use crate::render::diff::Cursor;
 use crate::render::view::Node;
 
 #[derive(Clone, Debug)]
@@ -80,6 +81,8 @@ pub struct PanelProps {
     /// The key of the selected item.
     pub selection: Option<String>,
     pub inputs: BTreeMap<String, String>,
+    /// The cursor of its diff.
+    pub cursor: Option<Box<Cursor>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

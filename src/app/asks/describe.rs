@@ -104,7 +104,7 @@ fn text<const N: usize>(spans: [(String, &str); N]) -> Node {
     let span = |(text, tone): (String, &str)| Span {
         content: Content::Text(text),
         tone: Some(tone.into()),
-        link: None,
+        ..Span::default()
     };
     Node::Text { line: spans.map(span).into(), wrap: true, align: Align::Left }
 }

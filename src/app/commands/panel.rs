@@ -9,6 +9,7 @@ use crate::app::context::Context;
 use crate::app::panels::{Content, OpenPanel};
 use crate::app::tab::Tab;
 use crate::engine::{Call, CommandResult, DONE, Reply};
+use crate::render::diff::DiffState;
 use crate::render::view::ViewState;
 use crate::tr;
 
@@ -32,12 +33,34 @@ pub const COMMANDS: &[Command] = &[
     Command::new("panel.first", |tab, _, _| within(tab, ViewState::first)),
     Command::new("panel.last", |tab, _, _| within(tab, ViewState::last)),
     Command::new("panel.next_part", |tab, _, _| within(tab, ViewState::focus_next)),
+    Command::new("panel.select", |tab, _, call| {
+        let key = call.args::<Args>()?.key.with_context(|| tr!("Which item? Give its key"))?;
+        attempt(tab, call, |view| Some(view.select(&key)))
+    })
+    .takes("key: string, name?: string", "selects the item with that key, and gives true if there is one"),
+    Command::new("panel.next_hunk", |tab, _, call| {
+        attempt(tab, call, |view| view.change_diff(|diff| diff.step_hunk(true)))
+    })
+    .takes("name?: string", "moves a diff's cursor to the next hunk, and gives true if there is one"),
+    Command::new("panel.previous_hunk", |tab, _, call| {
+        attempt(tab, call, |view| view.change_diff(|diff| diff.step_hunk(false)))
+    })
+    .takes("name?: string", "moves a diff's cursor to the previous hunk, and gives true if there is one"),
+    Command::new("panel.mark", |tab, _, call| {
+        attempt(tab, call, |view| Some(view.change_diff(DiffState::mark).is_some()))
+    })
+    .takes("name?: string", "starts a range of lines at a diff's cursor, or ends it"),
+    Command::new("panel.deselect", |tab, _, call| {
+        attempt(tab, call, |view| view.change_diff(DiffState::deselect))
+    })
+    .takes("name?: string", "ends a diff's range of lines, and gives true if there was one"),
 ];
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Args {
     name: Option<String>,
+    key: Option<String>,
     props: Value,
     /// Whether the caller waits until the panel closes, for its `result`.
     wait: bool,
@@ -90,6 +113,18 @@ fn toggle(tab: &mut Tab, cx: &mut Context, call: &Call) -> CommandResult {
         _ => return open(tab, cx, call),
     }
     DONE
+}
+
+/// Changes the panel that the call names, or the focused one. It declines unless `change` gives true.
+fn attempt(tab: &mut Tab, call: &Call, change: impl FnOnce(&mut ViewState) -> Option<bool>) -> CommandResult {
+    let panel = match call.args::<Args>()?.name {
+        Some(name) => tab.panels.get_mut(&name),
+        None => tab.panels.focused_mut(),
+    };
+    match panel.and_then(|panel| change(&mut panel.view)) {
+        Some(true) => Ok(Reply::Now(true.into())),
+        _ => Ok(Reply::Declined),
+    }
 }
 
 fn within(tab: &mut Tab, change: impl FnOnce(&mut ViewState)) -> CommandResult {

@@ -18,7 +18,7 @@ use super::pacing::Damage;
 use crate::composer::Editor;
 use crate::engine::Engine;
 use crate::harness::SessionId;
-use crate::render::view::Node;
+use crate::render::view::{Click, Node};
 use crate::script::{Binding, Cause, Document, Invocation, Keymap, PanelProps, Props, View};
 use crate::terminal::{Input, Key, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
@@ -142,6 +142,19 @@ impl PanelLayer {
         }
     }
 
+    /// A view may be a plugin's, so a click runs only its panel's own commands.
+    fn run_clicked(&mut self, name: &str, command: &str, engine: &mut Engine) {
+        let is_own = command.strip_prefix(name).is_some_and(|verb| verb.starts_with('.'));
+        if command == "panel.close" {
+            self.close(name, Value::Null, engine);
+        } else if is_own
+            && engine.applies(self.session, command)
+            && let Some(panel) = self.get(name)
+        {
+            self.run_in(panel, &Binding::new(command), engine);
+        }
+    }
+
     pub fn set_tree(&mut self, name: &str, tree: Option<Arc<Node>>) {
         let Some(panel) = self.get_mut(name) else { return };
         panel.content = if tree.is_some() { Content::Tree } else { Content::Nothing };
@@ -178,13 +191,14 @@ impl PanelLayer {
         }
     }
 
-    /// Tells Lua of each selection that has moved and each input that has changed.
+    /// Tells Lua of each selection or cursor that has moved, and each input that has changed.
     pub fn report(&mut self, engine: &mut Engine) {
         for at in 0..self.open.len() {
             let panel = &mut self.open[at];
             let props = panel.props();
             let has_moved = props.selection != panel.reported.selection;
-            if panel.content != Content::Tree || !has_moved && props.inputs == panel.reported.inputs {
+            let has_changed = props.inputs != panel.reported.inputs || props.cursor != panel.reported.cursor;
+            if panel.content != Content::Tree || !(has_moved || has_changed) {
                 continue;
             }
             panel.reported = props.clone();
@@ -219,12 +233,19 @@ impl Layer for PanelLayer {
         if let Some(rows) = layer::wheel_rows(event) {
             panel.view.wheel(at, rows);
         } else if event.kind == MouseEventKind::Down(MouseButton::Left) {
-            if panel.view.click(at) {
-                cx.keyboard.waiting.push_back(Input::Key(Key::new(KeyCode::Enter, KeyModifiers::NONE)));
+            let (click, name) = (panel.view.click(at), panel.name.clone());
+            if !panel.pinned || panel.view.takes_keys() {
+                self.focus(&name);
             }
-            if !panel.pinned || panel.view.selection().is_some() || panel.view.has_input() {
-                self.focus = Some(panel.name.clone());
+            match click {
+                Click::Selection => {
+                    cx.keyboard.waiting.push_back(Input::Key(Key::new(KeyCode::Enter, KeyModifiers::NONE)));
+                }
+                Click::Command(command) => self.run_clicked(&name, &command, &mut cx.engine),
+                Click::Other => {}
             }
+        } else if event.kind == MouseEventKind::Drag(MouseButton::Left) {
+            panel.view.drag(at);
         } else {
             return;
         }

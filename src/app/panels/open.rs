@@ -50,7 +50,8 @@ impl OpenPanel {
 
     pub fn props(&self) -> PanelProps {
         let selection = self.view.selection().map(|item| item.key.clone());
-        PanelProps { props: self.reported.props.clone(), selection, inputs: self.view.inputs() }
+        let cursor = self.view.cursor().map(Box::new);
+        PanelProps { props: self.reported.props.clone(), selection, inputs: self.view.inputs(), cursor }
     }
 
     pub fn covers_body(&self) -> bool {

@@ -43,6 +43,12 @@ pub struct Section {
     pub after_gap: bool,
 }
 
+impl Section {
+    pub fn side(&self, side: usize) -> &Range<usize> {
+        [&self.old, &self.new][side]
+    }
+}
+
 impl Lines {
     fn new(text: &Text, lines: &[&str]) -> Self {
         let ends = lines.iter().scan(0, |end, line| {
@@ -60,6 +66,19 @@ impl Lines {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
         let line = self.text.slice(start..self.ends[index] - 1);
         line.strip_suffix('\r').unwrap_or(&line).to_owned()
+    }
+
+    /// Where a line is in a later version of the text. One that is gone gives what took its place.
+    pub fn follow(&self, index: usize, later: &Self) -> usize {
+        if self.text == later.text {
+            return index;
+        }
+        let runs = Comparison::new(&self.text, &later.text).runs;
+        match runs.iter().rfind(|run| run.old.start <= index) {
+            None => index,
+            Some(run) if index >= run.old.end => run.new.end + index - run.old.end,
+            Some(run) => run.new.start + (index - run.old.start).min(run.new.len().saturating_sub(1)),
+        }
     }
 }
 
@@ -92,7 +111,21 @@ impl Comparison {
                 Section { old, new, changed: tag != DiffTag::Equal, after_gap: hunk > 0 && at == 0 }
             })
         });
-        Self { old: Lines::new(old, &old_lines), new: Lines::new(new, &new_lines), runs: runs.collect() }
+        let mut runs: Vec<_> = runs.filter(|run| !run.old.is_empty() || !run.new.is_empty()).collect();
+        // When `similar` slides an insertion or a deletion, it can leave the empty side's place behind.
+        let mut ends = (0, 0);
+        for run in &mut runs {
+            if run.changed {
+                run.old = ends.0..ends.0 + run.old.len();
+                run.new = ends.1..ends.1 + run.new.len();
+            }
+            ends = (run.old.end, run.new.end);
+        }
+        Self { old: Lines::new(old, &old_lines), new: Lines::new(new, &new_lines), runs }
+    }
+
+    pub fn side(&self, side: usize) -> &Lines {
+        [&self.old, &self.new][side]
     }
 
     /// How many lines were added, and how many removed.

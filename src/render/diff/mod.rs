@@ -1,12 +1,17 @@
 //! A file's changes: in one column, or in two where there is room. Signs carry the meaning without colour.
 
 mod compare;
+mod cursor;
+mod outline;
+mod viewport;
 
 use std::ops::Range;
 
 use ratatui::style::Style;
 
 use self::compare::{Comparison, Section, changed_words};
+pub use self::cursor::{Cursor, DiffState};
+pub(super) use self::viewport::whole;
 use super::highlight::Highlighter;
 use super::view::Window;
 use super::view::arrange::beside;
@@ -36,17 +41,19 @@ enum Step {
 
 fn steps(runs: &[Section], two_columns: bool) -> impl DoubleEndedIterator<Item = Step> {
     runs.iter().flat_map(move |run| {
-        let lines = (0..step_count(run, two_columns)).map(move |at| {
-            let pair = |at| [run.old.clone().nth(at), run.new.clone().nth(at)];
-            match at.checked_sub(run.old.len()) {
-                _ if !run.changed => Step::Same([run.old.start + at, run.new.start + at]),
-                _ if two_columns => Step::Changed(pair(at), None),
-                None => Step::Changed(pair(at), Some(OLD)),
-                Some(at) => Step::Changed(pair(at), Some(NEW)),
-            }
-        });
+        let lines = (0..step_count(run, two_columns)).map(move |at| step(run, at, two_columns));
         run.after_gap.then_some(Step::Gap).into_iter().chain(lines)
     })
+}
+
+fn step(run: &Section, at: usize, two_columns: bool) -> Step {
+    let pair = |at| [run.old.clone().nth(at), run.new.clone().nth(at)];
+    match at.checked_sub(run.old.len()) {
+        _ if !run.changed => Step::Same([run.old.start + at, run.new.start + at]),
+        _ if two_columns => Step::Changed(pair(at), None),
+        None => Step::Changed(pair(at), Some(OLD)),
+        Some(at) => Step::Changed(pair(at), Some(NEW)),
+    }
 }
 
 fn step_count(run: &Section, two_columns: bool) -> usize {
@@ -57,20 +64,11 @@ pub(super) fn page(diff: &FileDiff, window: Window, room: Room) -> Page {
     let comparison = Comparison::of(diff);
     let runs = &comparison.runs;
     if runs.is_empty() {
-        let same = diff.old.as_ref().map_or(0, |old| old.len()) == diff.new.len();
-        let text =
-            room.theme.translate(if same { "No lines changed" } else { "Only the last line break changed" });
-        return Page {
-            rows: wrap(&[Piece::new(text, room.theme.tone("muted"))], room.width),
-            has_next: false,
-        };
+        return Page { rows: unchanged(diff, room), has_next: false };
     }
-    let (added, removed) = comparison.counts();
-    let two_columns = room.width >= TWO_COLUMNS && added > 0 && removed > 0 && !room.theme.screen_reader;
-    let first_line = diff.first_line.or(diff.old.is_none().then_some(1)).map(|first| first as usize);
-    let start = [(); 2].map(|()| Highlighter::new(&diff.path));
-    let mut painter =
-        Painter { comparison: &comparison, first_line, two_columns, highlighters: start.clone(), room };
+    let two_columns = has_two_columns(&comparison, room);
+    let mut painter = Painter::new(diff, &comparison, two_columns, room);
+    let start = painter.highlighters.clone();
     let mut steps = steps(runs, two_columns);
     let lines = std::iter::from_fn(|| {
         let step = if window.from_end { steps.next_back() } else { steps.next() }?;
@@ -83,15 +81,54 @@ pub(super) fn page(diff: &FileDiff, window: Window, room: Room) -> Page {
     window.select(lines, || Length::Lines(length()), room)
 }
 
+fn has_two_columns(comparison: &Comparison, room: Room) -> bool {
+    let (added, removed) = comparison.counts();
+    room.width >= TWO_COLUMNS && added > 0 && removed > 0 && !room.theme.screen_reader
+}
+
+/// What stands for a diff in which no line differs.
+fn unchanged(diff: &FileDiff, Room { width, theme, .. }: Room) -> Vec<Row> {
+    let same = diff.old.as_ref().map_or(0, |old| old.len()) == diff.new.len();
+    let text = theme.translate(if same { "No lines changed" } else { "Only the last line break changed" });
+    wrap(&[Piece::new(text, theme.tone("muted"))], width)
+}
+
 struct Painter<'a> {
     comparison: &'a Comparison,
     first_line: Option<usize>,
     two_columns: bool,
     highlighters: [Highlighter; 2],
+    /// Whether the lines that it draws are under a cursor.
+    selected: bool,
     room: Room<'a>,
 }
 
-impl Painter<'_> {
+impl<'a> Painter<'a> {
+    fn new(diff: &FileDiff, comparison: &'a Comparison, two_columns: bool, room: Room<'a>) -> Self {
+        let first_line = diff.first_line.or(diff.old.is_none().then_some(1)).map(|first| first as usize);
+        let highlighters = [(); 2].map(|()| Highlighter::new(&diff.path));
+        Self { comparison, first_line, two_columns, highlighters, selected: false, room }
+    }
+
+    /// Takes the highlighters past a line without drawing it.
+    fn pass(&mut self, step: Step) {
+        let places = match step {
+            Step::Gap => return,
+            Step::Same([old, new]) => [self.two_columns.then_some(old), Some(new)],
+            Step::Changed([old, _], Some(OLD)) => [old, None],
+            Step::Changed([_, new], Some(_)) => [None, new],
+            Step::Changed(places, None) => places,
+        };
+        for side in [OLD, NEW] {
+            if let Some(place) = places[side] {
+                self.highlighters[side].pass(&reveal(&self.comparison.side(side).get(place)));
+            }
+        }
+        if matches!(step, Step::Same(_)) && !self.two_columns {
+            self.highlighters[OLD] = self.highlighters[NEW].clone();
+        }
+    }
+
     fn rows(&mut self, step: Step) -> Vec<Row> {
         let (places, only, changed) = match step {
             Step::Gap => {
@@ -138,7 +175,7 @@ impl Painter<'_> {
         let longest = self.comparison.old.count().max(self.comparison.new.count());
         let number = self.first_line.map(|first| {
             let text = format!("{:>1$} ", first + place, digits(first + longest - 1));
-            Piece::decoration(text, theme.tone("diff.number"))
+            Piece::decoration(text, theme.tone(if self.selected { "selection.text" } else { "diff.number" }))
         });
         let sign = Piece::decoration(sign, theme.tone(&format!("{tone}.sign")));
         let gutter: Vec<_> = number.into_iter().chain([sign]).collect();

@@ -35,6 +35,7 @@ pub const TONES: &[&str] = &[
     "markdown.bullet",
     "diff",
     "diff.number",
+    "diff.note",
     "diff.added",
     "diff.added.sign",
     "diff.added.word",

@@ -46,7 +46,7 @@ pub fn without_gaps(total: usize, count: usize, gap: u16) -> usize {
 }
 
 /// `row` as exactly `width` cells, with its fill moved into the pieces.
-fn flatten(row: Row, width: usize) -> Vec<Piece> {
+pub fn flatten(row: Row, width: usize) -> Vec<Piece> {
     let fill = row.fill;
     let row = if row.width() > width { truncate(&row.pieces, width) } else { row };
     row.pad(width).pieces.into_iter().map(|piece| Piece { style: fill.patch(piece.style), ..piece }).collect()

@@ -9,9 +9,10 @@ use super::layout::{frame, stacks, widths};
 use super::list::ListState;
 use super::scroll::{Scroll, follows_end};
 use super::spans::pieces;
-use super::state::{LaidOut, Path, Target, find_list};
+use super::state::{LaidOut, Path, Target, controls, find_list};
 use super::window::Room;
-use super::{Child, Input, List, Node, Size, ViewState};
+use super::{Child, CursorDiff, Input, List, Node, Size, ViewState};
+use crate::render::diff::DiffState;
 use crate::render::{Canvas, Piece, Row, Theme, paint_rows, truncate};
 
 const TALLEST_INPUT: u16 = 4;
@@ -27,13 +28,23 @@ impl ViewState {
     /// Fits the tree to `area`, scrolling as it must.
     pub fn lay_out(&mut self, area: Rect, theme: &Theme) {
         let Some(tree) = self.tree.clone() else { return };
+        let focus = self.target();
+        self.lay_out_with(focus.clone(), &tree, area, theme);
+        // A diff shows whether it has the arrow keys, which depends on what has just been given room.
+        if self.target() != focus && !self.diffs.is_empty() {
+            self.lay_out_with(self.target(), &tree, area, theme);
+        }
+    }
+
+    fn lay_out_with(&mut self, focus: Option<Target>, tree: &Node, area: Rect, theme: &Theme) {
         self.targets.clear();
         self.fields.clear();
-        let mut pass = Pass::new(self, &tree, theme);
+        let mut pass = Pass { focus, ..Pass::new(self, tree, theme) };
         let room = Room { width: area.width.into(), rows: area.height.into(), theme };
-        let rows = pass.rows(&tree, area.as_position(), room);
+        let rows = pass.rows(tree, area.as_position(), room);
         let caret = pass.caret.filter(|&caret| area.contains(caret));
         self.laid_out = LaidOut { area, rows, caret };
+        self.diff_is_hidden = self.diff.clone().is_some_and(|id| self.area_of(&Target::Diff(id)).is_none());
     }
 
     /// Paints what was last laid out over what is there. Gives the caret, if it has one.
@@ -46,7 +57,7 @@ impl ViewState {
 /// Whether `node` adapts to the height that it is given. What does not scrolls as one piece.
 fn adapts(node: &Node) -> bool {
     match node {
-        Node::List(_) | Node::Input(_) => true,
+        Node::List(_) | Node::Input(_) | Node::CursorDiff(_) => true,
         Node::Box { child, .. } => adapts(child),
         Node::Row { children, .. } => children.iter().any(|child| adapts(&child.node)),
         Node::Column { children, .. } => {
@@ -62,6 +73,7 @@ enum Part<'a> {
     Down(&'a [Child], u16),
     Framed(&'a Node),
     List(&'a List),
+    Diff(&'a CursorDiff),
     Input(&'a Input),
     Scrolling,
 }
@@ -70,6 +82,8 @@ struct Pass<'a> {
     state: &'a mut ViewState,
     tree: &'a Node,
     path: Path,
+    /// What has the arrow keys.
+    focus: Option<Target>,
     caret: Option<Position>,
 }
 
@@ -78,8 +92,9 @@ impl<'a> Pass<'a> {
         if state.theme.as_ref() != Some(theme) {
             state.theme = Some(theme.clone());
             state.scrolls.values_mut().for_each(Scroll::forget_rows);
+            state.diffs.values_mut().for_each(DiffState::forget_rows);
         }
-        Self { state, tree, path: Path::new(), caret: None }
+        Self { state, tree, path: Path::new(), focus: None, caret: None }
     }
 
     fn part<'n>(&self, node: &'n Node, theme: &Theme) -> Part<'n> {
@@ -91,6 +106,9 @@ impl<'a> Pass<'a> {
             Node::Column { children, gap } => Part::Down(children, *gap),
             Node::List(list) if find_list(self.tree, &list.id).is_some_and(|it| std::ptr::eq(it, list)) => {
                 Part::List(list)
+            }
+            Node::CursorDiff(diff) if controls(self.tree).diffs.iter().any(|it| std::ptr::eq(*it, diff)) => {
+                Part::Diff(diff)
             }
             Node::Input(input) => Part::Input(input),
             _ => Part::Scrolling,
@@ -110,6 +128,10 @@ impl<'a> Pass<'a> {
 
     fn list(&mut self, list: &List) -> &mut ListState {
         self.state.lists.entry(list.id.clone()).or_default()
+    }
+
+    fn diff(&mut self, diff: &CursorDiff) -> &mut DiffState {
+        self.state.diffs.entry(diff.id.clone()).or_insert_with(|| DiffState::new(diff))
     }
 
     fn height(&mut self, node: &Node, room: Room) -> usize {
@@ -132,6 +154,7 @@ impl<'a> Pass<'a> {
                 self.height(child, frame(node).inside(room)) + frame(node).size(room.theme).1
             }
             Part::List(list) => self.list(list).height(list, room),
+            Part::Diff(diff) => self.diff(diff).height(room),
             Part::Input(input) => {
                 let width = room.width - prompt(input, room).width();
                 let editor = self.state.editors.get(&input.id);
@@ -143,8 +166,8 @@ impl<'a> Pass<'a> {
 
     /// Exactly `room.rows` rows, which will be painted from `corner`.
     fn rows(&mut self, node: &Node, corner: Position, room: Room) -> Vec<Row> {
-        if room.rows == 0 {
-            return Vec::new();
+        if room.rows == 0 || room.width == 0 {
+            return vec![Row::default(); room.rows];
         }
         let moved = |x: usize, y: usize| {
             Position::new(corner.x.saturating_add(x as u16), corner.y.saturating_add(y as u16))
@@ -191,6 +214,17 @@ impl<'a> Pass<'a> {
             Part::List(list) => {
                 rows = self.list(list).rows(list, room);
                 self.state.targets.push((Target::List(list.id.clone()), area));
+            }
+            Part::Diff(diff) => {
+                let target = Target::Diff(diff.id.clone());
+                let focused = self.focus.as_ref() == Some(&target);
+                let cursor_row;
+                (rows, cursor_row) = self.diff(diff).rows(focused, room);
+                // A screen reader follows the terminal's cursor.
+                if focused && room.theme.screen_reader && self.caret.is_none() {
+                    self.caret = cursor_row.map(|row| moved(0, row));
+                }
+                self.state.targets.push((target, area));
             }
             Part::Input(input) => rows = self.input(input, area, room),
             Part::Scrolling => {

@@ -45,6 +45,7 @@ pub(super) fn page(node: &Node, room: Room) -> Page {
             return output::page(text, tone(base, "text"), *window, room);
         }
         Node::Text { line, wrap, align } => text(line, *wrap, *align, room),
+        Node::CursorDiff(node) => diff::whole(node, room),
         Node::List(list) => list::whole(list, room),
         Node::Table { header, rows } => table::rows(header, rows, room),
         Node::Input(input) => {

@@ -83,6 +83,13 @@ impl ListState {
         self.selected.replace((at, item.key.clone())).is_some_and(|(before, _)| before == at)
     }
 
+    /// Selects the item with this key. False if the list does not show it.
+    pub fn select_key(&mut self, list: &List, key: &str) -> bool {
+        let Some(at) = self.order.iter().position(|&item| list.items[item].key == key) else { return false };
+        self.select(list, at, true);
+        true
+    }
+
     /// Selects the nearest item to `at` that can be, looking `forward` or backward first.
     fn select(&mut self, list: &List, at: usize, forward: bool) {
         let at = at.min(self.order.len().saturating_sub(1));

@@ -2,12 +2,14 @@
 
 pub(super) mod arrange;
 pub(super) mod code;
+#[cfg(test)]
+mod cursor_tests;
 mod draw;
 mod layout;
 mod list;
 mod node;
 mod scroll;
-mod spans;
+pub(super) mod spans;
 mod state;
 mod table;
 #[cfg(test)]
@@ -17,4 +19,4 @@ pub(super) mod window;
 
 pub use layout::{has_next_page, line, rows};
 pub use node::*;
-pub use state::ViewState;
+pub use state::{Click, ViewState};

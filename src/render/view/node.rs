@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::Serialize;
+
 use crate::log::{FileDiff, Image, Text};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -46,6 +48,7 @@ pub enum Node {
         diff: FileDiff,
         window: Window,
     },
+    CursorDiff(CursorDiff),
     /// A program's output, with its colours.
     Output {
         text: Text,
@@ -100,6 +103,8 @@ pub struct Span {
     pub content: Content,
     pub tone: Option<String>,
     pub link: Option<Arc<str>>,
+    /// The command that a click on it runs.
+    pub click: Option<Arc<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -140,6 +145,35 @@ pub struct Item {
     pub search: Option<String>,
     /// A heading, or a row that does not apply now: shown, and skipped by the selection.
     pub disabled: bool,
+}
+
+/// A diff that has a cursor in a panel.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CursorDiff {
+    pub id: String,
+    /// The cursor gives it back, so that a command knows which version of the diff was on screen.
+    pub key: Option<String>,
+    pub diff: FileDiff,
+    pub notes: Vec<Note>,
+    /// The line of the new text on which the cursor starts.
+    pub line: Option<u32>,
+}
+
+/// Text under a line of a diff.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Note {
+    pub key: Option<String>,
+    pub side: Side,
+    pub line: u32,
+    pub text: Line,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Side {
+    Old,
+    #[default]
+    New,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -8,16 +8,16 @@ use crate::render::{Piece, Row, Theme, wrap};
 /// The width of what takes any width that it is given.
 pub(super) const ANY_WIDTH: usize = u16::MAX as usize;
 
-pub(super) fn pieces(line: &[Span], base: Style, theme: &Theme) -> Vec<Piece> {
+pub fn pieces(line: &[Span], base: Style, theme: &Theme) -> Vec<Piece> {
     let piece = |span: &Span| {
         let style = span.tone.as_ref().map_or(base, |tone| base.patch(theme.tone(tone)));
-        match &span.content {
+        let piece = match &span.content {
             Content::Text(text) => Piece::new(text, style),
             Content::Glyph(name) => Piece::new(theme.glyph(name), style),
             Content::Spinner if theme.screen_reader => Piece::new(theme.glyph("running"), style),
             Content::Spinner => Piece::spinner(style).with_text(&theme.spinner()[0]),
-        }
-        .linked(span.link.clone())
+        };
+        Piece { link: span.link.clone(), click: span.click.clone(), ..piece }
     };
     line.iter().map(piece).collect()
 }

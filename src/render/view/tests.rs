@@ -7,7 +7,7 @@ use super::*;
 use crate::log::FileDiff;
 use crate::render::{Appearance, Canvas, Row, Theme};
 
-fn spans(text: &str) -> Line {
+pub(super) fn spans(text: &str) -> Line {
     vec![Span { content: Content::Text(text.into()), ..Span::default() }]
 }
 
@@ -15,7 +15,7 @@ fn text(text: &str) -> Node {
     Node::Text { line: spans(text), wrap: true, align: Align::Left }
 }
 
-fn column(nodes: Vec<Node>) -> Node {
+pub(super) fn column(nodes: Vec<Node>) -> Node {
     Node::Column { children: nodes.into_iter().map(|node| Child { node, size: Size::Fit }).collect(), gap: 0 }
 }
 
@@ -28,7 +28,7 @@ fn output(text: &str, from_end: bool) -> Node {
 }
 
 /// A filtered list, in which a name that starts with `#` is a heading.
-fn picker(names: impl IntoIterator<Item = impl Into<String>>) -> Node {
+pub(super) fn picker(names: impl IntoIterator<Item = impl Into<String>>) -> Node {
     let item = |name: String| Item {
         line: spans(&name),
         disabled: name.starts_with('#'),
@@ -40,13 +40,13 @@ fn picker(names: impl IntoIterator<Item = impl Into<String>>) -> Node {
     column(vec![Node::Input(Input { id: "filter".into(), ..Input::default() }), Node::List(list)])
 }
 
-fn showing(tree: Node) -> ViewState {
+pub(super) fn showing(tree: Node) -> ViewState {
     let mut state = ViewState::default();
     state.update(Arc::new(tree));
     state
 }
 
-fn screen(state: &mut ViewState, width: u16, height: u16, theme: &Theme) -> Vec<String> {
+pub(super) fn screen(state: &mut ViewState, width: u16, height: u16, theme: &Theme) -> Vec<String> {
     let mut buffer = Buffer::empty(Rect::new(0, 0, width, height));
     state.lay_out(buffer.area, theme);
     state.paint(&mut buffer, &mut Canvas::default());
@@ -58,7 +58,7 @@ fn selected(state: &ViewState) -> &str {
     &state.selection().unwrap().key
 }
 
-fn screen_reader() -> Theme {
+pub(super) fn screen_reader() -> Theme {
     Theme::shipped("default", Appearance { screen_reader: true, ..Appearance::default() })
 }
 
@@ -105,9 +105,9 @@ fn the_selection_skips_headings_and_stays_on_its_item() {
 fn a_click_selects_and_a_second_chooses() {
     let mut state = showing(boxed(picker(["a", "b"])));
     screen(&mut state, 20, 6, &Theme::default());
-    assert!(!state.click(Position::new(4, 3)));
+    assert_eq!(state.click(Position::new(4, 3)), Click::Other);
     assert_eq!(selected(&state), "b");
-    assert!(state.click(Position::new(4, 3)));
+    assert_eq!(state.click(Position::new(4, 3)), Click::Selection);
 }
 
 #[test]

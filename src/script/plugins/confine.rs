@@ -15,13 +15,17 @@ const NAMED: [&str; 5] = ["panels", "cards", "status", "commands", "themes"];
 const OTHER: [&str; 4] = ["api", "needs", "on", "keys"];
 const FREE: [&str; 4] = ["open", "close", "toggle", "refresh"];
 /// What its panels' keys may do besides, without arguments.
-const NAVIGATION: [&str; 7] = [
+const NAVIGATION: [&str; 11] = [
     "panel.next",
     "panel.previous",
     "panel.page_down",
     "panel.page_up",
     "panel.first",
     "panel.last",
+    "panel.next_hunk",
+    "panel.previous_hunk",
+    "panel.mark",
+    "panel.deselect",
     "panel.close",
 ];
 

@@ -113,6 +113,8 @@ impl Plugin {
         match command.as_str() {
             "notify" => args["text"] = signed(&args["text"]),
             "panel.open" | "panel.close" | "panel.toggle" | "panel.refresh" if own => {}
+            "panel.select" | "panel.next_hunk" | "panel.previous_hunk" | "panel.mark" | "panel.deselect"
+                if own => {}
             "panel.open" if matches!(name, "picker" | "prompt") => {
                 // Other props, such as a command to preview with, would act in the user's name.
                 let mut props: Value =

@@ -1,6 +1,9 @@
 //! Segments, panels, cards, loaders, commands and hooks.
 
 use super::*;
+use crate::log::FileDiff;
+use crate::render::diff::DiffState;
+use crate::render::view::CursorDiff;
 
 fn config(body: &str) -> Home {
     Home::with(&[("init.lua", &format!("local ui = require 'dtui.ui'\nreturn {{\n{body}\n}}"))])
@@ -76,6 +79,27 @@ fn a_panel_folds_history_then_live_events_and_its_command_gets_the_selection() {
     });
     assert_eq!(app.notice(), "TWO");
     app.until("the run settling", |app| app.settled == 1);
+}
+
+#[test]
+fn a_view_reads_the_cursor_of_its_diff() {
+    let home = config(
+        "panels = { p = { view = function(_, ctx)
+          local at = ctx.cursor
+          return ui.column {
+            at and ('%s %s %s %s'):format(at.key, at.side, at.text, at.hunk.new.count) or 'nowhere',
+            ui.diff({ path = 'a', old = 'one', new = 'two' }, { id = 'd', key = 'v1', notes = { { line = 1, text = 'Why?' } } }),
+          }
+        end } }",
+    );
+    let mut app = home.start();
+    let panel = app.open("p", None);
+    app.sees(&panel, "Why?");
+    let diff = FileDiff { old: Some("one".into()), new: "two".into(), ..FileDiff::default() };
+    let state = DiffState::new(&CursorDiff { key: Some("v1".into()), diff, ..CursorDiff::default() });
+    let props = PanelProps { cursor: state.cursor().cloned().map(Box::new), ..PanelProps::default() };
+    app.scripts.show(SLOT, panel.clone(), Props::Panel(props));
+    app.sees(&panel, "v1 old one 1");
 }
 
 #[test]

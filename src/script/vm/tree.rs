@@ -9,13 +9,15 @@ use super::convert::{Allowance, Parts, whole};
 use super::handles::TextHandle;
 use crate::log::{FileDiff, Image, Text};
 use crate::render::theme::{glyph_names, tone_names};
-use crate::render::view::{Align, Child, Content, Input, Item, Line, List, Node, Size, Span, Window};
+use crate::render::view::{
+    Align, Child, Content, CursorDiff, Input, Item, Line, List, Node, Note, Side, Size, Span, Window,
+};
 use crate::script::problem::unknown;
 
 /// Each node and its options, besides `size` and `grow`. The first is a table that is no node: a line.
 const NODES: [(&str, &[&str]); 16] = [
-    ("line", &["tone", "link", "aside", "search", "disabled", "key"]),
-    ("text", &["tone", "link", "wrap", "align"]),
+    ("line", &["tone", "link", "click", "aside", "search", "disabled", "key"]),
+    ("text", &["tone", "link", "click", "wrap", "align"]),
     ("glyph", &["tone", "link"]),
     ("spinner", &["tone"]),
     ("row", &["gap"]),
@@ -26,7 +28,7 @@ const NODES: [(&str, &[&str]); 16] = [
     ("input", &["id", "value", "prompt", "placeholder", "masked"]),
     ("markdown", &[]),
     ("code", &["language", "first_line", "lines", "page", "from_end"]),
-    ("diff", &["lines", "page", "from_end"]),
+    ("diff", &["id", "key", "notes", "line", "lines", "page", "from_end"]),
     ("output", &["tone", "lines", "page", "from_end"]),
     ("image", &[]),
     ("gauge", &["width", "tone"]),
@@ -237,7 +239,8 @@ impl Reader<'_> {
     fn spans_of(&mut self, spec: &Spec, outer: &Span, line: &mut Line) -> Result<()> {
         let tone = self.tone(spec)?.or_else(|| outer.tone.clone());
         let link = self.option(spec, "link")?.map(Arc::from).or_else(|| outer.link.clone());
-        let look = Span { tone, link, ..Span::default() };
+        let click = self.option(spec, "click")?.map(Arc::new).or_else(|| outer.click.clone());
+        let look = Span { tone, link, click, ..Span::default() };
         match spec.kind {
             "spinner" => line.push(Span { content: Content::Spinner, ..look }),
             "glyph" => {
@@ -313,6 +316,9 @@ impl Reader<'_> {
                 first_line: spec.count("first_line")?,
                 window: spec.window()?,
             },
+            "diff" if ["id", "key", "notes", "line"].iter().any(|name| present(spec.get(name))) => {
+                Node::CursorDiff(self.cursor_diff(spec)?)
+            }
             "diff" => Node::Diff { diff: self.diff(spec)?, window: spec.window()? },
             "output" => Node::Output {
                 text: self.text(spec, spec.content())?,
@@ -351,6 +357,30 @@ impl Reader<'_> {
             new: self.text(spec, diff.get("new"))?,
             first_line: diff.count("first_line")?,
         })
+    }
+
+    fn cursor_diff(&mut self, spec: &Spec) -> Result<CursorDiff> {
+        if spec.window()? != Window::default() {
+            return Err(Error::runtime(
+                "ui.diff: one with an id scrolls, so it takes no lines, page or from_end",
+            ));
+        }
+        let listed = self.record(spec, "notes", spec.get("notes"))?;
+        let mut notes = Vec::new();
+        for (_, note) in listed.parts.items.iter().filter(|(_, note)| present(note)) {
+            let note = self.record(&listed, "each note", note)?;
+            let side = match self.option(&note, "side")?.as_deref() {
+                None | Some("new") => Side::New,
+                Some("old") => Side::Old,
+                Some(other) => return Err(Error::runtime(unknown("side", other, ["old", "new"]))),
+            };
+            let line =
+                note.count("line")?.ok_or_else(|| note.wrong("a note's line", "a number", &Value::Nil))?;
+            let text = self.line(note.get("text"), note.depth)?;
+            notes.push(Note { key: self.option(&note, "key")?, side, line, text });
+        }
+        let (id, key) = (self.id(spec)?, self.option(spec, "key")?);
+        Ok(CursorDiff { id, key, diff: self.diff(spec)?, notes, line: spec.count("line")? })
     }
 
     fn image(&mut self, spec: &Spec) -> Result<Image> {

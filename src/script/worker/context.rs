@@ -27,6 +27,7 @@ pub struct Reads {
     props: bool,
     pub selection: bool,
     inputs: bool,
+    cursor: bool,
     /// Something that it depends on has changed which is no cell.
     pub stale: bool,
 }
@@ -40,6 +41,7 @@ impl Reads {
     pub fn note_props(&mut self, old: &PanelProps, new: &PanelProps) {
         self.stale |= (self.selection && old.selection != new.selection)
             || (self.inputs && old.inputs != new.inputs)
+            || (self.cursor && old.cursor != new.cursor)
             || (self.props && old.props != new.props);
     }
 
@@ -235,6 +237,10 @@ impl Host {
             "inputs" => {
                 scope.reads.inputs = true;
                 panel.map(|panel| panel.inputs.clone()).unwrap_or_default().into_lua(lua)
+            }
+            "cursor" => {
+                scope.reads.cursor = true;
+                from_json(lua, &json!(panel.and_then(|panel| panel.cursor.as_ref())))
             }
             "selection" => {
                 scope.reads.selection = true;

@@ -235,7 +235,7 @@ impl Views {
 
 /// What a panel shows in place of a view that failed.
 fn failure(problem: &Problem) -> Node {
-    let span = |content| Span { content, tone: Some("error".into()), link: None };
+    let span = |content| Span { content, tone: Some("error".into()), ..Span::default() };
     let line = vec![span(Content::Glyph("failed".into())), span(Content::Text(format!(" {problem}")))];
     Node::Text { line, wrap: true, align: Align::Left }
 }
