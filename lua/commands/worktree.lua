@@ -1,19 +1,13 @@
--- A session in a Git worktree and branch of its own. Nothing here, or in closing its tab, removes one that was opened.
+-- A session in a Git worktree and branch of its own. Closing its tab removes nothing.
 local format = require "kit.format"
 local git = require "kit.git"
 local kit = require "kit"
 local trim = require "kit.trim"
 local ui = require "dtui.ui"
+local worktree = require "kit.worktree"
 
 -- A worktree is locked with this reason until all its files are there.
 local UNFINISHED = "dtui-checkout-unfinished"
-
----@param path string
----@return boolean
-local function exists(path)
-  local file = io.open(path)
-  return file ~= nil and file:close() == true
-end
 
 ---Checks `branch` out in `folder`, starting it at the current commit if it is new.
 ---@param ctx dtui.Context
@@ -22,10 +16,10 @@ end
 ---@param again boolean Whether Git still lists a worktree there, whose folder has been moved away.
 ---@return any ready, string? reason
 local function add(ctx, branch, folder, again)
-  local allowed = {}
-  local ready, reason = git.confirm_settings(ctx, ".", allowed)
+  local consent = { title = ui.t "Check out with these settings?", allowed = {} }
+  local ready, reason = git.confirm_settings(ctx, ".", consent)
   if not ready then
-    return nil, reason
+    return nil, reason or ui.t "Nothing was checked out."
   end
   local is_new = not git.run(ctx, "show-ref", "--verify", "--quiet", "refs/heads/" .. branch)
   local target = is_new and { "-b", branch, "--", folder } or { "--", folder, branch }
@@ -47,7 +41,7 @@ local function add(ctx, branch, folder, again)
     return nil, reason
   end
   -- A setting can depend on the branch or on the folder.
-  ready, reason = git.confirm_settings(ctx, folder, allowed)
+  ready, reason = git.confirm_settings(ctx, folder, consent)
   if ready then
     ctx.notify(ui.t("Checking out %s…", branch))
     ready, reason =
@@ -61,20 +55,19 @@ local function add(ctx, branch, folder, again)
   if is_new then
     git.run(ctx, "branch", "-D", "--", branch)
   end
-  return nil, reason
+  return nil, reason or ui.t "Nothing was checked out."
 end
 
----Makes sure that the worktree in `folder` is whole and has `branch`: `a/b` and `a-b` share a folder's name.
+---Makes sure that the worktree is whole and has `branch`: `a/b` and `a-b` share a folder's name.
 ---@param ctx dtui.Context
 ---@param branch string
----@param folder string
----@param entry string What `git worktree list` says of it.
+---@param entry worktree.Entry
 ---@return any ready, string? reason
-local function reuse(ctx, branch, folder, entry)
-  local shown = format.folder(folder, ctx.home)
-  if not entry:find(("\nbranch refs/heads/%s\n"):format(branch), 1, true) then
+local function reuse(ctx, branch, entry)
+  local folder, shown = entry.folder, format.folder(entry.folder, ctx.home)
+  if entry.branch ~= branch then
     return nil, ui.t("%s is the worktree of another branch.", shown)
-  elseif not exists(folder .. "/.git") then
+  elseif not worktree.exists(folder .. "/.git") then
     return add(ctx, branch, folder, true)
   end
   local index, reason =
@@ -83,7 +76,7 @@ local function reuse(ctx, branch, folder, entry)
     return nil, reason
   end
   -- Git writes the index last, which also gives away a checkout that was not dtui's.
-  if exists(index:sub(1, -2)) and not entry:find(("\nlocked %s\n"):format(UNFINISHED), 1, true) then
+  if worktree.exists(index:sub(1, -2)) and entry.locked ~= UNFINISHED then
     return true
   end
   local aside = ("%s.unfinished-%s"):format(folder, os.date "%Y%m%d-%H%M%S")
@@ -104,45 +97,106 @@ local function reuse(ctx, branch, folder, entry)
   return add(ctx, branch, folder, true)
 end
 
+---Copies the uncommitted files to `folder`.
+---@param ctx dtui.Context
+---@param folder string
+---@return string outcome, dtui.Level level
+local function carry(ctx, folder)
+  if worktree.working_tab(ctx, folder) then
+    return ui.t "No file was carried, since an agent is working there.", "warning"
+  end
+  local carried, reason = ctx.run("repository.carry", { to = folder })
+  if not carried then
+    return ui.t("No file was carried: %s", reason), "warning"
+  elseif #carried.conflicts > 0 then
+    return ui.t("No file was carried, since these differ there: %s", git.names(carried.conflicts)), "warning"
+  end
+  local done =
+    format.plural(carried.count, "%s uncommitted file was carried.", "%s uncommitted files were carried.")
+  if #carried.left > 0 then
+    return done .. " " .. ui.t("These repositories stayed behind: %s", git.names(carried.left)), "warning"
+  end
+  return done, "success"
+end
+
+---@param ctx dtui.Context
+---@param branch string
+---@param carries boolean
+---@return any, string? reason
+local function open(ctx, branch, carries)
+  local entries, reason = worktree.list(ctx)
+  if not entries then
+    return nil, reason
+  elseif trim(git.run(ctx, "check-ref-format", "--branch", branch) or "") ~= branch then
+    return nil, ui.t("%s cannot be the name of a branch.", branch)
+  end
+  -- Beside the repository, so that the main session's searches do not find a second copy of everything.
+  local folder = ("%s.worktrees/%s"):format(entries[1].folder, (branch:gsub("/", "-")))
+  local listed = kit.filter(entries, function(entry)
+    return entry.folder == folder
+  end)[1]
+  local ready, why_not
+  if listed then
+    ready, why_not = worktree.exclusively(ctx, folder, reuse, branch, listed)
+  else
+    ready, why_not = worktree.exclusively(ctx, folder, add, branch, folder, false)
+  end
+  if not ready then
+    return nil, why_not
+  end
+
+  local outcome, level, changed = nil, "success", ctx.git and ctx.git.changed or 0
+  if carries then
+    outcome, level = carry(ctx, folder)
+  elseif changed > 0 and not listed then
+    outcome = format.plural(
+      changed,
+      "%s uncommitted file stayed behind; --carry takes it along.",
+      "%s uncommitted files stayed behind; --carry takes them along."
+    )
+  end
+  -- The same place in the worktree, unless Git has nothing there.
+  local prefix = (git.run(ctx, "rev-parse", "--show-prefix") or ""):match "^(.+)/\r?\n?$"
+  if prefix and git.run(ctx, "cat-file", "-e", ("refs/heads/%s:%s"):format(branch, prefix)) then
+    folder = folder .. "/" .. prefix
+  end
+  local _, problem = ctx.run("tab.new", { cwd = folder })
+  if problem then
+    return nil, problem
+  end
+  -- Among tabs, the header seldom has room for the folder.
+  ctx.notify(
+    table.concat({ ui.t("This tab works in %s", format.folder(folder, ctx.home)), outcome }, "\n"),
+    level
+  )
+end
+
 ---@type dtui.Command
 return {
   title = "New session in a worktree",
   slash = "worktree",
-  hint = "[BRANCH]",
+  hint = "[BRANCH [--carry]|merge|remove]",
   run = function(ctx)
-    local branch = kit.argument(ctx) or ctx.prompt { title = ui.t "Name of the branch" }
-    if not branch then
-      return
+    local words, carries = {}, false
+    for word in (kit.argument(ctx) or ""):gmatch "%S+" do
+      if word == "--carry" then
+        carries = true
+      else
+        table.insert(words, word)
+      end
     end
-    -- The main worktree is listed first.
-    local worktrees, reason = git.run(ctx, "worktree", "list", "--porcelain")
-    if not worktrees then
-      return nil, reason
-    elseif trim(git.run(ctx, "check-ref-format", "--branch", branch) or "") ~= branch then
-      return nil, ui.t("%s cannot be the name of a branch.", branch)
+    local first = words[1]
+    local finishes = first == "merge" or first == "remove"
+    if finishes and #words <= 2 and not carries then
+      return ctx.run("worktree." .. first, { branch = words[2] })
+    elseif first == "add" and #words == 2 then
+      return open(ctx, words[2], carries)
+    elseif finishes or #words > 1 then
+      return nil, ui.t "Use /worktree [add] BRANCH [--carry], or /worktree merge|remove [BRANCH]."
     end
-    -- Beside the repository, so that the main session's searches do not find a second copy of everything.
-    local folder = ("%s.worktrees/%s"):format(worktrees:match "^worktree ([^\n]+)", (branch:gsub("/", "-")))
-    local start = worktrees:find(("worktree %s\n"):format(folder), 1, true)
-    local ready, why_not
-    if start then
-      ready, why_not = reuse(ctx, branch, folder, worktrees:match("^(.-\n)\n", start))
-    else
-      ready, why_not = add(ctx, branch, folder, false)
+    local branch = first or ctx.prompt { title = ui.t "Name of the branch" }
+    if branch then
+      return open(ctx, branch, carries)
     end
-    if not ready then
-      return nil, why_not
-    end
-    -- The same place in the worktree, unless Git has nothing there.
-    local prefix = (git.run(ctx, "rev-parse", "--show-prefix") or ""):match "^(.+)/\r?\n?$"
-    if prefix and git.run(ctx, "cat-file", "-e", ("refs/heads/%s:%s"):format(branch, prefix)) then
-      folder = folder .. "/" .. prefix
-    end
-    local _, problem = ctx.run("tab.new", { cwd = folder })
-    if problem then
-      return nil, problem
-    end
-    -- Among tabs, the header seldom has room for the folder.
-    ctx.notify(ui.t("This tab works in %s", format.folder(folder, ctx.home)), "success")
   end,
 }

@@ -39,8 +39,9 @@ return {
       empty = "",
       hints = { { "tabs.choose", ui.t "switch" }, { "tabs.remove", ui.t "close the tab" } },
       row = function(entry, index)
+        local branch = entry.branch and kit.muted { " ", entry.branch }
         return {
-          { kit.muted(index), " ", tab.mark(entry.state), " ", tab.title(entry) },
+          { kit.muted(index), " ", tab.mark(entry.state), " ", tab.title(entry), branch },
           "\t",
           kit.muted(entry.doing and format.gist(entry.doing)),
           aside = kit.join(entry.current and kit.current(), ui.t(STATES[entry.state])),

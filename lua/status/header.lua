@@ -5,6 +5,7 @@ local ui = require "dtui.ui"
 
 ---A folder longer than this is shown by its last part.
 local LONGEST_FOLDER = 36
+local LONGEST_BRANCH = 20
 
 ---@param path string
 ---@param home string?
@@ -60,6 +61,21 @@ return {
     view = function(ctx)
       local root = ctx.inventory and ctx.inventory.root
       return root and root ~= ctx.cwd and kit.muted { ui.t "root", " ", folder(root, ctx.home) }
+    end,
+  },
+
+  branch = {
+    line = "header",
+    side = "right",
+    order = 30,
+    priority = 50,
+    view = function(ctx)
+      local git = ctx.git
+      if not git then
+        return nil
+      end
+      local branch = git.branch and format.clip(git.branch, LONGEST_BRANCH) or ui.t "detached HEAD"
+      return kit.muted(kit.join(branch, git.changed > 0 and ui.t("%s changed", format.count(git.changed))))
     end,
   },
 

@@ -103,6 +103,12 @@ return {
       if tabs > 0 then
         table.insert(lines, ui.t("Other tabs at work: %s. Their work will be stopped.", tabs))
       end
+      if ctx.args.commands > 0 then
+        table.insert(
+          lines,
+          ui.t("Commands that have not finished: %s. They will be cut short.", ctx.args.commands)
+        )
+      end
       if ctx.confirm { title = ctx.args.title, text = table.concat(lines, "\n") } then
         return ctx.run(ctx.args.command, ctx.args.args)
       end

@@ -208,6 +208,7 @@
 ---@field attachments? table[]
 ---@field panes? dtui.Pane[]
 ---@field tabs? table[]
+---@field git? { branch?: string, changed: integer } On the full screen, in a repository. A detached HEAD has no branch.
 ---@field palette? { name: string, title: string, slash?: string, hint?: string, key?: string, enabled: boolean }[]
 ---@field keys table<string, string> A key for each command that has one.
 ---@field mode? string The composer's vim mode.
@@ -697,7 +698,9 @@
 ---| "edit.word_right"
 ---| "edit.yank"
 ---| "editor.open"
+---| "file.move"
 ---| "file.write"
+---| "git.commit"
 ---| "help.close"
 ---| "help.open"
 ---| "help.refresh"
@@ -831,6 +834,10 @@
 ---| "recovery.open"
 ---| "recovery.refresh"
 ---| "recovery.toggle" # Open recovery
+---| "repository.carry"
+---| "repository.changed_hooks"
+---| "repository.refresh"
+---| "repository.trust_hooks"
 ---| "rewind.choose"
 ---| "rewind.close"
 ---| "rewind.fork" # Fork this conversation
@@ -968,6 +975,8 @@
 ---| "welcome.refresh"
 ---| "welcome.toggle"
 ---| "workspace.contains"
+---| "worktree.merge" # Merge this worktree
+---| "worktree.remove" # Remove this worktree
 
 ---@class dtui.Context
 ---Installs the agent, and starts it.
@@ -1066,6 +1075,8 @@
 ---@field run fun(command: "composer.set", args: { text: string }): any, string?
 ---It opens a file in `$EDITOR`.
 ---@field run fun(command: "editor.open", args: { path: string, line?: integer }): any, string?
+---It moves a file or a folder to a new name.
+---@field run fun(command: "file.move", args: { from: string, to: string }): any, string?
 ---It writes a new file.
 ---@field run fun(command: "file.write", args: { path: string, text: string }): any, string?
 ---It puts an entry of `history.list` in the composer.
@@ -1110,6 +1121,12 @@
 ---@field run fun(command: "queue.remove", args: { id?: string }): any, string?
 ---It steers with that queued message, or the last.
 ---@field run fun(command: "queue.steer", args: { id?: string }): any, string?
+---It copies the uncommitted files to another worktree.
+---@field run fun(command: "repository.carry", args: { to: string, folder?: string }): any, string?
+---It lists the hooks of a commit that an agent may have written.
+---@field run fun(command: "repository.changed_hooks", args: { folder?: string }): any, string?
+---It takes those hooks off that list.
+---@field run fun(command: "repository.trust_hooks", args: { digests: string[], folder?: string }): any, string?
 ---It searches a pane's scrollback.
 ---@field run fun(command: "scrollback.find", args: { text: string }): any, string?
 ---It moves the cursor in a pane's scrollback.

@@ -13,6 +13,7 @@ use super::pacing::Damage;
 use super::tab::Tab;
 use super::{commands, input, keys, panes, presence};
 use crate::base::system::Stop;
+use crate::composer::Composer;
 use crate::engine::{Conversation, EngineEvent, TabState};
 use crate::harness::SessionId;
 use crate::log::{Event, Level, TurnEnd};
@@ -83,7 +84,12 @@ impl Screen {
             Input::Key(key) => keys::press(key, tab, cx),
             Input::Paste(text) => input::paste(&text, tab, cx),
             Input::Mouse(event) => input::mouse(event, grab, tab, cx),
-            Input::Focus(has_focus) => cx.is_blurred = !has_focus,
+            Input::Focus(has_focus) => {
+                cx.is_blurred = !has_focus;
+                if has_focus {
+                    cx.engine.refresh_git(session);
+                }
+            }
             Input::Resize => cx.damage(Damage::All),
             Input::Background { .. } | Input::Capabilities => cx.resolve_theme(),
             Input::Attached => self.attached(),
@@ -186,6 +192,7 @@ impl Screen {
     /// The editor or the login program that had the terminal has ended.
     fn external_ended(&mut self, result: Result<(), String>) {
         let cx = &mut self.cx;
+        cx.engine.refresh_git(cx.engine.current().id);
         for tab in self.tabs.values_mut() {
             if let Some(file) = tab.composer.editing.take() {
                 return external::take_edited(&file, result, &mut tab.composer.draft, cx);
@@ -235,9 +242,11 @@ impl Screen {
                 if let Some(tab) = self.tabs.get_mut(&session) {
                     tab.ask.is_out_of_sight = true;
                 }
+                cx.engine.refresh_git(session);
                 cx.presence.is_stale = true;
                 cx.damage(Damage::All);
             }
+            EngineEvent::Opened(session) => cx.engine.refresh_git(session),
             EngineEvent::Closed(conversation) => self.close_tab(&conversation),
             EngineEvent::Changed(session) => {
                 cx.presence.is_stale = true;
@@ -247,6 +256,9 @@ impl Screen {
             }
             EngineEvent::Streamed(session, _) if session == in_view => cx.damage(Damage::Transcript),
             EngineEvent::Logged(session, record) => {
+                if matches!(record.event, Event::TurnEnded { .. }) {
+                    cx.engine.refresh_git(session);
+                }
                 let state = match record.event {
                     Event::TurnEnded { reason: TurnEnd::Completed, .. } => TabState::Done,
                     Event::TurnEnded { reason: TurnEnd::Failed | TurnEnd::Interrupted, .. } => {
@@ -279,7 +291,6 @@ impl Screen {
             EngineEvent::Quit(failure) => _ = self.exit.get_or_insert(failure.map_or(Ok(0), Err)),
             EngineEvent::Streamed(..)
             | EngineEvent::HooksEnded(..)
-            | EngineEvent::Opened(_)
             | EngineEvent::AgentStatus(..)
             | EngineEvent::ConfigRejected(_) => {}
         }
@@ -314,6 +325,9 @@ impl Screen {
         // Drafts are saved a moment after a key, which may have been the one that led here.
         tab.composer.save(conversation, &mut self.cx.drafts);
         self.cx.drafts.close(conversation.id);
+        if conversation.has_unsent() && !conversation.cwd().is_dir() {
+            self.hand_over(&mut tab.composer.draft, conversation);
+        }
         for waiter in
             tab.panels.iter().filter_map(|panel| panel.waiter).chain(tab.composer.attachments.waiters())
         {
@@ -321,6 +335,19 @@ impl Screen {
         }
         self.cx.presence.is_stale = true;
         self.cx.damage(Damage::All);
+    }
+
+    /// A draft comes back only in its own folder. Where that is gone, the tab in view takes all that was not sent.
+    fn hand_over(&mut self, draft: &mut Composer, closed: &Conversation) {
+        let (tab, cx, _) = self.current();
+        tab.composer.draft.restore(draft.draft());
+        tab.composer.draft.images.append(&mut draft.images);
+        if let Ok(session) = cx.engine.session_mut(tab.session) {
+            for unsent in closed.session.unsent() {
+                session.hold(unsent.prompt.clone());
+            }
+        }
+        cx.notify(Level::Warning, tr!("What you had not sent there is now in this tab"));
     }
 
     /// A prompt that did not run goes back to an empty composer. Otherwise it stays held in the queue.

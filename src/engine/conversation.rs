@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::agents::AgentId;
+use super::git::GitState;
 use super::session::{Activity, Session, Stage};
 use crate::base::Sink;
 use crate::harness::{Request, SessionId, Target};
@@ -28,6 +29,7 @@ pub struct Conversation {
     pub folder: PathBuf,
     pub target: Target,
     pub view: ViewStatus,
+    pub(super) git: GitState,
     pub(super) agent: Option<AgentId>,
     /// What the session has asked, and the agent has yet to be given.
     pub(super) requests: Receiver<Request>,
@@ -82,6 +84,7 @@ impl Conversation {
             folder,
             target,
             view: ViewStatus::default(),
+            git: GitState::default(),
             agent: None,
             requests,
             needs_opening: false,
@@ -223,6 +226,9 @@ impl Conversation {
             "title": self.session.facts.title,
             "agent": self.agent_name,
             "cwd": self.cwd().to_string_lossy(),
+            "branch": self.git.branch(),
+            "working": self.is_working(),
+            "programs": self.view.programs,
             "state": self.state(),
             "doing": self.session.doing(),
             "subagent": self.is_subagent(),

@@ -16,6 +16,8 @@ use crate::script::{self, Document, Problem, Tree};
 pub enum Message {
     Agent(AgentId, Report),
     Script(script::Output),
+    /// What Git says of these conversations' folder. It is `None` outside a repository.
+    Git(Vec<SessionId>, anyhow::Result<Option<crate::git::Status>>),
     /// A command's work on another thread has ended. A user is told `success` if it went well.
     Finished {
         reply_to: ReplyTo,

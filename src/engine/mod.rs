@@ -9,6 +9,7 @@ mod commands;
 mod conversation;
 mod dispatch;
 mod event;
+mod git;
 mod palette;
 mod receive;
 pub mod session;

@@ -22,6 +22,7 @@ impl Engine {
             // Lua could start anything anew.
             Message::Script(_) if self.stopping => {}
             Message::Script(output) => self.take_output(output),
+            Message::Git(readers, result) => self.take_git(&readers, result),
             Message::Finished { reply_to, result, success } => {
                 self.background_commands -= 1;
                 if let (ReplyTo::User, Ok(_), Some(text)) = (reply_to, &result, success) {
@@ -55,6 +56,7 @@ impl Engine {
         }
         self.agents.stop_where(|agent| self.conversations.iter().all(|user| user.agent != Some(agent)));
         self.offer_restart();
+        self.read_git();
         self.publish_facts();
         self.publish_palette();
     }

@@ -67,7 +67,7 @@ pub struct Engine {
     last_id: SessionId,
     keys: BTreeMap<String, String>,
     flags: AgentFlags,
-    mailbox: Sink<Message>,
+    pub(super) mailbox: Sink<Message>,
 }
 
 impl Engine {

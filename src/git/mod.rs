@@ -3,7 +3,9 @@
 //! Git takes filters, monitors and fetch commands from a repository's config, and they would run outside the agent's
 //! sandbox. So the repository itself is only asked for names and settings. All else runs in a [`shadow::Shadow`].
 
+mod carry;
 mod committed;
+mod hooks;
 mod program;
 mod shadow;
 mod status;
@@ -15,6 +17,8 @@ use std::time::Duration;
 
 use crate::base::paths::Paths;
 use crate::base::project::canonical;
+pub use carry::Carried;
+pub use hooks::Hook;
 use program::Git;
 use shadow::Shadow;
 

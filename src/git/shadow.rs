@@ -26,6 +26,8 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(60 * 60);
 
 pub struct Shadow<'a> {
     pub git: Git<'a>,
+    /// The commit, or else the name of a branch that has none.
+    pub head: String,
     folder: TempDir,
     index: PathBuf,
     objects: PathBuf,
@@ -57,7 +59,8 @@ impl<'a> Shadow<'a> {
             let key_and_value: Vec<_> = setting.splitn(2, |&byte| byte == b'\n').collect();
             settings.push(path_from_bytes(&key_and_value.join(&b'=')).into());
         }
-        Ok(Self { git, folder, index: own.join("index"), objects: common.join("objects"), settings })
+        let head = String::from_utf8_lossy(head).into_owned();
+        Ok(Self { git, head, folder, index: own.join("index"), objects: common.join("objects"), settings })
     }
 
     pub fn run(&self, args: &[&str], input: &[u8]) -> anyhow::Result<Vec<u8>> {

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use super::*;
 use crate::base::system::make_executable;
+use crate::harness::git_hooks;
 
 /// A home folder with a repository in `project`.
 struct Home(tempfile::TempDir);
@@ -219,4 +220,93 @@ fn the_search_ends_below_home_and_a_broken_repository_is_not_taken_for_the_one_a
     let home = Home::with("git init -q ..; mkdir -p ../notes inner/.git; echo broken >inner/.git/HEAD");
     assert!(Repository::find(&home.path("notes"), home.0.path()).is_none());
     assert!(home.repository("project/inner").status().is_err());
+}
+
+fn carry(home: &Home) -> Carried {
+    home.repository("project").carry(&home.repository("other")).unwrap()
+}
+
+#[test]
+fn carried_files_are_exact_copies_and_the_originals_stay() {
+    let home = Home::with(
+        "mkdir folder linked; for name in edited gone file folder/a linked/a; do echo old >$name; done
+        echo '* text=auto' >.gitattributes; echo .env >.gitignore; commit; git worktree add -q ../other
+        printf 'new\r\n\\351' >edited; git add edited; rm -r gone file folder linked; mkdir file ../outside
+        touch file/a folder private .env ../outside/a; chmod 600 private; ln -s ../outside linked; git init -q nested
+        git status --short >../before",
+    );
+    assert_eq!(carry(&home), Carried { count: 9, conflicts: vec![], left: vec!["nested".into()] });
+    home.sh("git status --short | cmp - ../before; rm -r nested .env; diff -r -x .git . ../other
+        test -L ../other/linked; test -e ../outside/a; ls -l ../other/private | grep -q '^-rw-------'");
+}
+
+#[test]
+fn nothing_is_carried_over_what_the_other_worktree_has_of_its_own() {
+    let home = Home::with(
+        "for name in committed edited free; do echo old >$name; done; commit; git worktree add -q ../other
+        mkdir folder; for name in committed edited free ignored folder/a; do echo mine >$name; done
+        cd ../other; echo theirs >committed; printf 'ignored\nfolder\n' >.gitignore; commit
+        echo theirs >edited; echo theirs >ignored; mkdir ../outside; ln -s ../outside folder; cp -RP . ../before",
+    );
+    let conflicts = ["committed", "edited", "folder/a", "ignored"].map(String::from).into();
+    assert_eq!(carry(&home), Carried { count: 0, conflicts, left: vec![] });
+    home.sh("diff -r ../before ../other; test ! -e ../outside/a");
+}
+
+impl Home {
+    fn start_agent(&self, folder: &str) {
+        git_hooks::note_workspace(&Paths::under(self.0.path()), &self.path(folder)).unwrap();
+    }
+
+    /// Approves the hooks that are asked about, and gives their paths from the home folder.
+    fn approve_hooks(&self, folder: &str) -> Vec<String> {
+        let (paths, repository) = (Paths::under(self.0.path()), self.repository(folder));
+        let hooks = git_hooks::changed(&paths, &repository).unwrap();
+        git_hooks::trust(&paths, &repository, hooks.iter().map(|hook| hook.digest.clone()).collect())
+            .unwrap();
+        hooks
+            .iter()
+            .map(|hook| hook.path.strip_prefix(self.path("")).unwrap().display().to_string())
+            .collect()
+    }
+}
+
+#[test]
+fn a_hook_is_asked_about_once_for_each_change_since_the_first_agent() {
+    let home = Home::with(
+        "echo mine >.git/hooks/pre-commit; echo mine >script; ln -s ../../script .git/hooks/commit-msg; commit
+        git worktree add -q ../other",
+    );
+    home.start_agent("project");
+    assert!(home.approve_hooks("project").is_empty() && home.approve_hooks("other").is_empty());
+    for (change, asked) in [
+        ("chmod +x .git/hooks/pre-commit", ".git/hooks/pre-commit"),
+        ("echo more >>script", ".git/hooks/commit-msg"),
+        ("cp .git/hooks/pre-commit .git/hooks/post-commit", ".git/hooks/post-commit"),
+        ("mkdir .git/hooks/pre-commit.d; touch .git/hooks/pre-commit.d/a", ".git/hooks/pre-commit.d/a"),
+        (
+            "mkdir -p .husky/_; touch .husky/_/pre-commit; git config core.hooksPath .husky/_",
+            ".husky/_/pre-commit",
+        ),
+        ("touch .husky/pre-commit", ".husky/pre-commit"),
+        ("touch .pre-commit-config.yaml", ".pre-commit-config.yaml"),
+    ] {
+        home.sh(change);
+        home.start_agent("project");
+        home.start_agent("other");
+        assert_eq!(home.approve_hooks("project"), [format!("project/{asked}")]);
+    }
+    assert!(home.approve_hooks("project").is_empty());
+}
+
+#[test]
+fn a_hook_is_asked_about_where_an_agent_may_have_been_before_it_was_noted() {
+    let (above, damaged) = (Home::with(""), Home::with(""));
+    above.start_agent("");
+    damaged.sh("mkdir -p ../.local/state/dtui/trust; echo '{' >../.local/state/dtui/trust/hooks.json");
+    for home in [above, damaged] {
+        home.sh("touch .git/hooks/pre-commit");
+        home.start_agent("project");
+        assert_eq!(home.approve_hooks("project"), ["project/.git/hooks/pre-commit"]);
+    }
 }

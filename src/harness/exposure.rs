@@ -60,6 +60,8 @@ impl Exposure {
         if locks.contains_key(&folder) {
             return Ok(());
         }
+        // Git's runtime cannot start on the thread of an agent's. Without the note, every hook is asked about.
+        std::thread::scope(|scope| drop(scope.spawn(|| super::git_hooks::note_workspace(paths, &folder))));
         let name = uuid::Uuid::new_v4().to_string();
         let noted = lock(paths, &name).and_then(|lock| {
             update(paths, &[], |ledger| ledger.open(&name, &folder))?;
@@ -250,7 +252,7 @@ fn digest(content: &[u8]) -> String {
 }
 
 /// `path` as JSON can hold it.
-fn storable(path: &Path) -> PathBuf {
+pub(super) fn storable(path: &Path) -> PathBuf {
     std::path::absolute(path).as_deref().unwrap_or(path).to_string_lossy().into_owned().into()
 }
 

@@ -11,6 +11,7 @@ mod driver;
 mod dsh;
 pub mod exposure;
 mod finding;
+pub mod git_hooks;
 mod launch;
 mod mask;
 mod path;

@@ -25,6 +25,8 @@ pub struct Scripts {
     /// How many runs have neither ended nor begun to wait, and when the last was posted.
     starting: u32,
     last_run: Instant,
+    /// How many programs commands of the user's wait for.
+    pub programs: usize,
 }
 
 impl Scripts {
@@ -42,6 +44,7 @@ impl Scripts {
             idle_at: None,
             starting: 0,
             last_run: Instant::now(),
+            programs: 0,
         }
     }
 
@@ -49,6 +52,7 @@ impl Scripts {
         match progress {
             Progress::Started => self.starting = self.starting.saturating_sub(1),
             Progress::Idle(posts) => self.idle_at = Some(posts),
+            Progress::Programs(count) => self.programs = count,
         }
     }
 

@@ -155,4 +155,6 @@ pub enum Progress {
     Started,
     /// All that followed from this many posts has ended.
     Idle(u64),
+    /// Commands of the user's now wait for this many programs.
+    Programs(usize),
 }

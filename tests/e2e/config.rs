@@ -206,7 +206,8 @@ fn a_command_runs_a_program_asks_and_sends_and_its_programs_end_with_dtui() {
     app.submit("/greet $HOME").wait_for("world");
     app.submit("wor").wait_for("End with");
     app.submit("!").wait_for("Echo: $HOME world!");
-    app.quit();
+    app.submit("/exit").wait_for("Commands that have not finished: 1.");
+    app.press("down enter").wait_exit();
     app.assert_no_process_left();
 }
 

@@ -20,6 +20,7 @@ mod drafts;
 mod dsh_protocol;
 #[path = "../../src/tests/generated.rs"]
 mod generated;
+mod git;
 mod harness;
 mod inline;
 mod key_reference;

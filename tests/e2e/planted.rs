@@ -56,7 +56,9 @@ fn a_checkout_that_was_cut_short_is_not_opened_and_its_files_are_kept() {
     let app = rig.demo();
     app.submit("/worktree one");
     app.wait_for_file("~/begun", "");
-    app.quit();
+    app.submit("/worktree one").wait_for("Another command is still at work");
+    answer(app.submit("/exit"), "Commands that have not finished: 1.", "down enter");
+    app.wait_exit();
     rig.write("~/project.worktrees/one/a.txt", "my work\n");
     rig.write("~/go", "");
 

@@ -27,11 +27,18 @@ pub struct PaneLayer {
     pointer: Pointer,
     /// The fact `panes`, as Lua last heard it.
     published: Option<Vec<PaneSummary>>,
+    had_focus: bool,
 }
 
 impl PaneLayer {
     pub fn new(session: SessionId) -> Self {
-        Self { session, set: PaneSet::default(), pointer: Pointer::default(), published: None }
+        Self {
+            session,
+            set: PaneSet::default(),
+            pointer: Pointer::default(),
+            published: None,
+            had_focus: false,
+        }
     }
 
     pub fn focused_pty(&self) -> Option<&Pty> {
@@ -54,6 +61,10 @@ impl PaneLayer {
 
     /// Reacts to what the programs have done, and tells them of the focus.
     pub fn update(&mut self, has_focus: bool, cx: &mut Context) {
+        // The user may have edited or committed there.
+        if std::mem::replace(&mut self.had_focus, has_focus) && !has_focus {
+            cx.engine.refresh_git(self.session);
+        }
         let is_watched = has_focus && !cx.is_blurred;
         for pane in &mut self.set.panes {
             let had_rung = pane.bell;

@@ -30,21 +30,40 @@ fn quit(engine: &mut Engine, call: &Call) -> CommandResult {
     let programs = engine.conversations.iter().map(|conversation| conversation.view.programs).sum();
     // With `warned`, the user has been told of the other tabs already.
     let working = if call.args["warned"] == true { 0 } else { engine.others_working(call.session) };
-    if !asks_first(engine, call, tr!("Quit?"), programs, working) {
+    let stopped = Stopped { programs, tabs: working, commands: engine.scripts.programs };
+    if !asks_first(engine, call, tr!("Quit?"), stopped) {
         engine.events.push_back(EngineEvent::Quit(None));
     }
     DONE
 }
 
-/// Asks the user before `call` ends programs in panes or the work of other tabs. True if it has.
-pub fn asks_first(engine: &mut Engine, call: &Call, title: String, programs: usize, tabs: usize) -> bool {
+/// What a command would stop.
+#[derive(Default)]
+pub struct Stopped {
+    /// Those in panes.
+    pub programs: usize,
+    /// Other tabs that are at work.
+    pub tabs: usize,
+    /// Commands of the user's that wait for a program, such as a checkout.
+    pub commands: usize,
+}
+
+/// Asks the user before `call` stops anything. True if it has.
+pub fn asks_first(engine: &mut Engine, call: &Call, title: String, stopped: Stopped) -> bool {
+    let Stopped { programs, tabs, commands } = stopped;
     let mut args = call.args.as_object().cloned().unwrap_or_default();
     let forced = args.insert("force".into(), true.into()) == Some(true.into());
-    if forced || programs + tabs == 0 || !engine.document.commands.contains_key(CONFIRM) {
+    if forced || programs + tabs + commands == 0 || !engine.document.commands.contains_key(CONFIRM) {
         return false;
     }
-    let question =
-        json!({ "command": call.command, "args": args, "title": title, "running": programs, "tabs": tabs });
+    let question = json!({
+        "command": call.command,
+        "args": args,
+        "title": title,
+        "running": programs,
+        "tabs": tabs,
+        "commands": commands,
+    });
     let binding = Binding::with(CONFIRM, question);
     engine.scripts.run(Invocation { session: call.session, binding, panel: None, cause: call.cause });
     true

@@ -1,4 +1,4 @@
-//! Commands that write a new file, for the user alone. Neither replaces one that exists.
+//! Commands that write a new file, for the user alone, or move one. None replaces one that exists.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -22,9 +22,30 @@ pub const COMMANDS: &[Command] = &[
         create(engine, call, move |file| file.write_all(text.as_bytes()))
     })
     .takes("path: string, text: string", "writes a new file"),
+    Command::new("file.move", move_file)
+        .takes("from: string, to: string", "moves a file or a folder to a new name"),
     Command::new("transcript.export", export)
         .takes("path: string", "writes the conversation to a new Markdown file"),
 ];
+
+/// It makes the folders that the new name needs.
+fn move_file(engine: &mut Engine, call: &Call) -> CommandResult {
+    #[derive(Deserialize)]
+    struct Args {
+        from: PathBuf,
+        to: PathBuf,
+    }
+    let (args, cwd) = (call.args::<Args>()?, engine.conversation(call.session)?.cwd());
+    let [from, to] = [args.from, args.to].map(|path| cwd.join(engine.paths.expand(&path)));
+    engine.reply_later(call.reply_to, None, move || {
+        let moved = match to.symlink_metadata() {
+            Ok(_) => Err(io::ErrorKind::AlreadyExists.into()),
+            Err(_) => files::with_folders(to.parent().unwrap_or(&to), || std::fs::rename(&from, &to)),
+        };
+        moved.map(|()| true.into()).with_context(|| tr!("Cannot write %s", to.display()))
+    });
+    Ok(Reply::Later)
+}
 
 /// Writes the whole conversation as Markdown.
 fn export(engine: &mut Engine, call: &Call) -> CommandResult {

@@ -4,6 +4,7 @@ mod agent;
 mod app;
 mod approval;
 mod file;
+mod git;
 mod session;
 mod turn;
 
@@ -13,8 +14,15 @@ use crate::script::CoreCommand;
 
 type Command = call::Command<fn(&mut Engine, &Call) -> CommandResult>;
 
-const TABLES: &[&[Command]] =
-    &[agent::COMMANDS, app::COMMANDS, approval::COMMANDS, file::COMMANDS, session::COMMANDS, turn::COMMANDS];
+const TABLES: &[&[Command]] = &[
+    agent::COMMANDS,
+    app::COMMANDS,
+    approval::COMMANDS,
+    file::COMMANDS,
+    git::COMMANDS,
+    session::COMMANDS,
+    turn::COMMANDS,
+];
 
 pub fn catalog() -> impl Iterator<Item = CoreCommand> {
     TABLES.iter().copied().flatten().map(|command| command.info)

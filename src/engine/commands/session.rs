@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use serde::Deserialize;
 
 use super::Command;
-use super::app::asks_first;
+use super::app::{Stopped, asks_first};
 use crate::engine::call::{Call, CommandResult, DONE};
 use crate::engine::conversation::{Conversation, TabState};
 use crate::engine::state::Engine;
@@ -158,7 +158,7 @@ fn close(engine: &mut Engine, call: &Call) -> CommandResult {
         None => tr!("What you had not sent comes back in the next new session in that folder"),
     });
     let (id, programs) = (tab.id, tab.view.programs);
-    if !asks_first(engine, call, tr!("Close this tab?"), programs, 0) {
+    if !asks_first(engine, call, tr!("Close this tab?"), Stopped { programs, ..Stopped::default() }) {
         engine.close(id);
         if let Some(text) = reassurance {
             engine.respond(call, Level::Info, text);

@@ -18,7 +18,7 @@ const GRANTS: [(&str, &str); 4] = [
 ];
 
 /// Facts that hold nothing of the conversation.
-const OPEN_FACTS: [&str; 19] = [
+const OPEN_FACTS: [&str; 20] = [
     "activity",
     "agent",
     "agent_status",
@@ -27,6 +27,7 @@ const OPEN_FACTS: [&str; 19] = [
     "config",
     "cwd",
     "front_end",
+    "git",
     "home",
     "image_limits",
     "inventory",

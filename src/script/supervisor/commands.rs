@@ -94,7 +94,8 @@ impl Supervisor {
             "workspace.contains" => {
                 let workspace = self.workers.world.lock().cwd(context.session_id);
                 let path = args["path"].as_str().ok_or_else(|| "workspace.contains needs a path".to_owned());
-                path.map(|path| exposure::reaches(&workspace, &workspace.join(path)).into())
+                let folder = workspace.join(args["folder"].as_str().unwrap_or("."));
+                path.map(|path| exposure::reaches(&folder, &workspace.join(path)).into())
             }
             "project.trust" => match self.trust_project() {
                 Ok(()) => return self.reloader.reload(&mut self.workers, Some((context, reply))),
@@ -151,7 +152,9 @@ impl Supervisor {
                 None
             }
             Effect::Exec(program) => {
-                self.effects.exec(&self.workers, waiter, &context, program).err().map(Err)
+                let started = self.effects.exec(&self.workers, waiter, &context, program);
+                self.report_programs();
+                started.err().map(Err)
             }
             Effect::Read { path } => Some(self.effects.read(&self.workers, &context, &path)),
             Effect::Sleep { seconds } => {

@@ -31,7 +31,7 @@ use workers::Workers;
 use super::vm::CHECK_EVERY;
 use super::worker::{Payload, Report, STUCK, WorkerId};
 use super::world::{Cell, World};
-use super::{Options, Output};
+use super::{Options, Output, Progress};
 use crate::base::Sink;
 use crate::harness::SessionId;
 use crate::log::{AskKind, Journal, Level};
@@ -157,6 +157,7 @@ impl Supervisor {
             Message::Exited(waiter, outcome) => {
                 self.effects.programs.remove(&waiter);
                 self.workers.resume(waiter, outcome);
+                self.report_programs();
             }
             Message::Touched => self.reloader.watcher.touched(),
         }
@@ -196,6 +197,13 @@ impl Supervisor {
                 }
             }
         }
+    }
+
+    /// Quitting would end them, so the engine asks first.
+    fn report_programs(&self) {
+        let awaited = self.effects.programs.keys().filter_map(|waiter| self.workers.awaited.get(waiter));
+        let count = awaited.filter(|(_, cause)| cause.by_user).count();
+        self.engine.output.send(Output::Progress(Progress::Programs(count)));
     }
 
     fn ring(&mut self, timer: Timer) {

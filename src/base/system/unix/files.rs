@@ -53,6 +53,14 @@ pub fn can_write_in(folder: &Path) -> bool {
     access(folder, Access::WRITE_OK | Access::EXEC_OK).is_ok()
 }
 
+pub fn can_run(file: &Path) -> bool {
+    access(file, Access::EXEC_OK).is_ok()
+}
+
+pub fn link_file(file: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(file, link)
+}
+
 pub fn link_folder(folder: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(folder, link)
 }
