@@ -11,6 +11,7 @@ local function modules(folder, names)
   return found
 end
 
+local undo = require "commands.undo"
 local status = { tabs = require "status.tabs", panes = require "terminal.status" }
 for _, line in pairs(modules("status", { "header", "footer" })) do
   for name, segment in pairs(line) do
@@ -46,6 +47,8 @@ return {
     ["session.new"] = { slash = "new" },
     ["tab.new"] = { slash = "tab" },
     ["tab.close"] = { slash = "close" },
+    ["turn.undo"] = undo.back,
+    ["turn.redo"] = undo.forward,
     ["config.reload"] = { title = "Reload the config", slash = "reload" },
     ["config.review"] = require "commands.trust_config",
     ["tab.worktree"] = require "commands.worktree",

@@ -8,6 +8,8 @@ pub mod log;
 
 pub mod harness;
 
+pub mod checkpoint;
+
 pub mod composer;
 
 pub mod render;

@@ -90,7 +90,7 @@ return {
     return kit.browser(ctx, {
       name = "recovery",
       items = ACTIONS,
-      note = kit.muted(ui.t "Files are not rewound: a fork copies only the conversation."),
+      note = kit.muted(ui.t "A fork copies only the conversation. /undo restores files too."),
       empty = "",
       hints = { { "recovery.choose", ui.t "choose" } },
       row = function(action)

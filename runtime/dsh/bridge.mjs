@@ -5,6 +5,7 @@ import { loadAddonAlone } from './addon.mjs'
 import { greeting, methods, quiesce } from './methods.mjs'
 import { protectFolders } from './protect.mjs'
 import { startWorkersByPath } from './worker.mjs'
+import { holdWrites } from './writes.mjs'
 
 /** @import { Context, Frame } from './dsh.d.ts' */
 
@@ -37,7 +38,9 @@ export function apply(ctx) {
   const api = connection.createSharedFetchHandler('/api')
   /** @type {(path: string, init?: RequestInit) => Promise<Response>} */
   const request = (path, init) => api.fetch(new Request(`http://dtui.invalid/api/${path}`, init), peer)
-  const extras = methods(ctx, request)
+  const writes = holdWrites(ctx)
+  /** @type {ReturnType<typeof methods>} */
+  const extras = { ...methods(ctx, request), 'dtui/releaseTool': writes.release }
   const streams = new Map()
 
   // What other plugins print goes to stderr. Their child processes can still reach stdout, so each
@@ -86,7 +89,10 @@ export function apply(ctx) {
     const control = new AbortController()
     streams.set(streamId, control)
     try {
-      for await (const value of await wireStream.open(endpoint, payload, undefined, peer, control.signal)) {
+      const values = endpoint === 'dtui/writes'
+        ? writes.follow(payload.args, control.signal)
+        : await wireStream.open(endpoint, payload, undefined, peer, control.signal)
+      for await (const value of values) {
         await send({ type: 'item', streamId, value })
       }
       await send({ type: 'end', streamId })

@@ -1,6 +1,6 @@
 // The parts of dsh 0.2.1 that the bridge relies on. Its packages are inside its executable, so their own types are out of reach.
 
-export interface Session { header: { cwd?: string } }
+export interface Session { header: { id: string, cwd?: string, origin?: string, parentSession?: string } }
 export interface Selection { provider: string, model: string, reasoningEffort?: string }
 export interface Policy { mode: string, workspaceRoot: string }
 export interface Message { id: string, source: { kind: string } }
@@ -12,6 +12,8 @@ export interface Agent {
   whenIdle(): Promise<void>
 }
 export interface AgentHandle { agent: Agent, dispose(): Promise<void> }
+
+export interface Execution { name: string, callId: string, arguments?: Record<string, unknown>, agent?: Agent, signal: AbortSignal }
 
 export interface Fiber {
   ctx: Context
@@ -60,12 +62,13 @@ interface Services {
   settings: { describe(options: { redactSecrets: true }): { ns: string, value: any }[] } | undefined
   systemPrompt: { variable(name: string, value: (scope: { agent?: Agent }) => string | undefined): void }
   tools: { schemas(agent?: Agent): { name: string, description: string }[] }
+  workingDirectory: { get(session: Session): string } | undefined
 }
 
 /** A frame from dtui. */
 export type Frame =
   | { type: 'client-request', rpcId: string, method: string, payload: { args: unknown } }
-  | { type: 'open', streamId: string, endpoint: string, payload: unknown }
+  | { type: 'open', streamId: string, endpoint: string, payload: { args: { sessionId: string } } }
   | { type: 'cancel', streamId: string }
 
 export interface Context {
@@ -73,6 +76,8 @@ export interface Context {
   get(name: string): unknown
   inject<Name extends keyof Services>(services: [Name], plugin: (scope: Context & Pick<Services, Name>) => void): void
   effect(start: () => () => void): void
+  on(event: 'tools/pre-execute', listener: (exec: Execution, next: () => Promise<unknown>) => Promise<unknown>): void
+  on(event: 'tools/result', listener: (exec: Execution) => void): void
   appExit(code: number): void
   appReady: { onReady(listener: () => void): () => void }
   connection: {

@@ -31,6 +31,7 @@
 ---@field on_hangup? "quit"|"detach"
 ---@field fold_pastes? boolean
 ---@field alerts? boolean
+---@field checkpoints? boolean
 
 ---@class dtui.Agent
 ---@field kind? "dsh"|"acp"|"deerflow"|"demo"
@@ -209,6 +210,7 @@
 ---@field panes? dtui.Pane[]
 ---@field tabs? table[]
 ---@field git? { branch?: string, changed: integer } On the full screen, in a repository. A detached HEAD has no branch.
+---@field checkpoints { revision: integer, unavailable?: string } `revision` grows when files may have changed.
 ---@field palette? { name: string, title: string, slash?: string, hint?: string, key?: string, enabled: boolean }[]
 ---@field keys table<string, string> A key for each command that has one.
 ---@field mode? string The composer's vim mode.
@@ -348,6 +350,55 @@
 ---@field added? integer Lines, in the diffs of a call.
 ---@field removed? integer
 ---@field first_line? integer
+
+---@alias dtui.Scope "turn"|"session"|"new"|"head"
+
+---An entry of `review.files`.
+---@class dtui.ChangedFile
+---@field root string The folder that `path` starts from.
+---@field path string
+---@field status "added"|"deleted"|"modified"|"renamed"|"mode"
+---@field from? string The old path of a renamed file.
+---@field before? string Stands for the old contents. Nil where the file is absent.
+---@field after? string
+---@field old_mode? string
+---@field new_mode? string
+---@field kind "text"|"binary"|"link"|"hidden"|"skipped"
+---@field reason? string Why it was skipped.
+---@field added? integer Lines, with `details`.
+---@field removed? integer
+
+---@alias dtui.Lines { first: integer, count: integer }
+
+---Lines of one version of a file, to be found in the version `to`.
+---@alias dtui.Anchor { version: string, first: integer, last: integer, to?: string }
+
+---@class dtui.TurnFile
+---@field path string
+---@field status "added"|"deleted"|"modified"
+---@field unnamed boolean Whether it changed during a command, and no tool named it.
+
+---An entry of `checkpoint.list`.
+---@class dtui.Turn
+---@field seq integer
+---@field time integer
+---@field prompt? string Its start. Nil for a turn that began unasked.
+---@field undone boolean
+---@field missing? string Why some of what it changed is not known.
+---@field files dtui.TurnFile[] The first hundred.
+---@field count integer
+
+---A path that stays as it is. With `problem`, the user would expect it to be restored.
+---@alias dtui.Left { path: string, reason: string, problem: boolean }
+
+---What `checkpoint.undo` and `checkpoint.redo` did, or would do.
+---@class dtui.Restored
+---@field seq? integer The oldest of the turns.
+---@field prompt? string
+---@field files dtui.TurnFile[]
+---@field left dtui.Left[]
+---@field missing? string
+---@field session? string After a redo, the session to go back to.
 
 ---@class dtui.Image
 ---@field name string
@@ -629,6 +680,9 @@
 ---| "changes.refresh"
 ---| "changes.reveal"
 ---| "changes.toggle" # Open changes
+---| "checkpoint.list"
+---| "checkpoint.redo"
+---| "checkpoint.undo"
 ---| "command.choose"
 ---| "completion.accept"
 ---| "completion.choose"
@@ -793,6 +847,7 @@
 ---| "plugins.switch"
 ---| "plugins.toggle" # Open plugins
 ---| "preference.set"
+---| "print"
 ---| "problems.close"
 ---| "problems.open"
 ---| "problems.refresh"
@@ -838,6 +893,13 @@
 ---| "repository.changed_hooks"
 ---| "repository.refresh"
 ---| "repository.trust_hooks"
+---| "review.diff"
+---| "review.files"
+---| "review.finish"
+---| "review.follow"
+---| "review.patch"
+---| "review.reject"
+---| "review.unreject"
 ---| "rewind.choose"
 ---| "rewind.close"
 ---| "rewind.fork" # Fork this conversation
@@ -953,9 +1015,11 @@
 ---| "trust.refresh"
 ---| "trust.toggle"
 ---| "turn.interrupt" # Interrupt the turn
+---| "turn.redo" # Redo what was undone
 ---| "turn.send"
 ---| "turn.steer" # Steer the running turn
 ---| "turn.submit"
+---| "turn.undo" # Undo the last turn
 ---| "vim.count"
 ---| "vim.find"
 ---| "vim.insert"
@@ -1065,6 +1129,10 @@
 ---@field run fun(command: "attachment.get", args: { index: integer }): any, string?
 ---It removes an image of `ctx.attachments`.
 ---@field run fun(command: "attachment.remove", args: { index: integer }): any, string?
+---It reverses the last undo or rejection.
+---@field run fun(command: "checkpoint.redo", args: { dry_run?: boolean }): any, string?
+---It takes back the files of the last turn, or of all from `seq` on.
+---@field run fun(command: "checkpoint.undo", args: { seq?: integer, fork?: string, dry_run?: boolean }): any, string?
 ---It runs an entry of `ctx.palette`.
 ---@field run fun(command: "command.choose", args: { name: string }): any, string?
 ---It offers what may follow a slash command.
@@ -1111,6 +1179,8 @@
 ---@field run fun(command: "panel.select", args: { key: string, name?: string }): any, string?
 ---It opens or closes a panel.
 ---@field run fun(command: "panel.toggle", args: { name: string, props?: table }): any, string?
+---It writes text to standard output, unchanged if that is not a terminal.
+---@field run fun(command: "print", args: { text: string }): any, string?
 ---It takes the answer that is filled in.
 ---@field run fun(command: "question.accept", args: { id?: integer }): any, string?
 ---It leaves a question unanswered.
@@ -1127,6 +1197,18 @@
 ---@field run fun(command: "repository.changed_hooks", args: { folder?: string }): any, string?
 ---It takes those hooks off that list.
 ---@field run fun(command: "repository.trust_hooks", args: { digests: string[], folder?: string }): any, string?
+---It gives a file's diff.
+---@field run fun(command: "review.diff", args: { file: dtui.ChangedFile }): any, string?
+---It lists the files that have changed.
+---@field run fun(command: "review.files", args: { scope?: dtui.Scope, details?: boolean }): any, string?
+---It notes that the user has reviewed that much.
+---@field run fun(command: "review.finish", args: { snapshot: string }): any, string?
+---It finds where lines have moved to.
+---@field run fun(command: "review.follow", args: { anchors: dtui.Anchor[] }): any, string?
+---It gives the changes as a patch for `git apply`.
+---@field run fun(command: "review.patch", args: { scope?: dtui.Scope }): any, string?
+---It puts a file, or one hunk of it, back as it was.
+---@field run fun(command: "review.reject", args: { file: dtui.ChangedFile, old?: dtui.Lines, new?: dtui.Lines }): any, string?
 ---It searches a pane's scrollback.
 ---@field run fun(command: "scrollback.find", args: { text: string }): any, string?
 ---It moves the cursor in a pane's scrollback.

@@ -290,6 +290,7 @@ impl Screen {
             }
             EngineEvent::Quit(failure) => _ = self.exit.get_or_insert(failure.map_or(Ok(0), Err)),
             EngineEvent::Streamed(..)
+            | EngineEvent::Output(_)
             | EngineEvent::HooksEnded(..)
             | EngineEvent::AgentStatus(..)
             | EngineEvent::ConfigRejected(_) => {}

@@ -9,3 +9,8 @@ pub fn now() -> u64 {
 pub fn milliseconds(time: SystemTime) -> u64 {
     time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as u64
 }
+
+/// The finer time by which files' changes are told apart.
+pub fn nanoseconds(time: SystemTime) -> i64 {
+    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos() as i64
+}

@@ -5,6 +5,7 @@ pub mod files;
 #[cfg(test)]
 pub mod fuzz;
 pub mod fuzzy;
+pub mod ignores;
 pub mod key;
 pub mod language;
 pub mod memory;

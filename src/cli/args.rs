@@ -21,7 +21,7 @@ pub struct Args {
 
 #[derive(Debug, Default, Parser)]
 #[command(name = "dtui", version, after_help = EXIT_STATUS, about = None)]
-#[command(group = ArgGroup::new("mode").args(["print", "json", "cli", "tui", "doctor"]))]
+#[command(group = ArgGroup::new("mode").args(["print", "json", "cli", "tui", "doctor", "clear_checkpoints"]))]
 pub struct Flags {
     /// A first message; quotes are optional
     #[arg(value_name = "MESSAGE")]
@@ -62,6 +62,9 @@ pub struct Flags {
     /// Check the setup without changing it, and exit
     #[arg(long, help_heading = "Mode", conflicts_with_all = ["words", "resume", "latest"])]
     pub doctor: bool,
+    /// Delete the checkpoints of every session, and exit
+    #[arg(long, help_heading = "Mode", conflicts_with_all = ["words", "resume", "latest"])]
+    pub clear_checkpoints: bool,
 
     /// Open a terminal pane with this launcher or shell line; may be repeated
     #[arg(long, value_name = "COMMAND", help_heading = "Panes", conflicts_with_all = ["print", "json", "cli"])]

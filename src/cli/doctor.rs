@@ -4,6 +4,7 @@ use std::io::{IsTerminal, Write};
 
 use super::plan::Plan;
 use super::{COMPLETED, FAILED};
+use crate::checkpoint;
 use crate::harness::{self, Finding, Launch, Target, Verdict};
 use crate::render::{ColorDepth, sanitize};
 use crate::script;
@@ -22,6 +23,9 @@ pub fn run(plan: &Plan) -> anyhow::Result<u8> {
     let (findings, launch) = config(plan);
     show(findings);
     show(launch.map(harness::check).unwrap_or_default());
+    let mebibytes = checkpoint::size(&plan.options.paths) as f64 / f64::from(1 << 20);
+    let text = format!("{mebibytes:.1} MiB are stored; `dtui --clear-checkpoints` deletes them");
+    show(vec![Finding::fine("checkpoints", text)]);
     Ok(if failed { FAILED } else { COMPLETED })
 }
 

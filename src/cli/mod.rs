@@ -66,6 +66,10 @@ fn run(Args { flags, command }: Args) -> anyhow::Result<u8> {
             Mode::Line => without_screen(&plan()?, line::run),
             Mode::Print(format) => without_screen(&plan()?, |plan| print::run(plan, format)),
             Mode::Doctor => doctor::run(&plan()?),
+            Mode::ClearCheckpoints => {
+                crate::checkpoint::clear(&plan()?.options.paths)?;
+                Ok(writeln!(io::stdout(), "The checkpoints are deleted.").map(|()| COMPLETED)?)
+            }
             Mode::Guidance => {
                 warn(NO_TERMINAL);
                 Ok(NEEDS_PERSON)

@@ -1,6 +1,6 @@
 //! Writing to streams that may be slow or closed, which `print!` would block or panic on.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc::{self, Sender};
 
 use crate::base::Sink;
@@ -50,6 +50,11 @@ impl Output {
 
     pub fn write(&self, text: impl Into<String>) {
         drop(self.0.send(Job::Write(text.into())));
+    }
+
+    /// Writes text that a program will read, which only a terminal gets with its control characters made safe.
+    pub fn write_exactly(&self, text: String) {
+        self.write(if io::stdout().is_terminal() { sanitize(&text).into_owned() } else { text });
     }
 
     /// Runs `action` once all that came before has been written.

@@ -19,6 +19,7 @@ pub enum Mode {
     Line,
     Print(Format),
     Doctor,
+    ClearCheckpoints,
     Guidance,
 }
 
@@ -51,6 +52,7 @@ impl Mode {
     pub fn choose(flags: &Flags, around: Surroundings) -> Self {
         match flags {
             Flags { doctor: true, .. } => Self::Doctor,
+            Flags { clear_checkpoints: true, .. } => Self::ClearCheckpoints,
             Flags { print: true, output_format, .. } => Self::Print(output_format.unwrap_or(Format::Text)),
             Flags { json: true, .. } => Self::Print(Format::StreamJson),
             Flags { cli: true, .. } => Self::Line,

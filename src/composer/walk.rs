@@ -1,78 +1,16 @@
-//! Walks a workspace by its ignore files. The `ignore` crate's own walker would read any of them to its end,
-//! even a FIFO or a link to `/dev/zero`, so only its matcher is used.
+//! Lists a workspace's paths for completion, by its ignore files.
 
 use std::fs;
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
-use std::rc::Rc;
+use std::path::{MAIN_SEPARATOR, Path};
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
-
-use crate::base::files::read_at_most;
-
-/// The bytes of all the ignore files that apply to one folder. A file that would pass this is skipped.
-const RULES_LIMIT: usize = 1 << 20;
-const VERSION_CONTROL: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
-
-/// The kinds of ignore file, from the weakest to the strongest.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
-    Global,
-    Exclude,
-    Gitignore,
-    Ignore,
-}
-
-/// The ignore files that apply in a folder, from the weakest to the strongest.
-#[derive(Clone)]
-struct Rules {
-    files: Vec<(Kind, Rc<Gitignore>)>,
-    bytes: usize,
-}
-
-impl Rules {
-    /// The user's global rules, and those of the folders above `root`.
-    fn above(root: &Path) -> Self {
-        let (global, _) = GitignoreBuilder::new(root).build_global();
-        let mut rules = Self { files: vec![(Kind::Global, Rc::new(global))], bytes: 0 };
-        let parents: Vec<_> = root.ancestors().skip(1).collect();
-        for parent in parents.into_iter().rev() {
-            rules.enter(parent);
-        }
-        rules
-    }
-
-    fn enter(&mut self, folder: &Path) {
-        for (kind, path) in [
-            (Kind::Exclude, git_folder(folder).join("info/exclude")),
-            (Kind::Gitignore, folder.join(".gitignore")),
-            (Kind::Ignore, folder.join(".ignore")),
-        ] {
-            let Some(text) = read(&path, RULES_LIMIT.saturating_sub(self.bytes)) else { continue };
-            let mut builder = GitignoreBuilder::new(folder);
-            for line in text.lines() {
-                // As in Git, a malformed pattern matches nothing.
-                builder.add_line(None, line).ok();
-            }
-            if let Ok(matcher) = builder.build() {
-                let at = self.files.partition_point(|(other, _)| *other <= kind);
-                self.files.insert(at, (kind, Rc::new(matcher)));
-                self.bytes += text.len();
-            }
-        }
-    }
-
-    fn ignores(&self, path: &Path, is_folder: bool) -> bool {
-        let mut matches = self.files.iter().rev().map(|(_, matcher)| matcher.matched(path, is_folder));
-        matches.find(|found| !found.is_none()).is_some_and(|found| found.is_ignore())
-    }
-}
+use crate::base::ignores::{Rules, VERSION_CONTROL};
 
 /// Up to `limit` paths relative to `root`, with a slash after each folder. Ignore files count outside Git too,
 /// and links are not followed.
 pub fn walk(root: &Path, limit: usize) -> Vec<String> {
     let mut paths = Vec::new();
     let Ok(root) = dunce::canonicalize(root) else { return paths };
-    let mut pending = vec![(root.clone(), Rules::above(&root))];
+    let mut pending = vec![(root.clone(), Rules::for_search(&root))];
     while let Some((folder, mut rules)) = pending.pop() {
         let Ok(entries) = fs::read_dir(&folder) else { continue };
         rules.enter(&folder);
@@ -96,27 +34,6 @@ pub fn walk(root: &Path, limit: usize) -> Vec<String> {
         }
     }
     paths
-}
-
-/// Where `info/exclude` is for a repository at `folder`. In a worktree or a submodule, `.git` is a file that
-/// names another folder, and a worktree's in turn names the one that it shares.
-fn git_folder(folder: &Path) -> PathBuf {
-    let git = folder.join(".git");
-    let Some(link) = read(&git, RULES_LIMIT) else { return git };
-    let Some(own) = link.trim_end().strip_prefix("gitdir: ").map(|own| folder.join(own)) else { return git };
-    match read(&own.join("commondir"), RULES_LIMIT) {
-        Some(shared) => own.join(shared.trim_end()),
-        None => own,
-    }
-}
-
-/// The text of a regular file of at most `limit` bytes. Those in `/proc` can block, and claim to be empty.
-fn read(path: &Path, limit: usize) -> Option<String> {
-    let found = fs::metadata(path).ok()?;
-    if !found.is_file() || found.len() == 0 {
-        return None;
-    }
-    read_at_most(path, limit).ok()
 }
 
 #[cfg(test)]

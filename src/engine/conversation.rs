@@ -7,13 +7,17 @@ use std::sync::mpsc::Receiver;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::agents::AgentId;
+use super::agents::{AgentId, RunningAgent};
+use super::call::Call;
+use super::checkpoints::{Checkpoints, Done, Setup};
 use super::git::GitState;
 use super::session::{Activity, Session, Stage};
 use crate::base::Sink;
-use crate::harness::{Request, SessionId, Target};
+use crate::checkpoint::{self, Workspace};
+use crate::harness::{Launch, Request, SessionId, Target, Update};
 use crate::log::{AskKind, TurnEnd};
 use crate::script::When;
+use crate::tr;
 
 /// Lua shows the start of a queued message, and has no use for megabytes of it.
 const QUEUE_PREVIEW: usize = 2_000;
@@ -32,7 +36,10 @@ pub struct Conversation {
     pub(super) git: GitState,
     pub(super) agent: Option<AgentId>,
     /// What the session has asked, and the agent has yet to be given.
-    pub(super) requests: Receiver<Request>,
+    requests: Receiver<Request>,
+    pub(super) checkpoints: Checkpoints,
+    /// The name that the agent was last asked to resume it by.
+    pub(super) resumed_by: Option<String>,
     /// The agent was down when asked to open it.
     pub(super) needs_opening: bool,
     /// The conversation that the user left for this one, which closes once this is open unless it holds work.
@@ -41,6 +48,8 @@ pub struct Conversation {
     pub(super) notice: Option<String>,
     /// The id of a held prompt that is a slash command from the command line, to run once this is open.
     pub(super) first_command: Option<String>,
+    /// Calls that wait until its checkpoints can be found.
+    pub(super) early_calls: Vec<Call>,
     pub(super) has_opened: bool,
     /// Whether the facts that Lua has of it may be out of date.
     pub(super) changed: bool,
@@ -74,10 +83,18 @@ pub enum TabState {
 }
 
 impl Conversation {
-    pub(super) fn new(id: SessionId, agent_name: Option<String>, folder: PathBuf, target: Target) -> Self {
+    pub(super) fn new(
+        id: SessionId,
+        agent_name: Option<String>,
+        folder: PathBuf,
+        target: Target,
+        reports: Sink<Done>,
+    ) -> Self {
         let (sink, requests) = Sink::channel();
         Self {
             id,
+            checkpoints: Checkpoints::new(matches!(target, Target::New { .. }), reports),
+            resumed_by: None,
             session: Session::open(target.clone(), sink),
             agent_name,
             is_stored: false,
@@ -91,6 +108,7 @@ impl Conversation {
             replaces: None,
             notice: None,
             first_command: None,
+            early_calls: Vec::new(),
             has_opened: false,
             changed: true,
             unseen_end: None,
@@ -174,6 +192,56 @@ impl Conversation {
         }
     }
 
+    /// Tells its checkpoints where and on which agent it works. Of a resumed session, that is known once it is open.
+    pub(super) fn configure_checkpoints(&mut self, launch: &Launch, is_enabled: bool) {
+        if !self.is_new() && self.session.id.is_none() {
+            return;
+        }
+        let unavailable = if !is_enabled {
+            Some(tr!("Checkpoints are turned off in the config"))
+        } else if self.is_subagent() {
+            Some(tr!("A subagent's changes belong to the session that started it"))
+        } else {
+            launch.works_elsewhere().or_else(|| Workspace::refusal(&launch.paths, self.cwd()))
+        };
+        self.checkpoints.configure(Setup {
+            paths: launch.paths.clone(),
+            folder: self.cwd().to_owned(),
+            agent: launch.name.clone(),
+            session: self.session.id.clone(),
+            unavailable,
+            holds_tools: launch.holds_tools,
+            mount_point: launch.mount_point(),
+        });
+        self.changed = true;
+    }
+
+    /// Gives `agent` what the session has asked, apart from what waits for a snapshot.
+    pub(super) fn send_requests(&mut self, agent: &RunningAgent) {
+        while let Ok(mut request) = self.requests.try_recv() {
+            if let Request::Open(target) = &mut request {
+                if let Target::Latest { cwd } = target
+                    && let Some(name) = checkpoint::continued(&agent.launch.paths, &agent.launch.name, cwd)
+                {
+                    *target = Target::Resume { name, cwd: cwd.clone() };
+                }
+                self.resumed_by =
+                    if let Target::Resume { name, .. } = target { Some(name.clone()) } else { None };
+            }
+            for prompt in self.checkpoints.send(request) {
+                self.session.apply(Update::Returned { prompt, reason: None });
+                self.changed = true;
+            }
+            // So that what need not wait stays in its order.
+            self.checkpoints.advance();
+        }
+        self.checkpoints.follow(self.session.asks(), self.session.activity() == Activity::Idle);
+        self.checkpoints.advance();
+        for request in self.checkpoints.ready.drain(..) {
+            agent.send(self.id, request);
+        }
+    }
+
     pub(super) fn retry_open(&mut self) {
         if self.needs_opening {
             self.reopen();
@@ -197,7 +265,7 @@ impl Conversation {
     }
 
     /// The facts that Lua reads of it, apart from the agent's own.
-    pub(super) fn facts(&self) -> [(&'static str, Value); 5] {
+    pub(super) fn facts(&self) -> [(&'static str, Value); 6] {
         let waiting = self.session.unsent().iter().filter(|unsent| unsent.stage != Stage::Sending);
         let queue = waiting.map(|unsent| {
             let text = &unsent.prompt.text;
@@ -215,6 +283,10 @@ impl Conversation {
             ("session", self.session.id.as_ref().map_or(Value::Null, |id| json!({ "id": id }))),
             ("empty", json!(self.is_new() && self.session.transcript.ids().is_empty())),
             ("queue", queue.collect()),
+            (
+                "checkpoints",
+                json!({ "revision": self.checkpoints.revision, "unavailable": self.checkpoints.unavailable() }),
+            ),
         ]
     }
 

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::agents::AgentId;
 use super::call::{Call, ReplyTo};
+use super::checkpoints::Done;
 use super::conversation::Conversation;
 use crate::harness::query::reply::Confinement;
 use crate::harness::{Report, SessionId, Status};
@@ -18,6 +19,7 @@ pub enum Message {
     Script(script::Output),
     /// What Git says of these conversations' folder. It is `None` outside a repository.
     Git(Vec<SessionId>, anyhow::Result<Option<crate::git::Status>>),
+    Checkpoints(SessionId, Done),
     /// A command's work on another thread has ended. A user is told `success` if it went well.
     Finished {
         reply_to: ReplyTo,
@@ -70,6 +72,8 @@ pub enum EngineEvent {
         text: String,
         requested: bool,
     },
+    /// Text for standard output, as it is.
+    Output(String),
     /// What earlier notices said no longer holds.
     ClearNotices,
     /// A command of the user's failed, for this reason.

@@ -5,6 +5,7 @@
 
 mod agents;
 mod call;
+mod checkpoints;
 mod commands;
 mod conversation;
 mod dispatch;

@@ -6,10 +6,13 @@ use serde_json::json;
 
 use super::agents::AgentId;
 use super::call::{Call, ReplyTo};
+use super::checkpoints::Done;
+use super::conversation::Conversation;
 use super::event::{EngineEvent, Message};
 use super::session::Change;
 use super::state::Engine;
 use crate::base::language;
+use crate::checkpoint::{self, overlap};
 use crate::harness::{Report, SessionId, Status, Target, Update};
 use crate::log::{Event, Fact, Level};
 use crate::script::{Document, FrontEnd, Output};
@@ -23,6 +26,7 @@ impl Engine {
             Message::Script(_) if self.stopping => {}
             Message::Script(output) => self.take_output(output),
             Message::Git(readers, result) => self.take_git(&readers, result),
+            Message::Checkpoints(id, done) => self.take_checkpoints(id, done),
             Message::Finished { reply_to, result, success } => {
                 self.background_commands -= 1;
                 if let (ReplyTo::User, Ok(_), Some(text)) = (reply_to, &result, success) {
@@ -52,8 +56,12 @@ impl Engine {
             if self.conversations[at].agent.is_none() && !self.stopping {
                 self.assign_agent(at);
             }
-            self.send_requests_of(&self.conversations[at]);
+            // What is asked during a restart waits for the next agent.
+            if let Some(agent) = self.agents.get(self.conversations[at].agent) {
+                self.conversations[at].send_requests(agent);
+            }
         }
+        self.make_early_calls();
         self.agents.stop_where(|agent| self.conversations.iter().all(|user| user.agent != Some(agent)));
         self.offer_restart();
         self.read_git();
@@ -85,6 +93,7 @@ impl Engine {
 
     pub fn has_stopped(&self) -> bool {
         self.agents.is_empty()
+            && self.conversations.iter().all(|conversation| conversation.checkpoints.is_settled())
     }
 
     fn take_output(&mut self, output: Output) {
@@ -113,6 +122,7 @@ impl Engine {
         self.events.push_back(EngineEvent::Configured { previous, notes });
         self.published_palette = None;
         for at in 0..self.conversations.len() {
+            self.configure_checkpoints(at);
             let agent = self.conversations[at].agent;
             if let Some(wanted) = self.launch_for(&self.conversations[at])
                 && self.agents.get_mut(agent).is_some_and(|running| running.notice_settings(wanted))
@@ -144,6 +154,30 @@ impl Engine {
         conversation.agent = Some(self.agents.share_or_start(launch));
         let status = self.agents.get(conversation.agent).map(|running| &running.status);
         self.scripts.fact(Some(conversation.id), "agent_status", json!(status));
+        self.configure_checkpoints(at);
+    }
+
+    fn configure_checkpoints(&mut self, at: usize) {
+        if let Some(running) = self.agents.get(self.conversations[at].agent) {
+            self.conversations[at].configure_checkpoints(&running.launch, self.document.settings.checkpoints);
+        }
+    }
+
+    fn take_checkpoints(&mut self, id: SessionId, done: Done) {
+        let Ok(at) = self.position(id) else { return };
+        if matches!(done, Done::Restored) {
+            self.refresh_git(id);
+            let folder = self.conversations[at].cwd().to_owned();
+            for other in self.conversations.iter_mut().filter(|other| overlap(other.cwd(), &folder)) {
+                other.checkpoints.revision += 1;
+                other.checkpoints.load_notes();
+                other.changed = true;
+            }
+        }
+        self.conversations[at].changed = true;
+        if let Some(warning) = self.conversations[at].checkpoints.take(done) {
+            self.notify(Level::Warning, warning);
+        }
     }
 
     /// The conversations that `agent` serves.
@@ -237,7 +271,11 @@ impl Engine {
             Change::Opened | Change::OpenFailed(_) if self.stopping => {}
             Change::Opened => self.opened(at),
             Change::OpenFailed(reason) => self.open_failed(at, reason),
+            Change::ToolHeld(call, path) => self.conversations[at].checkpoints.tool_held(call, path),
+            Change::ToolFinished(call) => self.conversations[at].checkpoints.tool_finished(&call),
+            Change::Forked { copy, before, caller } => self.forked(at, copy, before, caller),
             Change::Logged(record) => {
+                self.conversations[at].checkpoints.logged(&record);
                 if let Event::TurnEnded { reason, .. } = record.event {
                     let is_seen = self.attended && self.current().id == session;
                     self.conversations[at].unseen_end = (!is_seen).then_some(reason);
@@ -271,6 +309,9 @@ impl Engine {
     fn opened(&mut self, at: usize) {
         let id = self.conversations[at].id;
         self.conversations[at].has_opened = true;
+        self.configure_checkpoints(at);
+        let name = self.conversations[at].resumed_by.take();
+        self.conversations[at].checkpoints.opened(name);
         self.publish_facts();
         self.scripts.emit(id, "session.opened", json!({ "id": self.conversations[at].session.id }));
         self.events.push_back(EngineEvent::Opened(id));
@@ -284,6 +325,30 @@ impl Engine {
             self.events.push_back(EngineEvent::Notice { level: Level::Success, text, requested: true });
         }
         self.run_first_command(id);
+    }
+
+    /// Makes the calls that waited for a conversation's checkpoints, once that is possible or never will be.
+    fn make_early_calls(&mut self) {
+        let can_answer = |found: &&mut Conversation| found.checkpoints.is_configured() || found.needs_opening;
+        let conversations = self.conversations.iter_mut().filter(can_answer);
+        for call in conversations.flat_map(|found| std::mem::take(&mut found.early_calls)).collect::<Vec<_>>()
+        {
+            self.call(call);
+        }
+    }
+
+    /// The copy gets its checkpoints before anyone can open it.
+    fn forked(&mut self, at: usize, copy: String, before: Option<u64>, caller: ReplyTo) {
+        let reply = json!({ "id": copy });
+        let queued =
+            self.reply_after_checkpoints(self.conversations[at].id, caller, false, move |workspace| {
+                // Its turns then show as having none.
+                drop(checkpoint::fork(workspace, &copy, before));
+                Ok(reply)
+            });
+        if let Err(error) = queued {
+            self.reply(caller, Err(format!("{error:#}")));
+        }
     }
 
     fn run_first_command(&mut self, id: SessionId) {
@@ -307,6 +372,9 @@ impl Engine {
         let is_alone = self.conversations.len() == 1;
         self.conversations[at].notice = None;
         let conversation = &mut self.conversations[at];
+        for prompt in conversation.checkpoints.withdraw() {
+            conversation.session.apply(Update::Returned { prompt, reason: Some(reason.clone()) });
+        }
         let is_all_there_is =
             is_alone && (conversation.has_opened || matches!(conversation.target, Target::Latest { .. }));
         // Only the full screen has somewhere to show what was typed.

@@ -9,12 +9,14 @@ use serde_json::{Value, json};
 
 use super::agents::{AgentId, Agents};
 use super::call::{Call, ReplyTo};
+use super::checkpoints::Done;
 use super::conversation::{Conversation, ViewStatus};
 use super::event::{EngineEvent, Message};
 use super::palette::{self, PaletteEntry};
 use super::session::{Delivery, Session};
 use crate::base::Sink;
 use crate::base::paths::Paths;
+use crate::checkpoint::{self, Workspace};
 use crate::harness::{Launch, Prompt, SessionId, Target};
 use crate::log::Level;
 use crate::script::{self, Document, FrontEnd, Scripts};
@@ -143,6 +145,9 @@ impl Engine {
         let Some(conversation) = self.conversations.iter_mut().find(|found| found.id == id) else { return };
         let held_work = conversation.holds_work();
         conversation.view = view;
+        if view.has_draft {
+            conversation.checkpoints.warm_up();
+        }
         conversation.session.sandbox_in_use = view.uses_sandbox;
         conversation.changed |= held_work != conversation.holds_work();
     }
@@ -184,6 +189,7 @@ impl Engine {
 
     pub(super) fn launch(&self, name: &str, folder: &Path) -> Option<Launch> {
         let mut launch = self.document.launch(name, &self.paths, folder, &self.flags.patches)?;
+        launch.hold_tools();
         launch.limit_steps(self.flags.step_limit, self.flags.single_message);
         Some(launch)
     }
@@ -206,7 +212,9 @@ impl Engine {
 
     fn push_conversation(&mut self, agent: Option<String>, folder: PathBuf, target: Target, draft: String) {
         self.last_id.0 += 1;
-        let conversation = Conversation::new(self.last_id, agent, folder, target);
+        let id = self.last_id;
+        let reports = self.mailbox.adapt(move |done| Message::Checkpoints(id, done));
+        let conversation = Conversation::new(id, agent, folder, target, reports);
         self.scripts.open(conversation.id, conversation.session.journal.clone());
         self.conversations.push(conversation);
         self.events.push_back(EngineEvent::Added { session: self.last_id, draft });
@@ -233,10 +241,13 @@ impl Engine {
             self.current = self.current.saturating_sub(1);
         }
         self.conversations[self.current].changed = true;
-        for caller in closed.session.close() {
+        let early = std::mem::take(&mut closed.early_calls).into_iter().map(|call| call.reply_to);
+        for caller in closed.session.close().into_iter().chain(early) {
             self.reply(caller, Err(tr!("That session has been closed")));
         }
-        self.send_requests_of(&closed);
+        if let Some(agent) = self.agents.get(closed.agent) {
+            closed.send_requests(agent);
+        }
         self.scripts.close(id);
         self.events.push_back(EngineEvent::Closed(Box::new(closed)));
         if was_current {
@@ -257,15 +268,6 @@ impl Engine {
         } else {
             self.close(id);
             self.notify(Level::Error, reason);
-        }
-    }
-
-    /// What is asked during a restart waits for the next agent.
-    pub(super) fn send_requests_of(&self, conversation: &Conversation) {
-        if let Some(agent) = self.agents.get(conversation.agent) {
-            for request in conversation.requests.try_iter() {
-                agent.send(conversation.id, request);
-            }
         }
     }
 
@@ -315,6 +317,32 @@ impl Engine {
         self.background_commands += 1;
         let mailbox = self.mailbox.clone();
         std::thread::spawn(move || mailbox.send(Message::Finished { reply_to, result: work(), success }));
+    }
+
+    /// Like [`Self::reply_later`], on the thread of a conversation's checkpoints, after all that waits there.
+    pub(super) fn reply_after_checkpoints(
+        &mut self,
+        id: SessionId,
+        reply_to: ReplyTo,
+        changes_files: bool,
+        work: impl FnOnce(&Workspace) -> anyhow::Result<Value> + Send + 'static,
+    ) -> anyhow::Result<()> {
+        let (at, mailbox) = (self.position(id)?, self.mailbox.clone());
+        let checkpoints = &mut self.conversations[at].checkpoints;
+        ensure!(checkpoints.is_configured(), tr!("The session is not open."));
+        self.background_commands += 1;
+        checkpoints.run(move |workspace, _| {
+            let result = work(workspace);
+            if changes_files {
+                // Before the reply, since a prompt may follow at once.
+                let notes = checkpoint::notes(workspace).unwrap_or_default();
+                mailbox.send(Message::Checkpoints(id, Done::Notes(notes)));
+                mailbox.send(Message::Checkpoints(id, Done::Restored));
+            }
+            mailbox.send(Message::Finished { reply_to, result, success: None });
+            None
+        });
+        Ok(())
     }
 
     /// Sends Lua the facts that may have changed.

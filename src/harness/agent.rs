@@ -22,6 +22,31 @@ impl Launch {
         }
     }
 
+    /// Has the agent wait before each tool that can write, if it is one that can.
+    pub fn hold_tools(&mut self) {
+        self.holds_tools = matches!(self.spec.backend, Backend::Dsh(_));
+    }
+
+    /// Why the agent's work is not in the folder that dtui sees, if it is not.
+    pub fn works_elsewhere(&self) -> Option<String> {
+        match &self.spec.backend {
+            Backend::Demo => Some(tr!("The demo agent changes no files, so it has no checkpoints")),
+            Backend::Acp(settings) if settings.cwd.is_some() => {
+                Some(tr!("No checkpoints are taken for an agent on another machine"))
+            }
+            Backend::Deerflow(settings) if !settings.mount_project => {
+                Some(tr!("No checkpoints are taken for DeerFlow without `mount_project`"))
+            }
+            Backend::Acp(_) | Backend::Deerflow(_) | Backend::Dsh(_) => None,
+        }
+    }
+
+    /// Where the agent's tools see the session's folder, if not at its own path.
+    pub fn mount_point(&self) -> Option<&'static str> {
+        // The sidecar's `PROJECT_MOUNT`.
+        matches!(self.spec.backend, Backend::Deerflow(_)).then_some("/mnt/project")
+    }
+
     /// Whether `--json` is the agent's own stream of events, which [`super::stream_json`] passes on.
     pub fn has_own_json(&self) -> bool {
         matches!(self.spec.backend, Backend::Deerflow(_))

@@ -16,6 +16,8 @@ pub struct Launch {
     /// Overlays from `--patch`, applied after those of the spec.
     pub patches: Vec<PathBuf>,
     pub project: ProjectConfig,
+    /// Whether the agent reports each tool that can write as held, and waits for its release.
+    pub holds_tools: bool,
 }
 
 /// The part that a project's own Lua has in an agent's settings.
@@ -38,7 +40,15 @@ impl ProjectConfig {
 impl Launch {
     /// With no overlays, and nothing from a project's config.
     pub fn new(name: &str, spec: AgentSpec, paths: Paths, cwd: PathBuf) -> Self {
-        Self { name: name.into(), spec, paths, cwd, patches: Vec::new(), project: ProjectConfig::default() }
+        Self {
+            name: name.into(),
+            spec,
+            paths,
+            cwd,
+            patches: Vec::new(),
+            project: ProjectConfig::default(),
+            holds_tools: false,
+        }
     }
 
     /// The agent that dtui can install, with none of the user's settings.

@@ -31,6 +31,10 @@ pub enum Request {
         ask: String,
         answer: Answer,
     },
+    /// Lets the tool of an [`Update::ToolHeld`] run.
+    Release {
+        call: String,
+    },
     /// Ends in an [`Update::Reply`] with the same ticket.
     Query {
         ticket: u64,
@@ -144,6 +148,15 @@ pub enum Update {
     Asked(Ask),
     Login(Login),
     Withdrawn(String),
+    /// A tool that can write, a subagent's too, waits for [`Request::Release`]. With a `path`, it writes only that.
+    ToolHeld {
+        call: String,
+        path: Option<PathBuf>,
+    },
+    /// A tool that was held has ended.
+    ToolFinished {
+        call: String,
+    },
     /// A prompt that will not run. `reason` is `None` after a cancel.
     Returned {
         prompt: String,
@@ -174,7 +187,7 @@ pub fn refuse(report: &Sink<Report>, session_id: SessionId, request: Request, re
         Request::Open(_) => Update::OpenFailed(reason),
         Request::Prompt { prompt, .. } => Update::Returned { prompt: prompt.id, reason: Some(reason) },
         Request::Query { ticket, .. } => Update::Reply { ticket, result: Err(reason) },
-        Request::Cancel | Request::Answer { .. } | Request::Close => return,
+        Request::Cancel | Request::Answer { .. } | Request::Release { .. } | Request::Close => return,
     };
     report.send(Report::Session(session_id, update));
 }

@@ -108,6 +108,7 @@ pub struct Settings {
     pub on_hangup: Hangup,
     pub fold_pastes: bool,
     pub alerts: bool,
+    pub checkpoints: bool,
 }
 
 impl Default for Settings {
@@ -126,6 +127,7 @@ impl Default for Settings {
             on_hangup: Hangup::Quit,
             fold_pastes: true,
             alerts: true,
+            checkpoints: true,
         }
     }
 }

@@ -191,6 +191,8 @@ fn asking_first_comes_after_the_users_own_guardrail_and_works_on_the_memory_data
         app.press(key).wait_for_answer(&format!("Done with {name}."));
     }
     assert_eq!((rig.read("yes.txt").as_str(), rig.path("no.txt").exists()), ("yes indeed", false));
+    app.submit("/undo").wait_for("1 file restored: yes.txt");
+    assert!(!rig.path("yes.txt").exists());
     assert!(!rig.path("~/deer/.deer-flow/data/deerflow.db").exists());
 }
 

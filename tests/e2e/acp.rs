@@ -53,9 +53,12 @@ fn dshs_acp_profile_asks_first_and_resumes_from_dtuis_own_log() {
     idle.quit();
     let app = rig.start(&["--acp", &command, "--continue"]);
     assert!(app.wait_for("Finished two.txt.").contains("echo made | tee one.txt"));
-    app.submit("again");
-    app.wait_for_answer("Echo: again");
-    assert!(rig.model().wait_for_request("again")["body"].to_string().contains("make one"));
+    app.submit("/undo").wait_for("│ › make two");
+    app.press("ctrl-u").submit("/undo").wait_for("│ › make one");
+    assert!(!rig.path("one.txt").exists());
+    app.press("ctrl-u").submit("again").wait_for("Echo: again");
+    let request = rig.model().wait_for_request("again")["body"].to_string();
+    assert!(request.contains("Finished one.txt.") && request.contains("The user undid"), "{request}");
     app.quit();
     rig.assert_no_process_left();
 }
@@ -88,6 +91,12 @@ fn opencode_runs_from_its_stock_entry_and_replays_its_own_history() {
         "the patch repeats the diff"
     );
     app.press("y");
+    app.wait_for_answer("Written.");
+    assert_eq!(rig.read("poem.txt"), "roses are red\n");
+    app.submit("/undo").wait_for("1 file restored: poem.txt");
+    assert!(!rig.path("poem.txt").exists());
+    app.wait_for("│ › compose");
+    app.press("ctrl-u").submit("/redo").wait_for("Redone.");
     app.wait_for_answer("Written.");
     assert_eq!(rig.read("poem.txt"), "roses are red\n");
     decide(&app, "count", "echo $((6 * 7))0", "y");

@@ -41,4 +41,5 @@ mod state;
 mod tabs;
 mod terminal;
 mod transcript;
+mod undo;
 mod writes;

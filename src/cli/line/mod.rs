@@ -190,6 +190,10 @@ impl Chat {
                 self.say(&text)
             }
             EngineEvent::Notice { text, .. } => self.warn(text),
+            EngineEvent::Output(text) => {
+                self.printer.end_line(&self.headless.output);
+                self.headless.output.write_exactly(text);
+            }
             _ => {}
         }
     }

@@ -123,7 +123,11 @@ impl Printer {
                     self.is_ending |= self.outcome != Outcome::Completed;
                 }
             }
-            EngineEvent::Notice { level: Level::Info | Level::Success, text, requested: true } => {
+            EngineEvent::Output(text) if self.format == Format::Text => {
+                self.headless.output.write_exactly(text)
+            }
+            EngineEvent::Output(text)
+            | EngineEvent::Notice { level: Level::Info | Level::Success, text, requested: true } => {
                 self.add_to_answer(&text)
             }
             EngineEvent::Notice { text, .. } => self.headless.output.then(move || warn(&text)),

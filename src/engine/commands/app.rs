@@ -1,5 +1,6 @@
 //! Commands about dtui as a whole.
 
+use anyhow::ensure;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -8,7 +9,7 @@ use crate::engine::call::{Call, CommandResult, DONE};
 use crate::engine::event::EngineEvent;
 use crate::engine::state::Engine;
 use crate::log::Level;
-use crate::script::{Binding, Invocation};
+use crate::script::{Binding, FrontEnd, Invocation};
 use crate::tr;
 
 /// The Lua command that asks, and then runs the original again with `force`.
@@ -24,6 +25,12 @@ pub const COMMANDS: &[Command] = &[
         DONE
     })
     .takes("text: string, level?: dtui.Level", "shows a notice"),
+    Command::new("print", |engine, call| {
+        ensure!(engine.front_end != FrontEnd::Screen, tr!("The full screen has no standard output"));
+        engine.events.push_back(EngineEvent::Output(call.text().to_owned()));
+        DONE
+    })
+    .takes("text: string", "writes text to standard output, unchanged if that is not a terminal"),
 ];
 
 fn quit(engine: &mut Engine, call: &Call) -> CommandResult {

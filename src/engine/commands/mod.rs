@@ -3,6 +3,7 @@
 mod agent;
 mod app;
 mod approval;
+mod checkpoint;
 mod file;
 mod git;
 mod session;
@@ -18,6 +19,7 @@ const TABLES: &[&[Command]] = &[
     agent::COMMANDS,
     app::COMMANDS,
     approval::COMMANDS,
+    checkpoint::COMMANDS,
     file::COMMANDS,
     git::COMMANDS,
     session::COMMANDS,

@@ -111,6 +111,9 @@ fn resume(engine: &mut Engine, call: &Call) -> CommandResult {
     if conversation.needs_opening || conversation.session.facts.read_only.is_some() {
         conversation.reopen();
     }
+    if let Some(notice) = args.notice {
+        engine.respond(call, Level::Success, notice);
+    }
     show(engine, call, id)
 }
 

@@ -61,6 +61,8 @@ pub struct OpenAsk {
 /// What a query was made for.
 enum Asker {
     Caller(ReplyTo),
+    /// The same for a fork, with where it cuts.
+    Fork(Option<u64>, ReplyTo),
     /// The choices of this query of an unattended hook, which is sent if its own needs no consent.
     Consent(Query, ReplyTo),
     /// One of the agent's slash commands, which the user typed.
@@ -96,6 +98,14 @@ pub enum Change {
     Refused {
         prompt: String,
         reason: String,
+    },
+    ToolHeld(String, Option<PathBuf>),
+    ToolFinished(String),
+    /// A copy has been made, up to the turn `before`. Its id is the reply that the caller waits for.
+    Forked {
+        copy: String,
+        before: Option<u64>,
+        caller: ReplyTo,
     },
     Reply(ReplyTo, Result<Value, String>),
     Confined(u64, Result<Confinement, String>),
@@ -154,7 +164,7 @@ impl Session {
     /// Those who wait for the reply to a query.
     pub(super) fn callers(&self) -> impl Iterator<Item = ReplyTo> {
         self.queries.values().filter_map(|asker| match asker {
-            Asker::Caller(caller) | Asker::Consent(_, caller) => Some(*caller),
+            Asker::Caller(caller) | Asker::Fork(_, caller) | Asker::Consent(_, caller) => Some(*caller),
             Asker::Command(_) | Asker::Image(..) | Asker::Pane(_) => None,
         })
     }
@@ -211,9 +221,10 @@ impl Session {
 
     /// Asks the agent something, which ends in a [`Change::Reply`].
     pub fn query(&mut self, query: Query, reply_to: ReplyTo) {
-        match self.forbids(&query) {
-            Some(reason) => self.changes.push(Change::Reply(reply_to, Err(reason))),
-            None => self.send_query(query, Asker::Caller(reply_to)),
+        match (self.forbids(&query), &query) {
+            (Some(reason), _) => self.changes.push(Change::Reply(reply_to, Err(reason))),
+            (None, &Query::Fork { before }) => self.send_query(query, Asker::Fork(before, reply_to)),
+            (None, _) => self.send_query(query, Asker::Caller(reply_to)),
         }
     }
 
@@ -298,6 +309,8 @@ impl Session {
             }
             Update::Login(login) => self.login = Some(login),
             Update::Withdrawn(ask) => self.asks.retain(|open| open.agent_id != ask),
+            Update::ToolHeld { call, path } => self.changes.push(Change::ToolHeld(call, path)),
+            Update::ToolFinished { call } => self.changes.push(Change::ToolFinished(call)),
             Update::Returned { prompt, reason } => self.take_back(&prompt, reason),
             Update::Reply { ticket, result } => self.take_reply(ticket, result),
         }
@@ -307,7 +320,10 @@ impl Session {
 
     fn take_reply(&mut self, ticket: u64, result: QueryResult) {
         match (self.queries.remove(&ticket), result) {
-            (Some(Asker::Caller(caller)), result) => {
+            (Some(Asker::Fork(before, caller)), Ok(QueryReply::Fork(copy))) => {
+                self.changes.push(Change::Forked { copy: copy.id, before, caller });
+            }
+            (Some(Asker::Caller(caller) | Asker::Fork(_, caller)), result) => {
                 self.changes.push(Change::Reply(caller, result.and_then(|reply| reply.to_json())))
             }
             (Some(Asker::Consent(query, caller)), listed) => {

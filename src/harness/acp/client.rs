@@ -204,6 +204,7 @@ impl Client {
         match request {
             Request::Open(target) => self.request_open(session_id, target.after(None)),
             Request::Cancel => self.cancel(session_id),
+            Request::Release { .. } => {}
             Request::Answer { ask, answer } => {
                 if let Some(then) = self.asks.answer(&ask, &answer, &self.rpc) {
                     then(self, Some(answer));

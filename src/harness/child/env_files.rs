@@ -60,7 +60,7 @@ fn folders_with_files(root: &Path) -> Vec<PathBuf> {
         for entry in fs::read_dir(&folder).into_iter().flatten().flatten().take(ENTRIES_SEARCHED) {
             let name = entry.file_name();
             let is_skipped = name.as_encoded_bytes().starts_with(b".") || name == "node_modules";
-            if is_env_file(&entry) {
+            if is_env_file(&entry.file_name()) {
                 found.push(folder.clone());
             } else if !is_skipped && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 waiting.push_back(entry.path());
@@ -70,8 +70,7 @@ fn folders_with_files(root: &Path) -> Vec<PathBuf> {
     found
 }
 
-fn is_env_file(entry: &fs::DirEntry) -> bool {
-    let name = entry.file_name();
+pub fn is_env_file(name: &std::ffi::OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".env") || name.as_encoded_bytes().ends_with(b".env")
 }
 
@@ -80,7 +79,10 @@ pub fn refresh() {
     for (path, folder) in FOLDERS.lock().iter_mut() {
         if has_changed(path, &mut folder.stamp) {
             let entries = fs::read_dir(path).into_iter().flatten().flatten();
-            folder.files = entries.filter(is_env_file).map(|entry| (entry.path(), None)).collect();
+            folder.files = entries
+                .filter(|entry| is_env_file(&entry.file_name()))
+                .map(|entry| (entry.path(), None))
+                .collect();
         }
         for (file, stamp) in &mut folder.files {
             if has_changed(file, stamp)

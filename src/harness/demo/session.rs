@@ -72,7 +72,7 @@ impl Session {
             None | Some(Request::Cancel | Request::Close) => return Err(Cut::Cancelled),
             Some(Request::Open(target)) => self.open(target),
             Some(Request::Prompt { prompt, .. }) => self.waiting.push_back(prompt),
-            Some(Request::Answer { .. }) => {}
+            Some(Request::Answer { .. } | Request::Release { .. }) => {}
             Some(Request::Query { ticket, query }) => {
                 let reply = self.updates.adapt(move |result| Update::Reply { ticket, result });
                 Dispatch::answer(query, reply, |dispatch| self.queries(dispatch));

@@ -18,12 +18,13 @@ const GRANTS: [(&str, &str); 4] = [
 ];
 
 /// Facts that hold nothing of the conversation.
-const OPEN_FACTS: [&str; 20] = [
+const OPEN_FACTS: [&str; 21] = [
     "activity",
     "agent",
     "agent_status",
     "bindings",
     "capabilities",
+    "checkpoints",
     "config",
     "cwd",
     "front_end",
@@ -123,6 +124,8 @@ impl Plugin {
                 props["title"] = signed(&args["props"]["title"]);
                 *args = json!({ "name": name, "props": props, "wait": true });
             }
+            "review.files" | "review.diff" | "review.follow" | "review.patch" => self.need("read")?,
+            "checkpoint.list" => self.need("events")?,
             "composer.text" => self.need("composer")?,
             "composer.insert" | "composer.set" | "turn.send" => {
                 self.need(if command == "turn.send" { "send" } else { "composer" })?;

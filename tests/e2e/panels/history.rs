@@ -96,13 +96,13 @@ fn recovery_saves_exports_without_overwriting_and_goes_back_in_a_fork(app: &Stag
     app.write("taken", "mine");
     app.turn("first step", "");
     app.turn("wrong step", "");
-    app.command("Open recovery").wait_for("Files are not rewound");
+    app.command("Open recovery").wait_for("A fork copies only");
     app.snapshot("Recovery");
     app.choose("Save now");
     app.wait_for("The session is on disk.");
 
     for (action, file) in [("Export Markdown", "talk.md"), ("Export the raw log", "talk.zip")] {
-        app.command("Open recovery").wait_for("Files are not rewound");
+        app.command("Open recovery").wait_for("A fork copies only");
         app.choose(action);
         app.wait_for("never overwritten");
         app.press("ctrl-u").submit("taken").wait_for("exists");

@@ -74,3 +74,25 @@ pub fn folder_lock(folder: &Path) -> io::Result<File> {
 pub fn claim(file: &File) -> Result<(), TryLockError> {
     file.try_lock()
 }
+
+/// The permission bits.
+pub fn mode(found: &Metadata) -> u32 {
+    found.mode() & 0o7777
+}
+
+pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    fs::set_permissions(path, Permissions::from_mode(mode))
+}
+
+/// When anything about it last changed, in nanoseconds since the Unix epoch. No program can set this time.
+pub fn change_time(found: &Metadata) -> i64 {
+    found.ctime().saturating_mul(1_000_000_000).saturating_add(found.ctime_nsec())
+}
+
+pub fn inode(found: &Metadata) -> u64 {
+    found.ino()
+}
+
+pub fn link(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}

@@ -79,3 +79,31 @@ pub fn claim(file: &File) -> Result<(), TryLockError> {
         }
     })
 }
+
+/// The permission bits that stand for its read-only flag.
+pub fn mode(found: &Metadata) -> u32 {
+    if found.permissions().readonly() { 0o444 } else { 0o644 }
+}
+
+pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    let mut permissions = path.metadata()?.permissions();
+    permissions.set_readonly(mode & 0o200 == 0);
+    std::fs::set_permissions(path, permissions)
+}
+
+/// When it was last written, in nanoseconds since the Unix epoch. The standard library gives no later time.
+pub fn change_time(found: &Metadata) -> i64 {
+    found.modified().map_or(0, crate::base::clock::nanoseconds)
+}
+
+/// The standard library gives no such number.
+pub fn inode(_: &Metadata) -> u64 {
+    0
+}
+
+pub fn link(target: &Path, link: &Path) -> io::Result<()> {
+    match link.with_file_name(target).is_dir() {
+        true => std::os::windows::fs::symlink_dir(target, link),
+        false => std::os::windows::fs::symlink_file(target, link),
+    }
+}

@@ -15,6 +15,7 @@ use super::inbox::Inbox;
 use super::jobs::Jobs;
 use super::route::Route;
 use super::state::Session;
+use super::writes::{Write, Writes};
 use crate::base::Sink;
 use crate::harness::child::{env_files, json};
 use crate::harness::dsh::events::{self, Kind, LogEvent, TurnState};
@@ -42,6 +43,7 @@ pub enum Role {
 pub enum Signal {
     Broadcast(Arc<Broadcast>),
     Jobs(Value),
+    Write(Write),
     Catalog { session: String, children: Value },
     Refused { prompt: String, reason: String },
 }
@@ -65,6 +67,7 @@ pub struct Following {
     projections: Projections,
     asks: Asks,
     jobs: Jobs,
+    writes: Option<Writes>,
     subagents: Subagents,
     /// The provider whose key was last checked.
     provider: Option<String>,
@@ -105,7 +108,10 @@ impl Following {
         let signal = Sink::new(move |signal| drop(sender.send(signal)));
         let request = json!({ "address": address, "assistantStream": true, "maxMessages": 1 });
         let report = session.report.clone();
+        let holds_tools = session.shared.launch.holds_tools && role == Role::Owner;
         Self {
+            writes: holds_tools
+                .then(|| Writes::follow(gateway, &id, report.clone(), signal.adapt(Signal::Write))),
             _broadcasts: gateway.listen(signal.adapt(Signal::Broadcast)),
             stream: gateway.read_stream("session/follow", json!({ "request": request })),
             asks: Asks::new(gateway.clone(), report.clone()),
@@ -212,6 +218,11 @@ impl Following {
                 }
             },
             Request::Answer { ask, answer } => self.asks.answer(&ask, answer),
+            Request::Release { call } => {
+                if let Some(writes) = &self.writes {
+                    writes.release(&call);
+                }
+            }
             Request::Query { ticket, query } => {
                 let subject = QuerySession {
                     id: self.id.clone(),
@@ -341,6 +352,11 @@ impl Following {
             Signal::Broadcast(broadcast) => self.on_broadcast(&broadcast),
             Signal::Jobs(rows) => {
                 self.jobs.listed(facts::items(&self.masked(&rows["jobs"])).filter_map(facts::job).collect())
+            }
+            Signal::Write(write) => {
+                if let Some(writes) = &mut self.writes {
+                    writes.take(write);
+                }
             }
             Signal::Catalog { session, children } => self.catalog(&session, &children),
             Signal::Refused { prompt, reason } => {

@@ -7,6 +7,7 @@ mod inbox;
 mod jobs;
 mod route;
 mod state;
+mod writes;
 
 use std::sync::Arc;
 
