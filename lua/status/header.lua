@@ -1,11 +1,13 @@
 -- The top line: who is answering, in which conversation, and where.
 local format = require "kit.format"
 local kit = require "kit"
+local tab = require "kit.tab"
 local ui = require "dtui.ui"
 
 ---A folder longer than this is shown by its last part.
 local LONGEST_FOLDER = 36
-local LONGEST_BRANCH = 20
+---A title gives up columns for the branch, down to the shortest. The agent's name takes those that are reserved.
+local LONGEST_TITLE, SHORTEST_TITLE, RESERVED = 40, 20, 24
 
 ---@param path string
 ---@param home string?
@@ -32,7 +34,10 @@ return {
     order = 20,
     priority = 60,
     view = function(ctx)
-      return ctx.title and #(ctx.tabs or {}) < 2 and format.clip(ctx.title, 40)
+      local _, taken = tab.repository(ctx)
+      local room = (ctx.width or 80) - RESERVED - taken
+      local length = taken > 0 and room >= SHORTEST_TITLE and math.min(room, LONGEST_TITLE) or LONGEST_TITLE
+      return ctx.title and #(ctx.tabs or {}) < 2 and format.clip(ctx.title, length)
     end,
   },
 
@@ -70,12 +75,8 @@ return {
     order = 30,
     priority = 50,
     view = function(ctx)
-      local git = ctx.git
-      if not git then
-        return nil
-      end
-      local branch = git.branch and format.clip(git.branch, LONGEST_BRANCH) or ui.t "detached HEAD"
-      return kit.muted(kit.join(branch, git.changed > 0 and ui.t("%s changed", format.count(git.changed))))
+      local line = tab.repository(ctx)
+      return line and kit.muted(line)
     end,
   },
 

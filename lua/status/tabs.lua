@@ -4,8 +4,8 @@ local tab = require "kit.tab"
 
 ---Columns that a tab takes besides its title, and that the rest of the header needs.
 local TAB_FRAME, RESERVED = 6, 18
----Columns that are left for the branch and the count of changed files, as long as a title keeps its own.
-local GIT_ROOM, SHORT_TITLE = 28, 10
+---Titles give up columns for the branch and the count of changed files, down to this many.
+local SHORTEST_TITLE = 10
 
 ---@type dtui.Segment
 return {
@@ -19,15 +19,13 @@ return {
     end
     local width = (ctx.width or 80) - RESERVED
     local room = math.floor(width / #tabs) - TAB_FRAME
-    local beside_git = math.floor((width - GIT_ROOM) / #tabs) - TAB_FRAME
-    room = math.min(24, ctx.git and beside_git >= SHORT_TITLE and beside_git or room)
-    local elsewhere = kit.filter(tabs, function(entry)
-      return entry.branch ~= tabs[1].branch
-    end)
+    local _, taken = tab.repository(ctx)
+    local beside_branch = math.floor((width - taken) / #tabs) - TAB_FRAME
+    room = math.min(24, beside_branch >= SHORTEST_TITLE and beside_branch or room)
+    local shows_branches = tab.shows_branches(ctx)
     return kit.map(tabs, function(entry, index)
       local title = tab.title(entry)
-      -- A branch that all the tabs share tells none of them apart.
-      if entry.branch and #elsewhere > 0 then
+      if entry.branch and shows_branches then
         title = entry.title and ("%s: %s"):format(entry.branch, entry.title) or entry.branch
       end
       -- Characters of three bytes or more are mostly two columns wide.

@@ -1,6 +1,5 @@
 //! The contents that HEAD has for changed paths, read with `git-cat-file(1)` many at a time.
 
-use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -37,13 +36,13 @@ pub fn read(shadow: &Shadow, changes: Changes, largest_file: u64, visit: Visit) 
     if blobs.is_empty() {
         return Ok(());
     }
-    let (sizes, filtered) = inspect(shadow, &blobs)?;
+    let sizes = readable_sizes(shadow, &blobs)?;
     let (mut files, mut links, mut total) = (Vec::new(), Vec::new(), 0);
     for (blob, size) in blobs.iter().zip(sizes) {
         match size {
             Some(size) if size > largest_file => visit(&path_from_bytes(&blob.path), Committed::Unavailable)?,
             Some(_) if blob.is_link => links.push(blob),
-            Some(size) if !filtered.contains(&blob.path) => {
+            Some(size) => {
                 if fits_on_a_line(&blob.path) {
                     files.push(blob);
                     total += size;
@@ -51,7 +50,7 @@ pub fn read(shadow: &Shadow, changes: Changes, largest_file: u64, visit: Visit) 
                     read_one(shadow, blob, visit)?;
                 }
             }
-            _ => visit(&path_from_bytes(&blob.path), Committed::Unavailable)?,
+            None => visit(&path_from_bytes(&blob.path), Committed::Unavailable)?,
         }
         if total > BATCH_SIZE {
             read_batch(shadow, &std::mem::take(&mut files), visit)?;
@@ -62,8 +61,8 @@ pub fn read(shadow: &Shadow, changes: Changes, largest_file: u64, visit: Visit) 
     read_batch(shadow, &links, visit)
 }
 
-/// The size of each blob, which a partial clone may lack, and the paths that have a `filter` attribute.
-fn inspect(shadow: &Shadow, blobs: &[Blob]) -> anyhow::Result<(Vec<Option<u64>>, HashSet<Vec<u8>>)> {
+/// The size of each blob. It is `None` for one that a partial clone lacks, and for a file with a `filter` attribute.
+fn readable_sizes(shadow: &Shadow, blobs: &[Blob]) -> anyhow::Result<Vec<Option<u64>>> {
     let (mut ids, mut paths) = (Vec::new(), Vec::new());
     for blob in blobs {
         ids.extend([blob.id.as_bytes(), b"\n"].concat());
@@ -75,15 +74,16 @@ fn inspect(shadow: &Shadow, blobs: &[Blob]) -> anyhow::Result<(Vec<Option<u64>>,
     let (sizes, attributes) = git.wait(async {
         tokio::try_join!(git.output(&mut sizes, &ids, &[0]), git.output(&mut attributes, &paths, &[0]))
     })?;
-    let sizes: Vec<_> = String::from_utf8_lossy(&sizes).lines().map(|line| line.parse().ok()).collect();
+    let mut sizes: Vec<_> = String::from_utf8_lossy(&sizes).lines().map(|line| line.parse().ok()).collect();
     ensure!(sizes.len() == blobs.len(), tr!("Git gave an answer that dtui cannot read."));
-    let mut filtered = HashSet::new();
-    for &[path, _, value] in fields(&attributes).collect::<Vec<_>>().as_chunks().0 {
-        if value != b"unspecified" && value != b"unset" {
-            filtered.insert(path.to_vec());
+    // Each path is answered by three fields: itself, the attribute and its value.
+    let values = fields(&attributes).skip(2).step_by(3);
+    for ((size, blob), value) in sizes.iter_mut().zip(blobs).zip(values) {
+        if !blob.is_link && value != b"unspecified" && value != b"unset" {
+            *size = None;
         }
     }
-    Ok((sizes, filtered))
+    Ok(sizes)
 }
 
 /// In a batch, the path is what follows the blanks after the object's name.

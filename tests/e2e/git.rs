@@ -39,20 +39,26 @@ fn the_header_and_the_tabs_follow_the_repository_without_running_what_it_names()
     let rig = repository(80).env("GIT_DIR", "/nowhere").env("GIT_INDEX_FILE", "/nowhere");
     let plain = rig.clone().without_env("GIT_DIR").without_env("GIT_INDEX_FILE");
     sh(&plain, "git worktree add -q ../fix; echo '* filter=x' >.gitattributes; echo A >a");
-    sh(&plain, "git config core.fsmonitor plant; git config filter.x.clean plant");
+    sh(
+        &plain,
+        "git branch -m a/long/one/off/main; git config core.fsmonitor plant; git config filter.x.clean plant",
+    );
     let rig = rig.config("return { keys = { global = { f8 = { 'tab.new', cwd = '../fix' } } } }");
     let app = rig.demo();
     assert_eq!(app.wait_for("main · 2 changed").find("main ·").1, 0);
+    app.submit("hello, under a title that fills all the room in the header").wait_for_answer("Echo: hello");
+    app.submit("wait").wait_for("Working");
     rig.write("c", "");
-    app.submit("hello").wait_for("main · 3 changed");
+    app.press("esc").wait_for("main · 3 changed");
     rig.write("d", "");
     app.focus(false).focus(true).wait_for("main · 4 changed");
     app.submit("/terminal touch e; echo made $((1 + 1)); exec cat").wait_for("made 2");
     app.click_on("Echo: hello").wait_for("main · 5 changed");
 
-    assert!(app.press("f8").wait_for("[2 ○ fix]").lines()[0].contains("1 ○ main"));
+    let tabs = app.press("f8").wait_for("[2 ○ fix]");
+    assert!(tabs.contains(" a/long/one/off/main: "), "{tabs:?}");
     rig.write("f", "");
-    app.press("alt-1").wait_for("main · 6 changed");
+    app.press("alt-1").wait_for("6 changed");
     assert!(!rig.path("~/planted").exists());
 }
 
