@@ -4,10 +4,12 @@
 //! `panels`, or the rows of one whose names hold a word, such as `panels/models`.
 
 mod agent;
+mod checkpoints;
 mod composer;
 mod content;
 mod home;
 mod link;
+mod model;
 mod panels;
 mod resume;
 mod table;
@@ -23,7 +25,7 @@ use self::table::{Run, Table};
 
 type Scene = fn(&mut Run) -> Result<()>;
 
-const SCENES: [(&str, Scene); 24] = [
+const SCENES: [(&str, Scene); 25] = [
     ("session", transcript::session),
     ("markdown", transcript::markdown),
     ("line", transcript::line),
@@ -44,6 +46,7 @@ const SCENES: [(&str, Scene); 24] = [
     ("completion", composer::completion),
     ("draft", composer::draft),
     ("tabs", tabs::tabs),
+    ("checkpoints", checkpoints::scene),
     ("print", tabs::print),
     ("flood", link::flood),
     ("slow-reply", link::reply),

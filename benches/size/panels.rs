@@ -1,14 +1,13 @@
 //! Reloading the config, and opening each panel on an agent that fills it.
 
-use std::io::{BufRead, BufReader};
-use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::content::Writer;
 use super::home::Home;
+use super::model::Model;
 use super::table::{Run, Size};
 use super::window::Window;
 use super::{agent, tools, transcript};
@@ -215,20 +214,10 @@ pub fn of_session(run: &mut Run) -> Result<()> {
 pub fn on_dsh(run: &mut Run) -> Result<()> {
     let home = Home::new()?;
     let count = run.size(Size::Count(1, "added"));
-    let mut python = Command::new(tools::require("python3"));
-    python.args([concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fake_model.py"), "--controlled"]);
-    let mut model = python.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-    let url = model
-        .stdout
-        .as_mut()
-        .and_then(|output| BufReader::new(output).lines().next())
-        .context("no model")??;
+    let model = Model::start()?;
     let plugins = list(count, "plugin", |id, _| json!({ "id": id, "name": id, "disabled": true }));
     home.write("overlay.yml", json!([{ "insert": plugins }]).to_string())?;
-    let mut command = home.dtui(&["--patch", &home.path("overlay.yml").to_string_lossy()])?;
-    command.env("DTUI_DSH", tools::dsh()).env("DEEPSEEK_BASE_URL", url).env("DEEPSEEK_API_KEY", "dummy");
-    let mut window = Window::open(&command)?;
-    window.wait(|screen| screen.contains("Ready") && screen.contains("workspace-write"))?;
+    let mut window = model.open_dsh(&home, &["--patch", &home.path("overlay.yml").to_string_lossy()])?;
     let calls = list(count, "job", |name, about| {
         let command = format!("echo {about}");
         format!("bash {}\n", json!({ "description": name, "command": command, "run_in_background": true }))
@@ -237,7 +226,5 @@ pub fn on_dsh(run: &mut Run) -> Result<()> {
     window.wait(|screen| screen.contains("Context · bash") && screen.contains("Ready"))?;
     window.rest(1000);
     open(run, &home, &mut window, ("Jobs", "jobs", "owned by"), "")?;
-    open(run, &home, &mut window, ("Plugins", "plugins", "active"), "")?;
-    // Waiting closes its input, which ends it.
-    Ok(model.wait().map(drop)?)
+    open(run, &home, &mut window, ("Plugins", "plugins", "active"), "")
 }

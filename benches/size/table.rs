@@ -14,6 +14,8 @@ pub const SCALES: [usize; 3] = [1, 10, 100];
 pub enum Size {
     Count(usize, &'static str),
     Bytes(usize, &'static str),
+    /// A count for each scale, where tenfold steps do not suit.
+    Counts([usize; 3], &'static str),
 }
 
 #[derive(Default)]
@@ -45,8 +47,10 @@ impl<'a> Run<'a> {
     /// Names the smallest size of the rows that follow, and gives this run's.
     pub fn size(&mut self, smallest: Size) -> usize {
         self.size = smallest;
-        let (Size::Count(amount, _) | Size::Bytes(amount, _)) = smallest;
-        amount * self.scale
+        match smallest {
+            Size::Count(amount, _) | Size::Bytes(amount, _) => amount * self.scale,
+            Size::Counts(counts, _) => counts[self.scale.ilog10() as usize],
+        }
     }
 
     /// Records the median of `count` samples, unless the row was not asked for.
@@ -97,6 +101,7 @@ impl fmt::Display for Size {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let (amounts, unit) = match *self {
             Self::Count(count, unit) => (SCALES.map(|scale| with_commas(count * scale)), format!(" {unit}")),
+            Self::Counts(counts, unit) => (counts.map(with_commas), format!(" {unit}")),
             Self::Bytes(bytes, rest) => {
                 (SCALES.map(|scale| ((bytes * scale) as f64 / 1e6).to_string()), format!(" MB{rest}"))
             }
@@ -112,9 +117,9 @@ impl fmt::Display for Table {
         let mut above = ("", String::new());
         for row in &self.0 {
             let times = row.times.map(|time| match time.map(|time| time.as_secs_f64() * 1000.0) {
+                Some(0.0) | None => String::new(),
                 Some(short @ ..9.95) => format!("{short:.1}"),
                 Some(long) => with_commas(long.round() as usize),
-                None => String::new(),
             });
             // What is the same as in the row above is left out.
             let here = (row.scene, row.size.to_string());

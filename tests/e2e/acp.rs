@@ -1,25 +1,11 @@
 //! Other agents behind the same screen: dsh's ACP profile, OpenCode, a scripted agent and a recorded DeerFlow.
 
-use std::path::PathBuf;
-use std::process::Command;
 
 use serde_json::{Value, json};
 
 use crate::rig::{App, Rig, tools};
 
-const OPENCODE_VERSION: &str = "1.19.5";
 pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
-
-fn opencode() -> PathBuf {
-    let folder = tools::installed(&format!("opencode-{OPENCODE_VERSION}"), |folder| {
-        let mut npm = Command::new(tools::require("npm"));
-        npm.args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix"]).arg(folder);
-        tools::succeed(npm.arg(format!("opencode-ai@{OPENCODE_VERSION}")));
-    });
-    let system = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
-    let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
-    folder.join(format!("node_modules/opencode-{system}-{processor}/bin/opencode"))
-}
 
 /// Sends `prompt`, waits to be asked about `shown`, and presses `key`.
 fn decide(app: &App, prompt: &str, shown: &str, key: &str) {
@@ -65,21 +51,12 @@ fn dshs_acp_profile_asks_first_and_resumes_from_dtuis_own_log() {
 
 #[test]
 fn opencode_runs_from_its_stock_entry_and_replays_its_own_history() {
-    let mut rig = Rig::new(100, 50).program("opencode", &format!("exec '{}' \"$@\"", opencode().display()));
-    let options = json!({ "baseURL": format!("{}/v1", rig.model().url()), "apiKey": "dummy" });
-    let models = json!({ "mock": { "limit": { "context": 128_000, "output": 4096 } } });
-    let config = json!({
-        "model": "mock/mock", "enabled_providers": ["mock"], "share": "disabled", "autoupdate": false,
-        "provider": { "mock": { "npm": "@ai-sdk/openai-compatible", "options": options, "models": models } },
-        "permission": { "bash": "ask", "edit": "ask", "webfetch": "deny", "websearch": "deny" },
-    });
-    for feature in ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"] {
-        rig = rig.env(&format!("OPENCODE_DISABLE_{feature}"), "1");
+    let mut rig =
+        Rig::new(100, 50).program("opencode", &format!("exec '{}' \"$@\"", tools::opencode().display()));
+    let permission = json!({ "bash": "ask", "edit": "ask", "webfetch": "deny", "websearch": "deny" });
+    for (name, value) in tools::opencode_environment(rig.model().url(), json!({ "permission": permission })) {
+        rig = rig.env(&name, value);
     }
-    let rig = rig
-        .env("OPENCODE_PURE", "1")
-        .env("npm_config_offline", "true")
-        .env("OPENCODE_CONFIG_CONTENT", config.to_string());
     let write = json!({ "filePath": rig.path("poem.txt"), "content": "roses are red\n" });
     rig.model().on("compose", &format!("tool write {write}\nsay Written."));
     rig.model()

@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
+use serde_json::{Value, json};
+
+const OPENCODE_VERSION: &str = "1.19.5";
 const DSH_VERSION: &str = "0.2.1rc2";
 
 #[track_caller]
@@ -72,4 +75,34 @@ pub fn dsh() -> PathBuf {
     // Its helpers are named after it, so it sorts first.
     let named = |path: &PathBuf| path.file_name().unwrap().to_string_lossy().starts_with("deepseek-harness");
     files.map(|entry| entry.unwrap().path()).filter(named).min().expect("the package holds no runtime")
+}
+
+/// The pinned OpenCode executable.
+pub fn opencode() -> PathBuf {
+    let folder = installed(&format!("opencode-{OPENCODE_VERSION}"), |folder| {
+        let mut npm = Command::new(require("npm"));
+        npm.args(["install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix"]).arg(folder);
+        succeed(npm.arg(format!("opencode-ai@{OPENCODE_VERSION}")));
+    });
+    let system = if cfg!(target_os = "macos") { "darwin" } else { "linux" };
+    let processor = if cfg!(target_arch = "aarch64") { "arm64" } else { "x64" };
+    folder.join(format!("node_modules/opencode-{system}-{processor}/bin/opencode"))
+}
+
+/// Variables that keep OpenCode off the network, and give it `config` and the scripted model at `url`.
+pub fn opencode_environment(url: &str, mut config: Value) -> Vec<(String, String)> {
+    let options = json!({ "baseURL": format!("{url}/v1"), "apiKey": "dummy" });
+    let models = json!({ "mock": { "limit": { "context": 128_000, "output": 4096 } } });
+    config["provider"] =
+        json!({ "mock": { "npm": "@ai-sdk/openai-compatible", "options": options, "models": models } });
+    config["model"] = "mock/mock".into();
+    config["enabled_providers"] = json!(["mock"]);
+    config["share"] = "disabled".into();
+    config["autoupdate"] = false.into();
+    let features = ["AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD"];
+    let mut variables: Vec<_> = features.map(|name| (format!("OPENCODE_DISABLE_{name}"), "1".into())).into();
+    variables.push(("OPENCODE_PURE".into(), "1".into()));
+    variables.push(("npm_config_offline".into(), "true".into()));
+    variables.push(("OPENCODE_CONFIG_CONTENT".into(), config.to_string()));
+    variables
 }
