@@ -10,7 +10,7 @@ use super::home::Home;
 use super::model::Model;
 use super::table::{Run, Size};
 use super::window::Window;
-use super::{agent, tools, transcript};
+use super::{agent, transcript};
 
 const PLUGINS: usize = 20;
 const F5: &str = "\x1b[15~";

@@ -6,7 +6,6 @@ mod attribution;
 mod disk;
 mod history;
 mod lines;
-mod patch;
 mod plan;
 mod prune;
 mod recorder;

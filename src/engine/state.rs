@@ -146,7 +146,7 @@ impl Engine {
         let held_work = conversation.holds_work();
         conversation.view = view;
         if view.has_draft {
-            conversation.checkpoints.warm_up();
+            conversation.checkpoints.worker.warm_up();
         }
         conversation.session.sandbox_in_use = view.uses_sandbox;
         conversation.changed |= held_work != conversation.holds_work();
@@ -331,7 +331,7 @@ impl Engine {
         let checkpoints = &mut self.conversations[at].checkpoints;
         ensure!(checkpoints.is_configured(), tr!("The session is not open."));
         self.background_commands += 1;
-        checkpoints.run(move |workspace, _| {
+        checkpoints.worker.run(move |workspace, _| {
             let result = work(workspace);
             if changes_files {
                 // Before the reply, since a prompt may follow at once.

@@ -1,6 +1,5 @@
 //! Other agents behind the same screen: dsh's ACP profile, OpenCode, a scripted agent and a recorded DeerFlow.
 
-
 use serde_json::{Value, json};
 
 use crate::rig::{App, Rig, tools};

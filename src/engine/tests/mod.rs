@@ -1,6 +1,7 @@
 //! The engine, driven as a front end drives it, with real Lua and the demo agent.
 
 mod approvals;
+mod checkpoints;
 mod commands;
 mod consent;
 mod tabs;

@@ -9,7 +9,7 @@ use sha1::{Digest, Sha1};
 use similar::DiffTag;
 use similar::udiff::UnifiedHunkHeader;
 
-use super::lines;
+use crate::checkpoint::lines;
 
 const CONTEXT: usize = 3;
 const BASE85: &[u8; 85] =

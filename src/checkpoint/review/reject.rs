@@ -1,0 +1,75 @@
+//! Putting a file, or one hunk of it, back as it was.
+
+use std::path::Path;
+
+use anyhow::{Context, bail};
+use serde::Deserialize;
+
+use super::compare::Pair;
+use super::file::File;
+use crate::checkpoint::lines;
+use crate::checkpoint::plan::{Change, Left};
+use crate::checkpoint::tree::Version;
+use crate::checkpoint::undo::{self, Restore};
+use crate::checkpoint::workspace::Workspace;
+use crate::tr;
+
+/// Lines, counted from 1.
+#[derive(Clone, Copy, Deserialize)]
+pub struct Lines {
+    pub first: usize,
+    pub count: usize,
+}
+
+#[derive(Deserialize)]
+pub struct Rejection {
+    pub file: File,
+    pub old: Option<Lines>,
+    pub new: Option<Lines>,
+}
+
+/// Puts a file, or one hunk of it, back as it was.
+pub fn reject(workspace: &Workspace, Rejection { file, old, new }: Rejection) -> anyhow::Result<()> {
+    let (root, Pair { paths: [from, path], versions: [before, after] }) = file.pair(workspace)?;
+    if let Some(skip) = before.skip().or(after.skip()) {
+        bail!(tr!("Left alone: %s (%s)", file.path, skip.reason()));
+    }
+    let store = workspace.store()?;
+    let change = |path: &Path, before, after| Change { path: path.into(), before, after };
+    let mut what = "The user rejected your change to a file".to_owned();
+    let changes = match (old.zip(new), before, after) {
+        (Some((old, new)), Version::File { id: old_id, .. }, Version::File { id, mode }) => {
+            let (old_bytes, new_bytes) = (store.get(old_id)?, store.get(id)?);
+            let (old_lines, mut new_lines) = (lines::split(&old_bytes), lines::split(&new_bytes));
+            let range = |Lines { first, count }| {
+                first.saturating_sub(1)..first.saturating_sub(1).saturating_add(count)
+            };
+            let restored = old_lines.get(range(old)).filter(|_| new_lines.get(range(new)).is_some());
+            new_lines.splice(
+                range(new),
+                restored.with_context(|| tr!("The file has no such lines"))?.iter().copied(),
+            );
+            what = format!(
+                "The user rejected the part of your change to a file that began at line {}",
+                new.first
+            );
+            vec![change(&path, Version::File { mode, id: store.put(&lines::join(&new_lines))? }, after)]
+        }
+        _ if from != path => {
+            vec![change(&from, before, Version::Absent), change(&path, Version::Absent, after)]
+        }
+        _ => vec![change(&path, before, after)],
+    };
+    let planned = |dry_run| {
+        undo::make(workspace, &root, &changes, dry_run, |made| {
+            undo::record(workspace, Restore::rejection(&root, made), &what)
+        })
+    };
+    // Half a rename would be worse than none.
+    for dry_run in [true, false] {
+        if let Some(Left { path, reason, .. }) = planned(dry_run)?.1.first() {
+            bail!(tr!("Left alone: %s (%s)", path, reason));
+        }
+    }
+    Ok(())
+}
