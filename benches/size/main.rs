@@ -41,6 +41,7 @@ const SCENES: [(&str, Scene); 25] = [
     ("reload", panels::reload),
     ("panels", panels::on_acp),
     ("panels-own", panels::of_session),
+    ("review", panels::review),
     ("panels-dsh", panels::on_dsh),
     ("sessions", resume::sessions),
     ("completion", composer::completion),

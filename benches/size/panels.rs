@@ -193,7 +193,6 @@ pub fn of_session(run: &mut Run) -> Result<()> {
     home.play(&mut window, (0..edits).map(|number| transcript::edit(&mut writer, number, 200)))?;
     window.rest(300);
     let of_the_session = [
-        ("Changes", "changes", "go\u{a0}to\u{a0}the\u{a0}call"),
         ("the tabs", "tabs", "close\u{a0}the\u{a0}tab"),
         ("Recovery", "recovery", "Save now"),
         ("Setup", "setup", "is ready"),
@@ -208,6 +207,36 @@ pub fn of_session(run: &mut Run) -> Result<()> {
         window.submit(&message)?;
     }
     open(run, &home, &mut window, ("the queue", "queue", "queued-"), "")
+}
+
+/// The Review panel, when every file has changed since the turn began.
+pub fn review(run: &mut Run) -> Result<()> {
+    let (home, mut writer) = (Home::new()?, Writer::new(7));
+    let count = run.size(Size::Count(10, "changed files"));
+    let body = (0..100).map(|_| writer.words(3..10) + "\n").collect::<String>();
+    let write_all = |state: &str| {
+        (0..count).try_for_each(|number| {
+            let text = format!("{state}-{number:04}\n{body}{state}\n");
+            home.write(&format!("project/folder-{:02}/file-{number:04}.rs", number / 50), text)
+        })
+    };
+    write_all("before")?;
+    let mut window = home.open()?;
+    home.play(&mut window, [])?;
+    write_all("after")?;
+    window.rest(300);
+    open(run, &home, &mut window, ("Review", "changes", "+ after-0000"), "")?;
+
+    window.submit("/diff")?;
+    window.wait_for("+2 -2")?;
+    window.rest(300);
+    run.median("Move the cursor in Review", &mut window, 5, |window, _| window.time_keys("j"))?;
+    run.median("Go to the next file in Review", &mut window, 9, |window, at| {
+        let sent = window.send("\x1b[C")?;
+        let drawn = window.wait_for(&format!("+ after-{:04}", at + 1))?;
+        window.rest(100);
+        Ok(drawn - sent)
+    })
 }
 
 /// Only dsh has jobs and plugins. This is the real one, on the tests' scripted model.

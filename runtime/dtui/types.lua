@@ -124,7 +124,7 @@
 ---@class dtui.Panel
 ---@field title? string
 ---@field place? "left"|"right"|"top"|"bottom"|"float"|"full"|"composer"
----@field size? integer Columns at the sides and for a float; rows at the top, the bottom and the composer.
+---@field size? integer Columns at the sides and for a float; rows at the top, the bottom and the composer. A full panel that gets fewer rows covers the composer too.
 ---@field open? boolean Shown from the start, without the focus. It takes no room while its view is nil.
 ---@field state? table Plain data, with which each session's folds start.
 ---@field fold? table<dtui.Event, fun(state: table, event: dtui.Record|dtui.Call)>
@@ -285,7 +285,7 @@
 
 ---@class dtui.PickSpec
 ---@field title? string
----@field text? string
+---@field text? dtui.Line
 ---@field items? (string|{ label: string, detail?: string, [string]: any })[] Or list them in the spec itself.
 ---@field selected? string A label.
 ---@field [integer] string|table
@@ -674,12 +674,39 @@
 ---| "attachments.refresh"
 ---| "attachments.remove"
 ---| "attachments.toggle" # Open attachments
+---| "changes.back"
+---| "changes.choose_for_commit"
 ---| "changes.close"
+---| "changes.comment"
+---| "changes.commit"
+---| "changes.delete_comment"
+---| "changes.diff" # Review the last turn
 ---| "changes.edit"
+---| "changes.enter"
+---| "changes.find_file"
+---| "changes.finish"
+---| "changes.list_comments"
+---| "changes.list_files"
+---| "changes.mark_seen"
+---| "changes.more"
+---| "changes.next_file"
+---| "changes.next_hunk"
+---| "changes.next_scope"
 ---| "changes.open"
+---| "changes.previous_file"
+---| "changes.previous_hunk"
 ---| "changes.refresh"
+---| "changes.reject_file"
+---| "changes.reject_hunk"
 ---| "changes.reveal"
----| "changes.toggle" # Open changes
+---| "changes.select_lines"
+---| "changes.send_comments"
+---| "changes.show_head"
+---| "changes.show_new"
+---| "changes.show_session"
+---| "changes.show_turn"
+---| "changes.toggle" # Review the session's changes
+---| "changes.undo_rejection"
 ---| "checkpoint.list"
 ---| "checkpoint.redo"
 ---| "checkpoint.undo"
@@ -1141,8 +1168,8 @@
 ---@field run fun(command: "composer.insert", args: { text: string }): any, string?
 ---It replaces the draft.
 ---@field run fun(command: "composer.set", args: { text: string }): any, string?
----It opens a file in `$EDITOR`.
----@field run fun(command: "editor.open", args: { path: string, line?: integer }): any, string?
+---It opens a file in `$EDITOR`, and with `wait` returns when that ends.
+---@field run fun(command: "editor.open", args: { path: string, line?: integer, wait?: boolean }): any, string?
 ---It moves a file or a folder to a new name.
 ---@field run fun(command: "file.move", args: { from: string, to: string }): any, string?
 ---It writes a new file.

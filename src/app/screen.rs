@@ -193,6 +193,9 @@ impl Screen {
     fn external_ended(&mut self, result: Result<(), String>) {
         let cx = &mut self.cx;
         cx.engine.refresh_git(cx.engine.current().id);
+        for waiter in self.tabs.values_mut().flat_map(|tab| tab.composer.awaiting_editor.drain(..)) {
+            cx.engine.reply(waiter, Ok(serde_json::Value::Null));
+        }
         for tab in self.tabs.values_mut() {
             if let Some(file) = tab.composer.editing.take() {
                 return external::take_edited(&file, result, &mut tab.composer.draft, cx);

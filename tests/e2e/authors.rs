@@ -89,9 +89,16 @@ fn init_eject_and_explain_never_overwrite_and_say_who_set_what() {
 fn render_prints_a_panel_from_a_log_and_names_the_line_of_a_bad_one() {
     let call = r#"{"type":"tool.ended","id":"1","kind":"edit","title":"漢.txt","status":"done","diffs":[{"path":"漢.txt","old":"a\n","new":"b\n"}]}"#;
     let rig = Rig::new(80, 24)
+        .config(
+            "return { panels = { edits = {
+              fold = { ['tool.ended'] = function(state, call) state.diff = call.diffs[1] end },
+              view = function(state)
+                return state.diff and require('dtui.ui').column { state.diff.path, require('dtui.ui').diff(state.diff) }
+              end } } }",
+        )
         .file("run.jsonl", format!("\u{feff}{call}\r\n\r\n"))
         .file("bad.jsonl", "\n{\"type\":\"tool\"}");
-    let drawn = succeeds(&rig, &["render", "--log", "run.jsonl", "--panel", "changes", "--size", "60x14"]);
+    let drawn = succeeds(&rig, &["render", "--log", "run.jsonl", "--panel", "edits", "--size", "60x14"]);
     assert!(drawn.contains("漢.txt") && drawn.contains("+ b") && !drawn.contains('\x1b'), "{drawn}");
     fails(&rig, &["render", "--log", "bad.jsonl", "--cards"], "bad.jsonl: line 2");
     fails(&rig, &["render", "--panel", "chnages"], "try \"changes\"");

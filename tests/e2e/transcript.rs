@@ -203,12 +203,16 @@ fn search_reaches_folded_output_and_clearing_touches_only_the_display(app: &App)
 
 #[test]
 fn a_change_leads_back_to_its_tool_call() {
-    let app = Rig::new(80, 24).demo();
+    let rig = Rig::new(80, 24);
+    rig.git(&["init", "-q"]);
+    let app = rig.demo();
     app.submit("diff").wait_for("The delay is capped.");
     app.wait_for("Ready");
     app.submit("/clear").wait_gone("The delay is capped.");
-    app.submit("/changes").wait_for("retry.rs");
-    app.press("enter").wait_for("▎✓");
+    // The demo only says that it edits, and so has no checkpoints.
+    app.write("src/retry.rs", "capped\n");
+    app.submit("/changes").wait_for("+ capped");
+    app.press("t").wait_for("▎✓");
 }
 
 #[test]

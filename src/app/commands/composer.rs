@@ -55,7 +55,10 @@ pub const COMMANDS: &[Command] = &[
         DONE
     })
     .title("Edit the draft in $EDITOR"),
-    Command::new("editor.open", edit_file).takes("path: string, line?: integer", "opens a file in `$EDITOR`"),
+    Command::new("editor.open", edit_file).takes(
+        "path: string, line?: integer, wait?: boolean",
+        "opens a file in `$EDITOR`, and with `wait` returns when that ends",
+    ),
     Command::new("history.list", list_history),
     Command::new("history.recall", |tab, _, call| {
         let listed = call.args["id"].as_u64().and_then(|id| tab.composer.listed_history.get(id as usize));
@@ -99,10 +102,17 @@ fn edit_file(tab: &mut Tab, cx: &mut Context, call: &Call) -> CommandResult {
     struct Args {
         path: PathBuf,
         line: Option<u32>,
+        #[serde(default)]
+        wait: bool,
     }
-    let Args { path, line } = call.args()?;
+    let Args { path, line, wait } = call.args()?;
     let folder = cx.engine.conversation(tab.session)?.cwd().to_owned();
-    external::edit_file(&cx.engine.paths.expand(&path), line, &folder, cx).and(DONE)
+    external::edit_file(&cx.engine.paths.expand(&path), line, &folder, cx)?;
+    if !wait {
+        return DONE;
+    }
+    tab.composer.awaiting_editor.push(call.reply_to);
+    Ok(Reply::Later)
 }
 
 /// `[{id, text}]`, where `history.recall` takes the id.

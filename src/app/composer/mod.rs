@@ -38,6 +38,8 @@ pub struct ComposerLayer {
     pub requeue: Option<Delivery>,
     /// The file in which the user's editor has the draft.
     pub editing: Option<PathBuf>,
+    /// The commands that wait for the editor to end.
+    pub awaiting_editor: Vec<ReplyTo>,
     /// What the history panel last listed.
     pub listed_history: Vec<Arc<str>>,
     /// The rows of the draft that are in view.
@@ -57,6 +59,7 @@ impl ComposerLayer {
             saving: Saving::default(),
             requeue: None,
             editing: None,
+            awaiting_editor: Vec::new(),
             listed_history: Vec::new(),
             layout: Layout::default(),
             is_dragging: false,

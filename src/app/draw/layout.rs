@@ -169,7 +169,9 @@ pub fn divide_screen(tab: &mut Tab, cx: &Context) -> Areas {
             areas.panels.push((panel.name.clone(), area));
         }
     }
-    let cramped = areas.body.height < ROOMY_BODY && ask == 0 && tiled.is_none();
+    let full = shown.iter().filter(|(spec, panel)| spec.place == Place::Full && !panel.pinned);
+    let wanted = full.filter_map(|(spec, _)| spec.size).fold(ROOMY_BODY, u16::max);
+    let cramped = areas.body.height < wanted && ask == 0 && tiled.is_none();
     let room = if cramped { stack(screen, [None, Some(notices + status)])[0] } else { areas.body };
     let in_front = shown.iter().rposition(|(_, panel)| panel.covers_body());
     for (at, (spec, panel)) in shown.iter_mut().enumerate() {

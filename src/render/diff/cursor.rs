@@ -12,6 +12,10 @@ use super::{NEW, OLD, has_two_columns};
 use crate::render::view::window::Room;
 use crate::render::view::{CursorDiff, Note, Side};
 
+/// The narrowest width for old and new side by side. It is wider than a card's, since code that is read closely
+/// should not wrap.
+const TWO_COLUMNS: usize = 190;
+
 /// What Lua reads as `ctx.cursor`. Its lines are numbered as they are on the screen.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Cursor {
@@ -96,7 +100,7 @@ impl DiffState {
 
     /// Changes between one column and two, if the room calls for it.
     pub(super) fn fit(&mut self, room: Room) {
-        let two_columns = has_two_columns(&self.outline.comparison, room);
+        let two_columns = has_two_columns(&self.outline.comparison, TWO_COLUMNS, room);
         if two_columns != self.outline.two_columns {
             self.relocate(Outline::new(self.outline.comparison.clone(), two_columns));
             self.describe();

@@ -66,7 +66,7 @@ pub(super) fn page(diff: &FileDiff, window: Window, room: Room) -> Page {
     if runs.is_empty() {
         return Page { rows: unchanged(diff, room), has_next: false };
     }
-    let two_columns = has_two_columns(&comparison, room);
+    let two_columns = has_two_columns(&comparison, TWO_COLUMNS, room);
     let mut painter = Painter::new(diff, &comparison, two_columns, room);
     let start = painter.highlighters.clone();
     let mut steps = steps(runs, two_columns);
@@ -81,9 +81,9 @@ pub(super) fn page(diff: &FileDiff, window: Window, room: Room) -> Page {
     window.select(lines, || Length::Lines(length()), room)
 }
 
-fn has_two_columns(comparison: &Comparison, room: Room) -> bool {
+fn has_two_columns(comparison: &Comparison, narrowest: usize, room: Room) -> bool {
     let (added, removed) = comparison.counts();
-    room.width >= TWO_COLUMNS && added > 0 && removed > 0 && !room.theme.screen_reader
+    room.width >= narrowest && added > 0 && removed > 0 && !room.theme.screen_reader
 }
 
 /// What stands for a diff in which no line differs.

@@ -11,7 +11,7 @@ use crate::render::view::arrange::flatten;
 use crate::render::view::code::digits;
 use crate::render::view::spans::pieces;
 use crate::render::view::window::Room;
-use crate::render::view::{CursorDiff, Note};
+use crate::render::view::{CursorDiff, Note, Side};
 use crate::render::{Piece, Row, Theme, truncate, width, wrap};
 
 /// Lines that stay in view above and below the cursor.
@@ -245,7 +245,11 @@ impl DiffState {
         rows.extend(painter.rows(outline.step(index)));
         let longest = outline.comparison.old.count().max(outline.comparison.new.count());
         let indent = painter.first_line.map_or(0, |first| digits(first + longest - 1) + 1);
-        rows.extend(self.notes_at(index).flat_map(|note| note_rows(note, indent, room)));
+        for note in self.notes_at(index) {
+            let column =
+                if outline.two_columns && note.side == Side::New { room.width.div_ceil(2) } else { 0 };
+            rows.extend(note_rows(note, column + indent, room));
+        }
         self.viewport.colours = Some((index + 1, painter.highlighters));
         rows
     }

@@ -204,7 +204,7 @@ fn the_cursor_is_in_view_after_any_moves_at_any_size() {
             }
             _ => state.move_selection(random.i32(-2..3)),
         }
-        let (width, height) = ([1, 9, 40, 160][random.usize(..4)], random.u16(1..20));
+        let (width, height) = ([1, 9, 40, 200][random.usize(..4)], random.u16(1..20));
         let shown = plain(&mut state, width, height);
         assert!(height < 4 || width < 40 || shown.iter().any(|line| line.starts_with('›')), "{shown:#?}");
     }

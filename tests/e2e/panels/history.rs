@@ -1,4 +1,4 @@
-//! What has happened: stored sessions, changed files, exports and forks.
+//! What has happened: stored sessions, exports and forks.
 
 use super::{Stage, selected};
 use crate::rig::Rig;
@@ -61,35 +61,11 @@ fn a_session_that_another_process_holds_is_read_only_until_it_is_left() {
 }
 
 #[test]
-fn changes_previews_and_recovery_on_dsh() {
-    let rig = Rig::new(80, 24).program("edit", "echo \"$@\" > ~/edited");
-    Stage::dsh(rig.env("EDITOR", "edit"), "").in_turn(&[
+fn previews_and_recovery_on_dsh() {
+    Stage::dsh(Rig::new(80, 24), "").in_turn(&[
         the_preview_of_a_session_marks_a_command_that_failed,
-        changes_are_grouped_by_file_and_lead_to_the_editor_and_the_call,
         recovery_saves_exports_without_overwriting_and_goes_back_in_a_fork,
     ]);
-}
-
-fn changes_are_grouped_by_file_and_lead_to_the_editor_and_the_call(app: &Stage) {
-    app.write("notes.txt", "alpha\nbeta\n");
-    let script = r#"tool read {"file_path": "notes.txt"}
-        tool edit {"file_path": "notes.txt", "old_string": "beta", "new_string": "gamma"}
-        tool edit {"file_path": "notes.txt", "old_string": "absent", "new_string": "never"}
-        tool write {"file_path": "new.txt", "content": "fresh\n"}"#;
-    app.turn("edit", &script.replace("        ", ""));
-    app.turn("go on", &format!("tool bash {}", r#"{"description": "Count", "command": "seq 40; exit 3"}"#));
-    assert!(app.screen().contains("✗ Run seq 40; exit 3  exit 3"));
-    app.turn("and on", "");
-
-    app.take_output();
-    let changes = app.command("Open changes").wait_for("+ gamma");
-    assert!(changes.line_with("› notes.txt").contains("1 edit"));
-    app.wait_for_output(&format!(";file://{}", app.path("new.txt").display()));
-    app.snapshot("Changes");
-    app.press("alt-o");
-    app.wait_for_file("~/edited", "notes.txt");
-    app.wait_for("─ Changes ");
-    app.press("enter").wait_for("Edit notes.txt  +1 -1");
 }
 
 fn recovery_saves_exports_without_overwriting_and_goes_back_in_a_fork(app: &Stage) {

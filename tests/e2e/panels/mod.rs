@@ -5,6 +5,7 @@ mod first_run;
 mod history;
 mod inventory;
 mod own;
+mod review;
 mod settings;
 mod work;
 

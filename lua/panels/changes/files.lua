@@ -1,0 +1,130 @@
+-- The changed files: loading them and their diffs, and which of them the user has seen.
+local scopes = require "panels.changes.scopes"
+
+local files = {}
+
+---Past this many, the marks of files that are no longer listed are dropped.
+local MOST_SEEN = 5000
+
+---What the loader `diff` gives: a file, and its diff or why it has none.
+---@class review.Shown
+---@field file dtui.ChangedFile
+---@field diff? table
+---@field problem? string
+
+---@param file dtui.ChangedFile
+---@return string
+function files.absolute(file)
+  return file.root .. "/" .. file.path
+end
+
+---Differs for any two diffs.
+---@param file dtui.ChangedFile
+---@return string
+function files.key(file)
+  return ("%s %s %s"):format(file.before, file.after, file.path)
+end
+
+---Whether a file's contents may be read.
+---@param file dtui.ChangedFile
+---@return boolean
+function files.is_readable(file)
+  return file.kind ~= "hidden" and file.kind ~= "skipped"
+end
+
+---@param ctx dtui.View
+---@return dtui.ChangedFile[]
+function files.listed(ctx)
+  local data = ctx.data.files
+  return not data.error and data.value and data.value.files or {}
+end
+
+---The names come first, since counting lines reads every file.
+---@type dtui.Loader
+function files.load(ctx)
+  local scope, _ = scopes.current(ctx), ctx.checkpoints
+  local previous = ctx.data.files.value
+  if not previous or previous.scope ~= scope then
+    local names, problem = ctx.run("review.files", { scope = scope })
+    if not names then
+      return nil, problem
+    end
+    names.scope = scope
+    ctx.partial(names)
+    -- Requests are answered in order, and the first diff should not wait for the counts.
+    ctx.sleep(0.1)
+  end
+  local details, problem = ctx.run("review.files", { scope = scope, details = true })
+  if details then
+    details.scope = scope
+  end
+  return details, problem
+end
+
+---The selected file's diff.
+---@type dtui.Loader
+function files.load_diff(ctx)
+  local listed, selection = files.listed(ctx), ctx.selection
+  local file = listed[1]
+  for _, candidate in ipairs(selection and listed or {}) do
+    if candidate.path == selection.file.path then
+      file = candidate
+      break
+    end
+  end
+  if not file or not files.is_readable(file) then
+    return file and { file = file }
+  end
+  local diff, problem = ctx.run("review.diff", { file = file })
+  return { file = file, diff = diff, problem = problem }
+end
+
+---The selected file and the cursor in it. It is nil while the screen still shows another diff, so that a key
+---typed ahead cannot act on lines that the user has not seen.
+---@param ctx dtui.Context
+---@return dtui.ChangedFile?, dtui.Cursor?
+function files.current(ctx)
+  local shown, cursor = ctx.data.diff.value, ctx.cursor
+  local key = ctx.selection and files.key(ctx.selection.file)
+  if shown and files.key(shown.file) == key and (not cursor or cursor.key == key) then
+    return shown.file, cursor
+  end
+end
+
+---The version in which each file was seen, by its absolute path.
+---@param ctx dtui.View
+---@return table<string, string>
+function files.seen(ctx)
+  return ctx.store["changes.seen " .. tostring(ctx.cwd)] or {}
+end
+
+---@param seen table<string, string>
+---@param file dtui.ChangedFile
+---@return boolean
+function files.is_seen(seen, file)
+  return seen[files.absolute(file)] == (file.after or file.status)
+end
+
+---Marks a file as seen, or takes the mark off. Gives whether it is marked now.
+---@param ctx dtui.Context
+---@param file dtui.ChangedFile
+---@return boolean
+function files.toggle_seen(ctx, file)
+  local seen, count = files.seen(ctx), 0
+  local is_seen = not files.is_seen(seen, file)
+  for _ in pairs(seen) do
+    count = count + 1
+  end
+  if count > MOST_SEEN then
+    local kept = {}
+    for _, listed in ipairs(files.listed(ctx)) do
+      kept[files.absolute(listed)] = seen[files.absolute(listed)]
+    end
+    seen = kept
+  end
+  seen[files.absolute(file)] = is_seen and (file.after or file.status) or nil
+  ctx.store["changes.seen " .. ctx.cwd] = next(seen) and seen or nil
+  return is_seen
+end
+
+return files
