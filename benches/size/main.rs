@@ -25,7 +25,7 @@ use self::table::{Run, Table};
 
 type Scene = fn(&mut Run) -> Result<()>;
 
-const SCENES: [(&str, Scene); 25] = [
+const SCENES: [(&str, Scene); 26] = [
     ("session", transcript::session),
     ("markdown", transcript::markdown),
     ("line", transcript::line),
