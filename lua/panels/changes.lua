@@ -212,7 +212,7 @@ return {
       end
     end,
   },
-  load = { files = files.load, diff = files.load_diff, comments = comments.load },
+  load = { files = files.load, stamp = files.load_stamp, diff = files.load_diff, comments = comments.load },
   view = view.draw,
   on_close = "changes.finish",
 }

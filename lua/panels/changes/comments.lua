@@ -113,7 +113,7 @@ end
 
 ---@type dtui.Loader
 function comments.load(ctx)
-  return #comments.all(ctx) > 0 and follow(ctx, files.listed(ctx)) or {}
+  return #comments.all(ctx) > 0 and follow(ctx, files.listing(ctx).files) or {}
 end
 
 ---`src/retry.rs:12-14`.
@@ -213,7 +213,7 @@ end
 ---Lists every comment, those on files outside this scope too, and edits the one that is chosen.
 ---@param ctx dtui.Context
 function comments.list(ctx)
-  local items = kit.map(follow(ctx, files.listed(ctx), true), function(comment)
+  local items = kit.map(follow(ctx, files.listing(ctx).files, true), function(comment)
     return { label = place(ctx, comment), detail = format.gist(comment.text), comment = comment }
   end)
   local text = #items > 0 and kit.muted(ui.t "To delete a comment, empty it.")
@@ -249,7 +249,7 @@ end
 ---@param ctx dtui.Context
 ---@return nil, string?
 function comments.send(ctx)
-  local all = follow(ctx, files.listed(ctx), true)
+  local all = follow(ctx, files.listing(ctx).files, true)
   if #all == 0 then
     return nil, ui.t "There are no comments to send."
   end

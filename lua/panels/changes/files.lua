@@ -32,11 +32,59 @@ function files.is_readable(file)
   return file.kind ~= "hidden" and file.kind ~= "skipped"
 end
 
+---The result of the loader `files`, with what is worked out from it.
+---@class review.Listing: dtui.Loaded
+---@field files dtui.ChangedFile[]
+---@field places table<string, integer> Each file's index, by its path.
+---@field added integer
+---@field removed integer
+---@field items? table[] The view's list.
+
+---Each read of `ctx.data.files` copies every file into Lua, which is too slow to do for every key. So a listing is
+---kept under a stamp that changes when it does, for as long as a view holds on to it.
+---@type table<string, review.Listing>
+local listings = setmetatable({}, { __mode = "v" })
+local stamps = 0
+
 ---@param ctx dtui.View
----@return dtui.ChangedFile[]
-function files.listed(ctx)
+---@return review.Listing
+local function read_listing(ctx)
   local data = ctx.data.files
-  return not data.error and data.value and data.value.files or {}
+  local all = not data.error and data.value and data.value.files or {}
+  local places, added, removed = {}, 0, 0
+  for index, file in ipairs(all) do
+    places[file.path] = index
+    added, removed = added + (file.added or 0), removed + (file.removed or 0)
+  end
+  return {
+    value = data.value,
+    loading = data.loading,
+    error = data.error,
+    files = all,
+    places = places,
+    added = added,
+    removed = removed,
+  }
+end
+
+---@type dtui.Loader
+function files.load_stamp(ctx)
+  stamps = stamps + 1
+  -- The count starts again with a reload, while the last stamp still stands.
+  local stamp = ("%d %d"):format(ctx.now, stamps)
+  listings[stamp] = read_listing(ctx)
+  return stamp
+end
+
+---@param ctx dtui.View
+---@return review.Listing
+function files.listing(ctx)
+  local stamp = ctx.data.stamp.value
+  local listing = listings[stamp] or read_listing(ctx)
+  if stamp then
+    listings[stamp] = listing
+  end
+  return listing
 end
 
 ---The names come first, since counting lines reads every file.
@@ -64,14 +112,8 @@ end
 ---The selected file's diff.
 ---@type dtui.Loader
 function files.load_diff(ctx)
-  local listed, selection = files.listed(ctx), ctx.selection
-  local file = listed[1]
-  for _, candidate in ipairs(selection and listed or {}) do
-    if candidate.path == selection.file.path then
-      file = candidate
-      break
-    end
-  end
+  local listing, selection = files.listing(ctx), ctx.selection
+  local file = listing.files[selection and listing.places[selection.key] or 1]
   if not file or not files.is_readable(file) then
     return file and { file = file }
   end
@@ -117,7 +159,7 @@ function files.toggle_seen(ctx, file)
   end
   if count > MOST_SEEN then
     local kept = {}
-    for _, listed in ipairs(files.listed(ctx)) do
+    for _, listed in ipairs(files.listing(ctx).files) do
       kept[files.absolute(listed)] = seen[files.absolute(listed)]
     end
     seen = kept

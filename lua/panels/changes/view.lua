@@ -12,7 +12,7 @@ local view = {}
 local WIDE = 120
 local LIST_WIDTH = 46
 ---The list scrolls with its selection, so only the rows this near to it are worth writing out.
-local NEAR = 100
+local NEAR = 80
 
 ---@type table<string, [string, string]>
 local STATUSES = {
@@ -82,21 +82,17 @@ local function row(file, marks, name_first)
 end
 
 ---The list is in every tree, with no room if need be, because its selection is the file that is shown.
----@param state table
 ---@param ctx dtui.View
+---@param listing review.Listing
+---@param middle integer The index of the file that is shown.
 ---@param marks review.Marks
 ---@return dtui.Node
-local function list(state, ctx, marks)
-  local all, items, wide = files.listed(ctx), {}, view.is_wide(ctx)
-  local selected, middle = ctx.selection and ctx.selection.key, 1
-  for index, file in ipairs(all) do
-    items[index] = { key = file.path, file = file, index = index, all = all, edits = state.edits }
-    middle = file.path == selected and index or middle
-  end
+local function list(ctx, listing, middle, marks)
+  local wide = view.is_wide(ctx)
   local is_shown = wide or ctx.state["changes.listing"]
   return ui.list {
     id = "files",
-    items = items,
+    items = listing.items,
     size = wide and LIST_WIDTH or not is_shown and 0 or nil,
     grow = 1,
     row = function(item, index)
@@ -180,13 +176,14 @@ end
 ---@param aside dtui.Child
 ---@return dtui.Node
 local function heading(ctx, file, marks, aside)
-  local all, index = files.listed(ctx), 1
-  for at, listed in ipairs(all) do
-    index = listed.path == file.path and at or index
-  end
+  local listing = files.listing(ctx)
   local link = format.file(files.absolute(file), ctx).link
   local left = {
-    { ("%d/%d"):format(index, #all), tone = "muted", click = "changes.list_files" },
+    {
+      ("%d/%d"):format(listing.places[file.path] or 1, #listing.files),
+      tone = "muted",
+      click = "changes.list_files",
+    },
     " ",
     { file.path, tone = "strong", link = link },
     "  ",
@@ -213,17 +210,16 @@ local function tabs(current, all)
   end)
 end
 
----@param all dtui.ChangedFile[]
+---@param listing review.Listing
 ---@param marks review.Marks
 ---@return dtui.Line
-local function totals(all, marks)
-  local sum, seen = { added = 0, removed = 0 }, 0
-  for _, file in ipairs(all) do
-    sum.added, sum.removed = sum.added + (file.added or 0), sum.removed + (file.removed or 0)
+local function totals(listing, marks)
+  local sum, seen = { added = listing.added, removed = listing.removed }, 0
+  for _, file in ipairs(next(marks.seen) and listing.files or {}) do
     seen = seen + (files.is_seen(marks.seen, file) and 1 or 0)
   end
   return kit.join(
-    kit.muted(format.plural(#all, "%s file", "%s files")),
+    kit.muted(format.plural(#listing.files, "%s file", "%s files")),
     sum.added + sum.removed > 0 and format.changes { sum },
     seen > 0 and kit.muted(ui.t("%s seen", seen))
   )
@@ -282,8 +278,9 @@ end
 ---@param ctx dtui.View
 ---@return dtui.Node
 function view.draw(state, ctx)
-  local data, scope, wide = ctx.data.files, scopes.current(ctx), view.is_wide(ctx)
-  local all, shown = files.listed(ctx), ctx.data.diff.value
+  local data, scope, wide = files.listing(ctx), scopes.current(ctx), view.is_wide(ctx)
+  local all, shown = data.files, ctx.data.diff.value
+  state.listing = data
   -- Without checkpoints the panel opens on HEAD, which may be no help either.
   local fallback = #all == 0 and scope == "head" and (ctx.checkpoints or {}).unavailable
   local warning = not data.error and data.value and data.value.note or fallback
@@ -300,13 +297,17 @@ function view.draw(state, ctx)
     marks.comments[comment.path] = marks.comments[comment.path] or {}
     table.insert(marks.comments[comment.path], comment)
   end
-  local listed = list(state, ctx, marks)
+  data.items = data.items
+    or kit.map(all, function(file, index)
+      return { key = file.path, file = file, index = index, all = all, edits = state.edits }
+    end)
+  local listed = list(ctx, data, shown and data.places[shown.file.path] or 1, marks)
   local lines = shown and body(ctx, shown, marks) or ui.column { grow = 1 }
   local title = heading(ctx, shown and shown.file or all[1], marks, not wide and tabs(scope, false))
   if not wide and not ctx.state["changes.listing"] then
     return ui.column { title, note, listed, lines, hints(ctx, true) }
   end
-  local top = ui.row { ui.text { tabs(scope, true), grow = 1 }, totals(all, marks), gap = 2 }
+  local top = ui.row { ui.text { tabs(scope, true), grow = 1 }, totals(data, marks), gap = 2 }
   if not wide then
     lines.size = 0
     return ui.column { top, note, listed, lines, hints(ctx, true) }
