@@ -60,6 +60,23 @@ impl Document {
         self.settings.agents.get(&self.settings.agent).filter(|_| !self.agent_unknown)
     }
 
+    /// Whether a click in `panel` may run `command`. A plugin can share the start of its names with dtui's own
+    /// commands, and can put spans in a dialog, so neither the name nor the owner is enough alone.
+    pub fn may_click(&self, panel: &str, command: &str) -> bool {
+        let Some(view) = self.panels.get(panel).map(|panel| panel.view) else { return false };
+        let is_named_after = command.strip_prefix(panel).is_some_and(|verb| verb.starts_with('.'));
+        is_named_after
+            && match self.commands.get(command).map(|found| &found.run) {
+                None => false,
+                Some(_) if view.worker == 0 => true,
+                Some(Action::Lua(function)) => function.worker == view.worker,
+                Some(Action::Alias(target)) => {
+                    target.command.starts_with("panel.") && target.args["name"] == panel
+                }
+                Some(_) => false,
+            }
+    }
+
     /// Follows commands that only stand for another, such as `jobs.open`, to the one that does the work.
     pub fn resolve(&self, binding: &Binding) -> Binding {
         let mut binding = binding.clone();

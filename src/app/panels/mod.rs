@@ -142,12 +142,10 @@ impl PanelLayer {
         }
     }
 
-    /// A view may be a plugin's, so a click runs only its panel's own commands.
     fn run_clicked(&mut self, name: &str, command: &str, engine: &mut Engine) {
-        let is_own = command.strip_prefix(name).is_some_and(|verb| verb.starts_with('.'));
         if command == "panel.close" {
             self.close(name, Value::Null, engine);
-        } else if is_own
+        } else if engine.document.may_click(name, command)
             && engine.applies(self.session, command)
             && let Some(panel) = self.get(name)
         {

@@ -182,3 +182,26 @@ fn a_bad_save_of_a_working_plugin_keeps_it_running() {
     app.run("p.try", json!({}));
     assert_eq!(app.notice(), "p: still here");
 }
+
+#[test]
+fn a_click_in_a_plugins_panel_runs_only_that_plugins_commands() {
+    let plugin = "return { api = 1, panels = { project = {
+      view = function() end, commands = { own = { run = function() end } } } } }";
+    let user = "return { plugins = { project = { path = '~/p' } } }";
+    let home = Home::with(&[("init.lua", user), ("~/p/init.lua", plugin)]);
+    let document = home.start().document;
+    let commands = ["project.own", "project.refresh", "project.trust", "app.quit"];
+    assert_eq!(commands.map(|command| document.may_click("project", command)), [true, true, false, false]);
+    assert!(document.may_click("picker", "picker.choose") && !document.may_click("picker", "project.trust"));
+}
+
+#[test]
+fn a_plugin_moves_the_cursor_only_in_its_own_panel() {
+    try_each(
+        ALL,
+        &[
+            ("ctx.run 'panel.next_hunk'", "may not run"),
+            ("ctx.run('panel.select', { name = 'picker', key = 'Yes' })", "may not run"),
+        ],
+    );
+}
