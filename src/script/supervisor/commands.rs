@@ -197,6 +197,6 @@ impl Supervisor {
                 timer.last_run = self.workers.worker(id).map(|worker| (id, worker.sent));
             }
         }
-        self.timers.set(timer.period, Timer::Every(timer));
+        self.timers.set(timer.period, Timer::Every(timer.into()));
     }
 }

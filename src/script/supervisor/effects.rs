@@ -112,7 +112,7 @@ impl Effects {
             let context =
                 Context { plugin: context.plugin, in_background: true, ..Context::new(context.session_id) };
             let repeating = Repeating { command, period, context, last_run: None };
-            timers.set(period, Timer::Every(repeating));
+            timers.set(period, Timer::Every(repeating.into()));
         }
         Ok(Value::Bool(true))
     }

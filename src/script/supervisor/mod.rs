@@ -209,7 +209,7 @@ impl Supervisor {
     fn ring(&mut self, timer: Timer) {
         match timer {
             Timer::Sleep(waiter) => self.workers.resume(waiter, Ok(Value::Null)),
-            Timer::Every(repeating) => self.repeat(repeating),
+            Timer::Every(repeating) => self.repeat(*repeating),
             Timer::Card(session_id, view) => self.views.pass_on(&mut self.workers, session_id, &view),
             Timer::Check => {
                 for id in self.workers.find_stuck() {

@@ -8,7 +8,7 @@ use crate::script::worker::{Context, Waiter, WorkerId};
 
 pub enum Timer {
     Sleep(Waiter),
-    Every(Repeating),
+    Every(Box<Repeating>),
     /// A running call's card has waited long enough.
     Card(SessionId, View),
     /// Looks for workers that hang. Set only while one is busy.

@@ -24,7 +24,7 @@ use crate::render::view::Node;
 use crate::render::{Theme, view};
 
 const SLOT: SessionId = SessionId(1);
-const CORE: [&str; 14] = [
+const CORE: [&str; 16] = [
     "agent.request",
     "app.escape",
     "app.quit",
@@ -34,7 +34,9 @@ const CORE: [&str; 14] = [
     "notify",
     "panel.close",
     "panel.next",
+    "panel.next_hunk",
     "panel.open",
+    "panel.select",
     "panel.toggle",
     "turn.interrupt",
     "turn.send",
