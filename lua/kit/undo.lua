@@ -58,11 +58,11 @@ local function report(ctx, done, opening)
   end
   local count = format.plural(#done.files, "%s file restored", "%s files restored")
   local lines = { ("%s %s"):format(opening, #done.files > 0 and count or ui.t "No file changed.") }
-  if #named > 0 then
-    lines[1] = ("%s: %s"):format(lines[1], listed(ctx, named, ", "))
-  end
   if #unnamed > 0 then
-    lines[2] = ui.t("Changed while a command ran: %s", listed(ctx, unnamed, ", "))
+    lines[2] = #named > 0 and ui.t("Edited by the agent: %s", listed(ctx, named, ", ")) or nil
+    lines[#lines + 1] = ui.t("Changed while a command ran: %s", listed(ctx, unnamed, ", "))
+  elseif #named > 0 then
+    lines[1] = ("%s: %s"):format(lines[1], listed(ctx, named, ", "))
   end
   local warnings = {}
   warnings[#warnings + 1] = done.missing and (ctx.checkpoints.unavailable or done.missing) .. "."

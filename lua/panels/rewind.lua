@@ -151,6 +151,10 @@ return {
     local now, unavailable = ctx.now, (ctx.checkpoints or {}).unavailable
     -- The same height for every turn, so that the list holds still.
     local listed, rows = ctx.data.turns.value or {}, 1
+    if listed[1] and ctx.activity ~= "idle" then
+      -- Its last snapshot is still to come.
+      listed[1].missing = nil
+    end
     for _, turn in ipairs(listed) do
       rows = math.max(rows, math.min(FILE_ROWS, turn.count + (turn.missing and 1 or 0)))
     end

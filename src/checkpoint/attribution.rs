@@ -2,13 +2,12 @@
 //!
 //! A change is the turn's if one of its tools could write when it was made, and no other turn's edit named the file.
 
-use std::collections::HashSet;
-use std::ffi::OsStr;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::plan::{Change, Left};
 use super::store::Store;
-use super::tree::{self, Difference, Skip, Snapshot, Version, latest};
+use super::tree::{self, Difference, Entry, Skip, Snapshot, Version, latest};
 use super::turn::{Key, MILLISECOND, Time, Turn, Window};
 use super::workspace::Workspace;
 use crate::tr;
@@ -23,6 +22,8 @@ pub struct Attributed {
     /// The files among them that no tool named, which the user may have changed during a command.
     pub unnamed: Vec<PathBuf>,
     pub left: Vec<Left>,
+    /// What others changed, until that is added to `left`.
+    others: Vec<Left>,
 }
 
 /// Tells the other sessions, in any dtui, which files the tool of `window` writes.
@@ -52,6 +53,15 @@ fn is_edited_by_another(
     Ok(select.exists((path.as_os_str().as_encoded_bytes(), turn, start, end))?)
 }
 
+impl Attributed {
+    /// Adds a later turn.
+    pub fn add(&mut self, later: Self) {
+        self.changes.extend(later.changes);
+        self.unnamed.extend(later.unnamed);
+        self.left.extend(later.left);
+    }
+}
+
 pub fn attribute(workspace: &Workspace, turn: &Turn) -> anyhow::Result<Attributed> {
     let mut attributed = Attributed::default();
     for pair in turn.snapshots.windows(2) {
@@ -59,20 +69,39 @@ pub fn attribute(workspace: &Workspace, turn: &Turn) -> anyhow::Result<Attribute
     }
     // Where the turn has its own part in a file, the other part is merged or shows as a conflict.
     let own: HashSet<_> = attributed.changes.iter().map(|change| tree::shown(change.path.as_ref())).collect();
-    attributed.left.retain(|left| !own.contains(&left.path));
-    // A snapshot cannot see what happened to these.
-    if let Some(last) = turn.snapshots.last() {
+    let others = std::mem::take(&mut attributed.others);
+    attributed.left.extend(others.into_iter().filter(|left| !own.contains(&left.path)));
+    if let Some((first, last)) = turn.snapshots.first().zip(turn.snapshots.last()) {
+        // A sandbox may make folders that last only as long as its command.
+        let store = workspace.store()?;
+        let is_absent = |path: &str, tree| {
+            tree::look_up(store, tree, path.as_ref()).is_ok_and(|found| found == Version::Absent)
+        };
+        attributed.left.retain(|left| {
+            !left.is_problem
+                || !is_absent(&left.path, first.tree)
+                || !is_absent(&left.path, last.tree)
+                || own.contains(&left.path)
+        });
+        // A snapshot cannot see what happened to these.
         for path in turn.windows.iter().flat_map(|window| &window.paths).map(Path::new) {
             let (path, reason) = match path.strip_prefix(&workspace.folder) {
-                Ok(inside) => {
-                    (inside, tree::look_up(workspace.store()?, last.tree, inside)?.skip().map(Skip::reason))
-                }
+                Ok(inside) => (inside, tree::look_up(store, last.tree, inside)?.skip().map(Skip::reason)),
                 Err(_) => (path, Some(tr!("outside this session's folder"))),
             };
             attributed.left.extend(reason.map(|reason| Left::problem(path, reason)));
         }
     }
     Ok(attributed)
+}
+
+/// Whose a difference is.
+#[derive(Clone, Copy, PartialEq)]
+enum Author {
+    Turn,
+    OtherSession,
+    /// The user, or a program that was not one of the turn's tools.
+    Unknown,
 }
 
 fn attribute_step(
@@ -85,53 +114,100 @@ fn attribute_step(
     let windows: Vec<_> =
         turn.windows.iter().filter(|window| window.paths_start < step.1 && step.0 <= window.end).collect();
     let differences = tree::compare(store, old.tree, new.tree)?;
-    let saved = differences.iter().filter(|found| found.before.version.object().is_some());
-    let saved_inodes: HashSet<_> = saved.map(|found| found.before.stamp.inode).collect();
+    let mut authors = Vec::new();
     for difference in &differences {
-        let Difference { path, before, after, .. } = difference;
-        let whole = workspace.folder.join(path);
-        let names = |window: &Window| window.paths.iter().any(|named| named == OsStr::new(&whole));
-        let is_named = windows.iter().any(|window| names(window));
-        let (earliest, last) = time_of(difference, step);
-        let could_write = |window: &&Window| {
-            let start = if names(window) { window.paths_start } else { window.start };
-            let reaches =
-                !window.is_exact || window.paths.iter().any(|named| Path::new(named).starts_with(&whole));
-            reaches && start < last && earliest <= window.end
-        };
+        let whole = workspace.folder.join(&difference.path);
+        authors.push(
+            if !windows.iter().any(|window| could_write(window, &whole, time_of(difference, step))) {
+                Author::Unknown
+            } else if is_edited_by_another(store, turn.key, &whole, step)? {
+                Author::OtherSession
+            } else {
+                Author::Turn
+            },
+        );
+    }
+    let origins = pair_moves(&differences, &mut authors, old.started);
+    for (at, Difference { path, before, after, .. }) in differences.iter().enumerate() {
+        let is_named = windows.iter().any(|window| names(window, &workspace.folder.join(path)));
         let is_folder = before.version.object().or(after.version.object()).is_none();
-        let was_moved_in = after.version.object().is_some()
-            && after.stamp.created.is_some_and(|created| latest(created) < old.started)
-            && !saved_inodes.contains(&after.stamp.inode);
-        let other = if !windows.iter().any(could_write) {
-            Some(tr!("not changed by the turn's tools"))
-        } else {
-            is_edited_by_another(store, turn.key, &whole, step)?.then(|| tr!("edited by another session"))
-        };
-        let left = if let Some(reason) = other {
-            Left { is_problem: is_named, ..Left::problem(path, reason) }
-        } else if let Some(skip) = before.version.skip().or(after.version.skip()) {
-            // A new build folder is nothing that anyone wants back.
-            let is_product = before.version == Version::Absent && skip == Skip::Ignored;
-            Left { is_problem: !is_product, ..Left::problem(path, skip.reason()) }
-        } else if was_moved_in {
-            Left::problem(path, tr!("moved here from a place that is not saved"))
-        } else {
-            if !is_named && !is_folder {
-                attributed.unnamed.push(path.clone());
+        let skip = before.version.skip().or(after.version.skip());
+        match (authors[at], skip) {
+            (Author::Turn, Some(skip)) => {
+                // A new build folder is nothing that anyone wants back.
+                let is_product = before.version == Version::Absent && skip == Skip::Ignored;
+                attributed.left.push(Left { is_problem: !is_product, ..Left::problem(path, skip.reason()) });
             }
-            attributed.changes.push(Change {
-                path: path.into(),
-                before: before.version,
-                after: after.version,
-            });
-            continue;
-        };
-        if left.is_problem || !(before.version.is_folder() || after.version.is_folder()) {
-            attributed.left.push(left);
+            (Author::Turn, None) if origins.get(&at) == Some(&None) => {
+                attributed.left.push(Left::problem(path, tr!("moved here from a place that is not saved")));
+            }
+            (Author::Turn, None) => {
+                attributed.unnamed.extend((!is_named && !is_folder).then(|| path.clone()));
+                let source = origins.get(&at).and_then(|source| Some(differences[(*source)?].path.clone()));
+                attributed
+                    .changes
+                    .push(Change { source, ..Change::new(path, before.version, after.version) });
+            }
+            (_, None) if is_folder => {}
+            (author, _) => {
+                let reason = match author {
+                    Author::OtherSession => tr!("edited by another session"),
+                    _ => tr!("not changed by the turn's tools"),
+                };
+                attributed.others.push(Left { is_problem: is_named, ..Left::problem(path, reason) });
+            }
         }
     }
     Ok(())
+}
+
+fn names(window: &Window, path: &Path) -> bool {
+    window.paths.iter().any(|named| named == path)
+}
+
+fn could_write(window: &Window, path: &Path, (earliest, last): (Time, Time)) -> bool {
+    let start = if names(window, path) { window.paths_start } else { window.start };
+    let reaches = !window.is_exact || window.paths.iter().any(|named| Path::new(named).starts_with(path));
+    reaches && start < last && earliest <= window.end
+}
+
+/// A file's leaving and its arrival are the turn's only together, since taking back the arrival alone would delete
+/// it. Gives the place of each arrival among `differences`, with that of its leaving if a snapshot has that.
+fn pair_moves(
+    differences: &[Difference],
+    authors: &mut [Author],
+    start: Time,
+) -> HashMap<usize, Option<usize>> {
+    // A file system gives a freed number to the next new file.
+    let identity = |entry: &Entry| {
+        entry
+            .version
+            .object()
+            .map(|_| (entry.stamp.inode, entry.stamp.created.unwrap_or(entry.stamp.modified)))
+    };
+    let sources =
+        differences.iter().enumerate().filter_map(|(at, found)| Some((identity(&found.before)?, at)));
+    let (sources, mut origins): (HashMap<_, _>, _) = (sources.collect(), HashMap::new());
+    for (at, Difference { after, .. }) in differences.iter().enumerate() {
+        let Some(arrived) = identity(after) else { continue };
+        match sources.get(&arrived) {
+            Some(&source) if source == at => {}
+            Some(&source) => {
+                // A file that came with a renamed folder has no time of its own for that.
+                let is_dated = after.stamp != differences[source].before.stamp;
+                let author =
+                    if is_dated && authors[source] == Author::Turn { authors[at] } else { authors[source] };
+                authors[source] = author;
+                authors[at] = author;
+                origins.insert(at, Some(source));
+            }
+            None if after.stamp.created.is_some_and(|created| latest(created) < start) => {
+                _ = origins.insert(at, None)
+            }
+            None => {}
+        }
+    }
+    origins
 }
 
 /// The earliest and the latest that the change can have been made, within the step that saw it.

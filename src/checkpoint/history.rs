@@ -3,13 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::store::{Id, Record};
-use super::turn::{Key, MILLISECOND, Turn, Undone};
+use super::turn::{Key, MILLISECOND, Time, Turn, Undone, now};
 use super::workspace::Workspace;
 use crate::log::{Cursor, Event, Journal, Text};
 use crate::tr;
-
-/// An agent may replay a prompt with more after it, so only this many bytes must match.
-const OPENING: usize = 24;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Session {
@@ -20,19 +17,22 @@ pub struct Session {
     pub notes: Vec<(Key, String)>,
     /// The tree that the user last reviewed.
     pub reviewed: Option<Id>,
+    updated: Time,
 }
 
 impl Record for Session {
     const KIND: &str = "session";
 }
 
-/// Some agents count their sessions from 1 in each folder.
+/// Some agents count their sessions from 1 each time that they start.
 fn key(workspace: &Workspace, session: &str) -> Vec<u8> {
-    [workspace.folder.as_os_str().as_encoded_bytes(), b"\0", session.as_bytes()].concat()
+    [workspace.folder.as_os_str().as_encoded_bytes(), workspace.agent.as_bytes(), session.as_bytes()].join(&0)
 }
 
 pub fn load(workspace: &Workspace, session: &str) -> anyhow::Result<Session> {
-    Ok(workspace.store()?.load(&key(workspace, session))?.unwrap_or_default())
+    let stored: Session = workspace.store()?.load(&key(workspace, session))?.unwrap_or_default();
+    let is_anothers = session == workspace.session && stored.updated < workspace.created;
+    Ok(if is_anothers { Session::default() } else { stored })
 }
 
 pub fn update(workspace: &Workspace, session: &str, change: impl FnOnce(&mut Session)) -> anyhow::Result<()> {
@@ -40,6 +40,7 @@ pub fn update(workspace: &Workspace, session: &str, change: impl FnOnce(&mut Ses
     store.transaction(|| {
         let mut record = load(workspace, session)?;
         change(&mut record);
+        record.updated = now();
         store.save(&key(workspace, session), &record)
     })
 }
@@ -53,24 +54,28 @@ pub fn newest(workspace: &Workspace) -> anyhow::Result<Option<Turn>> {
     turn(workspace, load(workspace, &workspace.session)?.newest)
 }
 
-/// The session's newest turn before `seq`.
-fn before(workspace: &Workspace, seq: Option<u64>) -> anyhow::Result<Option<Key>> {
-    let mut found = newest(workspace)?;
-    while let Some(later) = found.as_ref().filter(|found| seq.is_some() && found.seq >= seq) {
+/// The session's newest turn before `seq`, and the one after that.
+fn split(workspace: &Workspace, seq: Option<u64>) -> anyhow::Result<(Option<Key>, Option<Turn>)> {
+    let (mut found, mut next) = (newest(workspace)?, None);
+    while let Some(later) = found.take_if(|found| seq.is_some() && found.seq >= seq) {
         found = turn(workspace, later.parent)?;
+        next = Some(later);
     }
-    Ok(found.map(|found| found.key))
+    Ok((found.map(|found| found.key), next))
 }
 
 /// Makes `turn` the session's newest.
 pub fn link(workspace: &Workspace, turn: &mut Turn) -> anyhow::Result<()> {
-    turn.parent = before(workspace, turn.seq)?;
+    turn.parent = split(workspace, turn.seq)?.0;
     update(workspace, &workspace.session, |session| session.newest = Some(turn.key))
 }
 
 /// Gives the fork `copy` the turns before `seq`, or all of them.
 pub fn fork(workspace: &Workspace, copy: &str, seq: Option<u64>) -> anyhow::Result<()> {
-    let (newest, original) = (before(workspace, seq)?, load(workspace, &workspace.session)?);
+    let ((newest, cut), mut original) = (split(workspace, seq)?, load(workspace, &workspace.session)?);
+    // The copy has not heard what went with the prompt that it was cut at.
+    let unheard = cut.into_iter().flat_map(|turn| turn.notes).map(|text| (Key::default(), text));
+    original.notes.splice(..0, unheard);
     update(workspace, copy, |session| *session = Session { newest, restore: None, ..original })
 }
 
@@ -147,10 +152,9 @@ pub fn turns(
     Ok(entries)
 }
 
+/// An agent replays a prompt with the notes that went with it.
 fn is_same_prompt(logged: Option<&Text>, stored: Option<&str>) -> bool {
-    let Some((logged, stored)) = logged.zip(stored) else { return false };
-    let stored = stored.trim();
-    logged.read().contains(&stored[..stored.floor_char_boundary(OPENING)])
+    logged.zip(stored).is_some_and(|(logged, stored)| logged.read().contains(stored.trim()))
 }
 
 /// The prompts that began turns, oldest first. One that steered a turn is part of it.

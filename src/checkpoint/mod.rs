@@ -20,10 +20,10 @@ mod turn;
 pub mod undo;
 mod workspace;
 
-pub use history::{adopt, fork, notes, notes_delivered};
+pub use history::{adopt, fork, notes};
 pub use prune::{clear, size};
 pub use recorder::Recorder;
 pub use restore::recover;
 pub use snapshot::take as snapshot;
 pub use turn::{MILLISECOND, Time, now};
-pub use workspace::{Workspace, continued, overlap};
+pub use workspace::{Workspace, continue_newest, continued, overlap};

@@ -1,6 +1,6 @@
 //! Working out how to take changes back from the files as they are now, without losing what was done since.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -23,6 +23,15 @@ pub struct Change {
     pub path: OsString,
     pub before: Version,
     pub after: Version,
+    /// Where the file was before, if it was moved here.
+    #[serde(skip)]
+    pub source: Option<PathBuf>,
+}
+
+impl Change {
+    pub fn new(path: &Path, before: Version, after: Version) -> Self {
+        Self { path: path.into(), before, after, source: None }
+    }
 }
 
 /// A path that stays as it is.
@@ -48,8 +57,35 @@ pub struct Plan {
     pub left: Vec<Left>,
 }
 
-/// Plans to take back `changes`, which are in the order that they were made.
-pub fn revert(store: &Store, root: &Path, changes: &[Change]) -> anyhow::Result<Plan> {
+/// Plans to take back `changes`, which are in the order that they were made. The paths in `kept` stay as they are.
+pub fn revert(
+    store: &Store,
+    root: &Path,
+    changes: &[Change],
+    mut kept: HashSet<String>,
+) -> anyhow::Result<Plan> {
+    loop {
+        let plan = revert_except(store, root, changes, &kept)?;
+        // A file that cannot go back to where it came from must stay where it is.
+        let stays = |path: &Path| {
+            kept.contains(&shown(path)) || plan.left.iter().any(|left| left.path == shown(path))
+        };
+        let stranded = changes.iter().filter(|change| change.source.as_deref().is_some_and(stays));
+        let stranded: Vec<_> = stranded.map(|change| shown(change.path.as_ref())).collect();
+        let known = kept.len();
+        kept.extend(stranded);
+        if kept.len() == known {
+            return Ok(plan);
+        }
+    }
+}
+
+fn revert_except(
+    store: &Store,
+    root: &Path,
+    changes: &[Change],
+    kept: &HashSet<String>,
+) -> anyhow::Result<Plan> {
     let mut by_path: BTreeMap<&Path, Vec<&Change>> = BTreeMap::new();
     for change in changes.iter().rev() {
         by_path.entry(Path::new(&change.path)).or_default().push(change);
@@ -64,13 +100,15 @@ pub fn revert(store: &Store, root: &Path, changes: &[Change]) -> anyhow::Result<
         }
         match target {
             Some(target) if target == now => {}
+            _ if kept.contains(&shown(path)) => {
+                planner.left.push(Left::problem(path, tr!("its old place cannot be restored")))
+            }
             Some(target) => planner.want(path, now, target)?,
             None => planner.left.push(Left::problem(path, tr!("changed since, and cannot be merged"))),
         }
     }
     planner.keep_folders_in_use();
-    let changes =
-        planner.wanted.into_iter().map(|(path, (before, after))| Change { path: path.into(), before, after });
+    let changes = planner.wanted.into_iter().map(|(path, (before, after))| Change::new(&path, before, after));
     Ok(Plan { changes: changes.collect(), left: planner.left })
 }
 
@@ -128,7 +166,9 @@ impl Planner<'_> {
             let planned = self.wanted.get(above).map(|&(_, planned)| planned);
             if self.disk.names(above).is_some() {
                 // One that is planned to go stays, if this is put back in it.
-                if !system::can_write_in(&self.root.join(above)) {
+                let is_opened = planned
+                    .is_some_and(|planned| !matches!(planned, Version::Folder { mode } if mode & 0o200 == 0));
+                if !is_opened && !system::can_write_in(&self.root.join(above)) {
                     self.left.push(Left::problem(path, tr!("its folder is read-only")));
                     return Ok(());
                 }

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::history::Session;
 use super::plan::Change;
 use super::restore::Journal;
-use super::store::{DATABASE, IN_USE, Id, Record, Store, lock_file};
+use super::store::{DATABASE, IN_USE, Id, Record, Store, lock_file, wait_for};
 use super::tree::{Snapshot, Tree};
 use super::turn::{MILLISECOND, Turn};
 use super::undo::Restore;
@@ -45,7 +45,7 @@ pub fn size(paths: &Paths) -> u64 {
 /// Deletes every checkpoint, once no dtui is using them.
 pub fn clear(paths: &Paths) -> anyhow::Result<()> {
     let in_use = lock_file(&store_folder(paths), IN_USE)?;
-    in_use.lock()?;
+    wait_for(|| in_use.try_lock())?;
     for path in files(paths) {
         match fs::remove_file(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => {}

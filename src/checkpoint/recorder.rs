@@ -43,7 +43,6 @@ impl Recorder {
         for call in running {
             self.start_writing(workspace, call, time, &[]);
         }
-        drop(workspace.continue_with(None));
         self.save(workspace);
     }
 
@@ -55,9 +54,24 @@ impl Recorder {
         }
     }
 
-    pub fn end_turn(&mut self, workspace: &Workspace) {
+    /// The agent has been given `notes`, with the turn's prompt.
+    pub fn deliver_notes(&mut self, workspace: &Workspace, notes: Vec<String>) {
+        // If this fails, the agent is told again after a restart.
+        drop(history::notes_delivered(workspace, &notes));
+        if let Some(turn) = &mut self.turn {
+            turn.notes.extend(notes);
+        }
+        self.save(workspace);
+    }
+
+    /// An agent whose tools are not held may also have written outside them.
+    pub fn end_turn(&mut self, workspace: &Workspace, holds_tools: bool) {
         self.in_turn = false;
-        self.complete(workspace);
+        if holds_tools {
+            self.complete(workspace);
+        } else {
+            self.snapshot(workspace);
+        }
         self.save(workspace);
     }
 
@@ -71,11 +85,6 @@ impl Recorder {
     }
 
     pub fn start_writing(&mut self, workspace: &Workspace, call: String, start: Time, paths: &[PathBuf]) {
-        if self.turn.is_none() {
-            // A subagent of a resumed session can be at work before the session has had a turn here.
-            self.turn = history::newest(workspace).unwrap_or_default();
-            self.is_linked = true;
-        }
         let Some(turn) = &mut self.turn else { return };
         self.writing.insert(call.clone(), turn.windows.len());
         turn.windows.push(Window {
@@ -91,6 +100,12 @@ impl Recorder {
         turn.is_open = true;
         self.extend_window(workspace, &call, start, paths);
         self.save(workspace);
+    }
+
+    /// Like [`Self::start_writing`], for a call that has waited until `time` or for the last snapshot.
+    pub fn resume_writing(&mut self, workspace: &Workspace, call: String, time: Time, paths: &[PathBuf]) {
+        let last = self.turn.as_ref().and_then(|turn| turn.snapshots.last());
+        self.start_writing(workspace, call, last.map_or(time, |last| last.ended.max(time)), paths);
     }
 
     /// The window has been open since `start`, for `paths` too.

@@ -78,9 +78,7 @@ pub fn recover(workspace: &Workspace) -> anyhow::Result<()> {
         let _lock = store.lock(&root)?;
         match store.load::<Journal>(&key)? {
             Some(journal) if journal.is_applying => {
-                workspace
-                    .warnings
-                    .send(tr!("Restoring files was cut short last time, and has now been finished"));
+                workspace.warnings.send(tr!("Finishing a restore of files that was cut short"));
                 for Left { path, reason, .. } in journal.finish(store) {
                     workspace.warnings.send(tr!("Left alone: %s (%s)", path, reason));
                 }
@@ -93,11 +91,25 @@ pub fn recover(workspace: &Workspace) -> anyhow::Result<()> {
 }
 
 impl Journal {
+    /// Gives each read-only folder that is to change its old mode with `added`.
+    fn set_read_only_folders(&self, added: u32) {
+        for Change { path, before, .. } in &self.changes {
+            if let Version::Folder { mode } = before
+                && mode & 0o200 == 0
+            {
+                // If it stays read-only, writing in it fails, and says so.
+                drop(system::set_mode(&Path::new(&self.root).join(path), mode | added));
+            }
+        }
+    }
+
     fn stage(&self, store: &Store) -> anyhow::Result<()> {
+        self.set_read_only_folders(0o200);
         for (change, staged) in self.changes.iter().zip(&self.staged) {
             let staged = Path::new(&self.root).join(staged);
+            let path = Path::new(&self.root).join(&change.path);
             let written = match change.after {
-                Version::File { mode, id } => write(store, &staged, &store.get(id)?, mode),
+                Version::File { mode, id } => write(store, &staged, &store.get(id)?, mode, &path),
                 Version::Link { id } => system::link(&disk::link_target(store, id)?, &staged),
                 _ => Ok(()),
             };
@@ -108,6 +120,7 @@ impl Journal {
 
     fn discard(&self, store: &Store) -> anyhow::Result<()> {
         self.remove_staged();
+        self.set_read_only_folders(0);
         store.delete::<Self>(&self.key)
     }
 
@@ -136,6 +149,17 @@ impl Journal {
                 failed.insert(at, error);
             }
         }
+        let is_full = failed.values().any(|error| {
+            let kind = error.downcast_ref::<io::Error>().map(io::Error::kind);
+            matches!(kind, Some(io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded))
+        });
+        if is_full {
+            let reason = tr!("the disk is full; it is restored once there is room");
+            return failed
+                .into_keys()
+                .map(|at| Left::problem(self.changes[at].path.as_ref(), reason.clone()))
+                .collect();
+        }
         self.remove_staged();
         // Last, since a folder's mode may forbid writing in it.
         for (at, change) in self.changes.iter().enumerate().rev() {
@@ -154,12 +178,21 @@ impl Journal {
     }
 }
 
-fn write(store: &Store, path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
+/// Writes the file that is to take the place `place`.
+fn write(store: &Store, path: &Path, bytes: &[u8], mode: u32, place: &Path) -> io::Result<()> {
     let mut file = system::private_files().write(true).create_new(true).open(path)?;
     store.before_write()?;
     file.write_all(bytes)?;
+    keep_owner(path, place);
     system::set_mode(path, mode)?;
     file.sync_all()
+}
+
+/// Gives `path` the owner of what is at `place`, or else of the nearest folder above. Mostly, only root can.
+fn keep_owner(path: &Path, place: &Path) {
+    if let Some(found) = place.ancestors().find_map(|above| above.symlink_metadata().ok()) {
+        drop(system::copy_owner(&found, path));
+    }
 }
 
 fn changed_meanwhile() -> anyhow::Error {
@@ -171,7 +204,7 @@ fn remove(
     store: &Store,
     disk: &mut Disk,
     root: &Path,
-    Change { path, before, after }: &Change,
+    Change { path, before, after, .. }: &Change,
 ) -> anyhow::Result<()> {
     if *before == Version::Absent || (*after != Version::Absent && before.is_folder() == after.is_folder()) {
         return Ok(());
@@ -179,7 +212,7 @@ fn remove(
     let now = disk.version(path.as_ref())?;
     if now == Version::Absent || now == *after || (now.is_folder() && after.is_folder()) {
         return Ok(());
-    } else if now != *before {
+    } else if now != *before && !(now.is_folder() && before.is_folder()) {
         return Err(changed_meanwhile());
     }
     store.before_write()?;
@@ -205,6 +238,7 @@ fn place(store: &Store, disk: &mut Disk, root: &Path, change: &Change, staged: &
     store.before_write()?;
     if change.after.is_folder() {
         system::private_folders().create(&whole)?;
+        keep_owner(&whole, whole.parent().unwrap_or(root));
         disk.add_folder(path);
     } else {
         fs::rename(staged, &whole)?;

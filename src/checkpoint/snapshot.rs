@@ -45,7 +45,8 @@ struct Scan<'a> {
 pub fn take(workspace: &Workspace) -> anyhow::Result<Snapshot> {
     let (store, root) = (workspace.store()?, &workspace.folder);
     restore::recover(workspace)?;
-    let _lock = store.lock(root)?;
+    // It only spares reading twice, and seeing a restore half made, so a snapshot is better without it than missing.
+    let _lock = store.lock(root);
     let key = root.as_os_str().as_encoded_bytes();
     // It only saves reading, so one that is damaged is not needed.
     let previous = store.load::<Snapshot>(key).unwrap_or_default();

@@ -3,9 +3,9 @@
 //! Whatever is read is checked against a hash first, so damage is an error and never a wrong file.
 
 use std::collections::HashMap;
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
 use parking_lot::{Mutex, ReentrantMutex};
@@ -21,8 +21,9 @@ const VERSION: u32 = 1;
 pub const DATABASE: &str = "store.db";
 /// Whoever has the store open shares this lock. Pruning and clearing need it alone.
 pub const IN_USE: &str = "store.lock";
-/// How long another dtui's transaction is waited for.
-const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long another dtui is waited for. It may have been suspended.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(10);
+const LOCK_POLL: Duration = Duration::from_millis(2);
 /// How many compressed bytes are written in one transaction.
 const BATCH_BYTES: usize = 4 << 20;
 const SCHEMA: &str = "
@@ -64,7 +65,7 @@ pub fn damaged() -> String {
 impl Store {
     pub fn open(folder: &Path) -> anyhow::Result<Self> {
         let in_use = lock_file(folder, IN_USE)?;
-        in_use.lock_shared()?;
+        wait_for(|| in_use.try_lock_shared())?;
         Self::open_locked(folder, in_use)
     }
 
@@ -72,7 +73,7 @@ impl Store {
     pub fn open_locked(folder: &Path, in_use: File) -> anyhow::Result<Self> {
         // Two that make the database at once would not wait for each other.
         let opening = lock_file(folder, "opening.lock")?;
-        opening.lock()?;
+        wait_for(|| opening.try_lock())?;
         let path = folder.join(DATABASE);
         // SQLite gives its other files this one's permissions. Closing the file would drop SQLite's locks on it.
         if !path.exists() {
@@ -114,7 +115,7 @@ impl Store {
         // Workspaces share 256 files, so that these do not pile up.
         let name = format!("{:02x}", Id::of(root.as_os_str().as_encoded_bytes()).0[0]);
         let file = lock_file(&folder.join("locks"), &name)?;
-        file.lock()?;
+        wait_for(|| file.try_lock())?;
         Ok(Some(file))
     }
 
@@ -241,6 +242,20 @@ impl Store {
         let written = self.transaction(write);
         self.db.lock().pragma_update(None, "synchronous", "NORMAL")?;
         written
+    }
+}
+
+/// Takes a lock, unless another dtui keeps it for too long.
+pub fn wait_for(try_lock: impl Fn() -> Result<(), TryLockError>) -> anyhow::Result<()> {
+    let deadline = Instant::now() + BUSY_TIMEOUT;
+    loop {
+        match try_lock() {
+            Err(TryLockError::WouldBlock) if Instant::now() < deadline => std::thread::sleep(LOCK_POLL),
+            Err(TryLockError::WouldBlock) => {
+                bail!(tr!("The checkpoints are busy; another dtui may be suspended"))
+            }
+            locked => return Ok(locked?),
+        }
     }
 }
 

@@ -34,6 +34,8 @@ pub struct Turn {
     pub seq: Option<u64>,
     pub time: Time,
     pub prompt: Option<Id>,
+    /// What the agent was told along with it.
+    pub notes: Vec<String>,
     pub snapshots: Vec<Snapshot>,
     pub windows: Vec<Window>,
     /// Why there is no snapshot from before its first tool.

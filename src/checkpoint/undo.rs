@@ -116,7 +116,7 @@ fn attributed(workspace: &Workspace, entry: &Entry) -> anyhow::Result<Attributed
 /// What `changes` come to for each file and link.
 fn net_files(changes: &[Change], turns: &Attributed) -> Vec<File> {
     let mut net: BTreeMap<&Path, (Version, Version)> = BTreeMap::new();
-    for Change { path, before, after } in changes {
+    for Change { path, before, after, .. } in changes {
         net.entry(path.as_ref()).or_insert((*before, *after)).1 = *after;
     }
     let unnamed: std::collections::HashSet<_> = turns.unnamed.iter().map(|path| path.as_path()).collect();
@@ -172,10 +172,7 @@ pub fn undo(
     let prompt = oldest.prompt.as_ref().map(|text| text.read().into_owned());
     let (mut all, mut turns, mut missing) = (Attributed::default(), Vec::new(), None);
     for entry in entries.iter().rev().filter(|entry| !entry.is_undone) {
-        let Attributed { changes, unnamed, left } = attributed(workspace, entry)?;
-        all.changes.extend(changes);
-        all.unnamed.extend(unnamed);
-        all.left.extend(left);
+        all.add(attributed(workspace, entry)?);
         turns.extend(entry.turn.as_ref().map(|turn| turn.key));
         missing = missing.or(entry.gap());
     }
@@ -185,8 +182,8 @@ pub fn undo(
     );
     let quoted = prompt.as_deref().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ");
     let quoted = &quoted[..quoted.floor_char_boundary(QUOTED)];
-    let what = format!("The user undid your changes to files from the message \"{quoted}\" on");
-    let (plan, left) = make(workspace, &workspace.folder, &all.changes, dry_run, |changes| {
+    let what = format!("The user undid your work from the message \"{quoted}\" on");
+    let (plan, left) = make(workspace, &workspace.folder, &all.changes, &all.left, dry_run, |changes| {
         let restore = Restore { turns, fork: fork.clone(), prompt: prompt.clone(), ..Restore::default() };
         record(
             workspace,
@@ -194,9 +191,9 @@ pub fn undo(
             &what,
         )
     })?;
-    if !dry_run && fork.is_some() {
+    if !dry_run && let Some(fork) = &fork {
         // The files are restored, which matters more.
-        drop(workspace.continue_with(fork.as_deref()));
+        drop(workspace.continue_with(fork));
     }
     let files = net_files(&plan, &all);
     all.left.extend(left);
@@ -207,11 +204,12 @@ pub fn undo(
     Ok(Report { seq: Some(oldest.seq), prompt, files, left: all.left, missing, session: None })
 }
 
-/// Takes back `changes` in `root`. Gives the changes that this takes, and the paths that it leaves.
+/// Takes back `changes` in `root`, apart from the problems that are `known`. Gives the changes that this takes, and the paths that it leaves.
 pub(super) fn make(
     workspace: &Workspace,
     root: &Path,
     changes: &[Change],
+    known: &[Left],
     dry_run: bool,
     record: impl FnOnce(&[Change]) -> anyhow::Result<()>,
 ) -> anyhow::Result<(Vec<Change>, Vec<Left>)> {
@@ -220,7 +218,12 @@ pub(super) fn make(
     let _lock = store.lock(root)?;
     workspace.ensure_no_turn(root)?;
     ensure!(root.is_dir(), tr!("The folder %s does not exist", root.display()));
-    let mut plan = plan::revert(store, root, changes)?;
+    let mut plan = plan::revert(
+        store,
+        root,
+        changes,
+        known.iter().filter(|left| left.is_problem).map(|left| left.path.clone()).collect(),
+    )?;
     if dry_run {
         // The user should hear of damage before anything else is done.
         for id in plan.changes.iter().filter_map(|change| change.after.object()) {
@@ -295,26 +298,27 @@ pub fn redo(workspace: &Workspace, Redo { dry_run, only_rejection }: Redo) -> an
         !is_fork || history::newest(workspace)?.is_none_or(|turn| turn.time < restore.time),
         tr!("This session has gone on since. Resume the original from /sessions to redo there")
     );
-    let (changes, left) = make(workspace, restore.root.as_ref(), &restore.changes, dry_run, |changes| {
-        store.delete::<Restore>(&key)?;
-        for turn in &restore.turns {
-            store.delete::<Undone>(turn)?;
-        }
-        history::update(workspace, &restore.session, |session| {
-            if session.restore == Some(key) {
-                session.restore = restore.previous;
+    let (changes, left) =
+        make(workspace, restore.root.as_ref(), &restore.changes, &[], dry_run, |changes| {
+            store.delete::<Restore>(&key)?;
+            for turn in &restore.turns {
+                store.delete::<Undone>(turn)?;
             }
-            // An agent that was never told need not hear of either.
-            if session.notes.extract_if(.., |(about, _)| *about == key).count() == 0 {
-                session.notes.push((
-                    key,
-                    note("The user put back changes of yours that they had taken back", changes),
-                ));
-            }
-        })
-    })?;
+            history::update(workspace, &restore.session, |session| {
+                if session.restore == Some(key) {
+                    session.restore = restore.previous;
+                }
+                // An agent that was never told need not hear of either.
+                if session.notes.extract_if(.., |(about, _)| *about == key).count() == 0 {
+                    session.notes.push((
+                        key,
+                        note("The user put back changes of yours that they had taken back", changes),
+                    ));
+                }
+            })
+        })?;
     if !dry_run && restore.fork.is_some() {
-        drop(workspace.continue_with(Some(&restore.session)));
+        drop(workspace.continue_with(&restore.session));
     }
     let files = net_files(&changes, &Attributed::default());
     let session = is_fork.then_some(restore.session);

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 
 use super::store::{Id, Store, lock_file};
+use super::turn::Time;
 use crate::base::paths::Paths;
 use crate::base::project::canonical;
 use crate::base::{Sink, files, system};
@@ -25,6 +26,8 @@ pub struct Workspace {
     pub session: String,
     /// With checkpoints off, review still needs somewhere to keep what it shows, and that is memory.
     pub is_stored: bool,
+    /// When the session was created, if it is new. What is stored under its id from before is another session's.
+    pub created: Time,
     pub warnings: Sink<String>,
     store: OnceCell<Store>,
 }
@@ -48,7 +51,16 @@ pub fn store_folder(paths: &Paths) -> PathBuf {
 impl Workspace {
     pub fn new(paths: Paths, folder: &Path, warnings: Sink<String>) -> Self {
         let (agent, session, store) = Default::default();
-        Self { folder: canonical(folder), paths, agent, session, is_stored: true, warnings, store }
+        Self {
+            folder: canonical(folder),
+            paths,
+            agent,
+            session,
+            is_stored: true,
+            created: 0,
+            warnings,
+            store,
+        }
     }
 
     /// Why `folder` is no place for checkpoints, if it is not.
@@ -113,23 +125,24 @@ impl Workspace {
 
     /// Sets the session that `--continue` opens here until the next turn. After an undo or a redo, that is not the
     /// newest one with a message.
-    pub fn continue_with(&self, session: Option<&str>) -> anyhow::Result<()> {
-        if !self.is_stored {
-            return Ok(());
-        }
+    pub fn continue_with(&self, session: &str) -> anyhow::Result<()> {
         let path = continuation(&self.paths, &self.agent, &self.folder);
-        let Some(session) = session else {
-            drop(fs::remove_file(path));
-            return Ok(());
-        };
-        files::write_private(&path, session.as_bytes())
-            .with_context(|| tr!("cannot write %s", path.display()))
+        if self.is_stored {
+            files::write_private(&path, session.as_bytes())
+                .with_context(|| tr!("cannot write %s", path.display()))?;
+        }
+        Ok(())
     }
 }
 
 /// See [`Workspace::continue_with`].
 pub fn continued(paths: &Paths, agent: &str, folder: &Path) -> Option<String> {
     files::read_at_most(&continuation(paths, agent, &canonical(folder)), LARGEST_NOTE).ok()
+}
+
+/// A turn has begun, so its session is the one to continue again.
+pub fn continue_newest(paths: &Paths, agent: &str, folder: &Path) {
+    drop(fs::remove_file(continuation(paths, agent, &canonical(folder))));
 }
 
 fn continuation(paths: &Paths, agent: &str, folder: &Path) -> PathBuf {

@@ -211,6 +211,7 @@ impl Conversation {
             session: self.session.id.clone(),
             unavailable,
             holds_tools: launch.holds_tools,
+            reports_loosely: launch.reports_commands_loosely(),
             mount_point: launch.mount_point(),
         });
         self.changed = true;

@@ -92,8 +92,13 @@ impl Engine {
     }
 
     pub fn has_stopped(&self) -> bool {
+        let are_recorded =
+            self.conversations.iter().all(|conversation| conversation.checkpoints.is_settled());
+        self.agents_have_stopped() && are_recorded
+    }
+
+    pub fn agents_have_stopped(&self) -> bool {
         self.agents.is_empty()
-            && self.conversations.iter().all(|conversation| conversation.checkpoints.is_settled())
     }
 
     fn take_output(&mut self, output: Output) {

@@ -41,6 +41,11 @@ impl Launch {
         }
     }
 
+    /// Codex reports a quick command only once it has run, and calls it a read or a search by its first word.
+    pub fn reports_commands_loosely(&self) -> bool {
+        self.name == "codex" || self.spec.command.iter().any(|word| word.contains("codex-acp"))
+    }
+
     /// Where the agent's tools see the session's folder, if not at its own path.
     pub fn mount_point(&self) -> Option<&'static str> {
         // The sidecar's `PROJECT_MOUNT`.

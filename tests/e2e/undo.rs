@@ -53,7 +53,7 @@ fn a_bad_turn_is_undone_redone_and_rewound_around_the_users_own_work() {
     let after = state(&app);
 
     let screen = app.submit("/undo").wait_for("Undone.");
-    assert!(screen.contains("4 files restored: lib.rs, sub/child.txt"), "{screen:?}");
+    assert!(screen.contains("Edited by the agent: lib.rs, sub/child.txt"), "{screen:?}");
     assert!(
         screen.contains("Changed while a command ran: a.txt, b.txt") && screen.contains("Added."),
         "{screen:?}"
@@ -82,4 +82,42 @@ fn a_bad_turn_is_undone_redone_and_rewound_around_the_users_own_work() {
     app.submit("go on").wait_for("Echo: go on");
     let request = app.model().wait_for_request("go on")["body"].to_string();
     assert!(request.contains("The user undid") && request.contains("tidied."), "{request}");
+}
+
+#[test]
+fn a_script_prints_a_patch_and_undoes_and_redoes_across_runs() {
+    let rig = project();
+    rig.git(&["init", "--quiet"]);
+    let before = state(&rig);
+    rig.model().on(
+        "tidy",
+        &format!("{}\nsay Tidied.", bash("rm b.txt; printf '\\tmore\\r\\n' >> a.txt; echo new > c.txt")),
+    );
+    assert_eq!(rig.run(&["--print", "tidy"]).stdout, "Tidied.\n");
+    let after = state(&rig);
+    let script = |line: &str| {
+        let run = rig.run(&["--continue", "--print", line]);
+        assert_eq!(run.code, 0, "{run:?}");
+        run.stdout
+    };
+    let patch = rig.write("~/turn.patch", script("/diff"));
+    rig.git(&["apply", "--reverse", patch.to_str().unwrap()]);
+    assert_eq!(state(&rig), before);
+    rig.git(&["apply", patch.to_str().unwrap()]);
+
+    rig.write("c.txt", "mine\n");
+    assert_snapshot!(script("/undo"));
+    assert_eq!([rig.read("b.txt"), rig.read("c.txt")], ["beta\n", "mine\n"]);
+    rig.write("c.txt", "new\n");
+    assert!(script("/redo").starts_with("Redone. 2 files restored"));
+    assert_eq!(state(&rig), after);
+    assert!(script("/undo").starts_with("Undone. 3 files restored"));
+    assert_eq!(state(&rig), before);
+
+    // The undone turn was the only one, and the conversation must go on without it.
+    rig.model().forget_requests();
+    script("start again");
+    assert!(!rig.model().wait_for_request("start again")["body"].to_string().contains("Tidied."));
+    assert_eq!(rig.run(&["--clear-checkpoints"]).code, 0);
+    assert!(!rig.path("~/.local/state/dtui/checkpoints/store.db").exists());
 }

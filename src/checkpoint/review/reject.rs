@@ -1,7 +1,5 @@
 //! Putting a file, or one hunk of it, back as it was.
 
-use std::path::Path;
-
 use anyhow::{Context, bail};
 use serde::Deserialize;
 
@@ -35,7 +33,6 @@ pub fn reject(workspace: &Workspace, Rejection { file, old, new }: Rejection) ->
         bail!(tr!("Left alone: %s (%s)", file.path, skip.reason()));
     }
     let store = workspace.store()?;
-    let change = |path: &Path, before, after| Change { path: path.into(), before, after };
     let mut what = "The user rejected your change to a file".to_owned();
     let changes = match (old.zip(new), before, after) {
         (Some((old, new)), Version::File { id: old_id, .. }, Version::File { id, mode }) => {
@@ -53,15 +50,15 @@ pub fn reject(workspace: &Workspace, Rejection { file, old, new }: Rejection) ->
                 "The user rejected the part of your change to a file that began at line {}",
                 new.first
             );
-            vec![change(&path, Version::File { mode, id: store.put(&lines::join(&new_lines))? }, after)]
+            vec![Change::new(&path, Version::File { mode, id: store.put(&lines::join(&new_lines))? }, after)]
         }
         _ if from != path => {
-            vec![change(&from, before, Version::Absent), change(&path, Version::Absent, after)]
+            vec![Change::new(&from, before, Version::Absent), Change::new(&path, Version::Absent, after)]
         }
-        _ => vec![change(&path, before, after)],
+        _ => vec![Change::new(&path, before, after)],
     };
     let planned = |dry_run| {
-        undo::make(workspace, &root, &changes, dry_run, |made| {
+        undo::make(workspace, &root, &changes, &[], dry_run, |made| {
             undo::record(workspace, Restore::rejection(&root, made), &what)
         })
     };

@@ -114,9 +114,7 @@ fn every_turn_comes_back_exactly_and_a_restore_that_fails_is_made_whole_or_not_a
                 );
                 turns.as_array().unwrap().iter().filter(|turn| turn["undone"] == true).count()
             };
-            // A disk that fills up after the commit leaves files, and says so. The other test has that.
-            let failure = random_failure(&mut random)
-                .map(|(after, kind)| (after.min(if kind == Failure::Kill { after } else { 2 }), kind));
+            let failure = random_failure(&mut random);
             with_failure(&mut session, failure, step);
             if turns_undone(&session) == 3 - from {
                 assert_eq!(session.listing(), states[from], "seed {seed}, {failure:?}");

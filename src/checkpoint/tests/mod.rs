@@ -153,7 +153,7 @@ impl Session {
     }
 
     fn end(&mut self) {
-        self.recorder.end_turn(&self.workspace);
+        self.recorder.end_turn(&self.workspace, true);
     }
 
     /// A whole turn of one shell command.

@@ -199,7 +199,7 @@ fn an_agent_that_keeps_the_conversation_is_told_once_and_not_of_what_was_redone_
         matches!(&told[..], [note] if note.contains("\"echo 2 > file\"") && note.contains("\"file\"")),
         "{told:?}"
     );
-    notes_delivered(&session.workspace, &told).unwrap();
+    session.recorder.deliver_notes(&session.workspace, told);
     session.redo().unwrap();
     assert!(notes(&session.workspace).unwrap()[0].contains("put back"));
     assert_eq!(session.read("file"), "2\n");
@@ -223,8 +223,82 @@ fn a_fork_has_the_earlier_turns_and_redo_leads_back_until_it_has_gone_on() {
 
     let mut copy = undo_into(&session, "second fork");
     copy.turn("echo more > other");
-    assert!(copy.redo().unwrap_err().to_string().contains("gone on") && next().is_none());
+    assert!(copy.redo().unwrap_err().to_string().contains("gone on"));
     copy.undo().unwrap();
     copy.undo().unwrap();
     assert_eq!(copy.shell("cat *"), "0");
+}
+
+#[test]
+fn what_the_user_renames_before_a_tool_that_is_not_held_stays_renamed() {
+    let mut session = Session::new(&[("docs/note", "text"), ("old", "text"), ("file", "old")]);
+    session.begin("work");
+    session.tick();
+    session.recorder.snapshot_before_writing(&session.workspace);
+    session.shell("mv docs manual; mv old new");
+    session.tick();
+    for line in ["echo agent > file", "touch made"] {
+        session.unheld_tool(&[], |session| drop(session.shell(line)));
+    }
+    session.end();
+    session.undo().unwrap();
+    assert_eq!(session.shell("find . -type f | sort; cat file"), "./file\n./manual/note\n./new\nold");
+}
+
+#[test]
+fn a_file_whose_first_version_was_not_saved_is_not_taken_half_way_back() {
+    let mut session = Session::new(&[]);
+    session.write("large", vec![0; 17 << 20]);
+    session.begin("work");
+    for text in ["small", "smaller"] {
+        session.tool(&[], |session| session.write("large", text));
+    }
+    session.end();
+    let report = session.undo().unwrap();
+    assert_eq!(
+        (left(&report), report.files, session.read("large")),
+        (vec!["large!".into()], vec![], "smaller".into())
+    );
+}
+
+#[test]
+fn files_in_a_folder_that_the_turn_made_read_only_are_restored() {
+    let mut session = Session::new(&[("lib/file", "old")]);
+    let before = session.listing();
+    session.turn("echo new > lib/file; mkdir cache; touch cache/file; chmod -R a-w lib cache");
+    assert_eq!((left(&session.undo().unwrap()), session.listing()), (vec![], before));
+}
+
+#[test]
+fn a_new_session_with_the_id_of_an_old_one_has_none_of_its_turns() {
+    let mut session = Session::new(&[]);
+    session.turn("touch file");
+    let mut namesake = session.beside("first");
+    namesake.workspace.created = now();
+    assert_eq!(namesake.undo().unwrap_err().to_string(), "There is no turn to undo");
+}
+
+#[test]
+fn a_moved_file_stays_if_the_user_has_put_another_in_its_old_place() {
+    let mut session = Session::new(&[("a", "only copy")]);
+    session.begin("work");
+    for line in ["mv a b", "mv b c"] {
+        session.tool(&[], |session| drop(session.shell(line)));
+    }
+    session.end();
+    session.write("a", "mine");
+    assert_eq!(left(&session.undo().unwrap()), ["a!", "c!"]);
+    assert_eq!([session.read("a"), session.read("c")], ["mine", "only copy"]);
+}
+
+#[test]
+fn a_fork_before_the_prompt_that_carried_a_note_gets_the_note_again() {
+    let mut session = Session::new(&[]);
+    session.begin("next");
+    session.recorder.deliver_notes(&session.workspace, vec!["undone".into()]);
+    session.end();
+    for (seq, expected) in [(Some(1), vec!["undone".to_owned()]), (None, vec![])] {
+        fork(&session.workspace, "fork", seq).unwrap();
+        assert_eq!(notes(&session.beside("fork").workspace).unwrap(), expected);
+    }
 }

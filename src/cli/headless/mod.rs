@@ -295,6 +295,8 @@ impl<T: Send + 'static> Headless<T> {
             match message {
                 Message::Engine(message) => self.engine.handle(message),
                 Message::OutputFailed(error) => self.unwritten = Outcome::of_write(&error),
+                // Only a snapshot is left to wait for, and its turn then shows that it is missing.
+                Message::Stop(_) if self.engine.agents_have_stopped() => break,
                 Message::Stop(_) | Message::Other(_) | Message::Flushed => {}
             }
         }

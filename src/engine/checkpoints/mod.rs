@@ -43,7 +43,7 @@ impl Checkpoints {
     /// A new session has nothing to tell its agent, so its first prompt need not wait to find that out.
     pub fn new(is_new: bool, reports: Sink<Done>) -> Self {
         Self {
-            worker: Worker::new(reports),
+            worker: Worker::new(if is_new { checkpoint::now() } else { 0 }, reports),
             writers: Writers::default(),
             revision: 0,
             notes: is_new.then(Vec::new),
@@ -200,14 +200,18 @@ impl Checkpoints {
     fn begin_turn(&mut self) {
         if !std::mem::replace(&mut self.in_turn, true) {
             self.has_prompt = false;
+            if let Some(setup) = &self.worker.setup {
+                checkpoint::continue_newest(&setup.paths, &setup.agent, &setup.folder);
+            }
             self.worker.record(Recorder::begin_turn);
         }
     }
 
     fn end_turn(&mut self) {
         if std::mem::take(&mut self.in_turn) && self.worker.is_on() {
-            self.worker.run(|workspace, recorder| {
-                recorder.end_turn(workspace);
+            let holds_tools = self.worker.holds_tools();
+            self.worker.run(move |workspace, recorder| {
+                recorder.end_turn(workspace, holds_tools);
                 Some(Done::Recorded)
             });
         }
@@ -268,8 +272,7 @@ impl Checkpoints {
         }
         if !notes.is_empty() {
             self.notes.iter_mut().for_each(|known| known.retain(|note| !notes.contains(note)));
-            self.worker
-                .run(move |workspace, _| checkpoint::notes_delivered(workspace, &notes).ok().and(None));
+            self.worker.record(move |recorder, workspace| recorder.deliver_notes(workspace, notes));
         }
     }
 }

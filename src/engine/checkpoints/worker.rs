@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, Sender};
 
 use crate::base::Sink;
 use crate::base::paths::Paths;
-use crate::checkpoint::{self, Recorder, Workspace};
+use crate::checkpoint::{self, Recorder, Time, Workspace};
 
 type Job = Box<dyn FnOnce(&mut Workspace, &mut Recorder) -> Option<Done> + Send>;
 
@@ -34,12 +34,16 @@ pub struct Setup {
     pub unavailable: Option<String>,
     /// Whether the agent asks before each tool that can write.
     pub holds_tools: bool,
+    /// See `Launch::reports_commands_loosely`.
+    pub reports_loosely: bool,
     pub mount_point: Option<&'static str>,
 }
 
 pub struct Worker {
     /// `None` until it is known which folder and agent the conversation has.
     pub setup: Option<Setup>,
+    /// See [`Workspace::created`].
+    created: Time,
     reports: Sink<Done>,
     /// `None` until the first job.
     jobs: Option<Sender<Job>>,
@@ -48,8 +52,8 @@ pub struct Worker {
 }
 
 impl Worker {
-    pub fn new(reports: Sink<Done>) -> Self {
-        Self { setup: None, reports, jobs: None, running_jobs: 0, is_warm: false }
+    pub fn new(created: Time, reports: Sink<Done>) -> Self {
+        Self { setup: None, created, reports, jobs: None, running_jobs: 0, is_warm: false }
     }
 
     /// Whether `setup` needs another thread, which knows nothing of the running turn.
@@ -85,8 +89,9 @@ impl Worker {
     /// Queues `job` for the thread. It does nothing before the conversation has an agent.
     pub fn run(&mut self, job: impl FnOnce(&mut Workspace, &mut Recorder) -> Option<Done> + Send + 'static) {
         let Some(setup) = &self.setup else { return };
-        let jobs =
-            self.jobs.get_or_insert_with(|| start(workspace(setup, &self.reports), self.reports.clone()));
+        let jobs = self.jobs.get_or_insert_with(|| {
+            start(workspace(setup, self.created, &self.reports), self.reports.clone())
+        });
         self.running_jobs += usize::from(jobs.send(Box::new(job)).is_ok());
     }
 
@@ -104,7 +109,7 @@ impl Worker {
         if let Some(setup) = self.setup.as_ref().filter(|setup| setup.unavailable.is_none() && !self.is_warm)
         {
             self.is_warm = true;
-            let mut workspace = workspace(setup, &self.reports);
+            let mut workspace = workspace(setup, self.created, &self.reports);
             std::thread::spawn(move || {
                 // The snapshot that is needed fails in the same way, and says so.
                 drop(checkpoint::snapshot(&workspace));
@@ -114,10 +119,11 @@ impl Worker {
     }
 }
 
-fn workspace(setup: &Setup, reports: &Sink<Done>) -> Workspace {
+fn workspace(setup: &Setup, created: Time, reports: &Sink<Done>) -> Workspace {
     let mut workspace = Workspace::new(setup.paths.clone(), &setup.folder, reports.adapt(Done::Warning));
     workspace.agent.clone_from(&setup.agent);
     workspace.session = setup.session.clone().unwrap_or_default();
+    workspace.created = created;
     workspace.is_stored = setup.unavailable.is_none();
     workspace
 }

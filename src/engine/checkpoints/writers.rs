@@ -11,8 +11,8 @@ use crate::log::{AskKind, Event, Record, ToolCall, ToolKind, ToolStatus};
 /// An agent that does not wait for dtui may write this long before dtui has read that its tool began.
 const REPORT_DELAY: Time = 25 * MILLISECOND;
 
-/// The same for an edit, which is over too soon to catch much of the user's.
-const EDIT_REPORT_DELAY: Time = 250 * MILLISECOND;
+/// The same for the files that an edit names, and for any call of an agent that is known to report late.
+const LONG_REPORT_DELAY: Time = 250 * MILLISECOND;
 
 /// A tool call that can write.
 #[derive(Default)]
@@ -21,6 +21,8 @@ struct Writer {
     kind: ToolKind,
     /// The files that it says it writes.
     paths: Vec<PathBuf>,
+    /// Whether it is known to write nothing else.
+    is_exact: bool,
     /// Whether it waits for the user, who may edit files meanwhile, and whether it ever has.
     is_paused: bool,
     was_paused: bool,
@@ -43,7 +45,12 @@ impl Writers {
     pub fn add_held(&mut self, call: String, path: Option<PathBuf>) {
         self.calls.insert(
             call,
-            Writer { kind: ToolKind::Execute, paths: Vec::from_iter(path), ..Writer::default() },
+            Writer {
+                kind: ToolKind::Execute,
+                is_exact: path.is_some(),
+                paths: Vec::from_iter(path),
+                ..Writer::default()
+            },
         );
     }
 
@@ -65,8 +72,12 @@ impl Writers {
     }
 
     fn tool_reported(&mut self, worker: &mut Worker, call: &ToolCall, time: Time) {
-        let only_reads =
-            matches!(call.kind, ToolKind::Read | ToolKind::Search | ToolKind::Think | ToolKind::Fetch);
+        let is_loose = worker.setup.as_ref().is_some_and(|setup| setup.reports_loosely);
+        let only_reads = match call.kind {
+            ToolKind::Read | ToolKind::Search => !is_loose,
+            kind => matches!(kind, ToolKind::Think | ToolKind::Fetch),
+        };
+        let delay = if is_loose { LONG_REPORT_DELAY } else { REPORT_DELAY };
         let (id, paths) = (call.id.clone(), named_paths(worker, call));
         if let Some(writer) = self.calls.get_mut(&id) {
             if writer.paths != paths {
@@ -80,7 +91,7 @@ impl Writers {
             self.calls.insert(id.clone(), writer);
             worker.record(move |recorder, workspace| {
                 recorder.start_writing(workspace, id.clone(), time + MILLISECOND, &paths);
-                recorder.extend_window(workspace, &id, time - REPORT_DELAY, &[]);
+                recorder.extend_window(workspace, &id, time - delay, &[]);
             });
         }
     }
@@ -91,7 +102,7 @@ impl Writers {
         let Some(writer) = self.calls.get(&call.id) else { return };
         if !writer.was_paused {
             // A call that is first heard of as it ends ran at some time since the agent was last heard from.
-            let paths_start = if is_late { self.earlier_report } else { writer.started - EDIT_REPORT_DELAY };
+            let paths_start = if is_late { self.earlier_report } else { writer.started - LONG_REPORT_DELAY };
             let start = if is_late && writer.paths.is_empty() { self.earlier_report } else { Time::MAX };
             let id = call.id.clone();
             worker.record(move |recorder, workspace| {
@@ -115,29 +126,35 @@ impl Writers {
 
     /// Pauses the calls that `asks` are about, and resumes the others.
     pub fn follow(&mut self, worker: &mut Worker, asks: &[OpenAsk]) {
-        let mut changed = Vec::new();
         for (call, writer) in &mut self.calls {
             let waits = asks.iter().any(|ask| match &ask.kind {
                 AskKind::Approval(approval) => approval.call.id == *call,
                 AskKind::Questions(_) => writer.kind == ToolKind::Other,
             });
             writer.was_paused |= waits;
-            if std::mem::replace(&mut writer.is_paused, waits) != waits {
-                changed.push((call.clone(), waits, writer.paths.clone()));
+            if std::mem::replace(&mut writer.is_paused, waits) == waits {
+                continue;
             }
-        }
-        for (call, waits, paths) in changed {
-            let time = checkpoint::now();
-            worker.record(move |recorder, workspace| match waits {
-                true => recorder.stop_writing(workspace, &call, time),
-                false => recorder.start_writing(workspace, call, time, &paths),
+            let (call, time, paths, is_exact) =
+                (call.clone(), checkpoint::now(), writer.paths.clone(), writer.is_exact);
+            // With a snapshot at each end, the wait is a step in which no tool ran.
+            worker.record(move |recorder, workspace| {
+                if waits {
+                    recorder.stop_writing(workspace, &call, time);
+                    return recorder.complete(workspace);
+                }
+                recorder.resume_writing(workspace, call.clone(), time, &paths);
+                if is_exact {
+                    recorder.keep_to_paths(&call);
+                }
             });
         }
     }
 }
 
+/// What an agent writes outside its mount point is in a sandbox of its own.
 fn named_paths(worker: &Worker, call: &ToolCall) -> Vec<PathBuf> {
     let mount_point = worker.setup.as_ref().and_then(|setup| setup.mount_point).unwrap_or_default();
-    let paths = call.diffs.iter().map(|diff| Path::new(&diff.path));
-    paths.map(|path| path.strip_prefix(mount_point).unwrap_or(path).to_owned()).collect()
+    let paths = call.diffs.iter().filter_map(|diff| Path::new(&diff.path).strip_prefix(mount_point).ok());
+    paths.map(Path::to_owned).collect()
 }

@@ -16,7 +16,7 @@ fn a_call_that_is_reported_late_is_undone_and_the_agent_is_told_once() {
     driver.enter("/undo").expect("1 file restored");
     assert!(!driver.engine.cwd.join("file").exists());
     let mut answer = |prompt: &str| driver.enter(prompt).expect("completed").join("\n");
-    assert!(answer("run true").contains("[The user undid your changes"));
+    assert!(answer("run true").contains("[The user undid your work"));
     assert!(!answer("run :").contains("undid"));
 }
 

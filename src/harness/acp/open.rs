@@ -185,7 +185,14 @@ impl Client {
             }
             client.set_id(session_id, &id, &cwd);
             client.session(session_id).translator.prompts = Prompts::default();
-            client.session(session_id).save(|log| log.change(|summary| summary.unused = true));
+            // An agent may give a new session the id of an old one that was in another folder.
+            client.session(session_id).cwd.clone_from(&cwd);
+            client.session(session_id).save(|log| {
+                log.change(|summary| {
+                    summary.unused = true;
+                    summary.cwd = cwd;
+                })
+            });
             client.session(session_id).configure(&reply);
             std::mem::take(&mut client.early_updates).into_iter().for_each(|update| client.updated(update));
             match model {

@@ -12,8 +12,9 @@ use crate::log::{
     AgentCommand, Event, Fact, Goal, Image, Level, Live, Record, Subagent, Todo, TodoStatus, Topic,
 };
 
-/// How text begins that Gemini CLI wrote itself and replays as the user's or the model's.
-const INJECTED: [&str; 3] = ["<session_context>", "[Function Response: ", "[Function Call: "];
+/// How text begins that Gemini CLI or Claude Code wrote itself, and replays as the user's or the model's.
+const INJECTED: [&str; 4] =
+    ["<session_context>", "[Function Response: ", "[Function Call: ", "[Request interrupted by user"];
 
 #[derive(Default)]
 pub struct Translator {

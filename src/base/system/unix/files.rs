@@ -96,3 +96,8 @@ pub fn inode(found: &Metadata) -> u64 {
 pub fn link(target: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, link)
 }
+
+/// Gives `path` the owner and the group of `found`.
+pub fn copy_owner(found: &Metadata, path: &Path) -> io::Result<()> {
+    std::os::unix::fs::lchown(path, Some(found.uid()), Some(found.gid()))
+}

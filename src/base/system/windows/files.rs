@@ -107,3 +107,8 @@ pub fn link(target: &Path, link: &Path) -> io::Result<()> {
         false => std::os::windows::fs::symlink_file(target, link),
     }
 }
+
+/// A new file takes its folder's access list.
+pub fn copy_owner(_: &Metadata, _: &Path) -> io::Result<()> {
+    Ok(())
+}
