@@ -51,7 +51,7 @@ fn turns(home: &Home, window: &mut Window, key: &str) -> Result<Duration> {
         let file = home.workspace().join(format!("note{}.txt", fastrand::u32(..)));
         let sent = window.submit(&format!("tool write {}", json!({ key: file, "content": "text\n" })))?;
         times.push(window.wait_for(&format!("Recorded {turn}."))? - sent);
-        anyhow::ensure!(file.exists(), "the agent wrote nothing");
+        anyhow::ensure!(file.exists(), "the agent wrote nothing:\n{}", window.contents());
         window.rest(600);
     }
     Ok(percentile(times.split_off(1), 50))
@@ -115,7 +115,7 @@ fn review(run: &mut Run, window: &mut Window) -> Result<()> {
     for scope in ["turn", "head"] {
         run.median(&format!("Review 1,000 changed files, `{scope}`"), window, 5, |window, _| {
             let sent = window.submit(&format!("/diff {scope}"))?;
-            let shown = window.wait_for("src/area0")?;
+            let shown = window.wait(|screen| screen.contains("Review") && screen.contains("area0"))?;
             window.rest(1000);
             window.send("\x03")?;
             window.rest(300);
@@ -125,5 +125,9 @@ fn review(run: &mut Run, window: &mut Window) -> Result<()> {
     let sent = window.submit("/undo")?;
     let time = window.wait_for("files restored")? - sent;
     run.record("Undo them", time, window.mebibytes());
+    // The prompt is a draft now, which the next launch would bring back.
+    window.rest(500);
+    window.send("\x15")?;
+    window.rest(500);
     Ok(())
 }

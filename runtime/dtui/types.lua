@@ -1226,8 +1226,8 @@
 ---@field run fun(command: "repository.trust_hooks", args: { digests: string[], folder?: string }): any, string?
 ---It gives a file's diff.
 ---@field run fun(command: "review.diff", args: { file: dtui.ChangedFile }): any, string?
----It lists the files that have changed.
----@field run fun(command: "review.files", args: { scope?: dtui.Scope, details?: boolean }): any, string?
+---It lists the files that have changed: with `details` their lines too, and with `quick` as of the last snapshot.
+---@field run fun(command: "review.files", args: { scope?: dtui.Scope, details?: boolean, quick?: boolean }): any, string?
 ---It notes that the user has reviewed that much.
 ---@field run fun(command: "review.finish", args: { snapshot: string }): any, string?
 ---It finds where lines have moved to.

@@ -42,14 +42,17 @@ struct Scan<'a> {
     known_until: i64,
 }
 
+/// The last snapshot that any session took here. It only spares work, so one that cannot be read is passed over.
+pub fn newest(workspace: &Workspace) -> Option<Snapshot> {
+    workspace.store().ok()?.load(workspace.folder.as_os_str().as_encoded_bytes()).ok()?
+}
+
 pub fn take(workspace: &Workspace) -> anyhow::Result<Snapshot> {
     let (store, root) = (workspace.store()?, &workspace.folder);
     restore::recover(workspace)?;
     // It only spares reading twice, and seeing a restore half made, so a snapshot is better without it than missing.
     let _lock = store.lock(root);
-    let key = root.as_os_str().as_encoded_bytes();
-    // It only saves reading, so one that is damaged is not needed.
-    let previous = store.load::<Snapshot>(key).unwrap_or_default();
+    let previous = newest(workspace);
     let started = now();
     let scan = Scan {
         store,
@@ -65,7 +68,7 @@ pub fn take(workspace: &Workspace) -> anyhow::Result<Snapshot> {
         scan.read(root, listing, previous.map(|previous| previous.tree))
     })?;
     let snapshot = Snapshot { tree, started, ended: now() };
-    store.save(key, &snapshot)?;
+    store.save(root.as_os_str().as_encoded_bytes(), &snapshot)?;
     Ok(snapshot)
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Whatever is read is checked against a hash first, so damage is an error and never a wrong file.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -13,6 +14,7 @@ use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
+use zstd::bulk::{Compressor, Decompressor};
 
 use crate::base::{clock, files};
 use crate::tr;
@@ -136,7 +138,7 @@ impl Store {
             .exists([id.0])
             .map_err(explain)?
         {
-            let compressed = zstd::bulk::compress(bytes, 1)?;
+            let compressed = COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(bytes))?;
             let mut unwritten = self.unwritten.lock();
             unwritten.1 += compressed.len();
             unwritten.0.insert(id, compressed);
@@ -172,7 +174,7 @@ impl Store {
                 .query_row([id.0], |row| row.get(0))
                 .optional()
                 .map_err(explain)?;
-        match stored.and_then(|data| zstd::bulk::decompress(&data, decompressed_size(&data)?).ok()) {
+        match stored.and_then(|data| decompress(&data)) {
             Some(bytes) if Id::of(&bytes) == id => Ok(bytes),
             _ => {
                 // With no snapshot to go by, the next one stores every file again.
@@ -265,10 +267,16 @@ pub fn lock_file(folder: &Path, name: &str) -> anyhow::Result<File> {
     file.with_context(|| tr!("cannot write %s", folder.display()))
 }
 
-/// `None` unless the frame says, and that is a size which an object can have.
-fn decompressed_size(frame: &[u8]) -> Option<usize> {
-    let size = zstd::zstd_safe::get_frame_content_size(frame).ok()??;
-    (size <= 1 << 28).then_some(size as usize)
+// Making a context takes longer than a small file does.
+thread_local! {
+    static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(Compressor::new(1).unwrap_or_default());
+    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
+}
+
+/// `None` if the frame is damaged, which may show as a size that no object has.
+fn decompress(frame: &[u8]) -> Option<Vec<u8>> {
+    let size = zstd::zstd_safe::get_frame_content_size(frame).ok()?.filter(|&size| size <= 1 << 28)?;
+    DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.decompress(frame, size as usize).ok())
 }
 
 fn decode<T: Record>(data: &[u8]) -> anyhow::Result<T> {

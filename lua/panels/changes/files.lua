@@ -87,20 +87,22 @@ function files.listing(ctx)
   return listing
 end
 
----The names come first, since counting lines reads every file.
+---The names that are known already come first, since the details walk the workspace and read every changed file.
 ---@type dtui.Loader
 function files.load(ctx)
   local scope, _ = scopes.current(ctx), ctx.checkpoints
   local previous = ctx.data.files.value
   if not previous or previous.scope ~= scope then
-    local names, problem = ctx.run("review.files", { scope = scope })
+    local names, problem = ctx.run("review.files", { scope = scope, quick = true })
     if not names then
       return nil, problem
     end
-    names.scope = scope
-    ctx.partial(names)
-    -- Requests are answered in order, and the first diff should not wait for the counts.
-    ctx.sleep(0.1)
+    if #names.files > 0 then
+      names.scope = scope
+      ctx.partial(names)
+      -- Requests are answered in order, and the first diff should not wait for the counts.
+      ctx.sleep(0.1)
+    end
   end
   local details, problem = ctx.run("review.files", { scope = scope, details = true })
   if details then

@@ -42,11 +42,17 @@ pub struct Comparison {
     pub note: Option<String>,
 }
 
-pub fn compare(workspace: &Workspace, journal: &Journal, scope: Scope) -> anyhow::Result<Comparison> {
+/// With `is_quick`, the newest snapshot stands for the files as they are now.
+pub fn compare(
+    workspace: &Workspace,
+    journal: &Journal,
+    scope: Scope,
+    is_quick: bool,
+) -> anyhow::Result<Comparison> {
     let mut comparison = if scope == Scope::Head {
         against_head(workspace)?
     } else {
-        against_checkpoint(workspace, journal, scope)?
+        against_checkpoint(workspace, journal, scope, is_quick)?
     };
     for pair in &mut comparison.pairs {
         pair.versions =
@@ -70,7 +76,12 @@ pub fn repository(workspace: &Workspace) -> Option<Repository> {
     Repository::find(&workspace.folder, &workspace.paths.home)
 }
 
-fn against_checkpoint(workspace: &Workspace, journal: &Journal, scope: Scope) -> anyhow::Result<Comparison> {
+fn against_checkpoint(
+    workspace: &Workspace,
+    journal: &Journal,
+    scope: Scope,
+    is_quick: bool,
+) -> anyhow::Result<Comparison> {
     let reviewed = history::load(workspace, &workspace.session)?.reviewed.filter(|_| scope == Scope::New);
     let entries = match scope {
         Scope::Turn => undo::turns_since(workspace, journal, None)?,
@@ -87,7 +98,8 @@ fn against_checkpoint(workspace: &Workspace, journal: &Journal, scope: Scope) ->
     let mut comparison =
         Comparison { root: workspace.folder.clone(), pairs: Vec::new(), snapshot: None, note };
     if let Some(base) = reviewed.or(first.map(|first| first.tree)) {
-        let now = snapshot::take(workspace)?.tree;
+        let newest = if is_quick { snapshot::newest(workspace) } else { None };
+        let now = newest.map_or_else(|| snapshot::take(workspace), Ok)?.tree;
         let differences = tree::compare(workspace.store()?, base, now)?.into_iter();
         let pairs = differences.map(|found| Pair {
             paths: [found.path.clone(), found.path],

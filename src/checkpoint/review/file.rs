@@ -40,9 +40,23 @@ pub struct File {
     pub removed: Option<usize>,
 }
 
-/// With `details`, the files are read, to count their lines and to tell which are binary.
-pub fn files(workspace: &Workspace, journal: &Journal, scope: Scope, details: bool) -> anyhow::Result<Files> {
-    let Comparison { root, pairs, snapshot, note } = compare(workspace, journal, scope)?;
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    /// The names as of the newest snapshot, which spares a walk of the workspace.
+    Quick,
+    Names,
+    /// The files are read, to count their lines and to tell which are binary.
+    Counts,
+}
+
+pub fn files(
+    workspace: &Workspace,
+    journal: &Journal,
+    scope: Scope,
+    detail: Detail,
+) -> anyhow::Result<Files> {
+    let Comparison { root, pairs, snapshot, note } =
+        compare(workspace, journal, scope, detail == Detail::Quick)?;
     let (store, mut kinds, mut files) =
         (workspace.store()?, Kinds::new(workspace, &root, scope != Scope::Head), Vec::new());
     for pair in &pairs {
@@ -70,7 +84,7 @@ pub fn files(workspace: &Workspace, journal: &Journal, scope: Scope, details: bo
         {
             (file.old_mode, file.new_mode) = (Some(format!("{old:o}")), Some(format!("{new:o}")));
         }
-        if details && file.kind == Kind::Text {
+        if detail == Detail::Counts && file.kind == Kind::Text {
             let [old, new] = [contents(store, versions[0])?, contents(store, versions[1])?];
             if lines::is_binary(&old) || lines::is_binary(&new) {
                 file.kind = Kind::Binary;

@@ -22,7 +22,7 @@ pub struct Patch {
 }
 
 pub fn patch(workspace: &Workspace, journal: &Journal, scope: Scope) -> anyhow::Result<Patch> {
-    let Comparison { root, pairs, note, .. } = compare(workspace, journal, scope)?;
+    let Comparison { root, pairs, note, .. } = compare(workspace, journal, scope, false)?;
     // Git takes a patch's paths from the top of the repository, wherever it is run.
     let top = repository(workspace).map_or(root.clone(), |found| found.top);
     let prefix = root.strip_prefix(&top).unwrap_or(Path::new(""));

@@ -1,10 +1,10 @@
 //! Listing, rejecting and printing changes.
 
 use super::*;
-use crate::checkpoint::review::{self, Anchor, File, Lines, Rejection, Scope};
+use crate::checkpoint::review::{self, Anchor, Detail, File, Lines, Rejection, Scope};
 
 fn files(session: &Session, scope: Scope) -> Vec<File> {
-    review::files(&session.workspace, &session.journal, scope, true).unwrap().files
+    review::files(&session.workspace, &session.journal, scope, Detail::Counts).unwrap().files
 }
 
 fn described(session: &Session, scope: Scope) -> Vec<String> {
@@ -56,7 +56,7 @@ fn each_scope_starts_where_it_says_and_ends_at_the_files_as_they_are() {
     let mut session = Session::new(&[("committed", "old"), ("dirty", "old")]);
     session.shell("git init -q; git add .; git commit -qm one; echo new > dirty");
     session.turn("echo 1 > first");
-    let snapshot = review::files(&session.workspace, &session.journal, Scope::New, false).unwrap();
+    let snapshot = review::files(&session.workspace, &session.journal, Scope::New, Detail::Names).unwrap();
     review::finish(&session.workspace, serde_json::json!(snapshot)["snapshot"].as_str().unwrap()).unwrap();
     session.turn("echo 2 > second");
     session.turn("echo 3 > third");

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::sync::mpsc::{self, Sender};
 
-use crate::base::Sink;
 use crate::base::paths::Paths;
+use crate::base::{Sink, system};
 use crate::checkpoint::{self, Recorder, Time, Workspace};
 
 type Job = Box<dyn FnOnce(&mut Workspace, &mut Recorder) -> Option<Done> + Send>;
@@ -111,6 +111,7 @@ impl Worker {
             self.is_warm = true;
             let mut workspace = workspace(setup, self.created, &self.reports);
             std::thread::spawn(move || {
+                system::lower_thread_priority();
                 // The snapshot that is needed fails in the same way, and says so.
                 drop(checkpoint::snapshot(&workspace));
                 workspace.close();

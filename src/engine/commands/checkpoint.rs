@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Command;
-use crate::checkpoint::review::{self, Anchor, Diff, File, Scope};
+use crate::checkpoint::review::{self, Anchor, Detail, Diff, File, Scope};
 use crate::checkpoint::undo::{self, Redo};
 use crate::checkpoint::{Workspace, overlap};
 use crate::engine::call::{Call, CommandResult, Reply};
@@ -30,10 +30,15 @@ pub const COMMANDS: &[Command] = &[
     })
     .takes("dry_run?: boolean", "reverses the last undo or rejection"),
     Command::new("review.files", |engine, call| {
-        let (scope, details) = (scope(engine, call)?, call.args["details"] == true);
-        read(engine, call, move |workspace, journal| review::files(workspace, journal, scope, details))
+        let scope = scope(engine, call)?;
+        let detail = match (call.args["details"] == true, call.args["quick"] == true) {
+            (true, _) => Detail::Counts,
+            (false, true) => Detail::Quick,
+            (false, false) => Detail::Names,
+        };
+        read(engine, call, move |workspace, journal| review::files(workspace, journal, scope, detail))
     })
-    .takes("scope?: dtui.Scope, details?: boolean", "lists the files that have changed"),
+    .takes("scope?: dtui.Scope, details?: boolean, quick?: boolean", "lists the files that have changed: with `details` their lines too, and with `quick` as of the last snapshot"),
     Command::new("review.diff", diff).takes("file: dtui.ChangedFile", "gives a file's diff"),
     Command::new("review.patch", |engine, call| {
         let scope = scope(engine, call)?;

@@ -99,3 +99,10 @@ impl Family {
         std::mem::take(&mut self.known).kill();
     }
 }
+
+/// Has this thread, and those that it starts, give way to other work. Only Linux has a priority for each thread.
+pub fn lower_thread_priority() {
+    if cfg!(target_os = "linux") {
+        rustix::process::nice(10).ok();
+    }
+}

@@ -144,3 +144,6 @@ fn resume(process: u32) -> io::Result<()> {
         checked((ResumeThread(thread.as_raw_handle()) != u32::MAX).into())
     }
 }
+
+/// The threads that this one starts would not inherit a lower priority.
+pub fn lower_thread_priority() {}
