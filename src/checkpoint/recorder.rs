@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use super::tree::Snapshot;
 use super::turn::{Time, Turn, Window, new_key, now};
 use super::workspace::{RunningTurn, Workspace};
 use super::{attribution, history, snapshot};
@@ -18,8 +19,12 @@ pub struct Recorder {
     /// Whether the session's history leads to it.
     is_linked: bool,
     in_turn: bool,
+    /// Whether the turn has changed since it was stored. A flood of tools would otherwise store it for each.
+    is_unsaved: bool,
     /// The window of each tool that can write now, by its call.
     writing: HashMap<String, usize>,
+    /// When a tool of the turn last stopped.
+    last_end: Option<Time>,
     announced: Option<RunningTurn>,
     /// The last failure that the user was told of.
     told: Option<String>,
@@ -35,8 +40,12 @@ impl Recorder {
             self.stop_writing(workspace, call, time);
         }
         self.complete(workspace);
+        self.flush(workspace);
         let previous = self.turn.replace(Turn { key: new_key(), time, ..Turn::default() });
-        (self.is_linked, self.in_turn, self.prompt) = (false, true, None);
+        self.is_linked = false;
+        self.in_turn = true;
+        self.prompt = None;
+        self.last_end = None;
         if let Some(turn) = self.turn.as_mut().filter(|_| !running.is_empty()) {
             turn.snapshots.extend(previous.and_then(|previous| previous.snapshots.last().copied()));
         }
@@ -99,7 +108,7 @@ impl Recorder {
         }
         turn.is_open = true;
         self.extend_window(workspace, &call, start, paths);
-        self.save(workspace);
+        self.changed(workspace);
     }
 
     /// Like [`Self::start_writing`], for a call that has waited until `time` or for the last snapshot.
@@ -141,6 +150,7 @@ impl Recorder {
     pub fn stop_writing(&mut self, workspace: &Workspace, call: &str, end: Time) {
         if let (Some(turn), Some(&at)) = (&mut self.turn, self.writing.get(call)) {
             turn.windows[at].end = end;
+            self.last_end = self.last_end.max(Some(end));
             self.extend_window(workspace, call, Time::MAX, &[]);
             self.writing.remove(call);
         }
@@ -150,13 +160,13 @@ impl Recorder {
     pub fn complete(&mut self, workspace: &Workspace) {
         let Some(turn) = self.turn.as_mut().filter(|turn| turn.is_open) else { return };
         // Tools can come faster than snapshots, and then one snapshot does for several.
-        let last_end = turn.windows.iter().map(|window| window.end).max();
-        if last_end.zip(turn.snapshots.last()).is_some_and(|(end, last)| end < last.started) {
+        let is_covered = |last: &Snapshot| self.last_end.is_some_and(|end| end < last.started);
+        if self.writing.is_empty() && turn.snapshots.last().is_some_and(is_covered) {
             turn.is_open = false;
         } else {
             self.snapshot(workspace);
         }
-        self.save(workspace);
+        self.changed(workspace);
     }
 
     fn snapshot(&mut self, workspace: &Workspace) {
@@ -176,13 +186,24 @@ impl Recorder {
         }
     }
 
-    fn save(&mut self, workspace: &Workspace) {
+    fn changed(&mut self, workspace: &Workspace) {
+        self.is_unsaved = true;
         if !self.in_turn && self.writing.is_empty() {
             self.announced = None;
         } else if self.announced.is_none() {
             self.announced = workspace.announce_turn().ok();
         }
-        let Some(turn) = self.turn.as_mut().filter(|turn| turn.seq.is_some()) else { return };
+    }
+
+    fn save(&mut self, workspace: &Workspace) {
+        self.changed(workspace);
+        self.flush(workspace);
+    }
+
+    /// Stores what is known of the turn. Call it before the store is read, and when there is nothing more to record.
+    pub fn flush(&mut self, workspace: &Workspace) {
+        let is_unsaved = std::mem::take(&mut self.is_unsaved);
+        let Some(turn) = self.turn.as_mut().filter(|turn| is_unsaved && turn.seq.is_some()) else { return };
         let saved = workspace.store().and_then(|store| {
             store.transaction(|| {
                 if let Some(prompt) = &self.prompt {

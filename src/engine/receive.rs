@@ -179,8 +179,11 @@ impl Engine {
                 other.changed = true;
             }
         }
-        self.conversations[at].changed = true;
-        if let Some(warning) = self.conversations[at].checkpoints.take(done) {
+        let conversation = &mut self.conversations[at];
+        let revision = conversation.checkpoints.revision;
+        let warning = conversation.checkpoints.take(done);
+        conversation.changed |= conversation.checkpoints.revision != revision;
+        if let Some(warning) = warning {
             self.notify(Level::Warning, warning);
         }
     }

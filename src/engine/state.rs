@@ -331,7 +331,8 @@ impl Engine {
         let checkpoints = &mut self.conversations[at].checkpoints;
         ensure!(checkpoints.is_configured(), tr!("The session is not open."));
         self.background_commands += 1;
-        checkpoints.worker.run(move |workspace, _| {
+        checkpoints.worker.run(move |workspace, recorder| {
+            recorder.flush(workspace);
             let result = work(workspace);
             if changes_files {
                 // Before the reply, since a prompt may follow at once.

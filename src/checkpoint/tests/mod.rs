@@ -150,6 +150,7 @@ impl Session {
         work(self);
         self.recorder.stop_writing(&self.workspace, "call", now());
         self.recorder.complete(&self.workspace);
+        self.recorder.flush(&self.workspace);
     }
 
     fn end(&mut self) {

@@ -133,11 +133,18 @@ fn start(mut workspace: Workspace, reports: Sink<Done>) -> Sender<Job> {
     let (jobs, queue) = mpsc::channel::<Job>();
     std::thread::spawn(move || {
         let mut recorder = Recorder::default();
-        while let Ok(first) = queue.recv() {
-            for job in std::iter::once(first).chain(queue.try_iter()) {
-                reports.send(Done::Job(job(&mut workspace, &mut recorder).map(Box::new)));
+        let mut next = queue.recv().ok();
+        while let Some(job) = next {
+            let done = job(&mut workspace, &mut recorder);
+            next = queue.try_recv().ok();
+            if next.is_none() {
+                recorder.flush(&workspace);
             }
-            workspace.close();
+            reports.send(Done::Job(done.map(Box::new)));
+            if next.is_none() {
+                workspace.close();
+                next = queue.recv().ok();
+            }
         }
     });
     jobs

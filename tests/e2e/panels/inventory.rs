@@ -28,7 +28,7 @@ fn a_token_of_an_mcp_server_is_in_no_card_or_export(app: &Stage) {
     for (action, file, outcome) in
         [("Export Markdown", "talk.md", "/talk.md"), ("Export the raw log", "talk.zip", "cannot mask")]
     {
-        app.command("Open recovery").wait_for("Files are not rewound");
+        app.command("Open recovery").wait_for("A fork copies only");
         app.choose(action);
         app.wait_for("never overwritten");
         app.press("ctrl-u").submit(file).wait_for(outcome);
