@@ -16,7 +16,7 @@ use super::window::Window;
 
 const TURNS: usize = 7;
 const CHANGED: usize = 1000;
-/// The command waits for every snapshot of the turn, so that none is left out of a turn's time.
+/// The command waits for every snapshot of the turn.
 const HOOK: &str = "on = { ['turn.ended'] = { say = 'say' } }, commands = { say = { run = function(ctx)
     ctx.run('checkpoint.redo', { dry_run = true })
     ctx.state.turns = (ctx.state.turns or 0) + 1
@@ -44,17 +44,39 @@ fn repository(count: usize) -> Result<Home> {
     Ok(home)
 }
 
-/// The median time of a turn that writes one file, after one that is not counted.
-fn turns(home: &Home, window: &mut Window, key: &str) -> Result<Duration> {
-    let mut times = Vec::new();
-    for turn in 1..=TURNS + 1 {
-        let file = home.workspace().join(format!("note{}.txt", fastrand::u32(..)));
-        let sent = window.submit(&format!("tool write {}", json!({ key: file, "content": "text\n" })))?;
-        times.push(window.wait_for(&format!("Recorded {turn}."))? - sent);
-        anyhow::ensure!(file.exists(), "the agent wrote nothing:\n{}", window.contents());
-        window.rest(600);
+/// Sends a turn that writes one file. Gives the time until it shows as ended, and until all its snapshots are taken.
+fn edit(home: &Home, window: &mut Window, key: &str, turn: usize) -> Result<[Duration; 2]> {
+    let file = home.workspace().join(format!("note{}.txt", fastrand::u32(..)));
+    let sent = window.submit(&format!(
+        "tool write {}\nsay Wrote-[cut]{turn}.",
+        json!({ key: file, "content": "text\n" })
+    ))?;
+    let ended =
+        window.wait(|screen| screen.contains(&format!("Wrote-{turn}.")) && screen.contains("Ready"))?;
+    let notice = format!("Recorded {turn}.");
+    let recorded = if window.contents().contains(&notice) { ended } else { window.wait_for(&notice)? };
+    anyhow::ensure!(file.exists(), "the agent wrote nothing:\n{}", window.contents());
+    window.rest(600);
+    Ok([ended - sent, recorded - sent])
+}
+
+/// Records the medians of such turns, after one that is not counted.
+fn edits(run: &mut Run, name: &str, home: &Home, window: &mut Window, key: &str) -> Result<()> {
+    let times = (1..=TURNS + 1).map(|turn| edit(home, window, key, turn)).collect::<Result<Vec<_>>>()?;
+    let [ended, recorded] = [0, 1].map(|at| percentile(times[1..].iter().map(|pair| pair[at]).collect(), 50));
+    run.record(name, ended, window.mebibytes());
+    if name.ends_with("with checkpoints") {
+        run.record(&format!("{name}, until its last snapshot"), recorded, window.mebibytes());
     }
-    Ok(percentile(times.split_off(1), 50))
+    Ok(())
+}
+
+/// Empties the composer, since the next launch would bring a draft back.
+fn discard_draft(window: &mut Window) -> Result<()> {
+    window.rest(500);
+    window.send("\x15")?;
+    window.rest(500);
+    Ok(())
 }
 
 pub fn scene(run: &mut Run) -> Result<()> {
@@ -64,45 +86,47 @@ pub fn scene(run: &mut Run) -> Result<()> {
         home.configure(&format!("checkpoints = {checkpoints}, {HOOK}"))?;
         model.open_dsh(&home, &[])
     };
-    let mut window = on_dsh(false)?;
-    let time = turns(&home, &mut window, "file_path")?;
-    run.record("One edit on dsh, no checkpoints", time, window.mebibytes());
-    let first_token = |window: &mut Window| {
-        let sent = window.submit("say first token")?;
-        anyhow::Ok(window.wait(|screen| screen.matches("first token").count() > 1)? - sent)
+    let with_empty_store = |checkpoints: bool| {
+        tools::succeed(&mut home.dtui(&["--clear-checkpoints"])?);
+        on_dsh(checkpoints)
     };
-    drop(window);
-    run.record("First token on dsh, no checkpoints", first_token(&mut on_dsh(false)?)?, None);
+    let mut keys = Vec::new();
+    for (name, checkpoints) in [("First token on dsh", false), ("The same during the first snapshot", true)] {
+        let mut times = Vec::new();
+        for _ in 0..3 {
+            let mut window = with_empty_store(checkpoints)?;
+            window.rest(500);
+            let sent = window.submit("say first [cut]token")?;
+            times.push(window.wait_for("first token")? - sent);
+            if checkpoints {
+                window.rest(50);
+                keys.extend((0..5).map(|_| window.time_keys("x")).collect::<Result<Vec<_>>>()?);
+                discard_draft(&mut window)?;
+            }
+        }
+        run.record(name, percentile(times, 50), None);
+    }
+    run.record("Type a key just after it", percentile(keys, 50), None);
 
-    let mut window = on_dsh(true)?;
-    let time = first_token(&mut window)?;
-    run.record("First token on dsh, during the first snapshot", time, None);
-    run.median("Type a key meanwhile", &mut window, 5, |window, _| window.time_keys("x"))?;
-    drop(window);
-
-    fs::remove_dir_all(home.path(".local/state/dtui/checkpoints"))?;
-    let mut window = on_dsh(true)?;
-    let sent = window.submit(r#"tool write {"file_path": "first.txt", "content": "text\n"}"#)?;
-    let time = window.wait_for("Recorded 1.")? - sent;
+    let mut window = with_empty_store(true)?;
+    let [_, time] = edit(&home, &mut window, "file_path", 1)?;
     run.record("One edit on dsh, with the first snapshot", time, window.mebibytes());
-    window.rest(1000);
     drop(window);
     let stored = home.path(".local/state/dtui/checkpoints/store.db").metadata()?.len();
-    run.record("The store then, in the last column", Duration::ZERO, Some((stored >> 20) as usize));
+    run.record("The size of the store then", Duration::ZERO, Some((stored >> 20) as usize));
 
+    edits(run, "One edit on dsh", &home, &mut on_dsh(false)?, "file_path")?;
     let mut window = on_dsh(true)?;
-    let time = turns(&home, &mut window, "file_path")?;
-    run.record("One edit on dsh", time, window.mebibytes());
+    edits(run, "One edit on dsh, with checkpoints", &home, &mut window, "file_path")?;
     review(run, &mut window)?;
     drop(window);
 
     for (name, snapshots, checkpoints) in
-        [("neither", false, false), ("its snapshots", true, false), ("checkpoints", false, true)]
+        [("", false, false), (", with its own snapshots", true, false), (", with checkpoints", false, true)]
     {
         home.configure(&format!("checkpoints = {checkpoints}, {HOOK}"))?;
         let mut window = model.open_opencode(&home, snapshots)?;
-        let time = turns(&home, &mut window, "filePath")?;
-        run.record(&format!("One edit on OpenCode, with {name}"), time, window.mebibytes());
+        edits(run, &format!("One edit on OpenCode{name}"), &home, &mut window, "filePath")?;
     }
     Ok(())
 }
@@ -125,9 +149,5 @@ fn review(run: &mut Run, window: &mut Window) -> Result<()> {
     let sent = window.submit("/undo")?;
     let time = window.wait_for("files restored")? - sent;
     run.record("Undo them", time, window.mebibytes());
-    // The prompt is a draft now, which the next launch would bring back.
-    window.rest(500);
-    window.send("\x15")?;
-    window.rest(500);
-    Ok(())
+    discard_draft(window)
 }

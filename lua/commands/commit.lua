@@ -4,6 +4,7 @@ local git = require "kit.git"
 local kit = require "kit"
 local trim = require "kit.trim"
 local ui = require "dtui.ui"
+local worktree = require "kit.worktree"
 
 local ERROR_LINES = 10
 
@@ -88,7 +89,9 @@ local function survey(ctx, top, paths)
   end
   local files = { changed = {}, added = {}, untracked = {}, deleted = {}, left = {} }
   for _, path in ipairs(paths) do
-    table.insert(codes[path] and files.changed or files.left, path)
+    -- The user has taken it out of the index, and a commit of its name would put it back.
+    local is_untracking = codes[path] == "D " and worktree.exists(top .. "/" .. path)
+    table.insert(codes[path] and not is_untracking and files.changed or files.left, path)
     if (codes[path] or ""):find "[?A]" then
       table.insert(files.added, path)
     end
@@ -167,6 +170,9 @@ return {
     local ready, why_not = check(ctx, top, consent)
     if not ready then
       return nil, why_not
+    end
+    if git.run_in(ctx, top, "rev-parse", "--quiet", "--verify", "MERGE_HEAD") then
+      return nil, ui.t "Git commits a merge only as a whole. Finish it with `git commit`."
     end
     local files, problem = survey(ctx, top, paths)
     if not files then

@@ -48,6 +48,9 @@ local function add(ctx, branch, folder, again)
       git.run(ctx, "-C", folder, "--work-tree=.", "reset", "--hard", "--quiet", "--no-recurse-submodules")
   end
   if ready then
+    if is_new then
+      git.run(ctx, "config", worktree.marker(branch), "true")
+    end
     return git.run(ctx, "worktree", "unlock", "--", folder)
   end
   -- It was made just now and never opened. Git does the same when its own checkout fails.

@@ -80,6 +80,28 @@ local function check(ctx, linked, main, consent)
   return ready, reason
 end
 
+---The uncommitted files of the main checkout that going to `target` would overwrite.
+---@param ctx dtui.Context
+---@param main worktree.Entry
+---@param target string
+---@return string[]? paths, string? reason
+local function in_the_way(ctx, main, target)
+  local codes, reason = git.status(ctx, main.folder)
+  if not codes then
+    return nil, reason
+  end
+  local changed, problem =
+    git.run_in(ctx, main.folder, "diff-tree", "-r", "--name-only", "-z", main.head, target)
+  if not changed then
+    return nil, problem
+  end
+  local paths = {}
+  for path in changed:gmatch "([^\0]+)\0" do
+    paths[#paths + 1] = codes[path] and path or nil
+  end
+  return paths
+end
+
 ---@class worktree.MergePlan
 ---@field text string What will happen, in words.
 ---@field tree? string That of the merge commit, unless it is a fast-forward.
@@ -114,6 +136,17 @@ local function plan(ctx, linked, main)
       return nil, problem
     end
     text = ui.t("%s in %s gets %s and a merge commit.", main.branch, shown, commits)
+  end
+  local obstacles, failure = in_the_way(ctx, main, tree or linked.head)
+  if not obstacles then
+    return nil, failure
+  elseif #obstacles > 0 then
+    return nil,
+      ui.t(
+        "Nothing was merged, since %s has uncommitted changes in: %s. Commit, stash or reject them there first.",
+        shown,
+        git.names(obstacles)
+      )
   end
   return { text = table.concat({ text, staying }, "\n"), tree = tree }
 end

@@ -13,7 +13,7 @@ local CACHE_TAG = "Signature: 8a477f597d28d172789f06886806bc55"
 ---@class worktree.RemovalPlan
 ---@field text string What will happen, in words.
 ---@field kept string[] The ignored files and folders to move out first.
----@field is_merged boolean
+---@field deletes_branch boolean
 
 ---@param ctx dtui.Context
 ---@param path string A folder's ends in a slash.
@@ -88,8 +88,11 @@ local function plan(ctx, branch, aside, consent)
   end
 
   local lines = { ui.t("%s is deleted, and its tabs are closed.", shown) }
-  if count == 0 then
+  local is_own = git.run_in(ctx, main.folder, "config", "--get", worktree.marker(branch)) ~= nil
+  if count == 0 and is_own then
     table.insert(lines, ui.t("The branch %s is merged, and is deleted too.", branch))
+  elseif count == 0 then
+    table.insert(lines, ui.t("The branch %s stays.", branch))
   else
     local commits = format.plural(count, "%s commit", "%s commits")
     table.insert(lines, ui.t("The branch %s stays, with %s not merged.", branch, commits))
@@ -107,7 +110,7 @@ local function plan(ctx, branch, aside, consent)
   if programs > 0 then
     table.insert(lines, ui.t("Programs running in terminal panes: %s. They will be ended.", programs))
   end
-  return { text = table.concat(lines, "\n"), kept = files.kept, is_merged = count == 0 }
+  return { text = table.concat(lines, "\n"), kept = files.kept, deletes_branch = count == 0 and is_own }
 end
 
 ---Moves `kept` aside and has Git remove the rest, which checks once more that all is committed.
@@ -187,7 +190,7 @@ local function ask_and_remove(ctx, folder, branch, main)
   if not removed then
     return nil, why_not
   end
-  local is_deleted = planned.is_merged and git.run_in(ctx, main, "branch", "--delete", "--", branch)
+  local is_deleted = planned.deletes_branch and git.run_in(ctx, main, "branch", "--delete", "--", branch)
   close(ctx, tabs, main)
   local shown = format.folder(folder, ctx.home)
   local outcome = is_deleted and ui.t("Removed %s and its branch.", shown)

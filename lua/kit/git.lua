@@ -68,7 +68,11 @@ end
 ---@param spec git.Call
 ---@return { code: integer, stdout: string, stderr: string }
 function git.exec(ctx, spec)
-  local call = { "git", "-c", "core.fsmonitor=", cwd = spec.cwd, stdin = spec.stdin, timeout = YEAR }
+  local program, problem = ctx.run "repository.program"
+  if not program then
+    return { code = -1, stdout = "", stderr = problem or "" }
+  end
+  local call = { program, "-c", "core.fsmonitor=", cwd = spec.cwd, stdin = spec.stdin, timeout = YEAR }
   if not spec.hooks then
     table.move({ "-c", "core.hooksPath=/dev/null" }, 1, 2, #call + 1, call)
   end

@@ -138,4 +138,11 @@ function worktree.unmerged(ctx, linked, main)
   return count and math.tointeger(tonumber(count)), reason
 end
 
+---The Git setting that marks a branch as one that dtui made. Git deletes it with the branch.
+---@param branch string
+---@return string
+function worktree.marker(branch)
+  return ("branch.%s.dtuiWorktree"):format(branch)
+end
+
 return worktree

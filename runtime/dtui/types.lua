@@ -918,6 +918,7 @@
 ---| "recovery.toggle" # Open recovery
 ---| "repository.carry"
 ---| "repository.changed_hooks"
+---| "repository.program"
 ---| "repository.refresh"
 ---| "repository.trust_hooks"
 ---| "review.diff"
@@ -1156,7 +1157,7 @@
 ---@field run fun(command: "attachment.get", args: { index: integer }): any, string?
 ---It removes an image of `ctx.attachments`.
 ---@field run fun(command: "attachment.remove", args: { index: integer }): any, string?
----It reverses the last undo or rejection.
+---It reverses the last undo.
 ---@field run fun(command: "checkpoint.redo", args: { dry_run?: boolean }): any, string?
 ---It takes back the files of the last turn, or of all from `seq` on.
 ---@field run fun(command: "checkpoint.undo", args: { seq?: integer, fork?: string, dry_run?: boolean }): any, string?

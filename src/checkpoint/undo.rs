@@ -28,7 +28,7 @@ const LISTED_FILES: usize = 100;
 /// What an undo or a rejection did, so that it can be reversed.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Restore {
-    /// The session's restore before this one.
+    /// The session's undo before this one, or the folder's rejection.
     previous: Option<Key>,
     root: OsString,
     pub changes: Vec<Change>,
@@ -45,6 +45,28 @@ impl Restore {
     pub(super) fn rejection(root: &Path, changes: &[Change]) -> Self {
         Self { root: root.into(), changes: changes.to_vec(), is_rejection: true, ..Self::default() }
     }
+}
+
+/// A folder's newest rejection. It is not a session's, since one with no message cannot be opened again.
+#[derive(Default, Serialize, Deserialize)]
+struct LastRejection(Option<Key>);
+
+impl Record for LastRejection {
+    const KIND: &str = "rejection";
+}
+
+/// The newest undo of the session, or rejection in its folder.
+fn last(workspace: &Workspace, is_rejection: bool) -> anyhow::Result<Option<Key>> {
+    if !is_rejection {
+        return Ok(history::load(workspace, &workspace.session)?.restore);
+    }
+    let stored: Option<LastRejection> =
+        workspace.store()?.load(workspace.folder.as_os_str().as_encoded_bytes())?;
+    Ok(stored.unwrap_or_default().0)
+}
+
+fn set_last_rejection(workspace: &Workspace, key: Option<Key>) -> anyhow::Result<()> {
+    workspace.store()?.save(workspace.folder.as_os_str().as_encoded_bytes(), &LastRejection(key))
 }
 
 impl Record for Restore {
@@ -242,13 +264,18 @@ pub(super) fn record(workspace: &Workspace, mut restore: Restore, what: &str) ->
     let (store, key) = (workspace.store()?, new_key());
     restore.time = now();
     restore.session.clone_from(&workspace.session);
-    restore.previous = history::load(workspace, &workspace.session)?.restore;
+    restore.previous = last(workspace, restore.is_rejection)?;
     store.save(&key, &restore)?;
     for turn in &restore.turns {
         store.save(turn, &Undone)?;
     }
+    if restore.is_rejection {
+        set_last_rejection(workspace, Some(key))?;
+    }
     history::update(workspace, &workspace.session, |session| {
-        session.restore = Some(key);
+        if !restore.is_rejection {
+            session.restore = Some(key);
+        }
         session.notes.push((key, note(what, &restore.changes)));
     })?;
     restore
@@ -274,25 +301,20 @@ fn note(what: &str, changes: &[Change]) -> String {
 #[serde(default)]
 pub struct Redo {
     pub dry_run: bool,
-    /// Whether it may reverse only a rejection.
+    /// Whether it reverses a rejection, and not an undo.
     #[serde(skip)]
-    pub only_rejection: bool,
+    pub is_rejection: bool,
 }
 
-/// Reverses the session's last undo or rejection.
-pub fn redo(workspace: &Workspace, Redo { dry_run, only_rejection }: Redo) -> anyhow::Result<Report> {
+/// Reverses the session's last undo, or the folder's last rejection.
+pub fn redo(workspace: &Workspace, Redo { dry_run, is_rejection }: Redo) -> anyhow::Result<Report> {
     let store = workspace.store()?;
     let nothing = || {
-        if only_rejection {
-            tr!("There is no rejection to take back")
-        } else {
-            tr!("There is nothing to redo")
-        }
+        if is_rejection { tr!("There is no rejection to take back") } else { tr!("There is nothing to redo") }
     };
-    let key = history::load(workspace, &workspace.session)?.restore.with_context(nothing)?;
+    let key = last(workspace, is_rejection)?.with_context(nothing)?;
     let restore: Restore = store.load(&key)?.with_context(nothing)?;
-    ensure!(restore.is_rejection || !only_rejection, nothing());
-    let is_fork = restore.session != workspace.session;
+    let is_fork = !is_rejection && restore.session != workspace.session;
     // Going back to the original would leave what has been said here behind.
     ensure!(
         !is_fork || history::newest(workspace)?.is_none_or(|turn| turn.time < restore.time),
@@ -301,6 +323,9 @@ pub fn redo(workspace: &Workspace, Redo { dry_run, only_rejection }: Redo) -> an
     let (changes, left) =
         make(workspace, restore.root.as_ref(), &restore.changes, &[], dry_run, |changes| {
             store.delete::<Restore>(&key)?;
+            if is_rejection {
+                set_last_rejection(workspace, restore.previous)?;
+            }
             for turn in &restore.turns {
                 store.delete::<Undone>(turn)?;
             }

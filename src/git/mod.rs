@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::base::paths::Paths;
-use crate::base::project::canonical;
+use crate::base::project::{Project, canonical};
 pub use carry::Carried;
 pub use hooks::Hook;
 use program::Git;
@@ -54,6 +54,15 @@ pub enum Committed {
     Link(PathBuf),
     /// It is too large, not fetched, under a filter such as LFS, or a repository of its own.
     Unavailable,
+}
+
+/// The first Git on PATH that an agent in `folder` cannot have written, here or in the main checkout.
+pub fn program(folder: &Path, home: &Path) -> Option<PathBuf> {
+    let project = Project::of(folder, home);
+    let is_outside = |path: &PathBuf| project.folders.iter().all(|own| !canonical(path).starts_with(own));
+    let search =
+        std::env::join_paths(std::env::split_paths(&std::env::var_os("PATH")?).filter(is_outside)).ok()?;
+    program::find_outside(&canonical(folder), &search)
 }
 
 impl Repository {

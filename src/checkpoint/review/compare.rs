@@ -18,6 +18,7 @@ use crate::tr;
 
 /// How many pairs of a deleted and a new file are read to see whether one became the other.
 const MOST_RENAME_PAIRS: usize = 400;
+const MOST_NAMED: usize = 10;
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -135,7 +136,14 @@ fn against_head(workspace: &Workspace) -> anyhow::Result<Comparison> {
         Ok(())
     })?;
     store.flush()?;
-    Ok(Comparison { root: repository.top.clone(), pairs, snapshot: None, note: None })
+    // dtui never writes the index, so a rejected change may still be there for the next commit.
+    let same =
+        pairs.iter().filter(|pair| pair.versions[0] == pair.versions[1] && pair.versions[0].skip().is_none());
+    let staged: Vec<_> = same.take(MOST_NAMED).map(|pair| tree::shown(&pair.paths[0])).collect();
+    let note = (!staged.is_empty()).then(|| {
+        tr!("Changed only in Git's index, which `git restore --staged` resets: %s", staged.join(", "))
+    });
+    Ok(Comparison { root: repository.top.clone(), pairs, snapshot: None, note })
 }
 
 /// Joins each deleted file with a new one that has the same contents, or mostly the same lines.

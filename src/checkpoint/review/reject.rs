@@ -41,6 +41,7 @@ pub fn reject(workspace: &Workspace, Rejection { file, old, new }: Rejection) ->
             let range = |Lines { first, count }| {
                 first.saturating_sub(1)..first.saturating_sub(1).saturating_add(count)
             };
+            let is_at_end = range(old).end == old_lines.len() && range(new).end == new_lines.len();
             let restored = old_lines.get(range(old)).filter(|_| new_lines.get(range(new)).is_some());
             new_lines.splice(
                 range(new),
@@ -50,7 +51,15 @@ pub fn reject(workspace: &Workspace, Rejection { file, old, new }: Rejection) ->
                 "The user rejected the part of your change to a file that began at line {}",
                 new.first
             );
-            vec![Change::new(&path, Version::File { mode, id: store.put(&lines::join(&new_lines))? }, after)]
+            let mut bytes = lines::join(&new_lines);
+            // A diff does not show that the line before an append gained its line break.
+            if is_at_end
+                && old_lines.last().is_some_and(|last| !last.ends_with(b"\n"))
+                && bytes.ends_with(b"\n")
+            {
+                bytes.pop();
+            }
+            vec![Change::new(&path, Version::File { mode, id: store.put(&bytes)? }, after)]
         }
         _ if from != path => {
             vec![Change::new(&from, before, Version::Absent), Change::new(&path, Version::Absent, after)]
@@ -64,8 +73,11 @@ pub fn reject(workspace: &Workspace, Rejection { file, old, new }: Rejection) ->
     };
     // Half a rename would be worse than none.
     for dry_run in [true, false] {
-        if let Some(Left { path, reason, .. }) = planned(dry_run)?.1.first() {
+        let (made, left) = planned(dry_run)?;
+        if let Some(Left { path, reason, .. }) = left.first() {
             bail!(tr!("Left alone: %s (%s)", path, reason));
+        } else if made.is_empty() {
+            break;
         }
     }
     Ok(())

@@ -83,8 +83,10 @@ fn a_rejected_hunk_goes_alone_merges_with_later_edits_and_can_be_taken_back() {
     reject(files(&session, Scope::Turn).remove(1), None).unwrap();
     assert_eq!(session.shell("ls; grep '[a-z]' file"), "file\nold name\nmine\nnine\n");
     assert!(notes(&session.workspace).unwrap()[0].contains("rejected"));
-    session.redo().unwrap();
-    session.redo().unwrap();
+    let later = session.beside("later");
+    for _ in 0..2 {
+        crate::checkpoint::undo::redo(&later.workspace, Redo { dry_run: false, is_rejection: true }).unwrap();
+    }
     assert_eq!(session.listing(), before);
 
     session.shell("sed -i 's/two/also mine/' file");
@@ -114,4 +116,27 @@ fn an_anchor_follows_its_lines_into_a_later_version() {
     session.restart();
     let to = files(&session, Scope::Session).remove(0).after;
     assert_eq!(review::follow(&session.workspace, &Anchor { version, first: 3, last: 4, to }), Some((4, 5)));
+}
+
+#[test]
+fn rejecting_an_append_restores_the_missing_line_break_and_a_second_try_is_no_rejection() {
+    let mut session = Session::new(&[("file", "a\nb")]);
+    session.turn("printf '\\nc\\n' >> file");
+    let (old, new) = (Some(Lines { first: 3, count: 0 }), Some(Lines { first: 3, count: 1 }));
+    for file in [(); 2].map(|()| files(&session, Scope::Turn).remove(0)) {
+        review::reject(&session.workspace, Rejection { file, old, new }).unwrap();
+    }
+    assert_eq!((session.read("file").as_str(), notes(&session.workspace).unwrap().len()), ("a\nb", 1));
+}
+
+#[test]
+fn what_differs_only_in_the_index_is_named() {
+    let session = Session::new(&[("file", "old")]);
+    session.shell(
+        "git init -q; git add .; git commit -qm one; echo new > file; git add file; printf old > file",
+    );
+    let listed = review::files(&session.workspace, &session.journal, Scope::Head, Detail::Names).unwrap();
+    assert!(
+        listed.files.is_empty() && serde_json::json!(listed)["note"].as_str().unwrap().ends_with(": file")
+    );
 }

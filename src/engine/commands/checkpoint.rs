@@ -28,7 +28,7 @@ pub const COMMANDS: &[Command] = &[
         let args = call.args()?;
         write(engine, call, |workspace, _| undo::redo(workspace, args))
     })
-    .takes("dry_run?: boolean", "reverses the last undo or rejection"),
+    .takes("dry_run?: boolean", "reverses the last undo"),
     Command::new("review.files", |engine, call| {
         let scope = scope(engine, call)?;
         let detail = match (call.args["details"] == true, call.args["quick"] == true) {
@@ -56,11 +56,11 @@ pub const COMMANDS: &[Command] = &[
     Command::new("review.unreject", |engine, call| {
         write(engine, call, |workspace, _| {
             // Taking it back in part would use it up.
-            let planned = undo::redo(workspace, Redo { dry_run: true, only_rejection: true })?;
+            let planned = undo::redo(workspace, Redo { dry_run: true, is_rejection: true })?;
             if let Some(left) = planned.left.first() {
                 bail!(tr!("Left alone: %s (%s)", left.path, left.reason));
             }
-            undo::redo(workspace, Redo { dry_run: false, only_rejection: true })
+            undo::redo(workspace, Redo { dry_run: false, is_rejection: true })
         })
     }),
     Command::new("review.follow", follow).takes("anchors: dtui.Anchor[]", "finds where lines have moved to"),

@@ -20,6 +20,15 @@ pub const COMMANDS: &[Command] = &[
         engine.refresh_git(call.session);
         DONE
     }),
+    Command::new("repository.program", |engine, call| {
+        let program = crate::git::program(engine.conversation(call.session)?.cwd(), &engine.paths.home);
+        Ok(Reply::Now(
+            program
+                .with_context(|| tr!("No git was found on PATH outside this project"))?
+                .to_string_lossy()
+                .into(),
+        ))
+    }),
     Command::new("repository.changed_hooks", |engine, call| {
         in_repository(engine, call, |repository, paths| {
             Ok(git_hooks::changed(paths, repository)?.iter().map(describe).collect())
