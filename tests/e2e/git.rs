@@ -95,6 +95,20 @@ fn a_commit_has_exactly_the_chosen_files_and_a_hook_that_fails_costs_neither_the
 }
 
 #[test]
+fn a_commit_passes_over_a_git_in_the_project_and_a_file_that_was_taken_out_of_the_index() {
+    let rig = repository(100);
+    sh(&rig, "echo A >a; git rm -q --cached b; mkdir data; ln -s $(command -v plant) data/git");
+    let path = format!("{}:{}", rig.path("data").display(), sh(&rig, "printf %s \"$PATH\""));
+    let planted = rig.clone().env("PATH", path);
+    let app = planted.demo();
+    sh(&rig, "echo b >>.gitignore");
+    app.submit("/save a b").wait_for("Commit 1 file");
+    app.submit("Only a").wait_for("Committed 1 file.");
+    assert!(!rig.path("~/planted").exists());
+    assert_eq!(sh(&rig, "git show --format= --name-status; git status --short b"), "M\ta\nD  b\n");
+}
+
+#[test]
 fn a_commit_shows_the_hooks_and_settings_that_an_agent_wrote_but_not_the_hooks_from_before() {
     let rig = repository(100);
     sh(
@@ -167,6 +181,9 @@ fn a_merge_says_what_it_will_do_and_never_leaves_the_main_checkout_half_merged()
     app.press("alt-1").submit("wait").wait_for("Working");
     app.submit("/worktree merge fix").wait_for("An agent is working in ~/project.");
     app.press("esc").wait_gone("Working");
+    rig.write("a", "unsaved\n");
+    app.submit("/worktree merge fix").wait_for("~/project has uncommitted changes in: a.");
+    rig.write("a", "a\n");
     say_yes(app.submit("/worktree merge fix"), "main in ~/project fast-forwards by 1 commit.");
     app.wait_for("Merged fix into main.");
     assert_eq!(rig.read("a"), "fixed\n");
@@ -224,5 +241,10 @@ fn removing_a_worktree_loses_no_file_commit_or_draft() {
     say_yes(app.submit("/worktree remove"), "The branch idle is merged");
     app.wait_for("Removed ~/project.worktrees/idle and its branch.");
     app.wait_for("main");
-    assert_eq!(sh(&rig, "git branch --format='%(refname:short)'"), "fix\nmain\n");
+
+    sh(&rig, "git branch release");
+    app.submit("/worktree release").wait_for("This tab works in ~/project.worktrees/release");
+    say_yes(app.submit("/worktree remove"), "The branch release stays.");
+    app.wait_for("Removed ~/project.worktrees/release");
+    assert_eq!(sh(&rig, "git branch --format='%(refname:short)'"), "fix\nmain\nrelease\n");
 }
