@@ -80,18 +80,19 @@ local function check(ctx, linked, main, consent)
   return ready, reason
 end
 
----The uncommitted files of the main checkout that going to `target` would overwrite.
+---The uncommitted files of the main checkout that the merge would overwrite.
 ---@param ctx dtui.Context
+---@param linked worktree.Entry
 ---@param main worktree.Entry
----@param target string
+---@param tree? string That of the merge commit, unless it is a fast-forward.
 ---@return string[]? paths, string? reason
-local function in_the_way(ctx, main, target)
+local function in_the_way(ctx, linked, main, tree)
   local codes, reason = git.status(ctx, main.folder)
   if not codes then
     return nil, reason
   end
   local changed, problem =
-    git.run_in(ctx, main.folder, "diff-tree", "-r", "--name-only", "-z", main.head, target)
+    git.run_in(ctx, main.folder, "diff-tree", "-r", "--name-only", "-z", main.head, tree or linked.head)
   if not changed then
     return nil, problem
   end
@@ -137,7 +138,7 @@ local function plan(ctx, linked, main)
     end
     text = ui.t("%s in %s gets %s and a merge commit.", main.branch, shown, commits)
   end
-  local obstacles, failure = in_the_way(ctx, main, tree or linked.head)
+  local obstacles, failure = in_the_way(ctx, linked, main, tree)
   if not obstacles then
     return nil, failure
   elseif #obstacles > 0 then
