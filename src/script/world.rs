@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -49,7 +50,8 @@ pub struct World {
     log: VecDeque<Value>,
     /// Where stores are kept; with `None` they last as long as the process.
     store_folder: Option<PathBuf>,
-    stores_read: BTreeSet<Owner>,
+    /// The time and size of each store's file when it was last read.
+    stores_read: HashMap<Owner, (SystemTime, u64)>,
     unsaved: BTreeSet<(Owner, String)>,
     /// Whether a store has changed since saving was last tried.
     store_changed: bool,
@@ -92,23 +94,30 @@ impl World {
     /// Sets a cell of `ctx.state` or `ctx.store`, within its owner's share.
     pub fn keep(&mut self, owner: &Owner, cell: Cell, value: Value) -> Result<(), String> {
         let before = self.get(&cell).map_or(0, |old| weight(&cell, &old));
-        let total = self.kept.entry(owner.clone()).or_default();
+        let total = self.kept.get(owner).copied().unwrap_or_default();
         let after = total.saturating_sub(before) + weight(&cell, &value);
         // Two dtuis can fill one store past its share, and it must still be possible to empty it.
-        if after > MEMORY_SHARE.max(*total) {
+        if after > MEMORY_SHARE.max(total) {
             return Err(format!("ctx.state and ctx.store hold at most {} MiB", MEMORY_SHARE >> 20));
         }
-        *total = after;
         if let Cell::Store(_, key) = &cell {
             self.unsaved.insert((owner.clone(), key.clone()));
             self.store_changed = true;
         }
+        self.replace(owner, cell, value);
+        Ok(())
+    }
+
+    /// Sets or removes a cell that counts towards its owner's share.
+    fn replace(&mut self, owner: &Owner, cell: Cell, value: Value) {
+        let before = self.cells.get(&cell).map_or(0, |(_, old)| weight(&cell, old));
+        let total = self.kept.entry(owner.clone()).or_default();
+        *total = total.saturating_sub(before) + weight(&cell, &value);
         if value.is_null() {
             self.cells.remove(&cell);
         } else {
             self.set(cell, value);
         }
-        Ok(())
     }
 
     pub fn forget_view(&mut self, session_id: SessionId, view: &View) {
@@ -155,19 +164,28 @@ impl World {
         Some(self.store_folder.as_ref()?.join(name))
     }
 
+    /// Takes in what another dtui has saved, or adding to a list would drop what the other has added to it.
     fn read_store(&mut self, owner: &Owner) {
-        let Some(path) = self.store_file(owner).filter(|_| self.stores_read.insert(owner.clone())) else {
+        let Some(path) = self.store_file(owner) else { return };
+        let Ok(stamp) = path.metadata().and_then(|file| Ok((file.modified()?, file.len()))) else { return };
+        if self.stores_read.insert(owner.clone(), stamp) == Some(stamp) {
             return;
+        }
+        let mut stored = match files::load::<BTreeMap<String, Value>>(&path, STORE_VERSION) {
+            Ok(stored) => stored.unwrap_or_default(),
+            Err(error) => return self.log("lua", Level::Error, &format!("{error:#}")),
         };
-        match files::load::<BTreeMap<String, Value>>(&path, STORE_VERSION) {
-            Ok(stored) => {
-                for (key, value) in stored.unwrap_or_default() {
-                    let cell = Cell::Store(owner.clone(), key);
-                    *self.kept.entry(owner.clone()).or_default() += weight(&cell, &value);
-                    self.put(cell, value);
-                }
+        for cell in self.cells.keys() {
+            if let Cell::Store(of, key) = cell
+                && of == owner
+            {
+                stored.entry(key.clone()).or_default();
             }
-            Err(error) => self.log("lua", Level::Error, &format!("{error:#}")),
+        }
+        for (key, value) in stored {
+            if !self.unsaved.contains(&(owner.clone(), key.clone())) {
+                self.replace(owner, Cell::Store(owner.clone(), key), value);
+            }
         }
     }
 
@@ -182,8 +200,8 @@ impl World {
             let Some(path) = self.store_file(owner) else { continue };
             files::update(&path, STORE_VERSION, |stored: &mut BTreeMap<String, Arc<Value>>| {
                 for (_, key) in unsaved.iter().filter(|(of, _)| of == owner) {
-                    match self.get(&Cell::Store(owner.clone(), key.clone())) {
-                        Some(value) => stored.insert(key.clone(), value),
+                    match self.cells.get(&Cell::Store(owner.clone(), key.clone())) {
+                        Some((_, value)) => stored.insert(key.clone(), value.clone()),
                         None => stored.remove(key),
                     };
                 }
@@ -233,6 +251,25 @@ mod tests {
         world.save_stores().unwrap();
         let saved = files::load(&folder.join("user.json"), STORE_VERSION).unwrap();
         assert_eq!(saved, Some(json!({ "first": 1, "second": 2 })));
+    }
+
+    #[test]
+    fn a_store_follows_what_another_dtui_saves_and_keeps_what_it_has_yet_to_save() {
+        let folder = tempfile::tempdir().unwrap();
+        let [mut one, mut other] = [(); 2].map(|()| World::new(Some(folder.path().into())));
+        let read =
+            |world: &mut World, key: &str| world.get(&Cell::Store(None, key.into())).as_deref().cloned();
+        store(&mut one, "list", json!(["a"])).unwrap();
+        store(&mut one, "sent", json!(true)).unwrap();
+        one.save_stores().unwrap();
+        assert_eq!(read(&mut other, "list"), Some(json!(["a"])));
+
+        store(&mut one, "mine", json!(1)).unwrap();
+        store(&mut other, "list", json!(["a", "b"])).unwrap();
+        store(&mut other, "sent", Value::Null).unwrap();
+        other.save_stores().unwrap();
+        let now = ["list", "sent", "mine"].map(|key| read(&mut one, key));
+        assert_eq!(now, [Some(json!(["a", "b"])), None, Some(json!(1))]);
     }
 
     #[test]
