@@ -139,7 +139,8 @@ fn when_dshs_home_fills_up_the_unsaved_turn_is_named_and_is_saved_once_there_is_
     app.wait_for_answer("Ended");
     app.submit("two").wait_for("The message was not delivered");
     fs::remove_file(home.join("ballast")).unwrap();
-    app.wait_for("│ › two");
+    // Sent before the failed turn has ended, the message would be queued and then held.
+    app.wait_for_answer("│ › two");
     app.press("enter").wait_for_answer("Room again");
     eventually("both turns are stored", || {
         let logs = files_under(&home.join("sessions")).into_iter().filter_map(|log| fs::File::open(log).ok());
