@@ -124,7 +124,7 @@ fn rename(old: &Path, new: &Path, top: &Path) -> io::Result<()> {
 
 fn copy(original: &Path, new: &Path) -> io::Result<()> {
     if let Ok(target) = original.read_link() {
-        return system::link_file(&target, new);
+        return system::link(&target, new);
     }
     let (mut original, mut copy) = (files::open_regular(original)?, File::create_new(new)?);
     copy.set_permissions(original.metadata()?.permissions())?;

@@ -57,10 +57,6 @@ pub fn can_run(file: &Path) -> bool {
     access(file, Access::EXEC_OK).is_ok()
 }
 
-pub fn link_file(file: &Path, link: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(file, link)
-}
-
 pub fn link_folder(folder: &Path, link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(folder, link)
 }

@@ -54,10 +54,6 @@ pub fn can_run(_: &Path) -> bool {
     true
 }
 
-pub fn link_file(file: &Path, link: &Path) -> io::Result<()> {
-    std::os::windows::fs::symlink_file(file, link)
-}
-
 /// A junction, since a symbolic link takes a privilege.
 pub fn link_folder(folder: &Path, link: &Path) -> io::Result<()> {
     junction::create(folder, link)
