@@ -62,7 +62,7 @@ local function is_in_list(ctx)
   if view.is_wide(ctx) then
     return ctx.cursor ~= nil and not ctx.cursor.focused
   end
-  return ctx.state["changes.listing"] == true
+  return view.is_listing(ctx)
 end
 
 ---@type table<string, dtui.Command>
@@ -123,7 +123,7 @@ local commands = {
   end),
   back = {
     run = function(ctx)
-      if not view.is_wide(ctx) and is_in_list(ctx) then
+      if view.is_listing(ctx) then
         list_files(ctx)
       elseif not ctx.run "panel.deselect" then
         ctx.close()

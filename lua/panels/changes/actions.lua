@@ -7,13 +7,6 @@ local view = require "panels.changes.view"
 
 local actions = {}
 
----Whether the list of files stands in the place of the diff.
----@param ctx dtui.Context
----@return boolean
-local function is_listing(ctx)
-  return ctx.state["changes.listing"] == true and not view.is_wide(ctx)
-end
-
 ---Selects the file `steps` away, if there is one. With `at_end`, the cursor starts on its last hunk.
 ---@param ctx dtui.Context
 ---@param steps integer
@@ -41,7 +34,7 @@ end
 ---Marks the file as seen and goes on to the next, or takes the mark off.
 ---@param ctx dtui.Context
 function actions.mark_seen(ctx)
-  local file = is_listing(ctx) and ctx.selection.file or files.current(ctx)
+  local file = view.is_listing(ctx) and ctx.selection.file or files.current(ctx)
   if file and files.toggle_seen(ctx, file) then
     actions.step_file(ctx, 1)
   end
@@ -57,7 +50,7 @@ function actions.reject(ctx, whole)
     return
   end
   -- Taking the only hunk from a new or a deleted file must not leave an empty one.
-  local has_hunks = file.kind == "text" and file.before and file.after and not is_listing(ctx)
+  local has_hunks = file.kind == "text" and file.before and file.after and not view.is_listing(ctx)
   local hunk = not whole and has_hunks and cursor and cursor.hunk or {}
   local warning = ui.t "With no checkpoints, this can be taken back only until the tab closes."
   if

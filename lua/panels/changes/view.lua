@@ -35,6 +35,13 @@ function view.is_wide(ctx)
   return (ctx.width or 0) >= WIDE and not ctx.config.screen_reader
 end
 
+---Whether the list of files stands in the place of the diff.
+---@param ctx dtui.View
+---@return boolean
+function view.is_listing(ctx)
+  return not view.is_wide(ctx) and ctx.state["changes.listing"] == true
+end
+
 ---The parts that are not nil or false, with a space between them.
 ---@param ... dtui.Child
 ---@return dtui.Line
@@ -231,12 +238,11 @@ end
 ---@return dtui.Line
 local function hints(ctx, has_files)
   local count, wide = #comments.all(ctx), view.is_wide(ctx)
-  local listing = not wide and ctx.state["changes.listing"]
   local chosen = ctx.state["changes.chosen"] and { "changes.commit", ui.t "commit" }
   local send = count > 0
     and { "changes.send_comments", format.plural(count, "send %s comment", "send %s comments") }
   local wanted = { send, { "changes.next_scope", ui.t "scope" } }
-  if has_files and listing then
+  if has_files and view.is_listing(ctx) then
     wanted = {
       { "changes.enter", ui.t "diff" },
       chosen or false,
