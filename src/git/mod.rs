@@ -29,6 +29,7 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 pub struct Repository {
     /// The top of the working tree, without links.
     pub top: PathBuf,
+    home: PathBuf,
     /// Where shadows are made. An agent's sandbox usually lets it write in the system's temporary folder.
     scratch: PathBuf,
     timeout: Duration,
@@ -56,13 +57,9 @@ pub enum Committed {
     Unavailable,
 }
 
-/// The first Git on PATH that an agent in `folder` cannot have written, here or in the main checkout.
+/// The first Git on PATH that an agent in `folder`'s project cannot have written.
 pub fn program(folder: &Path, home: &Path) -> Option<PathBuf> {
-    let project = Project::of(folder, home);
-    let is_outside = |path: &PathBuf| project.folders.iter().all(|own| !canonical(path).starts_with(own));
-    let search =
-        std::env::join_paths(std::env::split_paths(&std::env::var_os("PATH")?).filter(is_outside)).ok()?;
-    program::find_outside(&canonical(folder), &search)
+    program::find_outside(&Project::of(folder, home), &std::env::var_os("PATH")?)
 }
 
 impl Repository {
@@ -74,7 +71,7 @@ impl Repository {
         let mut searched =
             folder.ancestors().take_while(|above| *above == folder || !home.starts_with(above));
         let top = searched.find(|above| above.join(".git").is_file() || above.join(".git/HEAD").exists())?;
-        Some(Self { top: top.to_owned(), scratch: paths.state.join("git"), timeout: TIMEOUT })
+        Some(Self { top: top.to_owned(), home, scratch: paths.state.join("git"), timeout: TIMEOUT })
     }
 
     pub fn status(&self) -> anyhow::Result<Status> {

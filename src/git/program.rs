@@ -10,7 +10,7 @@ use tokio::process::Command;
 use tokio::runtime::Runtime;
 
 use super::Repository;
-use crate::base::project::canonical;
+use crate::base::project::{Project, canonical};
 use crate::base::system::Family;
 use crate::tr;
 
@@ -24,8 +24,8 @@ pub struct Git<'a> {
 
 impl<'a> Git<'a> {
     pub fn new(repository: &'a Repository) -> anyhow::Result<Self> {
-        let search = std::env::var_os("PATH").unwrap_or_default();
-        let program = find_outside(&repository.top, &search).with_context(|| tr!("Git is not installed."))?;
+        let program = super::program(&repository.top, &repository.home)
+            .with_context(|| tr!("Git is not installed."))?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         Ok(Self { repository, program, runtime })
     }
@@ -78,10 +78,10 @@ impl<'a> Git<'a> {
     }
 }
 
-/// The first Git in `search` that is not in the working tree, where a virtual environment often puts a folder of PATH.
-pub fn find_outside(top: &Path, search: &OsStr) -> Option<PathBuf> {
-    let is_outside =
-        |path: &Path| path.is_absolute() && !path.starts_with(top) && !canonical(path).starts_with(top);
+/// The first Git in `search` that is not in the project, where a virtual environment often puts a folder of PATH.
+pub fn find_outside(project: &Project, search: &OsStr) -> Option<PathBuf> {
+    let is_inside = |path: &Path| project.folders.iter().any(|own| path.starts_with(own));
+    let is_outside = |path: &Path| path.is_absolute() && !is_inside(path) && !is_inside(&canonical(path));
     let folders = std::env::split_paths(search).filter(|folder| is_outside(folder));
     which::which_in_global("git", std::env::join_paths(folders).ok())
         .ok()?

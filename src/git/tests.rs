@@ -201,11 +201,14 @@ fn no_program_that_the_repository_names_runs_and_nothing_in_it_is_written() {
 fn a_git_in_the_working_tree_is_passed_over() {
     let home = Home::with(
         "mkdir bin ../bin ../links; touch git bin/git ../bin/git; chmod +x git bin/git ../bin/git
-        ln -s ../project/git ../links/git",
+        ln -s ../project/git ../links/git; git commit -q --allow-empty -m start; git worktree add -q ../linked",
     );
     let folders = [".".into(), home.path("project/bin"), home.path("links"), home.path("bin")];
-    let found = program::find_outside(&home.path("project"), &std::env::join_paths(folders).unwrap());
-    assert_eq!(found, Some(home.path("bin/git")));
+    let search = std::env::join_paths(folders).unwrap();
+    for folder in ["project", "project/bin", "linked"] {
+        let found = program::find_outside(&Project::of(&home.path(folder), home.0.path()), &search);
+        assert_eq!(found, Some(home.path("bin/git")));
+    }
 }
 
 #[test]
