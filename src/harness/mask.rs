@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::Update;
 use super::child::{Secrets, ends_in_word, env_files};
 use crate::base::Sink;
-use crate::log::{Event, Live, Record, Text, ToolStatus};
+use crate::log::{Event, Live, Record, Text, ToolCall, ToolStatus};
 
 /// This much of a key's start gives nothing away. Many words end in it, and they should not have to wait.
 pub const HARMLESS: usize = 3;
@@ -88,7 +88,10 @@ fn mask_input(keys: &Secrets, record: &mut Record) {
     else {
         return;
     };
-    let call = Arc::make_mut(call);
+    mask_call(keys, Arc::make_mut(call));
+}
+
+fn mask_call(keys: &Secrets, call: &mut ToolCall) {
     mask_string(keys, &mut call.title);
     if let Some(description) = &mut call.description {
         mask_string(keys, description);
@@ -139,6 +142,7 @@ pub fn streams(keys: Secrets, updates: Sink<Update>) -> Sink<Update> {
                 let text = streams.calls.entry(call.clone()).or_default().feed(&keys, text);
                 return send(text, &|text| Live::ToolOutput { call: call.clone(), text });
             }
+            Update::Live(Live::Call(ref mut call)) => mask_call(&keys, Arc::make_mut(call)),
             Update::Live(Live::Discard) => *streams = Streams::default(),
             Update::History(ref mut records) | Update::Earlier(ref mut records) => {
                 for record in records {

@@ -113,6 +113,8 @@ pub enum Live {
         call: String,
         text: String,
     },
+    /// A call whose arguments are still arriving. The `tool.started` with its id takes its place.
+    Call(Arc<ToolCall>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

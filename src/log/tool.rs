@@ -24,6 +24,9 @@ pub struct ToolCall {
     pub read: Option<FileRead>,
     pub search: Option<SearchResult>,
     pub web: Option<WebResult>,
+    /// Whether dtui itself put it in the transcript. No agent and no stored log can set this.
+    #[serde(skip)]
+    pub posted: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -54,6 +54,9 @@ pub struct Transcript {
     first: EntryId,
     calls: HashMap<String, EntryId>,
     running_calls: Vec<EntryId>,
+    /// The calls whose arguments are still arriving.
+    streaming_calls: Vec<EntryId>,
+    posts: HashMap<String, EntryId>,
     streaming_answer: Option<EntryId>,
     streaming_reasoning: Option<EntryId>,
     /// A prompt that is shown before the agent has logged it.
@@ -175,6 +178,11 @@ impl Transcript {
                 {
                     self.replace(id, Body::Blank);
                 }
+                self.withdraw_streaming_calls();
+            }
+            Live::Call(call) => {
+                let id = self.put_call(&call, true);
+                self.streaming_calls.push(id);
             }
             Live::ToolOutput { call, text } => {
                 let Some(id) = self.entry_of_call(&call).filter(|id| self.running_calls.contains(id)) else {
@@ -185,6 +193,18 @@ impl Transcript {
                     let start = output.ceil_char_boundary(output.len().saturating_sub(LIVE_OUTPUT_KEPT));
                     call.output = Text::transient(&output[start..]);
                 });
+            }
+        }
+    }
+
+    /// Adds an entry of dtui's own, or replaces the one with its id. It may run on after a turn has ended.
+    pub fn post(&mut self, call: Arc<ToolCall>) {
+        match self.posts.get(&call.id) {
+            Some(&id) => self.replace(id, Body::Tool(call)),
+            None => {
+                let name = call.id.clone();
+                let id = self.push(Body::Tool(call));
+                self.posts.insert(name, id);
             }
         }
     }
@@ -220,7 +240,7 @@ impl Transcript {
         }
     }
 
-    fn put_call(&mut self, call: &Arc<ToolCall>, starts: bool) {
+    fn put_call(&mut self, call: &Arc<ToolCall>, starts: bool) -> EntryId {
         // Some providers number their calls from zero in each turn, so an id that has ended can start again.
         let known = self.entry_of_call(&call.id).filter(|id| !starts || self.running_calls.contains(id));
         let id = match known {
@@ -232,8 +252,18 @@ impl Transcript {
         };
         self.calls.insert(call.id.clone(), id);
         self.running_calls.retain(|&running| running != id);
+        self.streaming_calls.retain(|&streaming| streaming != id);
         if call.status == ToolStatus::Running {
             self.running_calls.push(id);
+        }
+        id
+    }
+
+    /// A call whose arguments never came whole was never made.
+    fn withdraw_streaming_calls(&mut self) {
+        for id in std::mem::take(&mut self.streaming_calls) {
+            self.running_calls.retain(|&running| running != id);
+            self.replace(id, Body::Blank);
         }
     }
 
@@ -255,6 +285,7 @@ impl Transcript {
             };
             self.replace(id, finished);
         }
+        self.withdraw_streaming_calls();
         for id in std::mem::take(&mut self.running_calls) {
             self.change_call(id, |call| call.status = ToolStatus::Failed);
         }

@@ -45,7 +45,7 @@ impl Printer {
                 output.write(text);
             }
             Live::Discard => self.end_answer(output),
-            Live::Reasoning(_) | Live::ToolOutput { .. } => {}
+            Live::Reasoning(_) | Live::ToolOutput { .. } | Live::Call(_) => {}
         }
     }
 
