@@ -25,7 +25,7 @@ use self::table::{Run, Table};
 
 type Scene = fn(&mut Run) -> Result<()>;
 
-const SCENES: [(&str, Scene); 26] = [
+const SCENES: [(&str, Scene); 27] = [
     ("session", transcript::session),
     ("markdown", transcript::markdown),
     ("line", transcript::line),
@@ -44,6 +44,7 @@ const SCENES: [(&str, Scene); 26] = [
     ("review", panels::review),
     ("panels-dsh", panels::on_dsh),
     ("sessions", resume::sessions),
+    ("search", resume::search),
     ("completion", composer::completion),
     ("draft", composer::draft),
     ("tabs", tabs::tabs),

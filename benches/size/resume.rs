@@ -1,4 +1,4 @@
-//! Stored sessions: resuming them, and listing them. dsh's are read from disk before dsh is up.
+//! Stored sessions: resuming, listing and searching them. dsh's are read from disk before dsh is up.
 
 use std::fs::File;
 use std::process::{Command, Stdio};
@@ -101,6 +101,15 @@ fn store(home: &Home, id: &str, batches: &[String]) -> Result<()> {
     home.write(&format!(".dsh/sessions/project/{id}/session.v4.jsonl.zstd"), log)
 }
 
+/// Writes what dsh caches of a session for its list.
+fn list(home: &Home, id: &str, title: &str, used: u64) -> Result<()> {
+    let rows =
+        json!({ "title": { "val": title }, "sessionListMetadata": { "val": { "lastPromptAt": used } } });
+    let record =
+        json!({ "record": { "identity": { "cwd": home.workspace(), "createdAt": 0 }, "rows": rows } });
+    home.write(&format!(".dsh/storages/session_projcache/sessions/{id}.json"), record.to_string())
+}
+
 pub fn dsh(run: &mut Run) -> Result<()> {
     let home = Home::new()?;
     store(&home, "session-1", &Log::of(run.size(Size::Bytes(2_000_000, ""))).batches)?;
@@ -164,13 +173,7 @@ pub fn sessions(run: &mut Run) -> Result<()> {
     for number in 0..run.size(Size::Count(20, "sessions")) {
         let id = format!("session-{number}");
         store(&home, &id, &[])?;
-        let rows = json!({
-            "title": { "val": format!("Task: {}", writer.words(2..7)) },
-            "sessionListMetadata": { "val": { "lastPromptAt": writer.random.u32(..) } },
-        });
-        let record =
-            json!({ "record": { "identity": { "cwd": home.workspace(), "createdAt": 0 }, "rows": rows } });
-        home.write(&format!(".dsh/storages/session_projcache/sessions/{id}.json"), record.to_string())?;
+        list(&home, &id, &format!("Task: {}", writer.words(2..7)), writer.random.u32(..).into())?;
     }
     let command = home.dtui(&[])?;
     run.median("Open Sessions", &mut Window::open(&command)?, 3, |window, _| {
@@ -179,4 +182,31 @@ pub fn sessions(run: &mut Run) -> Result<()> {
         let sent = window.send("\x0f")?;
         Ok(window.wait_for("Task: ")? - sent)
     })
+}
+
+/// From the last key of a phrase to a result, in sessions of 100 kB each.
+pub fn search(run: &mut Run) -> Result<()> {
+    let home = Home::new()?;
+    let count = run.size(Size::Count(20, "sessions of 100 kB"));
+    for number in 0..count {
+        let (id, mut log) = (format!("session-{number}"), Log::of(85_000 + number));
+        let answer = if number == 0 { "FOUND Überraschung" } else { "FOUND everywhere" };
+        log.turn(0, "Please go on", answer);
+        store(&home, &id, &log.batches)?;
+        list(&home, &id, &number.to_string(), number as u64)?;
+    }
+    let mut window = Window::open(&home.dtui(&[])?)?;
+    window.send("\x0f")?;
+    window.wait_for("Please go on")?;
+    let mut time = |name: &str, phrase: &str, is_done: fn(&str) -> bool| {
+        run.median(name, &mut window, 5, |window, _| {
+            window.send("\x15")?;
+            window.wait_for("Search titles")?;
+            window.rest(300);
+            let sent = window.paste(phrase)?;
+            Ok(window.wait(|screen| !screen.contains("Search titles") && is_done(screen))? - sent)
+        })
+    };
+    time("Search sessions, to the first result", "everywhe", |screen| screen.contains("  FOUND everywhere"))?;
+    time("The same, to a match in the oldest", "überrasch", |screen| screen.contains("  FOUND Überraschung"))
 }

@@ -4,9 +4,11 @@ local kit = require "kit"
 local trim = require "kit.trim"
 local ui = require "dtui.ui"
 
----Seconds that typing, or the selection, must rest before the agent is asked.
+---Seconds that the selection must rest before its preview is read.
 local DEBOUNCE = 0.08
 local SHORTEST_SEARCH = 2
+---How many sessions are searched before the first results show, and between later ones.
+local FIRST_BATCH, LARGEST_BATCH = 24, 384
 local PREVIEWED = 30
 local COMPLETED = 200
 
@@ -45,6 +47,50 @@ local function completions(sessions, cwd, now)
     end
     return { value = session.id, description = session.title or age }
   end)
+end
+
+---Searches the newest sessions first, and shows what it has found after each batch. The next key ends it.
+---@type dtui.Loader
+local function search(ctx)
+  local text = trim(ctx.inputs.filter) or ""
+  local found = { text = text, snippets = {} }
+  if #text < SHORTEST_SEARCH or not kit.offers(ctx, "sessions.search") then
+    return found
+  end
+  local ids = kit.map(grouped(ctx.data.sessions.value, ctx.cwd), function(session)
+    return session.id
+  end)
+  local first, count = 1, FIRST_BATCH
+  while first <= #ids do
+    local batch = table.move(ids, first, math.min(#ids, first + count - 1), 1, {})
+    local hits, problem = ctx.request("sessions.search", { text = text, ids = batch })
+    if not hits then
+      return nil, problem
+    end
+    for _, hit in ipairs(hits) do
+      found.snippets[hit.id] = hit.snippet
+    end
+    if #hits > 0 then
+      ctx.partial(found)
+    end
+    first, count = first + count, math.min(count * 4, LARGEST_BATCH)
+  end
+  return found
+end
+
+---What was found in each session for the filter as it is now.
+---@param ctx dtui.View
+---@return table<string, string>
+local function snippets_of(ctx)
+  local found = ctx.data.found.value
+  return found and found.text == trim(ctx.inputs.filter) and found.snippets or {}
+end
+
+---@param session dtui.SessionSummary
+---@param text string
+---@return boolean
+local function is_titled(session, text)
+  return (session.title or ""):lower():find(text:lower(), 1, true) ~= nil
 end
 
 ---@param record dtui.Record
@@ -113,20 +159,7 @@ return {
 
   load = {
     sessions = kit.request "sessions.list",
-    found = function(ctx)
-      local text, snippets = trim(ctx.inputs.filter) or "", {}
-      if #text >= SHORTEST_SEARCH and kit.offers(ctx, "sessions.search") then
-        ctx.sleep(DEBOUNCE)
-        local hits, problem = ctx.request("sessions.search", { text = text })
-        if not hits then
-          return nil, problem
-        end
-        for _, hit in ipairs(hits) do
-          snippets[hit.id] = hit.snippet
-        end
-      end
-      return { text = text, snippets = snippets }
-    end,
+    found = search,
     preview = function(ctx)
       local session = ctx.selection
       if session and kit.offers(ctx, "sessions.preview") then
@@ -156,9 +189,14 @@ return {
     switch = {
       when = "selection",
       run = function(ctx)
-        local id = ctx.selection.id
+        local session, text = ctx.selection, trim(ctx.inputs.filter)
+        -- Whoever picks a session by its title wants to go on at its end.
+        local snippet = text and not is_titled(session, text) and snippets_of(ctx)[session.id] or nil
         ctx.close()
-        return ctx.run("session.resume", { id = id })
+        return ctx.run(
+          "session.resume",
+          { id = session.id, search = snippet and { text = text, snippet = snippet } }
+        )
       end,
     },
     rename = {
@@ -189,15 +227,18 @@ return {
   },
 
   view = function(_, ctx)
-    local data, found = ctx.data.sessions, ctx.data.found.value or {}
+    local data, snippets = ctx.data.sessions, snippets_of(ctx)
     local open, now, cwd, home = (ctx.session or {}).id, ctx.now, ctx.cwd, ctx.home
     local failure, query = ctx.data.found.error, ctx.inputs.filter or ""
-    local snippets = found.text == trim(query) and found.snippets or {}
+    local items = grouped(data.value, cwd)
+    if ctx.data.found.loading and #query >= SHORTEST_SEARCH then
+      table.insert(items, { is_progress = true })
+    end
     return kit.browser(ctx, {
       name = "sessions",
       needs = "sessions.list",
       data = data,
-      items = grouped(data.value, cwd),
+      items = items,
       placeholder = ui.t "Search titles and messages",
       note = failure and { kit.mark "warning", " ", ui.t("Only titles are searched: %s", failure) },
       empty = ui.t "No sessions yet. Send a message to start one.",
@@ -209,19 +250,24 @@ return {
         { "sessions.refresh", ui.t "refresh" },
       },
       row = function(session)
+        if session.is_progress then
+          return { ui.t "Searching…", disabled = true, search = "." .. query, key = "progress" }
+        end
         local title = session.title or session.id
         local folder = session.cwd and session.cwd ~= cwd and format.folder(session.cwd, home) or ""
         local state = session.id == open and kit.current() or session.running and ui.t "running"
         local age = session.updated and format.ago(session.updated, now)
-        -- The agent found these words in it, or they are its id, so it must pass the filter.
-        local passes = snippets[session.id] or #query >= 6 and session.id:find(query, 1, true)
+        local snippet = snippets[session.id]
+        -- The words are in its text, or are its id, so it must pass the filter. All such rows rank the same.
+        local passes = snippet or #query >= 6 and session.id:find(query, 1, true)
         return {
           -- Without the screen there is no selection, so a row must say what to give /resume.
           ctx.front_end ~= "screen" and session.id .. "  ",
           title,
           folder ~= "" and kit.muted("  " .. folder),
+          snippet and not is_titled(session, query) and kit.muted { "  ", format.gist(snippet) } or false,
           aside = state and kit.join(state, age) or age,
-          search = ("%s %s %s"):format(title, folder, passes and query or ""),
+          search = passes and not is_titled(session, query) and "." .. query or title .. " " .. folder,
         }
       end,
       detail = function(session)

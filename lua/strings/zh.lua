@@ -377,6 +377,9 @@ return {
 
   -- Sessions and tabs
   ["Sessions"] = "会话",
+  ["Searching…"] = "搜索中…",
+  ["A search takes from 1 to %s bytes"] = "搜索内容须为 1 到 %s 字节",
+  ["A newer search has taken the place of this one"] = "此搜索已被更新的搜索取代",
   ["Open sessions"] = "会话列表",
   ["Resume a session"] = "恢复会话",
   ["Other workspaces"] = "其他工作区",

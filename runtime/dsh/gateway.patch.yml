@@ -11,5 +11,3 @@
     - { id: plugin-inventory, name: '@deepseek-ai/dsh-host-plugin-inventory' }
     - { id: session-log-download, name: '@deepseek-ai/dsh-session-log-export' }
     - { id: tool-ask-user, name: '@deepseek-ai/dsh-tool-ask-user' }
-- id: session-query-sqlite
-  config: { path: ':memory:', openAt: first-search }

@@ -505,7 +505,7 @@
 ---| "auth.logout" # Signs out of the agent.
 ---| "command.run" # Runs one of the agent's own slash commands. Its result arrives as a notice, and on dsh also as the reply.
 ---| "sessions.list" # Lists the sessions that have a message, newest first.
----| "sessions.search" # Finds the sessions in which `text` was said.
+---| "sessions.search" # Finds the sessions whose messages or tool calls hold `text`, newest first. With `ids` it reads only those, in that order, and fails if another search with `ids` starts meanwhile.
 ---| "sessions.preview" # Reads the end of a session without taking it.
 ---| "sessions.rename" # Renames session `id`, or this one.
 ---| "sessions.delete" # Deletes a session that is not open.
@@ -545,7 +545,7 @@
 ---@field cwd? string
 ---@field updated integer When it was last used, in milliseconds since the Unix epoch.
 ---@field running boolean
----@field snippet string The text around what was found.
+---@field snippet string The newest match, with some of its line around it.
 
 ---@class dtui.SessionPreview
 ---@field records dtui.Record[] The newest ones. Their texts are plain strings.
@@ -1085,8 +1085,8 @@
 ---@field request fun(method: "command.run", params: { line: string, unattended?: boolean }): string|true|nil, string?
 ---Lists the sessions that have a message, newest first.
 ---@field request fun(method: "sessions.list"): dtui.SessionSummary[]|nil, string?
----Finds the sessions in which `text` was said.
----@field request fun(method: "sessions.search", params: { text: string }): dtui.SessionMatch[]|nil, string?
+---Finds the sessions whose messages or tool calls hold `text`, newest first. With `ids` it reads only those, in that order, and fails if another search with `ids` starts meanwhile.
+---@field request fun(method: "sessions.search", params: { text: string, ids?: string[] }): dtui.SessionMatch[]|nil, string?
 ---Reads the end of a session without taking it.
 ---@field request fun(method: "sessions.preview", params: { id: string }): dtui.SessionPreview|nil, string?
 ---Renames session `id`, or this one.
@@ -1243,14 +1243,14 @@
 ---@field run fun(command: "scrollback.move", args: { to: string }): any, string?
 ---It starts or ends a selection there.
 ---@field run fun(command: "scrollback.select", args: { by?: string }): any, string?
----It searches the transcript.
----@field run fun(command: "search.open", args: { text?: string }): any, string?
+---It searches the transcript, from the match in `snippet`.
+---@field run fun(command: "search.open", args: { text?: string, snippet?: string }): any, string?
 ---It follows a subagent in a tab.
 ---@field run fun(command: "session.attach", args: { parent: string, child: string }): any, string?
 ---It starts a session in place of this one.
 ---@field run fun(command: "session.new", args: { agent?: string, cwd?: string, model?: string, draft?: string }): any, string?
----It opens the session with that id or title.
----@field run fun(command: "session.resume", args: { id: string, agent?: string, tab?: boolean, draft?: string, notice?: string }): any, string?
+---It opens the session with that id or title, and there runs `search.open` with `search`.
+---@field run fun(command: "session.resume", args: { id: string, agent?: string, tab?: boolean, draft?: string, notice?: string, search?: table }): any, string?
 ---It closes that tab, or this one.
 ---@field run fun(command: "tab.close", args: { id?: integer, number?: integer, force?: boolean }): any, string?
 ---It starts a session in a tab.

@@ -10,6 +10,7 @@ pub mod key;
 pub mod language;
 pub mod memory;
 pub mod paths;
+pub mod phrase;
 pub mod project;
 mod sink;
 pub mod system;

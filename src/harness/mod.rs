@@ -19,6 +19,7 @@ pub mod permission;
 mod protocol;
 pub mod query;
 mod resume;
+mod search;
 mod spec;
 pub mod trust;
 

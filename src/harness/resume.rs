@@ -1,11 +1,17 @@
-//! Which stored session a title means, on any agent.
+//! The titles of stored sessions, on any agent: which session one means, and which a fork gets.
 
+use std::collections::HashSet;
 use std::path::Path;
 
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::query::reply::SessionSummary;
 use crate::tr;
 
 /// How many sessions an error lists.
 const LISTED: usize = 3;
+/// dsh cuts a title after this many bytes.
+const LONGEST_TITLE: usize = 80;
 
 pub struct Candidate<'a> {
     pub id: &'a str,
@@ -48,6 +54,26 @@ pub fn by_title<'a>(
     }
 }
 
+/// The title for a fork of the session that has `title`: the same, with a number that none of `sessions` has.
+pub fn fork_title(title: &str, sessions: &[SessionSummary]) -> String {
+    let taken: HashSet<_> =
+        sessions.iter().filter_map(|session| Some(session.title.as_ref()?.to_lowercase())).collect();
+    // A fork of a fork counts on from the original. Without an original, the number is part of the title.
+    let base = match title.strip_suffix(')').and_then(|rest| rest.rsplit_once(" (")) {
+        Some((base, number)) if number.parse::<u32>().is_ok() && taken.contains(&base.to_lowercase()) => base,
+        _ => title,
+    };
+    let numbered = |number: usize| {
+        let suffix = format!(" ({number})");
+        let fits = |(at, grapheme): &(usize, &str)| at + grapheme.len() + suffix.len() <= LONGEST_TITLE;
+        let kept: String =
+            base.grapheme_indices(true).take_while(fits).map(|(_, grapheme)| grapheme).collect();
+        kept.trim_end().to_owned() + &suffix
+    };
+    let is_free = |candidate: &String| candidate != title && !taken.contains(&candidate.to_lowercase());
+    (2..).map(numbered).find(is_free).unwrap_or_default()
+}
+
 /// Tells the user that a session does not work in the folder that they opened it from.
 pub fn elsewhere(cwd: &Path) -> String {
     tr!("The agent works in %s.", cwd.display())
@@ -56,6 +82,23 @@ pub fn elsewhere(cwd: &Path) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_fork_gets_the_first_free_number_even_where_the_title_fills_its_limit() {
+        let long = "宽".repeat(26);
+        let titles = ["Fix", "fix (2)", "Budget (2027)", &long].map(|title| Some(title.to_owned()));
+        let sessions = titles.map(|title| SessionSummary {
+            id: String::new(),
+            title,
+            cwd: None,
+            updated: 0,
+            running: false,
+        });
+        assert_eq!(fork_title("Fix", &sessions), "Fix (3)");
+        assert_eq!(fork_title("Fix (3)", &sessions), "Fix (4)");
+        assert_eq!(fork_title("Budget (2027)", &sessions), "Budget (2027) (2)");
+        assert_eq!(fork_title(&long, &sessions), "宽".repeat(25) + " (2)");
+    }
 
     #[test]
     fn a_title_means_the_one_session_of_this_folder_that_has_it() {

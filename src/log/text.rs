@@ -4,6 +4,7 @@
 //! further text goes to an unlinked file and is read back when it is drawn or searched.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
@@ -24,6 +25,11 @@ static HELD: AtomicUsize = AtomicUsize::new(0);
 static SPOOL: LazyLock<io::Result<Mutex<Spool>>> = LazyLock::new(|| {
     tempfile::tempfile().map(|file| Mutex::new(Spool { file, page: Vec::new(), page_start: 0 }))
 });
+
+thread_local! {
+    /// See [`Text::unspooled`].
+    static IS_SHORT_LIVED: Cell<bool> = const { Cell::new(false) };
+}
 
 struct Spool {
     file: File,
@@ -53,6 +59,14 @@ impl Text {
         let text = text.into();
         HELD.fetch_add(text.len(), Ordering::Relaxed);
         Self(Some(Arc::new(Storage::Held(text.into()))))
+    }
+
+    /// Runs `work`, and makes all the text that it creates [`Self::transient`].
+    pub fn unspooled<T>(work: impl FnOnce() -> T) -> T {
+        let before = IS_SHORT_LIVED.replace(true);
+        let result = work();
+        IS_SHORT_LIVED.set(before);
+        result
     }
 
     /// The length in bytes.
@@ -141,7 +155,7 @@ impl From<String> for Text {
         }
         let fits = text.len() <= ALWAYS_HELD || HELD.load(Ordering::Relaxed) + text.len() <= MEMORY_SHARE;
         // With a full disk, memory is the only place left.
-        match (!fits).then(|| spool(&text)) {
+        match (!fits && !IS_SHORT_LIVED.get()).then(|| spool(&text)) {
             Some(Ok(storage)) => Self(Some(Arc::new(storage))),
             _ => Self::transient(text),
         }

@@ -51,7 +51,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new("transcript.restore", |tab, cx, _| act(tab, cx, |view, _| view.start_at(None)))
         .title("Show what was cleared from the display"),
     Command::new("search.open", open_search)
-        .takes("text?: string", "searches the transcript")
+        .takes("text?: string, snippet?: string", "searches the transcript, from the match in `snippet`")
         .title("Find in the transcript"),
     Command::new("search.older", |tab, cx, _| {
         act(tab, cx, |view, scene| view.step_match(scene.transcript, -1))
@@ -133,6 +133,9 @@ fn reveal(tab: &mut Tab, cx: &mut Context, call: &Call) -> CommandResult {
 
 fn open_search(tab: &mut Tab, cx: &mut Context, call: &Call) -> CommandResult {
     tab.panels.blur();
+    if let Some(snippet) = call.args["snippet"].as_str() {
+        return act(tab, cx, |view, _| view.search_at(call.text(), snippet.to_owned()));
+    }
     act(tab, cx, |view, scene| {
         view.open_search(scene.transcript);
         if !call.text().is_empty()

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::Command;
 use super::app::{Stopped, asks_first};
-use crate::engine::call::{Call, CommandResult, DONE};
+use crate::engine::call::{Call, CommandResult, DONE, ReplyTo};
 use crate::engine::conversation::{Conversation, TabState};
 use crate::engine::state::Engine;
 use crate::harness::{SessionId, Target, endpoint};
@@ -22,9 +22,9 @@ pub const COMMANDS: &[Command] = &[
             "starts a session in place of this one",
         )
         .title("New session"),
-    Command::new("session.resume", resume).takes(
-        "id: string, agent?: string, tab?: boolean, draft?: string, notice?: string",
-        "opens the session with that id or title",
+    Command::new("session.resume", resume_and_search).takes(
+        "id: string, agent?: string, tab?: boolean, draft?: string, notice?: string, search?: table",
+        "opens the session with that id or title, and there runs `search.open` with `search`",
     ),
     Command::new("session.attach", attach)
         .takes("parent: string, child: string", "follows a subagent in a tab"),
@@ -89,6 +89,20 @@ fn start(engine: &mut Engine, call: &Call, tab: bool) -> CommandResult {
     let cwd = args.cwd.clone().unwrap_or_else(|| here.to_owned());
     let target = Target::New { cwd, model: args.model.take() };
     open(engine, call, args, target)
+}
+
+fn resume_and_search(engine: &mut Engine, call: &Call) -> CommandResult {
+    let reply = resume(engine, call)?;
+    if engine.front_end == FrontEnd::Screen && call.args["search"].is_object() {
+        engine.call(Call {
+            session: engine.current().id,
+            command: "search.open".into(),
+            args: call.args["search"].clone(),
+            reply_to: ReplyTo::User,
+            cause: call.cause,
+        });
+    }
+    Ok(reply)
 }
 
 fn resume(engine: &mut Engine, call: &Call) -> CommandResult {

@@ -1,6 +1,7 @@
 //! The connection to one agent: its state, and where each message and request goes.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 use tokio::process::Command;
@@ -16,6 +17,7 @@ use super::{files, translate};
 use crate::base::Sink;
 use crate::harness::child::{Peer, Secrets, env_files, json};
 use crate::harness::permission::{Access, PermissionStore};
+use crate::harness::search::Searches;
 use crate::harness::{Launch, Prompt, Query, Report, Request, SessionId, Status, refuse};
 use crate::log::Level;
 use crate::tr;
@@ -62,6 +64,7 @@ pub struct Client {
     pub agent: Value,
     pub rpc: Rpc<Self>,
     pub store: Store,
+    pub searches: Arc<Searches>,
     pub permissions: PermissionStore,
     pub sessions: BTreeMap<SessionId, Session>,
     pub asks: Asks<Self>,
@@ -79,6 +82,7 @@ impl Client {
             asks: Asks::new(report.clone()),
             terminals: Terminals::new(output),
             store: Store::of(&launch),
+            searches: Arc::default(),
             permissions: PermissionStore::new(
                 launch.paths.state.join("permissions").join(store::identity(&launch)),
             ),

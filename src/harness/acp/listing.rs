@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::fields::text;
 use super::store::{Store, Stored};
-use crate::harness::query::reply::SessionSummary;
+use crate::harness::query::reply::{SessionMatch, SessionSummary};
+use crate::harness::search::Search;
 
 /// A session that dtui left empty has been used elsewhere if it changed this many milliseconds later.
 const UNUSED_MARGIN: u64 = 60_000;
@@ -14,14 +15,23 @@ const UNUSED_MARGIN: u64 = 60_000;
 /// The sessions in dtui's own log that have a message, newest first.
 pub fn stored(store: &Store) -> Vec<SessionSummary> {
     let used = store.list().into_iter().filter(|stored| stored.summary.label.is_some());
-    let row = |Stored { summary, updated }| SessionSummary {
-        id: summary.id,
-        title: summary.title.or(summary.label),
-        cwd: Some(summary.cwd),
-        updated,
-        running: false,
-    };
     used.map(row).collect()
+}
+
+fn row(Stored { summary, updated }: Stored) -> SessionSummary {
+    let title = summary.title.or(summary.label);
+    SessionSummary { id: summary.id, title, cwd: Some(summary.cwd), updated, running: false }
+}
+
+/// Searches dtui's own logs of the sessions that have these `ids`, or of all.
+pub fn search(store: &Store, search: &Search, ids: Option<&[String]>) -> Result<Vec<SessionMatch>, String> {
+    let sessions = match ids {
+        Some(ids) => ids.iter().filter_map(|id| store.get(id)).map(row).collect(),
+        None => stored(store),
+    };
+    search.among(&sessions, |session| {
+        search.in_log(store.records(&session.id)?, session.folder(), |line| serde_json::from_str(line).ok())
+    })
 }
 
 /// The agent's sessions, with what only dtui knows of them.

@@ -8,13 +8,14 @@ use super::fields::{items, text};
 use super::rpc::{Failure, INVALID_PARAMS, RpcResult};
 use super::session::Session;
 use super::settings::{Change, EFFORT, MODE, MODEL};
+use super::store::Summary;
 use super::{auth, listing};
 use crate::base::Sink;
 use crate::harness::permission::Chosen;
 use crate::harness::query::method::*;
 use crate::harness::query::reply::{Forked, SessionPreview, SessionSummary};
 use crate::harness::query::{Dispatch, Responder};
-use crate::harness::{Login, QueryResult, Report, SessionId, Target, Update, path_text};
+use crate::harness::{Login, QueryResult, Report, SessionId, Target, Update, path_text, resume};
 use crate::log::{Answer, Ask, Fact, Level};
 use crate::tr;
 
@@ -58,6 +59,12 @@ impl Client {
                 reply.send(
                     listed.map(|listed| client.mark_running(listed)).map_err(|failure| failure.message),
                 );
+            });
+        });
+        dispatch.on_later(|query: SearchSessions, reply| {
+            let (store, search) = (self.store.clone(), self.searches.start(&query, &self.keys));
+            tokio::task::spawn_blocking(move || {
+                reply.send(search.and_then(|search| listing::search(&store, &search, query.ids.as_deref())));
             });
         });
         dispatch.on(|PreviewSession { id }| {
@@ -291,15 +298,32 @@ impl Client {
             params["cursorId"] = cursor.into();
         }
         self.rpc.call("session/fork", params, move |client, outcome| {
-            reply.send(outcome.map_err(|failure| failure.message).and_then(|forked| {
+            let copied = outcome.map_err(|failure| failure.message).and_then(|forked| {
                 let id = text(&forked["sessionId"]).ok_or_else(|| tr!("The agent named no session."))?;
                 client.permissions.copy(&source.id, &id)?;
                 // An agent that replays its sessions needs no log of dtui's.
                 if !client.can("/loadSession") {
                     client.store.copy(&source, &id, before).map_err(|error| format!("{error:#}"))?;
                 }
-                Ok(Forked { id })
-            }));
+                Ok(id)
+            });
+            match copied {
+                Ok(id) => client.title_fork(source, id, reply),
+                Err(reason) => reply.send(Err(reason)),
+            }
+        });
+    }
+
+    fn title_fork(&mut self, source: Summary, id: String, reply: Responder<Fork>) {
+        self.list(move |client, listed| {
+            let listed = listed.unwrap_or_else(|_| listing::stored(&client.store));
+            let shown = listed.iter().find(|session| session.id == source.id);
+            let title = shown.and_then(|session| session.title.clone()).or(source.title).or(source.label);
+            let renamed = match title {
+                Some(title) => client.rename(&json!(id), resume::fork_title(&title, &listed)),
+                None => Ok(()),
+            };
+            reply.send(renamed.map(|()| Forked { id }));
         });
     }
 

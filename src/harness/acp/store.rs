@@ -49,6 +49,7 @@ pub struct Stored {
 }
 
 /// The sessions of one agent entry.
+#[derive(Clone)]
 pub struct Store(PathBuf);
 
 fn digest(text: &str) -> String {
@@ -72,17 +73,20 @@ impl Store {
 
     /// Newest first. A summary that cannot be read is left out here, and reported if it is opened.
     pub fn list(&self) -> Vec<Stored> {
-        let stored = |path: PathBuf| {
-            let summary = files::load(&path, VERSION).ok()??;
-            let changed =
-                fs::metadata(records_of(&path)).or_else(|_| fs::metadata(&path)).ok()?.modified().ok()?;
-            Some(Stored { summary, updated: clock::milliseconds(changed) })
-        };
         let paths = fs::read_dir(&self.0).into_iter().flatten().flatten().map(|entry| entry.path());
         let mut sessions: Vec<_> =
             paths.filter(|path| path.extension() == Some("json".as_ref())).filter_map(stored).collect();
         sessions.sort_by_key(|stored| std::cmp::Reverse(stored.updated));
         sessions
+    }
+
+    pub fn get(&self, id: &str) -> Option<Stored> {
+        stored(self.path(id))
+    }
+
+    /// The session's records, one a line.
+    pub fn records(&self, id: &str) -> Option<File> {
+        files::open_regular(&records_of(&self.path(id))).ok()
     }
 
     /// The session's log, not yet locked. If its summary cannot be read, it is left alone.
@@ -96,9 +100,8 @@ impl Store {
     }
 
     pub fn pages(&self, id: &str) -> Option<Pages> {
-        let path = self.path(id);
-        files::load::<Summary>(&path, VERSION).ok()??;
-        Pages::of(files::open_regular(&records_of(&path)).ok()?)
+        self.get(id)?;
+        Pages::of(self.records(id)?)
     }
 
     /// Gives the fork `to` the log of `from`: whole, or up to the prompt `before`.
@@ -120,6 +123,12 @@ impl Store {
         // Either may never have been written.
         drop((fs::remove_file(records_of(&path)), fs::remove_file(path)));
     }
+}
+
+fn stored(path: PathBuf) -> Option<Stored> {
+    let summary = files::load(&path, VERSION).ok()??;
+    let changed = fs::metadata(records_of(&path)).or_else(|_| fs::metadata(&path)).ok()?.modified().ok()?;
+    Some(Stored { summary, updated: clock::milliseconds(changed) })
 }
 
 fn records_of(summary: &Path) -> PathBuf {

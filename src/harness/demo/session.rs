@@ -84,6 +84,7 @@ impl Session {
     fn queries(&self, dispatch: &mut Dispatch) {
         dispatch.on(|Fork { before }| self.store.fork(&self.id, before));
         dispatch.on(|ListSessions {}| Ok(self.store.list()));
+        dispatch.on(|query| self.store.search(&query));
         dispatch.on(|PreviewSession { id }| self.store.preview(&id));
         dispatch.on(|RenameSession { id, title }| {
             self.store.rename(id.as_ref().unwrap_or(&self.id), title)?;

@@ -5,8 +5,11 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::harness::Target;
-use crate::harness::query::reply::{Forked, SessionPreview, SessionSummary};
+use crate::harness::child::Secrets;
+use crate::harness::query::method::SearchSessions;
+use crate::harness::query::reply::{Forked, SessionMatch, SessionPreview, SessionSummary};
+use crate::harness::search::Searches;
+use crate::harness::{Target, resume};
 use crate::log::{Event, Record};
 use crate::tr;
 
@@ -55,6 +58,18 @@ impl Store {
         Ok(SessionPreview { records: records.split_off(records.len().saturating_sub(PREVIEW_RECORDS)) })
     }
 
+    pub fn search(&self, query: &SearchSessions) -> Result<Vec<SessionMatch>, String> {
+        let search = Arc::<Searches>::default().start(query, &Secrets::default())?;
+        let mut sessions = self.list();
+        if let Some(ids) = &query.ids {
+            sessions = ids.iter().filter_map(|id| sessions.iter().find(|it| it.id == *id)).cloned().collect();
+        }
+        search.among(&sessions, |session| {
+            let records = self.change(&session.id, |saved| saved.records.clone())?;
+            records.into_iter().rev().find_map(|record| search.in_record(record))
+        })
+    }
+
     pub fn rename(&self, id: &str, title: String) -> Result<(), String> {
         self.change(id, |saved| saved.title = Some(title)).ok_or_else(no_such_session)
     }
@@ -68,6 +83,10 @@ impl Store {
             let turn = earlier.iter().rposition(|record| record.event == Event::TurnStarted);
             copy.records.truncate(turn.unwrap_or(0));
         }
+        if copy.records.is_empty() {
+            copy.title = None;
+        }
+        copy.title = copy.title.map(|title| resume::fork_title(&title, &self.list()));
         let mut sessions = self.0.lock();
         copy.id = format!("demo-{}", sessions.len() + 1);
         let reply = Forked { id: copy.id.clone() };

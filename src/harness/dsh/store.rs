@@ -3,15 +3,19 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
 use serde::Deserialize;
 
+use super::events::{self, TurnState};
 use super::history::frames;
 use crate::base::files;
-use crate::harness::query::reply::SessionSummary;
+use crate::harness::child::Secrets;
+use crate::harness::query::reply::{SessionMatch, SessionSummary};
 use crate::harness::resume::{self, Candidate};
+use crate::harness::search::{Search, Searches};
 use crate::tr;
 
 /// The one format that is read here. dsh itself serves the history of any other.
@@ -27,6 +31,7 @@ pub struct Store {
     projections: PathBuf,
     /// What was read from each session's folder. `None` is one that is not listed.
     known: Mutex<HashMap<PathBuf, (Stamp, Option<SessionSummary>)>>,
+    pub searches: Arc<Searches>,
 }
 
 /// When the log and the projections were last written.
@@ -78,7 +83,7 @@ struct Listing {
 impl Store {
     pub fn new(root: PathBuf, dsh_home: &Path) -> Self {
         let projections = dsh_home.join("storages/session_projcache/sessions");
-        Self { root: Mutex::new(root), projections, known: Mutex::default() }
+        Self { root: Mutex::new(root), projections, known: Mutex::default(), searches: Arc::default() }
     }
 
     pub fn root(&self) -> PathBuf {
@@ -144,6 +149,31 @@ impl Store {
         });
         let found = resume::by_title(name, cwd, candidates)?;
         found.map(str::to_owned).ok_or_else(|| tr!("No session has the id or title \"%s\"", name))
+    }
+
+    /// Searches the sessions that have these `ids`, or all of them.
+    pub fn search(
+        &self,
+        search: &Search,
+        ids: Option<&[String]>,
+        keys: &Secrets,
+    ) -> Result<Vec<SessionMatch>, String> {
+        let listed = ids.is_none().then(|| self.list(None));
+        // Looking for a session's folder would cost a call for each project.
+        let known: HashMap<_, _> = (self.known.lock().iter())
+            .filter_map(|(folder, (_, summary))| Some((summary.as_ref()?.id.clone(), folder.clone())))
+            .collect();
+        let folder = |id: &String| known.get(id).cloned().or_else(|| self.folder(id));
+        let named = || ids.into_iter().flatten().filter_map(|id| self.summary(&folder(id)?)).collect();
+        let parse = |line: &str| {
+            let mut first = None;
+            TurnState::default().feed(events::parse(line, keys)?, |record| _ = first.get_or_insert(record));
+            first
+        };
+        search.among(&listed.unwrap_or_else(named), |session| {
+            let log = frames::contents(&folder(&session.id)?.join(LOG)).ok()?;
+            search.in_log(log, session.folder(), parse)
+        })
     }
 
     fn summary(&self, folder: &Path) -> Option<SessionSummary> {
@@ -269,6 +299,39 @@ mod tests {
         assert_eq!(store.find("SESSION-7", "/work".as_ref()).as_deref(), Ok("session-7"));
         assert!(store.find("SESSION-7", "/other".as_ref()).unwrap_err().ends_with("session-7 in /work"));
         assert!(store.find("..", "/work".as_ref()).is_err());
+    }
+
+    #[test]
+    fn a_search_finds_what_a_compaction_hid_from_the_model_and_what_the_model_escaped() {
+        let home = tempfile::tempdir().unwrap();
+        let store = Store::new(home.path().join("sessions"), home.path());
+        let said = |kind: &str, text: &str| json!({ "content": [{ "type": "text", "text": text }], "source": { "kind": kind } });
+        let compaction = json!({ "op": "replace", "startSeq": 1, "endSeq": 3 });
+        let call =
+            json!({ "callId": "a", "name": "bash", "arguments": r#"{"command":"echo \"\u91cd\u8bd5\""}"# });
+        let lines = [
+            json!({ "id": "session-1", "cwd": "/work" }),
+            json!({ "type": "user/message", "seq": 1, "data": said("user", "Feed the aardvark") }),
+            json!({ "type": "user/message", "seq": 2, "data": said("runtime-context", "boilerplate") }),
+            json!({ "type": "tool/call", "seq": 3, "data": call }),
+            json!({ "type": "user/message", "seq": 4, "data": said("compact-checkpoint", "Fed"), "surfaceOp": compaction }),
+        ];
+        let mut log = lines.map(|line| zstd::encode_all(format!("{line}\n").as_bytes(), 1).unwrap()).concat();
+        log.extend_from_within(..9);
+        files::write_private(&store.root().join("--work--/session-1").join(LOG), &log).unwrap();
+
+        let keys = Secrets::default();
+        for ids in [Some(vec!["gone".to_owned(), "session-1".to_owned()]), None] {
+            let find = |text: &str| {
+                let query = crate::harness::query::method::SearchSessions { text: text.into(), ids: None };
+                let found =
+                    store.search(&store.searches.start(&query, &keys).unwrap(), ids.as_deref(), &keys);
+                found.unwrap().pop().map(|found| found.snippet)
+            };
+            assert_eq!(find("ARDV").as_deref(), Some("Feed the aardvark"));
+            assert_eq!(find("\"重试").as_deref(), Some("echo \"重试\""));
+            assert_eq!(find("boilerplate"), None);
+        }
     }
 
     #[test]

@@ -103,8 +103,9 @@ queries! {
 
     /// Lists the sessions that have a message, newest first.
     "sessions.list" ListSessions {} -> Vec<SessionSummary>;
-    /// Finds the sessions in which `text` was said.
-    "sessions.search" SearchSessions { text: String } -> Vec<SessionMatch>;
+    /// Finds the sessions whose messages or tool calls hold `text`, newest first. With `ids` it reads only those,
+    /// in that order, and fails if another search with `ids` starts meanwhile.
+    "sessions.search" SearchSessions { text: String, ids: Option<Vec<String>> } -> Vec<SessionMatch>;
     /// Reads the end of a session without taking it.
     "sessions.preview" PreviewSession { id: String } -> SessionPreview;
     /// Renames session `id`, or this one.

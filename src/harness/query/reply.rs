@@ -30,7 +30,7 @@ impl SessionSummary {
 pub struct SessionMatch {
     #[serde(flatten)]
     pub session: SessionSummary,
-    /// The text around what was found.
+    /// The newest match, with some of its line around it.
     pub snippet: String,
 }
 

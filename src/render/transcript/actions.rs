@@ -135,6 +135,12 @@ impl TranscriptView {
         self.viewport.has_bar = true;
     }
 
+    /// Opens the search bar on `query`, at the match within `passage`.
+    pub fn search_at(&mut self, query: &str, passage: String) {
+        self.search = Some(Search::at(query, passage));
+        self.viewport.has_bar = true;
+    }
+
     /// The view stays on the match.
     pub fn close_search(&mut self) {
         self.search = None;

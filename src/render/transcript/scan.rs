@@ -3,14 +3,15 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::Regex;
 
 use super::source;
+use crate::base::phrase;
 use crate::log::{Body, EntryId, Transcript};
 use crate::render::{Row, sanitize, unwrap_rows};
 
 /// A longer query is refused.
-pub const LONGEST_QUERY: usize = 1000;
+pub const LONGEST_QUERY: usize = phrase::LONGEST_PHRASE;
 /// How much of one text is searched between two looks at the clock.
 const WINDOW: usize = 32 << 10;
 /// How far an excerpt reaches to each side of its match.
@@ -26,7 +27,7 @@ pub struct Hit {
 
 pub struct Scan {
     pub pattern: Regex,
-    /// A match is never longer. Another case of a letter can take three times its bytes.
+    /// A match is never longer. Another case or form of a letter can take three times its bytes.
     longest: usize,
     pub hits: Vec<Hit>,
     /// Where the transcript ended when the search began.
@@ -37,12 +38,9 @@ pub struct Scan {
 }
 
 impl Scan {
-    /// Matches `query` as it is written, in either case.
+    /// Matches `query` in either case, however its accents are composed.
     pub fn new(query: &str, transcript: &Transcript) -> Option<Self> {
-        if query.is_empty() || query.len() > LONGEST_QUERY {
-            return None;
-        }
-        let pattern = RegexBuilder::new(&regex::escape(query)).case_insensitive(true).build().ok()?;
+        let pattern = phrase::in_text(query)?;
         let end = transcript.ids().end;
         let rest = (end - 1, usize::MAX, usize::MAX);
         Some(Self { pattern, longest: query.len() * 3, hits: Vec::new(), end, rest })
@@ -98,6 +96,13 @@ pub struct Excerpt {
 }
 
 impl Hit {
+    /// Whether it is within `passage`.
+    pub fn is_in(&self, passage: &str, transcript: &Transcript) -> bool {
+        let Some(entry) = transcript.get(self.entry) else { return false };
+        let reach = self.range.end.saturating_sub(passage.len())..self.range.start + passage.len();
+        source::fields(&entry.body).get(self.field).is_some_and(|words| words.slice(reach).contains(passage))
+    }
+
     pub fn excerpt(&self, body: &Body) -> Option<Excerpt> {
         let words = *source::fields(body).get(self.field)?;
         let before = words.slice(self.range.start.saturating_sub(EXCERPT_BYTES)..self.range.start);

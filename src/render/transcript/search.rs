@@ -30,6 +30,8 @@ pub struct Search {
     scan: Option<Scan>,
     /// Counted from the newest hit.
     current: usize,
+    /// The passage whose match to go to once it is found, and how many hits are known not to be in it.
+    sought: Option<(String, usize)>,
     /// Which of the matches in view is the current one.
     drawn: Option<Drawn>,
     bar: Bar,
@@ -56,11 +58,27 @@ fn first_entry(transcript: &Transcript, viewport: &Viewport) -> EntryId {
 impl Search {
     pub fn new() -> Self {
         let editor = Editor::field(false);
-        Self { editor, revision: None, scan: None, current: 0, drawn: None, bar: Bar::default() }
+        Self {
+            editor,
+            revision: None,
+            scan: None,
+            current: 0,
+            sought: None,
+            drawn: None,
+            bar: Bar::default(),
+        }
+    }
+
+    /// A search that starts at the newest match within `passage`, which may be in history that has yet to load.
+    pub fn at(query: &str, passage: String) -> Self {
+        let mut search = Self { sought: Some((passage, 0)), ..Self::new() };
+        search.editor.set_text(query);
+        search
     }
 
     pub fn step(&mut self, viewport: &mut Viewport, transcript: &Transcript, by: isize) {
         let first = first_entry(transcript, viewport);
+        self.sought = None;
         self.follow_query(viewport, transcript);
         let Some(scan) = &mut self.scan else { return };
         scan.advance(transcript, first, self.current + HITS_AHEAD, SLICE);
@@ -81,6 +99,14 @@ impl Search {
         let Some(scan) = &mut self.scan else { return };
         let first = first_entry(scene.transcript, viewport);
         scan.advance(scene.transcript, first, self.current + HITS_AHEAD, SLICE);
+        if let Some((passage, passed)) = &mut self.sought {
+            let unpassed = &scan.hits[*passed..];
+            let found = unpassed.iter().position(|hit| hit.is_in(passage, scene.transcript));
+            *passed += found.unwrap_or(unpassed.len());
+            if found.is_some() {
+                self.current = *passed;
+            }
+        }
         if viewport.holds_match {
             viewport.sheets.folds.found = scan.hits.get(self.current).cloned();
         }
@@ -92,9 +118,12 @@ impl Search {
     }
 
     fn follow_query(&mut self, viewport: &mut Viewport, transcript: &Transcript) {
+        let is_first = self.revision.is_none();
         let is_edited = self.revision.replace(self.editor.revision()) != Some(self.editor.revision());
         if is_edited || self.scan.as_ref().is_some_and(|scan| scan.is_stale(transcript)) {
             (self.scan, self.current) = (Scan::new(self.editor.text(), transcript), 0);
+            self.sought =
+                self.sought.take().filter(|_| is_first || !is_edited).map(|(passage, _)| (passage, 0));
             viewport.holds_match = true;
         }
     }

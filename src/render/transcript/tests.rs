@@ -272,6 +272,16 @@ fn search_goes_back_through_answers_folded_context_and_tool_output() {
 }
 
 #[test]
+fn a_search_at_a_passage_goes_there_once_it_has_loaded() {
+    let mut screen = Screen::new(40, 6, &[answer("a newer needle")]);
+    screen.act(|view, _| view.search_at("needle", "the old NEEDLE".into()));
+    let earlier = [answer("the old NEEDLE")].into_iter().chain(numbered(30));
+    screen.transcript.prepend(&earlier.map(|event| Record::now(event).into()).collect::<Vec<_>>());
+    assert!(screen.draw().contains("2 of 2"));
+    assert_eq!(screen.current_match(), "NEEDLE");
+}
+
+#[test]
 fn a_search_starts_over_when_the_history_is_loaded_anew() {
     let mut screen = Screen::new(40, 10, &[answer("the newest page")]);
     assert!(screen.search("needle").contains("No matches"));

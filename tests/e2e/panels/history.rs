@@ -28,15 +28,35 @@ fn sessions_are_renamed_searched_inspected_and_switched() {
     app.press("down").wait_for("Finished: feed the aardvark.");
     app.press("space").wait_for("message.user");
     app.press("space").wait_gone("message.user");
-    app.type_text("aardvark")
+    app.type_text("ARDVAR")
         .wait_until("a match in the text", |screen| selected(screen, "Zoo") && screen.count("Garden") == 1);
     app.press("enter").wait_until("the switch", |screen| screen.lines()[0].contains("Zoo"));
-    app.wait_for("Finished: feed the aardvark.");
+    app.wait_for("Find: ARDVAR");
+    app.wait_for("1 of 2");
+    app.press("esc").wait_gone("Find:");
 
     let refused = app.submit("/resume nonesuch").wait_for("✗ No session has the id or title \"nonesuch\"");
     assert!(refused.contains("Finished: feed the aardvark."), "{refused:?}");
     app.turn("feed it again", "");
     app.submit("/resume Garden").wait_for("Finished: water the roses.");
+}
+
+#[test]
+fn a_session_opens_at_its_match_however_far_back_that_is() {
+    let command = format!("python3 {}/acp/scripted.py", crate::acp::FIXTURES);
+    let rig = Rig::new(80, 24);
+    let filler = format!("{}\n", "filler ".repeat(20_000));
+    let prompts =
+        rig.write("~/prompts", format!("Start\nsee the cafe\u{301} \"menu\"\n{}Over\n", filler.repeat(3)));
+    let mut line_mode = rig.command(crate::rig::DTUI, &["--acp", &command, "--cli"]);
+    assert!(line_mode.stdin(std::fs::File::open(prompts).unwrap()).output().unwrap().status.success());
+
+    let app = rig.start(&["--acp", &command]);
+    app.press("ctrl-o").wait_for("Echo: Over");
+    app.type_text("FÉ \"ME").wait_for("Start  Echo: see the caf");
+    app.press("enter").wait_for("1 of 2");
+    let screen = app.wait_for("Echo: see the caf");
+    assert!(!screen.contains("Over") && screen.contains("Find: FÉ"), "{screen:?}");
 }
 
 #[test]
@@ -93,6 +113,7 @@ fn recovery_saves_exports_without_overwriting_and_goes_back_in_a_fork(app: &Stag
     app.confirm("Fork this conversation?");
     app.wait_for("Forked.");
     app.wait_for("Finished: wrong step.");
+    app.wait_until("a title of its own", |screen| screen.lines()[0].contains("Fake session title (2)"));
     app.submit("/rewind").wait_until("the newest prompt", |screen| selected(screen, "wrong step"));
     app.wait_gone("Forked.");
     app.snapshot("Go back to a prompt");

@@ -31,6 +31,10 @@ fn an_agent_that_forks_only_whole_says_so_and_starts_anew_before_the_first_promp
     assert_eq!(agent.fork(Some(3), home.path()).unwrap_err(), "This session has no such prompt.");
     assert_eq!(agent.fork(None, home.path()).unwrap(), "fork-whole");
     assert_eq!(agent.lines(), whole);
+    assert_eq!(agent.fact("title"), "one (2)");
+    let found = agent.query(json!({ "method": "sessions.search", "text": "ho: TW" })).unwrap();
+    let found: Vec<_> = found.as_array().unwrap().iter().map(|it| (&it["title"], &it["snippet"])).collect();
+    assert!(found.len() == 2 && found.contains(&(&json!("one (2)"), &json!("Echo: two"))), "{found:?}");
     let new = agent.fork(Some(1), home.path()).unwrap();
     assert!(new != original && !new.starts_with("fork") && agent.lines().is_empty());
 }

@@ -93,9 +93,14 @@ impl Frames {
     }
 }
 
+/// The whole file, decompressed.
+pub fn contents(path: &Path) -> io::Result<impl Read + use<>> {
+    zstd::Decoder::new(files::open_regular(path)?)
+}
+
 /// The lines of the whole file, from its start, up to anything that cannot be read.
 pub fn forwards(path: &Path) -> io::Result<impl Iterator<Item = String> + use<>> {
-    let mut reader = BufReader::new(zstd::Decoder::with_buffer(BufReader::new(files::open_regular(path)?))?);
+    let mut reader = BufReader::new(contents(path)?);
     Ok(std::iter::from_fn(move || {
         let mut line = String::new();
         read_line(&mut reader, &mut line).ok()?.then_some(line)

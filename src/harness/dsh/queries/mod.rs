@@ -67,7 +67,7 @@ pub fn table(dispatch: &mut Dispatch, shared: &Arc<Shared>, subject: Option<Quer
 
     tasks.on_stored(async |shared, ListSessions {}| sessions::list(&shared).await);
     tasks.on_stored(async |shared, PreviewSession { id }| sessions::preview(&shared, &id).await);
-    tasks.on(async |cx, SearchSessions { text }| sessions::search(&cx.shared, &cx.gateway, &text).await);
+    tasks.on_stored(sessions::search);
     tasks.on(async |cx, RenameSession { id, title }| {
         sessions::rename(&cx.shared, &cx.gateway, id.as_deref().map_or(cx.session(), Ok)?, &title).await
     });

@@ -1,6 +1,5 @@
 //! Queries about stored sessions: listing, searching, previewing, renaming, exporting and forking.
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -12,10 +11,10 @@ use crate::harness::dsh::events::Kind;
 use crate::harness::dsh::gateway::Gateway;
 use crate::harness::dsh::history::{Batch, History, frames};
 use crate::harness::dsh::shared::{Link, Shared};
-use crate::harness::path_text;
 use crate::harness::query::Method;
 use crate::harness::query::method::{Fork, SearchSessions};
 use crate::harness::query::reply::{Exported, Forked, SessionMatch, SessionPreview, SessionSummary};
+use crate::harness::{path_text, resume};
 use crate::log::Event;
 use crate::tr;
 
@@ -24,33 +23,27 @@ const PREVIEW_RECORDS: usize = 60;
 pub async fn list(shared: &Arc<Shared>) -> Result<Vec<SessionSummary>, String> {
     let reader = shared.clone();
     let mut sessions = blocking(move || reader.store.list(None)).await?;
+    add_live_state(shared, sessions.iter_mut());
+    Ok(sessions)
+}
+
+fn add_live_state<'a>(shared: &Shared, sessions: impl Iterator<Item = &'a mut SessionSummary>) {
     if let Link::Up(gateway) = &*shared.link.borrow() {
-        for session in &mut sessions {
+        for session in sessions {
             session.running = gateway.is_running(&session.id);
             session.title = gateway.title(&session.id).or(session.title.take());
         }
     }
-    Ok(sessions)
 }
 
-pub async fn search(
-    shared: &Arc<Shared>,
-    gateway: &Gateway,
-    words: &str,
-) -> Result<Vec<SessionMatch>, String> {
-    #[derive(serde::Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Hit {
-        session_id: String,
-        snippet: String,
-    }
-    let found = gateway.request("session/search", json!({ "request": { "query": words } })).await?;
-    let hits: Vec<Hit> = SearchSessions::decode(found["items"].clone())?;
-    let listed = list(shared).await?;
-    let by_id: HashMap<_, _> = listed.into_iter().map(|session| (session.id.clone(), session)).collect();
-    let with_session =
-        |hit: Hit| Some(SessionMatch { session: by_id.get(&hit.session_id)?.clone(), snippet: hit.snippet });
-    Ok(hits.into_iter().filter_map(with_session).collect())
+pub async fn search(shared: Arc<Shared>, query: SearchSessions) -> Result<Vec<SessionMatch>, String> {
+    let search = shared.store.searches.start(&query, &shared.keys)?;
+    let mut found = {
+        let shared = shared.clone();
+        blocking(move || shared.store.search(&search, query.ids.as_deref(), &shared.keys)).await??
+    };
+    add_live_state(&shared, found.iter_mut().map(|found| &mut found.session));
+    Ok(found)
 }
 
 pub async fn preview(shared: &Shared, id: &str) -> Result<SessionPreview, String> {
@@ -87,7 +80,7 @@ pub async fn export(shared: &Shared, gateway: &Gateway, id: &str, path: &Path) -
 }
 
 pub async fn fork(
-    shared: &Shared,
+    shared: &Arc<Shared>,
     gateway: &Gateway,
     id: &str,
     before: Option<u64>,
@@ -99,9 +92,23 @@ pub async fn fork(
     let forked = gateway.request("session/fork", json!({ "request": request })).await?;
     let copy: String = Fork::decode(forked["sessionId"].clone())?;
     let inherited = permissions::inherit(shared, gateway, id, &copy).await;
+    let titled = retitle(shared, gateway, &copy).await;
     // This also saves it, and empties the inbox that was copied with the prompt still in it.
     release_unless_open(shared, gateway, &copy).await?;
-    inherited.map(|()| Forked { id: copy })
+    inherited.and(titled).map(|()| Forked { id: copy })
+}
+
+/// A copy from before the first prompt has no title, and gets its own from the next prompt.
+async fn retitle(shared: &Arc<Shared>, gateway: &Gateway, copy: &str) -> Result<(), String> {
+    let projections =
+        gateway.request("session/projections", json!({ "request": { "sessionId": copy } })).await?;
+    if let Some(title) = projections["values"]["title"].as_str() {
+        let title = resume::fork_title(title, &list(shared).await?);
+        gateway
+            .request("session/rename", json!({ "request": { "sessionId": copy, "title": title } }))
+            .await?;
+    }
+    Ok(())
 }
 
 /// The `seq` at which the turn that holds the event `seq` starts.
