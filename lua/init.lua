@@ -12,7 +12,11 @@ local function modules(folder, names)
 end
 
 local undo = require "commands.undo"
-local status = { tabs = require "status.tabs", panes = require "terminal.status" }
+local status = {
+  tabs = require "status.tabs",
+  prompt_above = require "status.prompt_above",
+  panes = require "terminal.status",
+}
 for _, line in pairs(modules("status", { "header", "footer" })) do
   for name, segment in pairs(line) do
     status[name] = segment
@@ -60,7 +64,10 @@ return {
   keys = require "terminal.keys",
   launchers = require "terminal.launchers",
   pane_layouts = require "terminal.layouts",
-  cards = modules("cards", { "diff", "generic", "read", "search", "terminal", "web" }),
+  cards = modules(
+    "cards",
+    { "context", "diff", "explore", "generic", "read", "search", "terminal", "turn", "web" }
+  ),
   panels = modules("panels", {
     "activity",
     "agents",
@@ -75,6 +82,7 @@ return {
     "memory",
     "models",
     "options",
+    "overview",
     "palette",
     "permissions",
     "picker",

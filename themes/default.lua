@@ -40,6 +40,9 @@ return {
     placeholder = { link = "muted" },
     chip = { link = "info" },
 
+    tab = { link = "muted", dark = { bg = "#262932" }, light = { bg = "#f0f2f6" } },
+    ["tab.current"] = { link = "selection" },
+
     user = tint("#262932", "#f0f2f6"),
     ["user.marker"] = { link = "prompt" },
     reasoning = { link = "muted", italic = true },

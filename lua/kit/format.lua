@@ -35,6 +35,19 @@ function format.plural(count, one, many)
   return ui.t(count == 1 and one or many, count)
 end
 
+---`75000` as `1m 15s`.
+---@param milliseconds number
+---@return string
+function format.duration(milliseconds)
+  local seconds = math.max(math.floor(milliseconds / 1000 + 0.5), 1)
+  if seconds < 60 then
+    return ui.t("%ss", seconds)
+  elseif seconds < 3600 then
+    return ui.t("%sm %ss", math.floor(seconds / 60), seconds % 60)
+  end
+  return ui.t("%sh %sm", math.floor(seconds / 3600), math.floor(seconds % 3600 / 60))
+end
+
 ---@param time integer Milliseconds since the Unix epoch, as `now` is.
 ---@param now integer
 ---@return string
@@ -117,7 +130,7 @@ function format.clip(text, length)
 end
 
 ---The lines that `diffs` add and remove: `+3 -1`.
----@param diffs dtui.Diff[]
+---@param diffs (dtui.Diff|dtui.ChangedLines)[]
 ---@return dtui.Line
 function format.changes(diffs)
   local added, removed = 0, 0

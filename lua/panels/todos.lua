@@ -1,4 +1,4 @@
--- The todos that are still open, just above the composer.
+-- The todos that are still open, just above the composer, unless the side panel has them.
 local kit = require "kit"
 local todo_line = require "kit.todo"
 local ui = require "dtui.ui"
@@ -14,7 +14,7 @@ return {
     local open = kit.filter(todos, function(todo)
       return todo.status ~= "completed"
     end)
-    if #open == 0 then
+    if #open == 0 or (ctx.panels or {}).overview then
       return nil
     end
     local lines = kit.map(open, function(todo, index)

@@ -1,9 +1,10 @@
 local format = require "kit.format"
 local kit = require "kit"
 local tab = require "kit.tab"
+local ui = require "dtui.ui"
 
 ---Columns that a tab takes besides its title, and that the rest of the header needs.
-local TAB_FRAME, RESERVED = 6, 18
+local TAB_FRAME, RESERVED = 7, 18
 ---Titles give up columns for the branch and the count of changed files, down to this many.
 local SHORTEST_TITLE = 10
 
@@ -31,7 +32,8 @@ return {
       -- Characters of three bytes or more are mostly two columns wide.
       local fits = title:find "[\227-\244]" and math.floor(room / 2) or room
       local label = { index, " ", tab.mark(entry.state), fits >= 3 and { " ", format.clip(title, fits) } }
-      return entry.current and { "[", label, "]", tone = "strong" } or kit.muted { " ", label, " " }
+      local edge = entry.current and ui.glyph("focus", "accent") or " "
+      return { index > 1 and " ", { edge, label, " ", tone = entry.current and "tab.current" or "tab" } }
     end)
   end,
 }

@@ -35,6 +35,24 @@ return {
   ["Failed"] = "失败",
   ["Demo"] = "演示",
 
+  -- Groups, turns and the side panel
+  ["Read %s file"] = "读取了 %s 个文件",
+  ["Read %s files"] = "读取了 %s 个文件",
+  ["%s search"] = "%s 次搜索",
+  ["%s call failed"] = "%s 次调用失败",
+  ["%s calls failed"] = "%s 次调用失败",
+  ["%s searches"] = "%s 次搜索",
+  ["%s file changed"] = "改动了 %s 个文件",
+  ["%s files changed"] = "改动了 %s 个文件",
+  ["Worked for %s"] = "用时 %s",
+  ["%ss"] = "%s 秒",
+  ["%sm %ss"] = "%s 分 %s 秒",
+  ["%sh %sm"] = "%s 小时 %s 分",
+  ["Todos"] = "待办事项",
+  ["Changed files"] = "改动的文件",
+  ["review"] = "审阅",
+  ["Toggle the side panel"] = "显示或隐藏侧边栏",
+
   -- States, and what a screen reader says for glyphs
   ["idle"] = "空闲",
   ["running"] = "运行中",

@@ -136,7 +136,7 @@
 ---@field on_close? dtui.Binding
 
 ---@class dtui.Segment
----@field line? "header"|"status"
+---@field line? "header"|"status"|"pinned" The pinned line shows while there is a `ctx.prompt_above`.
 ---@field side? "left"|"right"
 ---@field order? integer
 ---@field priority? integer The lowest is dropped first when the line is narrow.
@@ -145,8 +145,41 @@
 
 ---Cards are tried from the last layer to the first; in a layer, those with a `match` first, then by name.
 ---@class dtui.Card
----@field match? { kind?: dtui.ToolKind|dtui.ToolKind[], name?: string|string[], title?: string|string[] } `*` stands for any text.
----@field view? fun(call: dtui.Call, ctx: dtui.View): dtui.Child Nil passes the call to the next card.
+---@field match? dtui.Match Without one, it is for every tool call.
+---@field group? boolean Whether it draws a run of two or more entries that match, which its view gets as a list.
+---@field view? fun(entry: any, ctx: dtui.View): dtui.Child It gets a `dtui.Call`, a `dtui.Message` or a `dtui.TurnEnd`. Nil passes that to the next card.
+
+---A call must fit each of `kind`, `name` and `title` that is given. In the last two, `*` stands for any text.
+---@class dtui.Match
+---@field kind? dtui.ToolKind|dtui.ToolKind[]
+---@field name? string|string[]
+---@field title? string|string[]
+---@field message? dtui.MessageKind|dtui.MessageKind[] The entries other than calls that it is for.
+
+---@alias dtui.MessageKind "user"|"assistant"|"reasoning"|"context"|"notice"|"turn"
+
+---@class dtui.Message
+---@field message dtui.MessageKind
+---@field text dtui.Text
+---@field images? dtui.Image[] Of the user's.
+---@field source? string Of context.
+---@field summary? string Of context.
+---@field level? dtui.Level Of a notice.
+
+---@class dtui.TurnEnd
+---@field message "turn"
+---@field reason "completed"|"cancelled"|"interrupted"|"failed"
+---@field started? integer Milliseconds since the Unix epoch.
+---@field ended integer
+---@field calls integer
+---@field diffs dtui.Diff[] What its calls reported.
+---@field files? dtui.ChangedLines[] What its checkpoints show, so by commands too. Nil while `counting`, and without checkpoints.
+---@field counting boolean
+
+---@class dtui.ChangedLines
+---@field path string
+---@field added integer
+---@field removed integer
 
 ---@alias dtui.Grant "events"|"composer"|"send"|"read"|string `exec:git` lets it run that program.
 
@@ -184,6 +217,9 @@
 ---@field now integer Milliseconds since the Unix epoch. Time passing does not run a view again.
 ---@field front_end "screen"|"line"|"print"
 ---@field width integer
+---@field conversation_width? integer What panes and `layout.max_width` leave of `width`.
+---@field panels? table<string, true> The panels that are on screen.
+---@field prompt_above? string The start of the prompt that the rows in view answer, once the reader has scrolled past it.
 ---@field cwd string
 ---@field home string
 ---@field session? { id: string }
@@ -822,6 +858,10 @@
 ---| "options.open"
 ---| "options.refresh"
 ---| "options.toggle" # Open agent options
+---| "overview.close"
+---| "overview.open"
+---| "overview.refresh"
+---| "overview.toggle" # Toggle the side panel
 ---| "palette.choose"
 ---| "palette.close"
 ---| "palette.open" # Find a command

@@ -23,6 +23,7 @@ mod transcript;
 
 mod tab;
 
+mod cards;
 mod commands;
 mod draw;
 

@@ -95,10 +95,10 @@ impl Tab {
         if self.focus() == LayerId::Composer { Damage::Composer } else { Damage::All }
     }
 
-    pub fn set_tree(&mut self, Tree { view, node, running, .. }: Tree) -> Damage {
+    pub fn set_tree(&mut self, Tree { view, node, revision, .. }: Tree) -> Damage {
         match (view, node) {
             (View::Card(id), node) => {
-                self.transcript.set_card(id, node, running);
+                self.transcript.requests.set_tree(id, node, revision);
                 return Damage::Transcript;
             }
             (View::Panel(name), node) => self.panels.set_tree(&name, node),

@@ -1,22 +1,21 @@
-//! The layer of the transcript: its view, the cards that Lua draws for it, its images and its search bar.
+//! The layer of the transcript: its view, its cards, its images and its search bar.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
+use super::cards::CardRequests;
 use super::context::Context;
 use super::layer::{self, Layer};
 use super::pacing::Damage;
 use crate::composer::Editor;
 use crate::engine::Engine;
 use crate::harness::SessionId;
-use crate::log::{Body, EntryId, Level, ToolStatus, Transcript};
-use crate::render::transcript::{Release, Scene, TranscriptView, is_settled, source};
-use crate::render::view::Node;
+use crate::log::{Body, EntryId, Level, Transcript};
+use crate::render::transcript::{Cards, Release, Scene, TranscriptView, is_settled, source};
 use crate::render::{self, Canvas, Piece, Row, Theme};
-use crate::script::{CardProps, Props, View};
 use crate::terminal::{MouseButton, MouseEvent, MouseEventKind};
 use crate::tr;
 
@@ -24,13 +23,15 @@ use crate::tr;
 const PRINTED_AT_ONCE: usize = 1000;
 /// Of each tool result, in the scrollback.
 const PRINTED_ROWS: usize = 20;
+/// Enough of a prompt to fill a row.
+const PINNED_BYTES: usize = 1000;
 
 pub struct TranscriptLayer {
     session: SessionId,
     pub view: TranscriptView,
-    /// The trees that Lua has given.
-    pub cards: HashMap<EntryId, Arc<Node>>,
-    pub requested_cards: HashMap<EntryId, CardRequest>,
+    pub requests: CardRequests,
+    /// The prompt that Lua was last told is above the view.
+    published_prompt: Option<EntryId>,
     /// The images that the agent has been asked for, by entry and place.
     requested_images: HashSet<(EntryId, usize)>,
     /// The theme that the view's rows were laid out in.
@@ -41,25 +42,13 @@ pub struct TranscriptLayer {
     unprinted: EntryId,
 }
 
-pub struct CardRequest {
-    props: CardProps,
-    answered: bool,
-}
-
-impl CardRequest {
-    /// Whether Lua has drawn the call as it ended.
-    pub fn is_final(&self) -> bool {
-        self.answered && self.props.call.status != ToolStatus::Running
-    }
-}
-
 impl TranscriptLayer {
     pub fn new(session: SessionId) -> Self {
         Self {
             session,
             view: TranscriptView::default(),
-            cards: HashMap::new(),
-            requested_cards: HashMap::new(),
+            requests: CardRequests::default(),
+            published_prompt: None,
             requested_images: HashSet::new(),
             theme: Arc::default(),
             is_dragging: false,
@@ -74,7 +63,7 @@ impl TranscriptLayer {
         transcript: &'a Transcript,
         theme: &'a Theme,
     ) -> (&'a mut TranscriptView, Scene<'a>) {
-        (&mut self.view, Scene { transcript, cards: &self.cards, theme })
+        (&mut self.view, Scene { transcript, cards: &self.requests.cards, theme })
     }
 
     pub fn update(&mut self, cx: &mut Context) {
@@ -82,60 +71,37 @@ impl TranscriptLayer {
             self.theme = cx.theme.clone();
             self.view.invalidate();
         }
+        self.requests.cards.rules = Some(cx.engine.document.clone());
         if self.is_printing {
             self.print_more(cx);
         }
     }
 
-    /// `running` says that the call was still running when Lua drew it.
-    pub fn set_card(&mut self, id: EntryId, tree: Option<Arc<Node>>, running: bool) {
-        let Some(request) = self.requested_cards.get_mut(&id) else { return };
-        request.answered = running == (request.props.call.status == ToolStatus::Running);
-        match tree {
-            Some(tree) => self.cards.insert(id, tree),
-            None => self.cards.remove(&id),
-        };
-    }
-
     /// Whether Lua still owes a card that is in view.
     pub fn awaits_cards(&self) -> bool {
-        let in_view = self.view.entries_shown();
-        self.requested_cards.iter().any(|(id, request)| !request.answered && in_view.contains(id))
+        self.requests.awaits(self.view.entries_shown())
     }
 
-    /// Asks for the cards near the viewport, and `inline` for those that are next to be printed. Lets the others
-    /// go. Returns whether one in view is new.
-    pub fn request_cards(&mut self, inline: bool, engine: &Engine) -> bool {
+    /// Asks for the cards near the view, and `inline` for those that are next to be printed. Returns whether one
+    /// in view is new.
+    pub fn request_cards(&mut self, inline: bool, cx: &mut Context) -> bool {
+        let (view, scene) = self.with(&cx.engine.current().session.transcript, &cx.theme);
+        let wanted = view.wanted_cards(scene, inline);
+        self.requests.request(wanted, self.view.entries_shown(), self.session, &mut cx.engine)
+    }
+
+    /// Tells Lua which prompt the first row in view answers.
+    pub fn publish_prompt(&mut self, engine: &Engine) {
         let transcript = &engine.current().session.transcript;
-        let mut wanted: HashMap<_, _> = self.view.wanted_cards(transcript).into_iter().collect();
-        if inline {
-            wanted.extend(self.view.unprinted(transcript).map(|id| (id, self.view.card_state(id))));
-        }
-        let looks = |props: &CardProps| (Arc::as_ptr(&props.call), props.expanded, props.compact, props.page);
-        let mut earlier = std::mem::take(&mut self.requested_cards);
-        let mut any_new = false;
-        for (id, state) in wanted {
-            let Some(Body::Tool(call)) = transcript.get(id).map(|entry| &entry.body) else { continue };
-            let props = CardProps {
-                call: call.clone(),
-                expanded: state.expanded,
-                compact: state.compact,
-                page: state.page,
+        let above = self.view.prompt_above(transcript);
+        if std::mem::replace(&mut self.published_prompt, above) != above {
+            let text = match above.and_then(|id| transcript.get(id)).map(|entry| &entry.body) {
+                Some(Body::User { text, .. }) => Some(text.slice(0..PINNED_BYTES)),
+                _ => None,
             };
-            let before = earlier.remove(&id);
-            if before.as_ref().is_none_or(|before| looks(&before.props) != looks(&props)) {
-                engine.scripts.show(self.session, View::Card(id), Props::Card(props.clone()));
-            }
-            any_new |= before.is_none() && self.view.entries_shown().contains(&id);
-            let answered =
-                before.is_some_and(|before| before.answered && before.props.call.status == call.status);
-            self.requested_cards.insert(id, CardRequest { props, answered });
+            let text = text.as_deref().map(|text| text.trim_end_matches(char::REPLACEMENT_CHARACTER));
+            engine.scripts.fact(Some(self.session), "prompt_above", text.into());
         }
-        for id in earlier.into_keys() {
-            self.cards.remove(&id);
-            engine.scripts.hide(self.session, View::Card(id));
-        }
-        any_new
     }
 
     /// Asks the agent for the images in view that it holds.
@@ -171,7 +137,7 @@ impl TranscriptLayer {
         theme.graphics = None;
         let width = cx.terminal.size().width;
         let scene =
-            Scene { transcript: &conversation.session.transcript, cards: &HashMap::new(), theme: &theme };
+            Scene { transcript: &conversation.session.transcript, cards: &Cards::default(), theme: &theme };
         let (mut view, mut rows) = (TranscriptView::default(), Vec::new());
         self.unprinted = self.unprinted.max(scene.transcript.ids().start);
         while rows.len() < PRINTED_AT_ONCE
@@ -214,7 +180,7 @@ impl Layer for TranscriptLayer {
     fn mouse(&mut self, event: MouseEvent, cx: &mut Context) {
         let at = Position::new(event.column, event.row);
         let transcript = &cx.engine.current().session.transcript;
-        let scene = Scene { transcript, cards: &self.cards, theme: &cx.theme };
+        let scene = Scene { transcript, cards: &self.requests.cards, theme: &cx.theme };
         match (event.kind, layer::wheel_rows(event)) {
             (_, Some(rows)) => self.view.scroll(scene, rows),
             (MouseEventKind::Down(MouseButton::Left), _) => {

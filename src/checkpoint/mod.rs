@@ -13,6 +13,7 @@ mod restore;
 pub mod review;
 mod snapshot;
 mod store;
+mod summary;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -25,5 +26,6 @@ pub use prune::{clear, size};
 pub use recorder::Recorder;
 pub use restore::recover;
 pub use snapshot::take as snapshot;
+pub use summary::turn_files;
 pub use turn::{MILLISECOND, Time, now};
 pub use workspace::{Workspace, continue_newest, continued, overlap};

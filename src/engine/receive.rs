@@ -14,7 +14,7 @@ use super::state::Engine;
 use crate::base::language;
 use crate::checkpoint::{self, overlap};
 use crate::harness::{Report, SessionId, Status, Target, Update};
-use crate::log::{Event, Fact, Level};
+use crate::log::{EntryId, Event, Fact, Level};
 use crate::script::{Document, FrontEnd, Output};
 use crate::tr;
 
@@ -168,6 +168,14 @@ impl Engine {
         }
     }
 
+    /// Finds out what the turn that ends at `entry` changed. That reads files, so it waits until the turn is shown.
+    pub fn count_turn(&mut self, id: SessionId, entry: EntryId) {
+        if let Ok(at) = self.position(id) {
+            let Conversation { checkpoints, session, .. } = &mut self.conversations[at];
+            checkpoints.count_turn(entry, &mut session.transcript, session.journal.clone());
+        }
+    }
+
     fn take_checkpoints(&mut self, id: SessionId, done: Done) {
         let Ok(at) = self.position(id) else { return };
         if matches!(done, Done::Restored) {
@@ -181,7 +189,8 @@ impl Engine {
         }
         let conversation = &mut self.conversations[at];
         let revision = conversation.checkpoints.revision;
-        let warning = conversation.checkpoints.take(done);
+        conversation.changed |= matches!(&done, Done::Job(Some(more)) if matches!(**more, Done::Counted(..)));
+        let warning = conversation.checkpoints.take(done, &mut conversation.session.transcript);
         conversation.changed |= conversation.checkpoints.revision != revision;
         if let Some(warning) = warning {
             self.notify(Level::Warning, warning);

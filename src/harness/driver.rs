@@ -207,7 +207,7 @@ impl Driver {
     /// The transcript, an entry to a line.
     pub fn lines(&self) -> Vec<String> {
         let mut transcript = Transcript::default();
-        self.records.iter().for_each(|record| transcript.apply(&record.event));
+        self.records.iter().for_each(|record| transcript.apply(record));
         transcript.ids().filter_map(|id| line(&transcript.get(id)?.body)).collect()
     }
 

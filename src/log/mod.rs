@@ -7,6 +7,7 @@ mod journal;
 mod text;
 mod tool;
 mod transcript;
+mod turn;
 
 pub use ask::*;
 pub use event::*;
@@ -14,4 +15,5 @@ pub use fact::*;
 pub use journal::{Cursor, Journal};
 pub use text::Text;
 pub use tool::*;
-pub use transcript::{Body, Entry, EntryId, Transcript};
+pub use transcript::{Body, Entry, EntryId, MessageKind, Transcript};
+pub use turn::{ChangedLines, Turn, TurnFiles, Work};

@@ -4,7 +4,9 @@ use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Event, Image, Level, Live, Record, Text, ToolCall, ToolStatus, TurnEnd};
+use serde::{Deserialize, Serialize};
+
+use super::{Event, Image, Level, Live, Record, Text, ToolCall, ToolStatus, Turn, TurnEnd, TurnFiles, Work};
 
 /// A running command's card shows only the end of its output; the result brings all of it.
 const LIVE_OUTPUT_KEPT: usize = 32 << 10;
@@ -44,8 +46,37 @@ pub enum Body {
         reason: TurnEnd,
         error: Option<String>,
     },
+    /// The end of a turn. It takes no rows unless a card draws it.
+    Turn(Arc<Turn>),
     /// Streamed text that was withdrawn. Takes no rows.
     Blank,
+}
+
+/// The entries besides tool calls that a card can draw.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MessageKind {
+    User,
+    Assistant,
+    Reasoning,
+    Context,
+    Notice,
+    Turn,
+}
+
+impl Body {
+    /// An answer that is still streaming has none, since each token would have to pass through Lua.
+    pub fn message_kind(&self) -> Option<MessageKind> {
+        match self {
+            Self::User { .. } => Some(MessageKind::User),
+            Self::Answer(_) => Some(MessageKind::Assistant),
+            Self::Reasoning(_) | Self::StreamingReasoning(_) => Some(MessageKind::Reasoning),
+            Self::Context { .. } => Some(MessageKind::Context),
+            Self::Notice { .. } => Some(MessageKind::Notice),
+            Self::Turn(_) => Some(MessageKind::Turn),
+            Self::StreamingAnswer(_) | Self::Tool(_) | Self::Stopped { .. } | Self::Blank => None,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -61,6 +92,12 @@ pub struct Transcript {
     streaming_reasoning: Option<EntryId>,
     /// A prompt that is shown before the agent has logged it.
     expected: Option<(String, EntryId)>,
+    /// The user's messages, in order.
+    prompts: VecDeque<EntryId>,
+    /// Of the turn that has not ended yet.
+    work: Work,
+    /// The end of the first turn, whose start may be in history that has not been loaded.
+    first_turn: Option<EntryId>,
 }
 
 impl Transcript {
@@ -76,6 +113,12 @@ impl Transcript {
         self.calls.get(call).copied()
     }
 
+    /// The last message of the user's up to entry `id`.
+    pub fn prompt_before(&self, id: EntryId) -> Option<EntryId> {
+        let earlier = self.prompts.range(..self.prompts.partition_point(|&prompt| prompt <= id));
+        earlier.rev().copied().find(|&id| self.get(id).is_some_and(|entry| entry.body != Body::Blank))
+    }
+
     pub fn clear(&mut self) {
         // Ids count down from `first` when history is prepended, so leave room below it.
         *self = Self { first: self.ids().end + (1 << 32), ..Self::default() };
@@ -84,15 +127,29 @@ impl Transcript {
     /// Puts older history in front. It must end where no tool call is running.
     pub fn prepend(&mut self, records: &[Arc<Record>]) {
         let mut earlier = Self::default();
-        records.iter().for_each(|record| earlier.apply(&record.event));
+        records.iter().for_each(|record| earlier.apply(record));
+        match self.first_turn {
+            Some(id) if earlier.work != Work::default() => self.change_turn(id, |turn| {
+                turn.work.prepend(earlier.work);
+                *turn = Turn::new(turn.reason, turn.ended, std::mem::take(&mut turn.work));
+            }),
+            Some(_) => {}
+            None => self.work.prepend(earlier.work),
+        }
         self.first -= earlier.entries.len() as EntryId;
+        self.first_turn = earlier.first_turn.map(|id| self.first + id).or(self.first_turn);
+        for id in earlier.prompts.into_iter().rev() {
+            self.prompts.push_front(self.first + id);
+        }
         for (call, id) in earlier.calls {
             self.calls.entry(call).or_insert(self.first + id);
         }
         earlier.entries.into_iter().rev().for_each(|entry| self.entries.push_front(entry));
     }
 
-    pub fn apply(&mut self, event: &Event) {
+    pub fn apply(&mut self, record: &Record) {
+        self.work.add(record);
+        let event = &record.event;
         match event {
             Event::User { prompt, text, images } => {
                 let mut images = images.clone();
@@ -133,6 +190,9 @@ impl Transcript {
                 if *reason != TurnEnd::Completed {
                     self.push(Body::Stopped { reason: *reason, error: error.clone() });
                 }
+                let turn = Turn::new(*reason, record.time, std::mem::take(&mut self.work));
+                let id = self.push(Body::Turn(Arc::new(turn)));
+                self.first_turn.get_or_insert(id);
             }
             Event::TurnStarted | Event::Activity { .. } => {}
         }
@@ -146,6 +206,11 @@ impl Transcript {
             image.data = data;
             self.replace(id, Body::User { text, images });
         }
+    }
+
+    /// Gives the end of a turn what its checkpoints have shown.
+    pub fn fill_turn(&mut self, id: EntryId, files: TurnFiles) {
+        self.change_turn(id, |turn| turn.files = files);
     }
 
     /// Shows a prompt that is on its way. Its `Event::User` takes the same place.
@@ -214,6 +279,9 @@ impl Transcript {
     }
 
     fn push(&mut self, body: Body) -> EntryId {
+        if matches!(body, Body::User { .. }) {
+            self.prompts.push_back(self.ids().end);
+        }
         self.entries.push_back(Entry { revision: 0, body });
         self.ids().end - 1
     }
@@ -272,6 +340,13 @@ impl Transcript {
         if let Body::Tool(call) = &mut entry.body {
             change(Arc::make_mut(call));
             entry.revision += 1;
+        }
+    }
+
+    fn change_turn(&mut self, id: EntryId, change: impl FnOnce(&mut Turn)) {
+        if let Some(Body::Turn(mut turn)) = self.get(id).map(|entry| entry.body.clone()) {
+            change(Arc::make_mut(&mut turn));
+            self.replace(id, Body::Turn(turn));
         }
     }
 

@@ -8,10 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::data::{Function, OneOrMany};
-use super::{Binding, Keymap, Launcher, PaneLayout, Usage};
+use super::{Binding, Card, Keymap, Launcher, PaneLayout, Usage};
 use crate::base::paths::Paths;
 use crate::harness::{AgentSpec, Launch, ProjectConfig};
-use crate::log::{ToolCall, ToolKind};
 use crate::render::ThemeSpec;
 
 /// The hooks that `Scripts::emit` can fire, besides the kinds of events.
@@ -293,6 +292,8 @@ pub enum Line {
     Header,
     #[default]
     Status,
+    /// Over the transcript's first row, while the reader has scrolled into a turn.
+    Pinned,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -301,40 +302,4 @@ pub enum Side {
     #[default]
     Left,
     Right,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-pub struct Card {
-    #[serde(rename = "match")]
-    pub(super) only: Option<Match>,
-    pub(super) view: Function,
-}
-
-/// Each list that is not empty must have an entry that fits the call.
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub(super) struct Match {
-    pub kind: OneOrMany<ToolKind>,
-    pub name: OneOrMany<String>,
-    pub title: OneOrMany<String>,
-}
-
-impl Match {
-    pub fn fits(&self, call: &ToolCall) -> bool {
-        let any = |patterns: &[String], text: Option<&str>| {
-            patterns.is_empty()
-                || patterns.iter().any(|pattern| text.is_some_and(|text| wildcard(pattern, text)))
-        };
-        (self.kind.is_empty() || self.kind.contains(&call.kind))
-            && any(&self.name, call.name.as_deref())
-            && any(&self.title, Some(&call.title))
-    }
-}
-
-/// Only `*` is special: titles are shell commands, full of what a glob would read as syntax.
-fn wildcard(pattern: &str, text: &str) -> bool {
-    let mut parts = pattern.split('*');
-    let Some(rest) = text.strip_prefix(parts.next().unwrap_or_default()) else { return false };
-    let Some(last) = parts.next_back() else { return rest.is_empty() };
-    parts.try_fold(rest, |rest, part| Some(rest.split_once(part)?.1)).is_some_and(|rest| rest.ends_with(last))
 }

@@ -5,6 +5,7 @@
 //! user's files, and one for each plugin. They exchange only plain data.
 
 mod attempt;
+mod cards;
 mod data;
 mod decode;
 mod document;
@@ -26,6 +27,7 @@ mod vm;
 mod worker;
 mod world;
 
+pub use cards::Card;
 pub use data::{Function, OneOrMany};
 pub use document::*;
 pub use handle::Scripts;

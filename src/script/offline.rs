@@ -14,7 +14,7 @@ use super::worker;
 use super::{CardProps, Document, Options, Output, PanelProps, Problem, Props, Tree, View};
 use crate::base::Sink;
 use crate::harness::SessionId;
-use crate::log::{Event, Journal, Record};
+use crate::log::{Body, Event, Journal, Record};
 
 pub struct Loaded {
     pub document: Arc<Document>,
@@ -62,7 +62,7 @@ pub fn dry_run(options: Options, stage: Stage) -> Result<Loaded, Vec<Problem>> {
     for (record, id) in stage.records.into_iter().zip(0..) {
         if let (Event::ToolStarted(call) | Event::ToolEnded(call), None) = (&record.event, &stage.only) {
             for (id, expanded) in [(id, false), (-1 - id, true)] {
-                let card = CardProps { call: call.clone(), expanded, compact: false, page: 0 };
+                let card = CardProps::of(Body::Tool(call.clone()), expanded);
                 messages.push(Message::Show(session_id, View::Card(id), Props::Card(card)));
             }
         }

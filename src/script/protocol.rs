@@ -10,8 +10,9 @@ use serde_json::Value;
 use super::{Binding, Command, Document, Problem, When};
 use crate::base::paths::Paths;
 use crate::harness::SessionId;
-use crate::log::{EntryId, ToolCall};
+use crate::log::{Body, EntryId};
 use crate::render::diff::Cursor;
+use crate::render::transcript::{CardState, is_settled};
 use crate::render::view::Node;
 
 #[derive(Clone, Debug)]
@@ -87,10 +88,25 @@ pub struct PanelProps {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct CardProps {
-    pub call: Arc<ToolCall>,
-    pub expanded: bool,
-    pub compact: bool,
-    pub page: u32,
+    /// What to draw: one entry, or those of a group.
+    pub entries: Vec<Body>,
+    /// The name of the group's card.
+    pub group: Option<String>,
+    pub state: CardState,
+    /// Comes back with the tree, which tells the app which props that was drawn from.
+    pub revision: u64,
+}
+
+impl CardProps {
+    pub fn of(body: Body, expanded: bool) -> Self {
+        let state = CardState { expanded, ..CardState::default() };
+        Self { entries: vec![body], group: None, state, revision: 0 }
+    }
+
+    /// Whether its entries have stopped changing.
+    pub fn is_settled(&self) -> bool {
+        self.entries.iter().all(is_settled)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -117,8 +133,8 @@ pub struct Tree {
     pub session_id: SessionId,
     pub view: View,
     pub node: Option<Arc<Node>>,
-    /// It is a card, drawn while its call was still running.
-    pub running: bool,
+    /// For a card, the `revision` of the props that it was drawn from.
+    pub revision: u64,
 }
 
 #[derive(Clone, Debug)]

@@ -55,7 +55,7 @@ fn the_header_and_the_tabs_follow_the_repository_without_running_what_it_names()
     app.submit("/terminal touch e; echo made $((1 + 1)); exec cat").wait_for("made 2");
     app.click_on("Echo: hello").wait_for("main · 5 changed");
 
-    let tabs = app.press("f8").wait_for("[2 ○ fix]");
+    let tabs = app.press("f8").wait_for("▎2 ○ fix");
     assert!(tabs.contains(" a/long/one/off/main: "), "{tabs:?}");
     rig.write("f", "");
     app.press("alt-1").wait_for("6 changed");

@@ -122,8 +122,8 @@ fn narrowing_under_a_question_adds_no_rows_to_the_scrollback() {
     let tmux = Rig::new(80, 24).tmux("dtui --agent demo --inline");
     tmux.wait_for(READY);
     tmux.press("tour Enter").wait_for("How long may a retry wait?");
-    // Code is printed once its colours are ready, which may be after the question shows.
-    let is_whole = || tmux.run(&["capture-pane", "-p", "-S", "-"]).contains("2u32.pow(attempt)\n   14  }");
+    let is_whole =
+        || tmux.run(&["capture-pane", "-p", "-S", "-"]).contains("Read 1 file · 1 search · src/retry.rs");
     crate::rig::eventually("the card is printed", is_whole);
     tmux.wait_for("Waiting for you");
     resize(&tmux, 50, 24);

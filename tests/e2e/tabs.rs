@@ -109,5 +109,5 @@ fn an_answer_counts_when_the_next_key_goes_to_another_tab() {
     app.submit("approve").wait_for("rm -r build");
     app.press("alt-t").submit("approve").wait_for_ask("rm -r build");
     app.press("y alt-j").wait_for("2 ✓");
-    app.wait_for("[1 ?");
+    app.wait_for("▎1 ?");
 }

@@ -58,10 +58,12 @@ fn output_never_flickers_or_moves_a_reader_who_has_scrolled_up(app: &App) {
         has_begun = shows_text;
     }
 
-    let before = app.press("pageup").wait_for("More below");
+    let before = app.press("pageup").wait_until("the prompt is pinned", |screen| {
+        screen.contains("More below") && screen.lines()[1] == " › go"
+    });
     app.model().release();
     assert_eq!(top(&app.wait_for("New output")), top(&before));
-    app.wheel((10, 10), -1).wait_until("the wheel scrolls", |screen| screen.lines()[4] == before.lines()[1]);
+    app.wheel((10, 10), -1).wait_until("the wheel scrolls", |screen| screen.lines()[5] == before.lines()[2]);
     app.press("ctrl-home").wait_for("› go");
     app.press("ctrl-end").wait_for("late 100.");
     app.press("pageup").wait_for("More below");

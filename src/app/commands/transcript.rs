@@ -34,7 +34,7 @@ pub const COMMANDS: &[Command] = &[
     })
     .title("Fold or open the focused entry"),
     Command::new("transcript.compact", |tab, cx, _| {
-        let compact = read(tab, cx, |view, scene| view.toggle_compact(scene.transcript))?;
+        let compact = read(tab, cx, |view, scene| view.toggle_compact(scene))?;
         cx.notify(
             Level::Info,
             if compact { tr!("Tool cards are compact") } else { tr!("Tool cards show previews") },

@@ -9,7 +9,7 @@ use crate::app::context::Context;
 use crate::app::panels::{Content, chrome};
 use crate::app::tab::Tab;
 use crate::harness::SessionId;
-use crate::render::transcript::Scene;
+use crate::render::transcript::{Scene, WantedCard};
 use crate::render::{self, Canvas, Piece, Row};
 use crate::script::Place;
 
@@ -106,10 +106,10 @@ impl Inline {
     fn print_settled(&mut self, force: bool, tab: &mut Tab, cx: &mut Context) -> bool {
         let (heading, layer) = (self.tab_heading(cx), &mut tab.transcript);
         let transcript = &cx.engine.current().session.transcript;
-        let scene = Scene { transcript, cards: &layer.cards, theme: &cx.theme };
-        let has_card = |id| layer.requested_cards.get(&id).is_some_and(|request| request.is_final());
+        let scene = Scene { transcript, cards: &layer.requests.cards, theme: &cx.theme };
+        let is_drawn = |card: &WantedCard| layer.requests.is_drawn(card, transcript);
         let Rect { x, width, .. } = cx.areas.composer;
-        let mut rows = layer.view.take_settled(scene, width, has_card, force);
+        let mut rows = layer.view.take_settled(scene, width, is_drawn, force);
         if rows.is_empty() {
             return false;
         }

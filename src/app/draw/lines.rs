@@ -1,4 +1,4 @@
-//! The header and the status line: segments from Lua, dropped by priority until the rest fit.
+//! The header, the status line and the pinned line: segments from Lua, dropped by priority until the rest fit.
 
 use ratatui::layout::{Margin, Rect};
 
@@ -17,7 +17,7 @@ struct Shown {
 }
 
 pub fn paint(line: Line, tab: &Tab, area: Rect, frame: &mut Frame) {
-    let (document, theme, area) = (frame.look.document, frame.look.theme, area.inner(Margin::new(1, 0)));
+    let (document, theme) = (frame.look.document, frame.look.theme);
     let separator = Piece::decoration(format!(" {} ", theme.glyph("separator")), theme.tone("border"));
     let segments = [Side::Left, Side::Right].into_iter().flat_map(|side| document.segments(line, side));
     let mut shown: Vec<_> = segments
@@ -26,6 +26,11 @@ pub fn paint(line: Line, tab: &Tab, area: Rect, frame: &mut Frame) {
             Some(Shown { side: segment.side, priority: segment.priority, row })
         })
         .collect();
+    if line == Line::Pinned && !shown.is_empty() {
+        frame.clear(area, "background");
+        frame.buffer.set_style(area, theme.tone("user"));
+    }
+    let area = area.inner(Margin::new(1, 0));
     let joined = |shown: &[Shown], side: Side| {
         let rows: Vec<_> =
             shown.iter().filter(|it| it.side == side).map(|it| it.row.pieces.clone()).collect();

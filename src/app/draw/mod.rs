@@ -6,9 +6,11 @@ mod lines;
 mod paint;
 mod sequences;
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use ratatui::layout::Position;
+use serde_json::json;
 
 pub use self::inline::Inline;
 pub use self::layout::tile_screen;
@@ -30,6 +32,8 @@ use crate::tr;
 pub struct Painter {
     pub inline: Inline,
     carets: Carets,
+    /// The width of the conversation and the panels on screen, as Lua last got them.
+    published: (u16, BTreeMap<String, bool>),
 }
 
 impl Painter {
@@ -51,8 +55,9 @@ impl Painter {
             damage = Damage::All;
         }
         let repaint = self.lay_out(damage, tab, cx);
+        tab.transcript.publish_prompt(&cx.engine);
         if matches!(damage, Damage::Transcript | Damage::All)
-            && tab.transcript.request_cards(self.inline.is_drawn(), &cx.engine)
+            && tab.transcript.request_cards(self.inline.is_drawn(), cx)
             && cx.pacing.wait_for_views(now)
         {
             return;
@@ -109,8 +114,20 @@ impl Painter {
                 self.inline.choose_screen(tab, cx);
                 layout::fit_layers(tab, cx);
                 tab.update_ask(cx);
+                self.publish_layout(cx);
                 Repaint::All
             }
+        }
+    }
+
+    /// Tells Lua how wide the conversation is, and which panels are on screen.
+    fn publish_layout(&mut self, cx: &Context) {
+        let panels = cx.areas.panels.iter().map(|(name, _)| (name.clone(), true));
+        let layout = (cx.areas.composer.width, panels.collect());
+        if self.published != layout {
+            cx.engine.scripts.fact(None, "conversation_width", layout.0.into());
+            cx.engine.scripts.fact(None, "panels", json!(layout.1));
+            self.published = layout;
         }
     }
 

@@ -136,12 +136,15 @@ impl Picture<'_> {
     fn transcript(&self, carets: &mut Carets, frame: &mut Frame) -> Rect {
         let (layer, transcript) = (&self.tab.transcript, &self.conversation.session.transcript);
         if !self.areas.transcript.is_empty() {
-            let scene = Scene { transcript, cards: &layer.cards, theme: self.look.theme };
+            let scene = Scene { transcript, cards: &layer.requests.cards, theme: self.look.theme };
             self.offer_caret(
                 LayerId::Transcript,
                 layer.view.paint(scene, frame.buffer, &mut frame.canvas),
                 carets,
             );
+            if self.areas.transcript.height > 2 && layer.view.prompt_above(transcript).is_some() {
+                lines::paint(Line::Pinned, self.tab, Rect { height: 1, ..self.areas.transcript }, frame);
+            }
         }
         self.areas.transcript
     }

@@ -40,13 +40,12 @@ pub struct File {
     pub removed: Option<usize>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Detail {
-    /// The names as of the newest snapshot, which spares a walk of the workspace.
-    Quick,
-    Names,
-    /// The files are read, to count their lines and to tell which are binary.
-    Counts,
+#[derive(Clone, Copy, Default)]
+pub struct Detail {
+    /// The files are taken as of the newest snapshot, which spares a walk of the workspace.
+    pub is_quick: bool,
+    /// They are read, to count their lines and to tell which are binary.
+    pub has_counts: bool,
 }
 
 pub fn files(
@@ -55,8 +54,7 @@ pub fn files(
     scope: Scope,
     detail: Detail,
 ) -> anyhow::Result<Files> {
-    let Comparison { root, pairs, snapshot, note } =
-        compare(workspace, journal, scope, detail == Detail::Quick)?;
+    let Comparison { root, pairs, snapshot, note } = compare(workspace, journal, scope, detail.is_quick)?;
     let (store, mut kinds, mut files) =
         (workspace.store()?, Kinds::new(workspace, &root, scope != Scope::Head), Vec::new());
     for pair in &pairs {
@@ -84,7 +82,7 @@ pub fn files(
         {
             (file.old_mode, file.new_mode) = (Some(format!("{old:o}")), Some(format!("{new:o}")));
         }
-        if detail == Detail::Counts && file.kind == Kind::Text {
+        if detail.has_counts && file.kind == Kind::Text {
             let [old, new] = [contents(store, versions[0])?, contents(store, versions[1])?];
             if lines::is_binary(&old) || lines::is_binary(&new) {
                 file.kind = Kind::Binary;

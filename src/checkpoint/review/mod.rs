@@ -8,6 +8,6 @@ mod patch;
 mod reject;
 
 pub use compare::Scope;
-pub use file::{Anchor, Detail, Diff, File, diff, files, finish, follow};
+pub use file::{Anchor, Detail, Diff, File, contents, diff, files, finish, follow};
 pub use patch::patch;
 pub use reject::{Lines, Rejection, reject};

@@ -4,7 +4,9 @@ use super::*;
 use crate::checkpoint::review::{self, Anchor, Detail, File, Lines, Rejection, Scope};
 
 fn files(session: &Session, scope: Scope) -> Vec<File> {
-    review::files(&session.workspace, &session.journal, scope, Detail::Counts).unwrap().files
+    review::files(&session.workspace, &session.journal, scope, Detail { has_counts: true, is_quick: false })
+        .unwrap()
+        .files
 }
 
 fn described(session: &Session, scope: Scope) -> Vec<String> {
@@ -56,7 +58,8 @@ fn each_scope_starts_where_it_says_and_ends_at_the_files_as_they_are() {
     let mut session = Session::new(&[("committed", "old"), ("dirty", "old")]);
     session.shell("git init -q; git add .; git commit -qm one; echo new > dirty");
     session.turn("echo 1 > first");
-    let snapshot = review::files(&session.workspace, &session.journal, Scope::New, Detail::Names).unwrap();
+    let snapshot =
+        review::files(&session.workspace, &session.journal, Scope::New, Detail::default()).unwrap();
     review::finish(&session.workspace, serde_json::json!(snapshot)["snapshot"].as_str().unwrap()).unwrap();
     session.turn("echo 2 > second");
     session.turn("echo 3 > third");
@@ -135,7 +138,7 @@ fn what_differs_only_in_the_index_is_named() {
     session.shell(
         "git init -q; git add .; git commit -qm one; echo new > file; git add file; printf old > file",
     );
-    let listed = review::files(&session.workspace, &session.journal, Scope::Head, Detail::Names).unwrap();
+    let listed = review::files(&session.workspace, &session.journal, Scope::Head, Detail::default()).unwrap();
     assert!(
         listed.files.is_empty() && serde_json::json!(listed)["note"].as_str().unwrap().ends_with(": file")
     );

@@ -12,7 +12,7 @@ use super::session::OpenAsk;
 use crate::base::Sink;
 use crate::checkpoint::{self, Recorder, Workspace};
 use crate::harness::Request;
-use crate::log::{Event, Record};
+use crate::log::{Body, EntryId, Event, Journal, Record, Transcript, TurnFiles};
 
 struct Waiting {
     request: Request,
@@ -98,16 +98,35 @@ impl Checkpoints {
         }
     }
 
+    /// Has the files counted that the turn which ends at entry `id` changed.
+    pub fn count_turn(&mut self, id: EntryId, transcript: &mut Transcript, journal: Journal) {
+        let Some(Body::Turn(turn)) = transcript.get(id).map(|entry| &entry.body) else { return };
+        // A resumed session shows its history before it is known which session that is.
+        if self.worker.setup.as_ref().is_none_or(|setup| setup.session.is_none()) {
+            return;
+        }
+        let Some(seqs) = turn.work.seqs.clone().filter(|_| self.worker.is_on()) else {
+            return transcript.fill_turn(id, TurnFiles::Unknown);
+        };
+        transcript.fill_turn(id, TurnFiles::Counting);
+        self.worker.run(move |workspace, recorder| {
+            recorder.flush(workspace);
+            let files = checkpoint::turn_files(workspace, &journal, seqs);
+            Some(Done::Counted(id, files.unwrap_or(TurnFiles::Unknown)))
+        });
+    }
+
     /// Gives a warning for the user, if that is what has come.
-    pub fn take(&mut self, done: Done) -> Option<String> {
+    pub fn take(&mut self, done: Done, transcript: &mut Transcript) -> Option<String> {
         match done {
             Done::Job(more) => {
                 self.worker.running_jobs -= 1;
-                return self.take(*more?);
+                return self.take(*more?, transcript);
             }
             Done::Snapshot(ticket) => self.served_ticket = ticket,
             Done::Recorded => self.revision += 1,
             Done::Restored => {}
+            Done::Counted(id, files) => transcript.fill_turn(id, files),
             Done::Notes(notes) => self.notes = Some(notes),
             Done::Warning(text) => return Some(text),
         }

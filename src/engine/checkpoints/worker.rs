@@ -6,6 +6,7 @@ use std::sync::mpsc::{self, Sender};
 use crate::base::paths::Paths;
 use crate::base::{Sink, system};
 use crate::checkpoint::{self, Recorder, Time, Workspace};
+use crate::log::{EntryId, TurnFiles};
 
 type Job = Box<dyn FnOnce(&mut Workspace, &mut Recorder) -> Option<Done> + Send>;
 
@@ -18,6 +19,8 @@ pub enum Done {
     /// A tool's changes have been recorded.
     Recorded,
     Notes(Vec<String>),
+    /// What the turn that ends at this entry changed.
+    Counted(EntryId, TurnFiles),
     /// Files have been restored, which may concern other conversations too.
     Restored,
     Warning(String),

@@ -31,11 +31,7 @@ pub const COMMANDS: &[Command] = &[
     .takes("dry_run?: boolean", "reverses the last undo"),
     Command::new("review.files", |engine, call| {
         let scope = scope(engine, call)?;
-        let detail = match (call.args["details"] == true, call.args["quick"] == true) {
-            (true, _) => Detail::Counts,
-            (false, true) => Detail::Quick,
-            (false, false) => Detail::Names,
-        };
+        let detail = Detail { is_quick: call.args["quick"] == true, has_counts: call.args["details"] == true };
         read(engine, call, move |workspace, journal| review::files(workspace, journal, scope, detail))
     })
     .takes("scope?: dtui.Scope, details?: boolean, quick?: boolean", "lists the files that have changed: with `details` their lines too, and with `quick` as of the last snapshot"),

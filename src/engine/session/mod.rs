@@ -377,7 +377,7 @@ impl Session {
             }
             _ => {}
         }
-        self.transcript.apply(&record.event);
+        self.transcript.apply(&record);
         let record = Arc::new(record);
         self.journal.append(record.clone());
         self.changes.push(Change::Logged(record));

@@ -94,7 +94,7 @@ fn an_interrupt_holds_the_queue_and_keeps_late_text_out_of_the_next_turn() {
     assert_eq!(conversation.held(), ["queued"]);
     assert!(matches!(
         conversation.bodies()[..],
-        [Body::User { .. }, Body::Stopped { .. }, Body::User { .. }]
+        [Body::User { .. }, Body::Stopped { .. }, Body::Turn(_), Body::User { .. }]
     ));
 }
 

@@ -297,7 +297,7 @@ mod tests {
             let file = File::open(&path).unwrap();
             let records: Vec<_> = Pages::of(file).unwrap().flatten().collect();
             let mut transcript = Transcript::default();
-            records.iter().for_each(|record| transcript.apply(&record.event));
+            records.iter().for_each(|record| transcript.apply(record));
             assert_eq!(records.last(), Some(&last));
         });
     }

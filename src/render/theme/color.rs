@@ -90,11 +90,29 @@ fn indexed(wanted: [u8; 3]) -> Color {
     let cube = 16 + 36 * step(wanted[0]) + 6 * step(wanted[1]) + step(wanted[2]);
     let mean = wanted.iter().map(|&channel| u16::from(channel)).sum::<u16>() / 3;
     let grey = 232 + (mean.saturating_sub(3) / 10).min(23) as u8;
-    let distance = |index| {
-        let found = channels(Color::Indexed(index)).unwrap_or_default();
-        found.iter().zip(wanted).map(|(one, other)| u32::from(one.abs_diff(other)).pow(2)).sum::<u32>()
+    let (grey, cube) = (Color::Indexed(grey), Color::Indexed(cube));
+    if distance(grey, wanted) < distance(cube, wanted) { grey } else { cube }
+}
+
+/// The nearest colour of the cube that keeps a tint's hue, where the nearest of all may be a grey. It is `None` if that
+/// is so much lighter or darker that text on it would be hard to read.
+pub(super) fn indexed_tint(tint: Color) -> Option<Color> {
+    let wanted = channels(tint)?;
+    let strongest = |channels: [u8; 3]| {
+        (0..3).find(|&at| (0..3).all(|other| other == at || channels[at] > channels[other]))
     };
-    Color::Indexed(if distance(grey) < distance(cube) { grey } else { cube })
+    let hue = strongest(wanted)?;
+    let is_alike = |found: [u8; 3]| {
+        let ratio = (luminance(found) + 0.05) / (luminance(wanted) + 0.05);
+        strongest(found) == Some(hue) && (0.7..1.4).contains(&ratio)
+    };
+    let cube = (16..=231).map(Color::Indexed).filter(|&color| channels(color).is_some_and(is_alike));
+    cube.min_by_key(|&color| distance(color, wanted))
+}
+
+fn distance(color: Color, wanted: [u8; 3]) -> u32 {
+    let found = channels(color).unwrap_or_default();
+    found.iter().zip(wanted).map(|(one, other)| u32::from(one.abs_diff(other)).pow(2)).sum()
 }
 
 fn hue(channels: [u8; 3]) -> Option<Color> {

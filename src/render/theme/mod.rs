@@ -146,6 +146,9 @@ fn reduce(name: &str, style: Style, depth: ColorDepth) -> Style {
     // A tint would turn into one of sixteen loud colours.
     let background = style.bg.filter(|&color| !few || color::channels(color).is_none());
     reduced.bg = background.and_then(|color| depth.reduce(color));
+    if depth == ColorDepth::Ansi256 && name.starts_with("diff.") {
+        reduced.bg = background.and_then(color::indexed_tint).or(reduced.bg);
+    }
     if few && name == "background" {
         reduced.fg = None;
     }

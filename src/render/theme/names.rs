@@ -24,6 +24,8 @@ pub const TONES: &[&str] = &[
     "prompt",
     "placeholder",
     "chip",
+    "tab",
+    "tab.current",
     "user",
     "user.marker",
     "reasoning",

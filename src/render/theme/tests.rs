@@ -128,6 +128,22 @@ fn no_theme_asks_for_more_colours_than_the_terminal_has_and_a_selection_always_s
 }
 
 #[test]
+fn added_and_removed_rows_differ_at_256_colours() {
+    for name in shipped_names().iter().filter(|name| *name != "no-color") {
+        for light in [Some(false), Some(true)] {
+            let theme = Theme::shipped(
+                name,
+                Appearance { depth: ColorDepth::Ansi256, light, ..Appearance::default() },
+            );
+            assert_ne!(theme.tone("diff.added"), theme.tone("diff.removed"), "{name}");
+            for row in ["diff.added", "diff.removed"] {
+                assert_ne!(theme.tone(row), theme.tone(&format!("{row}.word")), "{name}");
+            }
+        }
+    }
+}
+
+#[test]
 fn a_transparent_background_keeps_the_ink_and_the_selection() {
     let solid = Theme::shipped("ember", Appearance::default());
     let clear = Theme::shipped("ember", Appearance { transparent: true, ..Appearance::default() });

@@ -7,7 +7,7 @@ use ratatui::layout::Position;
 use super::TranscriptView;
 use super::copy::text_between;
 use super::entry::Scene;
-use super::fold::{body, is_foldable};
+use super::fold::body;
 use super::place::{Spot, Toward};
 use super::search::Search;
 use super::select::{Point, ROW_END, Release, Selection};
@@ -66,6 +66,7 @@ impl TranscriptView {
     /// Brings an entry into view and focuses it, even if the display was cleared.
     pub fn reveal(&mut self, scene: Scene, id: EntryId) {
         self.viewport.sheets.folds.floor.take_if(|floor| id < *floor);
+        let id = self.viewport.sheets.folds.shown_as(scene, id);
         self.focus = Some(id);
         self.viewport.bring_into_view(scene, id);
     }
@@ -86,31 +87,38 @@ impl TranscriptView {
     pub fn toggle_fold(&mut self, scene: Scene) -> bool {
         // An earlier key may have moved the view since the last frame.
         self.viewport.shown = self.viewport.compose(scene);
-        let is_tool = |body: &Body| matches!(body, Body::Tool(_));
-        let focused = self.focus.filter(|&id| is_foldable(body(scene.transcript, id)));
-        let target = focused
-            .or_else(|| self.viewport.last_shown(scene, is_tool))
-            .or_else(|| self.viewport.last_shown(scene, is_foldable));
+        let folds = &self.viewport.sheets.folds;
+        let mut in_view = self.viewport.shown.iter().rev().map(|spot| spot.place.entry);
+        let can_fold = |id: &EntryId| folds.can_fold(scene, *id);
+        let target = self.focus.filter(can_fold);
+        let target = target.or_else(|| in_view.clone().find(|&id| folds.shows_calls(scene, id)));
+        let is_turn = |id: &EntryId| matches!(body(scene.transcript, *id), Body::Turn(_));
+        let target = target.or_else(|| in_view.find(|id| can_fold(id) && !is_turn(id)));
         target.is_some_and(|id| self.toggle(scene, id))
     }
 
     /// Shrinks every tool call to a row, or gives them their room back. Says which.
-    pub fn toggle_compact(&mut self, transcript: &Transcript) -> bool {
+    pub fn toggle_compact(&mut self, scene: Scene) -> bool {
         self.selection = None;
-        self.viewport.sheets.folds.toggle_compact(transcript)
+        self.viewport.sheets.folds.toggle_compact(scene)
     }
 
     /// Turns the pages of the focused tool call, or else the last in view, opening it first.
     /// Says whether there was one.
     pub fn turn_page(&mut self, scene: Scene, by: i32) -> bool {
         self.viewport.shown = self.viewport.compose(scene);
-        let is_tool = |id: &EntryId| matches!(body(scene.transcript, *id), Body::Tool(_));
+        let folds = &self.viewport.sheets.folds;
+        let is_tool = |id: &EntryId| folds.shows_calls(scene, *id);
         let mut in_view = self.viewport.shown.iter().rev().map(|spot| spot.place.entry).filter(is_tool);
-        let opened = in_view.clone().find(|id| self.card_state(*id).expanded);
-        let Some(id) = self.focus.filter(is_tool).or(opened).or(in_view.next()) else { return false };
+        let opened = in_view.clone().find(|id| folds.card_state(*id).expanded);
+        let Some(id) =
+            self.focus.filter(|id| scene.cards.trees.contains_key(id)).or(opened).or(in_view.next())
+        else {
+            return false;
+        };
         let has_next =
             |card: &Arc<Node>| view::has_next_page(card, self.viewport.inside(0).width.into(), scene.theme);
-        let by = if scene.cards.get(&id).is_some_and(has_next) { by } else { by.min(0) };
+        let by = if scene.cards.trees.get(&id).is_some_and(has_next) { by } else { by.min(0) };
         self.viewport.sheets.folds.turn_page(id, by);
         self.selection = None;
         self.viewport.hold(scene, id);
@@ -118,8 +126,9 @@ impl TranscriptView {
     }
 
     fn toggle(&mut self, scene: Scene, id: EntryId) -> bool {
-        let can_fold = self.viewport.sheets.folds.toggle(scene.transcript, id);
+        let can_fold = self.viewport.sheets.folds.can_fold(scene, id);
         if can_fold {
+            self.viewport.sheets.folds.toggle(id);
             self.selection = None;
             self.viewport.hold(scene, id);
         }
@@ -222,8 +231,10 @@ impl TranscriptView {
     pub fn message_text(&self, scene: Scene) -> Option<String> {
         let is_answer = |body: &Body| matches!(body, Body::Answer(_) | Body::StreamingAnswer(_));
         let last = |wanted: fn(&Body) -> bool| self.viewport.last_shown(scene, wanted);
-        let id = self.focus.or_else(|| last(is_answer)).or_else(|| last(|_| true))?;
-        Some(source::text(&scene.transcript.get(id)?.body))
+        let id =
+            self.focus.or_else(|| last(is_answer)).or_else(|| last(|body| !matches!(body, Body::Turn(_))))?;
+        let entries = self.viewport.sheets.folds.entries_from(scene, id);
+        Some(entries.map(|id| source::text(body(scene.transcript, id))).collect::<Vec<_>>().join("\n\n"))
     }
 
     pub fn next_code(&mut self, scene: Scene) -> Option<String> {

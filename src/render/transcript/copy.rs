@@ -3,12 +3,13 @@
 use std::ops::Range;
 
 use super::entry::Scene;
+use super::fold::body;
 use super::place::Place;
 use super::scroll::{Progress, Viewport};
 use super::select::{Point, columns, crop};
 use super::sheet::Sheets;
-use super::source::{Words, is_markdown};
-use crate::log::EntryId;
+use super::source::{self, Words, is_markdown};
+use crate::log::{Body, EntryId};
 use crate::render::markdown::{Kind, Outline};
 use crate::render::{Row, sanitize, unwrap_rows};
 
@@ -61,7 +62,10 @@ fn entry_text(sheets: &mut Sheets, scene: Scene, id: EntryId, ends: (Point, Poin
     } else {
         count
     };
-    let words = scene.transcript.get(id).and_then(|entry| Words::of(&entry.body));
+    let body = body(scene.transcript, id);
+    let words = Words::of(body);
+    let is_redrawn =
+        matches!(body, Body::User { .. } | Body::Answer(_)) && scene.cards.trees.contains_key(&id);
     // For each block, its drawn text if it is not to be copied as source.
     let mut parts: Vec<(usize, Option<String>)> = Vec::new();
     for block in blocks {
@@ -81,8 +85,11 @@ fn entry_text(sheets: &mut Sheets, scene: Scene, id: EntryId, ends: (Point, Poin
             .collect();
         let drawn = unwrap_rows(&cropped).trim_matches('\n').to_owned();
         if !drawn.is_empty() {
-            let is_whole = is_text && drawn == unwrap_rows(rows.iter()).trim_matches('\n');
-            parts.push((block, (!is_whole).then_some(drawn)));
+            let is_whole = drawn == unwrap_rows(rows.iter()).trim_matches('\n');
+            if is_whole && is_redrawn {
+                return source::text(body);
+            }
+            parts.push((block, (!(is_whole && is_text)).then_some(drawn)));
         }
     }
     match (words, sheets.sheet(scene, id).filter(|sheet| sheet.is_open())) {

@@ -1,13 +1,13 @@
 //! How each kind of entry looks.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use ratatui::style::Style;
 
+use super::cards::Cards;
 use super::scan::Hit;
 use super::source::{self, Words, is_markdown};
-use crate::log::{Body, EntryId, Level, ToolCall, ToolStatus, Transcript, TurnEnd};
+use crate::log::{Body, Level, ToolCall, ToolStatus, Transcript, TurnEnd};
 use crate::render::markdown::{self, Outline};
 use crate::render::view::{self, Node};
 use crate::render::{Piece, Row, Theme, image, truncate, width, wrap, wrap_anywhere};
@@ -25,8 +25,7 @@ const PREVIEW_BYTES: usize = 2048;
 #[derive(Clone, Copy)]
 pub struct Scene<'a> {
     pub transcript: &'a Transcript,
-    /// The trees that Lua has given for tool calls.
-    pub cards: &'a HashMap<EntryId, Arc<Node>>,
+    pub cards: &'a Cards,
     pub theme: &'a Theme,
 }
 
@@ -38,8 +37,6 @@ pub struct Look {
     pub card: Option<Card>,
     /// No gap above it.
     pub tight: bool,
-    /// How many entries of injected context this one stands for while they are folded.
-    pub run: usize,
     /// A match in a tool call, which its card may not show.
     pub hit: Option<Hit>,
 }
@@ -65,7 +62,6 @@ impl PartialEq for Card {
 
 pub struct Layout<'a> {
     pub scene: Scene<'a>,
-    pub id: EntryId,
     pub body: &'a Body,
     pub look: &'a Look,
     pub outline: &'a Outline,
@@ -91,8 +87,11 @@ impl Layout<'_> {
     fn head(&self) -> Vec<Row> {
         let theme = self.scene.theme;
         let is_open = self.look.form == Form::Open;
+        if let Some(Card(tree)) = &self.look.card {
+            return view::rows(tree, self.width, theme);
+        }
         match self.body {
-            Body::Tool(call) => self.card(call),
+            Body::Tool(call) => self.call_title(call),
             Body::Reasoning(_) | Body::StreamingReasoning(_) if self.look.form == Form::Live => {
                 let last = (0..self.outline.blocks().len())
                     .rev()
@@ -115,18 +114,9 @@ impl Layout<'_> {
                 words.pop();
                 vec![self.title("Thought", words)]
             }
-            Body::Context { .. } => {
-                let run = (self.id..).take(self.look.run).filter_map(|id| {
-                    match &self.scene.transcript.get(id)?.body {
-                        Body::Context { source, summary, .. } => {
-                            Some(summary.as_ref().unwrap_or(source).as_str())
-                        }
-                        _ => None,
-                    }
-                });
-                let mut sources: Vec<&str> = run.collect();
-                sources.dedup();
-                vec![self.title("Context", vec![Piece::new(sources.join(", "), theme.tone("muted"))])]
+            Body::Context { source, summary, .. } => {
+                let what = Piece::new(summary.as_ref().unwrap_or(source), theme.tone("muted"));
+                vec![self.title("Context", vec![what])]
             }
             Body::User { text, .. } if !is_open => {
                 let mut rows = wrap(&[Piece::plain(self.preview())], self.room());
@@ -149,12 +139,12 @@ impl Layout<'_> {
 
     fn foot(&self) -> Vec<Row> {
         match (self.body, &self.look.hit) {
-            (Body::User { text, images }, _) => {
+            (Body::User { text, images }, _) if self.look.card.is_none() => {
                 let rows =
                     images.iter().flat_map(|picture| image::rows(picture, self.room(), self.scene.theme));
                 self.dress(rows.collect(), text.is_empty())
             }
-            (Body::Tool(call), Some(hit)) => self.excerpt(call, hit),
+            (_, Some(hit)) => self.excerpt(hit),
             _ => Vec::new(),
         }
     }
@@ -169,11 +159,9 @@ impl Layout<'_> {
         start.trim_end_matches(char::REPLACEMENT_CHARACTER).to_owned()
     }
 
-    fn card(&self, call: &ToolCall) -> Vec<Row> {
+    /// What a call shows until Lua has drawn it.
+    fn call_title(&self, call: &ToolCall) -> Vec<Row> {
         let theme = self.scene.theme;
-        if let Some(Card(tree)) = &self.look.card {
-            return view::rows(tree, self.width, theme);
-        }
         let glyph = |name, tone| Piece::decoration(theme.glyph(name), theme.tone(tone));
         let status = match call.status {
             ToolStatus::Running => Piece::spinner(theme.tone("accent")),
@@ -184,10 +172,9 @@ impl Layout<'_> {
     }
 
     /// The lines around a match, unless the card shows it.
-    fn excerpt(&self, call: &ToolCall, hit: &Hit) -> Vec<Row> {
+    fn excerpt(&self, hit: &Hit) -> Vec<Row> {
         let theme = self.scene.theme;
-        let Some(excerpt) =
-            hit.excerpt(self.body).filter(|excerpt| excerpt.find_in(&self.card(call)).is_none())
+        let Some(excerpt) = hit.excerpt(self.body).filter(|excerpt| excerpt.find_in(&self.head()).is_none())
         else {
             return Vec::new();
         };

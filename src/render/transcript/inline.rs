@@ -1,6 +1,8 @@
 //! The transcript for inline mode: rows that have settled are handed over once, and the rest is the live tail.
 
+use super::cards::WantedCard;
 use super::entry::Scene;
+use super::fold::{Folds, body};
 use super::sheet::Sheets;
 use super::source::is_settled;
 use crate::log::{Body, EntryId, Transcript};
@@ -25,14 +27,13 @@ impl Printed {
         &mut self,
         sheets: &mut Sheets,
         scene: Scene,
-        has_card: impl Fn(EntryId) -> bool,
+        is_drawn: impl Fn(&WantedCard) -> bool,
         force: bool,
     ) -> Vec<Row> {
         let (mut id, mut block) = self.first_unprinted(sheets, scene.transcript);
         let mut rows = Vec::new();
         while let Some(entry) = scene.transcript.get(id).filter(|_| rows.len() < BATCH) {
-            let is_whole = force
-                || (is_final(scene.transcript, id) && (!matches!(entry.body, Body::Tool(_)) || has_card(id)));
+            let is_whole = force || is_final(&sheets.folds, scene, id, &is_drawn);
             let ready = match entry.body {
                 _ if is_whole => sheets.block_count(scene, id),
                 Body::StreamingAnswer(_) => {
@@ -81,13 +82,17 @@ impl Printed {
 }
 
 /// Whether an entry's rows have stopped changing, which is not always when its body does.
-fn is_final(transcript: &Transcript, id: EntryId) -> bool {
-    let mut later = (id + 1..).map_while(|id| transcript.get(id)).map(|entry| &entry.body);
-    match transcript.get(id).map(|entry| &entry.body) {
-        // It folds as soon as the answer starts.
-        Some(Body::StreamingReasoning(_)) => later.next().is_some(),
-        // More may join its row.
-        Some(Body::Context { .. }) => later.any(|body| !matches!(body, Body::Context { .. })),
+fn is_final(folds: &Folds, scene: Scene, id: EntryId, is_drawn: impl Fn(&WantedCard) -> bool) -> bool {
+    let transcript = scene.transcript;
+    let has_stopped = |id: EntryId| match transcript.get(id).map(|entry| &entry.body) {
+        // It folds as soon as anything follows it.
+        Some(Body::StreamingReasoning(_)) => id + 1 < transcript.ids().end,
+        Some(Body::Turn(turn)) => !turn.files.is_pending() || folds.wanted_card(scene, id).is_none(),
         body => body.is_some_and(is_settled),
-    }
+    };
+    let mut entries = folds.entries_from(scene, id);
+    // More may join a group until what follows it is known to be something else.
+    let is_answer = matches!(body(transcript, entries.end), Body::StreamingAnswer(_));
+    let may_grow = folds.group(scene, id).is_some() && !is_answer && !has_stopped(entries.end);
+    !may_grow && entries.all(has_stopped) && folds.wanted_card(scene, id).is_none_or(|card| is_drawn(&card))
 }

@@ -4,6 +4,7 @@
 //! A frame lays out only the blocks around that place, so nothing costs more as the session grows.
 
 mod actions;
+mod cards;
 mod copy;
 mod draw;
 mod entry;
@@ -24,17 +25,16 @@ use std::ops::Range;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
+pub use self::cards::{CardRules, CardState, Cards, WantedCard};
 use self::draw::margin;
 pub use self::entry::Scene;
-pub use self::fold::CardState;
-use self::fold::body;
 use self::inline::Printed;
 use self::place::{Place, Spot};
 use self::scroll::{Progress, Viewport};
 pub use self::select::Release;
 pub use self::source::is_settled;
 use super::{Canvas, Row, Theme, clear};
-use crate::log::{Body, EntryId, Transcript};
+use crate::log::{EntryId, Transcript};
 
 /// Cards are asked for this many entries beyond the view, so that they are there when it scrolls.
 const CARDS_AHEAD: EntryId = 24;
@@ -80,19 +80,22 @@ impl TranscriptView {
         self.viewport.sheets.folds.ids(transcript)
     }
 
-    /// The tool calls in or near the view, as of the last frame.
-    pub fn wanted_cards(&self, transcript: &Transcript) -> Vec<(EntryId, CardState)> {
-        let ids = self.ids(transcript);
+    /// The cards in or near the view as of the last frame, and if it is `inline` those that are next to be printed.
+    pub fn wanted_cards(&self, scene: Scene, inline: bool) -> Vec<WantedCard> {
+        let ids = self.ids(scene.transcript);
         let in_range = |spot: &Spot| Some(spot.place.entry).filter(|id| ids.contains(id));
         let first = self.viewport.shown.first().and_then(in_range).unwrap_or(ids.end);
         let last = self.viewport.anchor.and(self.viewport.shown.last()).and_then(in_range).unwrap_or(ids.end);
         let near = (first - CARDS_AHEAD).max(ids.start)..(last + CARDS_AHEAD).min(ids.end);
-        let tools = near.filter(|&id| matches!(body(transcript, id), Body::Tool(_)));
-        tools.map(|id| (id, self.card_state(id))).collect()
+        let unprinted = if inline { self.unprinted(scene.transcript) } else { 0..0 };
+        let wanted = unprinted.filter(|id| !near.contains(id)).chain(near.clone());
+        wanted.filter_map(|id| self.viewport.sheets.folds.wanted_card(scene, id)).collect()
     }
 
-    pub fn card_state(&self, id: EntryId) -> CardState {
-        self.viewport.sheets.folds.card_state(id)
+    /// The prompt that the first row answers, while the reader has scrolled past it.
+    pub fn prompt_above(&self, transcript: &Transcript) -> Option<EntryId> {
+        let top = self.viewport.anchor.and(self.viewport.shown.first())?.place.entry;
+        transcript.prompt_before(top).filter(|&prompt| prompt < top)
     }
 
     /// Works out which rows are in view in `area`.
@@ -181,22 +184,22 @@ impl TranscriptView {
     }
 
     /// The entries that are next to be printed.
-    pub fn unprinted(&self, transcript: &Transcript) -> Range<EntryId> {
+    fn unprinted(&self, transcript: &Transcript) -> Range<EntryId> {
         let first = self.printed.first_unprinted(&self.viewport.sheets, transcript).0;
         first..(first + CARDS_AHEAD_OF_PRINTING).min(transcript.ids().end)
     }
 
-    /// The next rows that will not change any more. A tool call waits until it `has_card`.
+    /// The next rows that will not change any more. An entry with a card waits until that `is_drawn`.
     /// With `force`, rows are taken as they are.
     pub fn take_settled(
         &mut self,
         scene: Scene,
         width: u16,
-        has_card: impl Fn(EntryId) -> bool,
+        is_drawn: impl Fn(&WantedCard) -> bool,
         force: bool,
     ) -> Vec<Row> {
         self.set_width(width);
-        let rows = self.printed.take_settled(&mut self.viewport.sheets, scene, has_card, force);
+        let rows = self.printed.take_settled(&mut self.viewport.sheets, scene, is_drawn, force);
         self.viewport.sheets.trim();
         rows.into_iter().map(|row| row.indent(margin(width).into())).collect()
     }

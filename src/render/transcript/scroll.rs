@@ -91,6 +91,7 @@ impl Viewport {
         let ends_in_view = self.anchor.is_none() || shown.last().is_some_and(|spot| spot.place.entry > id);
         if !(starts_in_view && ends_in_view) {
             self.put_on_top(&first);
+            self.anchor_at(&first, clear_of_pin(&first));
         }
     }
 
@@ -98,7 +99,7 @@ impl Viewport {
     pub fn hold(&mut self, scene: Scene, id: EntryId) {
         self.holds_match = false;
         let above = self.shown.iter().position(|spot| spot.place.entry == id).unwrap_or(0);
-        let stale = scene.cards.get(&id).cloned().map(Card);
+        let stale = scene.cards.trees.get(&id).cloned().map(Card);
         self.awaited = Some(Awaited { entry: id, stale, above, end: scene.transcript.ids().end });
         self.place_entry(scene, id, above);
     }
@@ -107,12 +108,12 @@ impl Viewport {
     pub fn resume_hold(&mut self, scene: Scene) {
         self.awaited.take_if(|awaited| awaited.end != scene.transcript.ids().end);
         let has_come =
-            |awaited: &mut Awaited| scene.cards.get(&awaited.entry).cloned().map(Card) != awaited.stale;
+            |awaited: &mut Awaited| scene.cards.trees.get(&awaited.entry).cloned().map(Card) != awaited.stale;
         if let Some(awaited) = self.awaited.take_if(has_come) {
             self.place_entry(scene, awaited.entry, awaited.above);
             // A first card may have been drawn before the entry was opened, and another then follows it.
             if awaited.stale.is_none() {
-                let stale = scene.cards.get(&awaited.entry).cloned().map(Card);
+                let stale = scene.cards.trees.get(&awaited.entry).cloned().map(Card);
                 self.awaited = Some(Awaited { stale, ..awaited });
             }
         }
@@ -124,7 +125,7 @@ impl Viewport {
         let room = usize::from(self.area.height).saturating_sub(1);
         let rows = self.sheets.stretch(scene, first.clone(), Toward::End, room);
         let height = rows.iter().take_while(|spot| spot.place.entry == id).count();
-        self.anchor_at(&first, above.min(room - height));
+        self.anchor_at(&first, above.min(room - height).max(clear_of_pin(&first)));
     }
 
     /// The reader moves the view, so nothing else holds it any longer.
@@ -165,4 +166,9 @@ impl Viewport {
         let above = above.min(usize::from(self.area.height).saturating_sub(2));
         Some(self.sheets.walk(scene, top, -(above as i32)))
     }
+}
+
+/// How many rows must be over `spot` for the pinned line not to hide it.
+fn clear_of_pin(spot: &Spot) -> usize {
+    usize::from(!spot.is_gap())
 }

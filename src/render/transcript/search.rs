@@ -111,7 +111,10 @@ impl Search {
             viewport.sheets.folds.found = scan.hits.get(self.current).cloned();
         }
         let Some((drawn, spot)) = locate(&mut viewport.sheets, scene, &scan.pattern) else { return };
-        if viewport.holds_match && !viewport.compose(scene).iter().any(|shown| shown.place == spot.place) {
+        // The pinned line covers the first row.
+        let covered = usize::from(viewport.anchor.is_some());
+        let is_in_view = |shown: Vec<Spot>| shown.iter().skip(covered).any(|shown| shown.place == spot.place);
+        if viewport.holds_match && !is_in_view(viewport.compose(scene)) {
             viewport.anchor_at(&spot, usize::from(viewport.area.height.saturating_sub(1) / 2));
         }
         self.drawn = Some(drawn);

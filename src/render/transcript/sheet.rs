@@ -119,7 +119,7 @@ impl Sheets {
             return laid.rows.clone();
         }
         let layout =
-            entry::Layout { scene, id, body: &entry.body, look: &sheet.look, outline: &sheet.outline, width };
+            entry::Layout { scene, body: &entry.body, look: &sheet.look, outline: &sheet.outline, width };
         let (rows, provisional) = highlight::watch(|| Arc::<[Row]>::from(layout.block(block)));
         sheet.blocks.insert(block, Laid { rows: rows.clone(), provisional, used: frame });
         self.added += rows.len();

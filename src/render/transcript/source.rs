@@ -23,7 +23,7 @@ impl<'a> Words<'a> {
             Body::User { text, .. } | Body::Context { text, .. } | Body::Notice { text, .. } => {
                 Some(Self::Stored(text))
             }
-            Body::Tool(_) | Body::Stopped { .. } | Body::Blank => None,
+            Body::Tool(_) | Body::Stopped { .. } | Body::Turn(_) | Body::Blank => None,
         }
     }
 
@@ -155,7 +155,7 @@ fn heading(body: &Body) -> Option<String> {
             }
         }
         Body::Notice { .. } | Body::Stopped { .. } => tr!("Notice"),
-        Body::Blank => return None,
+        Body::Turn(_) | Body::Blank => return None,
     })
 }
 

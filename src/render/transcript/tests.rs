@@ -1,18 +1,17 @@
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Position;
 
 use super::*;
-use crate::log::{Event, Level, Live, Record, ToolCall, ToolStatus, TurnEnd};
+use crate::log::{Body, Event, Level, Live, MessageKind, Record, ToolCall, ToolStatus, TurnEnd};
 use crate::render::view::Node;
 use crate::render::{Appearance, Canvas, width};
 
 struct Screen {
     transcript: Transcript,
     view: TranscriptView,
-    cards: HashMap<EntryId, Arc<Node>>,
+    cards: Cards,
     theme: Theme,
     buffer: Buffer,
 }
@@ -49,14 +48,14 @@ impl Screen {
         let mut screen = Self {
             transcript: Transcript::default(),
             view: TranscriptView::default(),
-            cards: HashMap::new(),
+            cards: Cards::default(),
             theme: Theme::shipped(
                 "default",
                 Appearance { depth: crate::render::ColorDepth::TrueColor, ..Appearance::default() },
             ),
             buffer: Buffer::empty(Rect::new(0, 0, width, height)),
         };
-        events.iter().for_each(|event| screen.transcript.apply(event));
+        events.iter().for_each(|event| screen.transcript.apply(&Record::now(event.clone())));
         screen.draw();
         screen
     }
@@ -173,7 +172,7 @@ fn the_view_stays_put_when_an_answer_settles_or_older_history_arrives_or_the_siz
         screen.resize(width, height);
     }
     assert_eq!(screen.resize(80, 24), first);
-    screen.transcript.apply(&answer(&text));
+    screen.transcript.apply(&Record::now(answer(&text)));
     screen.transcript.prepend(&[Arc::new(Record::now(user("earlier")))]);
     assert!(screen.draw().lines().take(23).eq(first.lines().take(23)));
 }
@@ -200,9 +199,9 @@ fn the_focus_steps_through_entries_and_opens_what_is_folded() {
     for _ in 0..3 {
         screen.act(|view, scene| view.step_focus(scene, -1));
     }
-    assert!(screen.draw().contains("▎▸ Context · rules, time"));
+    assert!(screen.draw().contains("▎▸ Context · rules"));
     assert!(screen.act(|view, scene| view.toggle_fold(scene)));
-    assert!(screen.draw().contains("Be brief.") && screen.draw().contains("Noon."));
+    assert!(screen.draw().contains("Be brief.") && !screen.draw().contains("Noon."));
 }
 
 #[test]
@@ -212,7 +211,7 @@ fn an_opened_card_comes_into_view_however_late_it_and_those_above_it_arrive() {
     assert!(screen.act(|view, scene| view.toggle_fold(scene)));
     for id in 0..9 {
         let text = format!("top of {id}\n{}", "row\n".repeat(if id == 8 { 30 } else { 5 }));
-        screen.cards.insert(id, Arc::new(Node::Markdown(text.into())));
+        screen.cards.trees.insert(id, Arc::new(Node::Markdown(text.into())));
         screen.draw();
     }
     assert_eq!(screen.find("top of 8").y, 1);
@@ -224,7 +223,7 @@ fn a_card_that_is_opened_before_its_folded_form_has_arrived_shows_its_start() {
     let mut screen = Screen::new(40, 10, &calls);
     assert!(screen.act(|view, scene| view.toggle_fold(scene)));
     for text in ["folded".to_owned(), format!("top\n{}", "row\n".repeat(30))] {
-        screen.cards.insert(8, Arc::new(Node::Markdown(text.into())));
+        screen.cards.trees.insert(8, Arc::new(Node::Markdown(text.into())));
         screen.draw();
     }
     assert!(screen.draw().contains("top"));
@@ -237,7 +236,7 @@ fn a_fold_acts_on_where_the_view_has_moved_since_the_last_frame() {
     screen.act(|view, scene| view.scroll_to_start(scene));
     screen.view.follow();
     assert!(screen.act(|view, scene| view.toggle_fold(scene)));
-    assert!(screen.view.card_state(49).expanded);
+    assert!(screen.view.viewport.sheets.folds.card_state(49).expanded);
 }
 
 #[test]
@@ -330,7 +329,7 @@ fn the_keyboard_selects_rows_and_scrolls_to_keep_up() {
 #[test]
 fn any_use_at_any_size_draws_what_a_fresh_layout_would() {
     let mut random = fastrand::Rng::with_seed(4);
-    let mut screen = Screen::new(30, 8, &[]);
+    let mut screen = grouped(8, &[]);
     let texts =
         ["", "\n", "a 漢字 b\n\n- c", "```\nx\ty\n", "|a|b|\n|-|-|\n", "\x1b[2J", &"long ".repeat(900)];
     for _ in 0..2000 {
@@ -338,10 +337,13 @@ fn any_use_at_any_size_draws_what_a_fresh_layout_would() {
         let by = random.i32(-3..=3);
         let position = Position::new(random.u16(..40), random.u16(..12));
         match random.usize(..24) {
-            0 => screen.transcript.apply(&user(text)),
-            1 => screen.transcript.apply(&answer(text)),
-            2 => screen.transcript.apply(&context("c", text)),
-            3 => screen.transcript.apply(&tool(&random.u64(..).to_string(), text)),
+            0 => screen.transcript.apply(&Record::now(user(text))),
+            1 => screen.transcript.apply(&Record::now(answer(text))),
+            2 => screen.transcript.apply(&Record::now(context("c", text))),
+            3 => screen.transcript.apply(&Record::now(tool(
+                &format!("{}{}", ["read", ""][random.usize(..2)], random.u64(..)),
+                text,
+            ))),
             4..=6 => screen.transcript.stream(Live::Answer(text.into())),
             7 => screen.transcript.stream(Live::Reasoning(text.into())),
             8 => drop(screen.resize(random.u16(1..40), random.u16(1..12))),
@@ -361,7 +363,7 @@ fn any_use_at_any_size_draws_what_a_fresh_layout_would() {
             20 => screen.view.follow(),
             21 if by == 0 => screen.transcript.clear(),
             22 if by == 0 => screen.view.clear(&screen.transcript),
-            _ => drop(screen.view.toggle_compact(&screen.transcript)),
+            _ => drop(screen.act(|view, scene| view.toggle_compact(scene))),
         }
         let cached = screen.draw();
         screen.view.invalidate();
@@ -393,7 +395,7 @@ fn painting_only_what_changed_gives_the_same_cells_as_painting_everything() {
 }
 
 fn take(view: &mut TranscriptView, transcript: &Transcript) -> Vec<String> {
-    let scene = Scene { transcript, cards: &HashMap::new(), theme: &Theme::default() };
+    let scene = Scene { transcript, cards: &Cards::default(), theme: &Theme::default() };
     view.take_settled(scene, 30, |_| true, false).iter().map(Row::text).collect()
 }
 
@@ -412,7 +414,7 @@ fn what_is_printed_while_an_answer_streams_is_the_answer_once() {
             printed.extend(take(&mut view, &transcript));
         }
         early += printed.len();
-        transcript.apply(&answer(&text));
+        transcript.apply(&Record::now(answer(&text)));
         printed.extend(take(&mut view, &transcript));
         assert_eq!(printed, take(&mut TranscriptView::default(), &transcript), "{text:?}");
     }
@@ -422,10 +424,117 @@ fn what_is_printed_while_an_answer_streams_is_the_answer_once() {
 #[test]
 fn a_history_that_is_loaded_again_is_not_printed_again() {
     let (mut transcript, mut view) = (Transcript::default(), TranscriptView::default());
-    transcript.apply(&answer("one"));
+    transcript.apply(&Record::now(answer("one")));
     assert!(take(&mut view, &transcript).concat().contains("one"));
     transcript.clear();
     transcript.prepend(&["one", "two"].map(|text| Record::now(answer(text)).into()));
     let again = take(&mut view, &transcript).concat();
     assert!(again.contains("two") && !again.contains("one"), "{again}");
+}
+
+/// Groups the calls whose titles start with "read", with the thoughts between them.
+struct Reads;
+
+impl CardRules for Reads {
+    fn has_card(&self, body: &Body) -> bool {
+        matches!(body, Body::Tool(_) | Body::User { .. })
+    }
+
+    fn group(&self, body: &Body) -> Option<&str> {
+        let is_read = matches!(body, Body::Tool(call) if call.title.starts_with("read"));
+        (is_read || body.message_kind() == Some(MessageKind::Reasoning)).then_some("reads")
+    }
+}
+
+fn grouped(height: u16, events: &[Event]) -> Screen {
+    let mut screen = Screen::new(40, height, events);
+    screen.cards.rules = Some(Arc::new(Reads));
+    screen
+}
+
+fn wanted(screen: &mut Screen) -> Vec<(Range<EntryId>, bool)> {
+    screen.draw();
+    let cards = screen.act(|view, scene| view.wanted_cards(scene, false));
+    cards.into_iter().map(|card| (card.entries, card.group.is_some())).collect()
+}
+
+#[test]
+fn a_run_shares_one_card_and_a_match_in_it_stands_alone() {
+    let reads = [tool("read a", "one"), tool("read b", "needle"), tool("read c", "three")];
+    let mut screen = grouped(12, &[&reads[..], &[tool("edit", ""), tool("read d", "")]].concat());
+    assert_eq!(wanted(&mut screen), [(0..3, true), (3..4, false), (4..5, false)]);
+    assert!(!screen.draw().contains("read b"));
+    screen.act(|view, scene| view.reveal(scene, 2));
+    let copied = screen.act(|view, scene| view.message_text(scene)).unwrap();
+    assert_eq!(copied, "read a\none\n\nread b\nneedle\n\nread c\nthree");
+
+    assert!(screen.search("needle").contains("read b"));
+    assert_eq!(screen.current_match(), "needle");
+    assert_eq!(wanted(&mut screen)[..3], [(0..1, false), (1..2, false), (2..3, false)]);
+}
+
+#[test]
+fn an_endless_run_is_cut_into_groups_that_hold_every_entry() {
+    let reads: Vec<_> = (0..1000).map(|number| tool(&format!("read {number}"), "")).collect();
+    let groups = wanted(&mut grouped(20, &reads));
+    assert!(groups.iter().all(|(entries, _)| entries.clone().count() <= 192));
+    assert!(groups.into_iter().flat_map(|(entries, _)| entries).eq(0..1000));
+}
+
+#[test]
+fn a_group_is_printed_only_once_nothing_more_can_join_it() {
+    let mut screen = grouped(12, &[tool("read a", ""), tool("read b", "")]);
+    let print = |screen: &mut Screen| screen.act(|view, scene| view.take_settled(scene, 30, |_| true, false));
+    assert_eq!(print(&mut screen), []);
+    screen.transcript.stream(Live::Reasoning("next".into()));
+    assert_eq!(print(&mut screen), []);
+    screen.transcript.apply(&Record::now(tool("read c", "")));
+    screen.transcript.stream(Live::Answer("So".into()));
+    assert_eq!(print(&mut screen).iter().map(Row::text).collect::<Vec<_>>(), [" ", " ✓ read a"]);
+}
+
+#[test]
+fn a_message_that_a_card_draws_is_copied_and_found_as_it_was_written() {
+    let mut screen = grouped(6, &[user("the *real* words")]);
+    screen.cards.trees.insert(0, Arc::new(Node::Markdown("redrawn".into())));
+    assert_eq!(screen.select("redrawn", "redrawn"), "the *real* words");
+    assert!(screen.search("real").contains("the *real* words"));
+}
+
+#[test]
+fn the_prompt_above_is_that_of_the_first_row_in_view() {
+    let events = [&[user("first")][..], &numbered(10), &[user("second")], &numbered(10)].concat();
+    let mut screen = Screen::new(30, 6, &events);
+    let mut above_at = |id| {
+        screen.act(|view, scene| view.reveal(scene, id));
+        screen.view.prompt_above(&screen.transcript)
+    };
+    assert_eq!([above_at(0), above_at(5), above_at(11), above_at(15)], [None, Some(0), None, Some(11)]);
+}
+
+#[test]
+fn a_turn_adds_up_the_same_wherever_its_history_is_cut_into_pages() {
+    let ended = Event::TurnEnded { reason: TurnEnd::Completed, error: None };
+    let Event::ToolEnded(mut edit) = tool("edit", "") else { unreachable!() };
+    Arc::make_mut(&mut edit).diffs.push(crate::log::FileDiff::default());
+    let turn = [Event::TurnStarted, user("go"), Event::ToolEnded(edit), answer("done"), ended];
+    let events = turn.iter().chain(&turn).cloned().zip(1..);
+    let records: Vec<_> =
+        events.map(|(event, time)| Arc::new(Record { seq: Some(time), time, event })).collect();
+    let turns = |transcript: &Transcript| -> Vec<Body> {
+        let bodies = transcript.ids().map(|id| transcript.get(id).unwrap().body.clone());
+        bodies.filter(|body| matches!(body, Body::Turn(_))).collect()
+    };
+    let mut whole = Transcript::default();
+    whole.prepend(&records);
+    assert!(
+        matches!(&turns(&whole)[1], Body::Turn(turn) if turn.work.seqs == Some(6..=7) && turn.work.diffs.len() == 1)
+    );
+    for size in 1..records.len() {
+        let mut paged = Transcript::default();
+        for page in records.rchunks(size) {
+            paged.prepend(page);
+        }
+        assert_eq!(turns(&paged), turns(&whole));
+    }
 }

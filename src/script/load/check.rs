@@ -129,6 +129,9 @@ impl Checker<'_> {
 
     pub(super) fn cards(&mut self, merged: &Data) -> Vec<(String, Card)> {
         let mut cards: Vec<(String, Card)> = self.entries(merged, "cards").into_iter().collect();
+        for (name, card) in &mut cards {
+            card.layer = merged.at(&["cards", name, "view"]).map(|data| data.origin.layer);
+        }
         cards.sort_by_key(|(name, card)| {
             // A stock card keeps its place when the user redraws it, or a catch-all would hide the rest.
             let placed = merged.at(&["cards", name, "match"]).or(merged.at(&["cards", name, "view"]));

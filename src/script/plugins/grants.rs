@@ -18,7 +18,7 @@ const GRANTS: [(&str, &str); 4] = [
 ];
 
 /// Facts that hold nothing of the conversation.
-const OPEN_FACTS: [&str; 21] = [
+const OPEN_FACTS: [&str; 23] = [
     "activity",
     "agent",
     "agent_status",
@@ -26,6 +26,7 @@ const OPEN_FACTS: [&str; 21] = [
     "capabilities",
     "checkpoints",
     "config",
+    "conversation_width",
     "cwd",
     "front_end",
     "git",
@@ -35,18 +36,20 @@ const OPEN_FACTS: [&str; 21] = [
     "keys",
     "mode",
     "model",
+    "panels",
     "permission",
     "planning",
     "unrestricted",
     "usage",
     "width",
 ];
-const CONVERSATION_FACTS: [&str; 11] = [
+const CONVERSATION_FACTS: [&str; 12] = [
     "agent_commands",
     "attachments",
     "goal",
     "jobs",
     "palette",
+    "prompt_above",
     "queue",
     "read_only",
     "session",

@@ -9,7 +9,6 @@ use super::timers::{Timer, Timers};
 use super::workers::Workers;
 use crate::base::Sink;
 use crate::harness::SessionId;
-use crate::log::ToolStatus;
 use crate::script::worker::{Order, WorkerId};
 use crate::script::{Document, Output, Props, Tree, View, world};
 
@@ -99,8 +98,7 @@ impl Views {
         let progress = match (self.shown.insert(key.clone(), props.clone()), props) {
             (Some(old), new) if old == new => return,
             (Some(Props::Card(old)), Props::Card(new)) => {
-                new.call.status == ToolStatus::Running
-                    && (old.expanded, old.compact, old.page) == (new.expanded, new.compact, new.page)
+                !new.is_settled() && old.state == new.state && old.group == new.group
             }
             _ => false,
         };

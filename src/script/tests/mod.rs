@@ -173,7 +173,7 @@ impl Driver {
     }
 
     fn card(&self, id: i64, call: Arc<ToolCall>) -> View {
-        let props = CardProps { call, expanded: false, compact: false, page: 0 };
+        let props = CardProps::of(crate::log::Body::Tool(call), false);
         self.scripts.show(SLOT, View::Card(id), Props::Card(props));
         View::Card(id)
     }

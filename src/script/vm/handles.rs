@@ -10,7 +10,7 @@ use mlua::{
 use serde_json::{Value as Json, json};
 
 use super::json::{from_json, table_from_json};
-use crate::log::{Approval, Event, FileDiff, Record, Text, ToolCall};
+use crate::log::{Approval, Body, Event, FileDiff, Image, Record, Text, ToolCall, TurnFiles};
 
 pub struct TextHandle(pub Text);
 
@@ -134,14 +134,10 @@ pub fn from_record(lua: &Lua, record: &Arc<Record>) -> Result<Value> {
             return CallHandle { call: call.clone(), record: Some(record.clone()) }.into_lua(lua);
         }
         Event::User { prompt, text, images } => {
-            let images = images.iter().map(|image| {
-                let plain = json!({ "name": image.name, "media_type": image.media_type, "attachment": image.attachment });
-                with_texts(lua, &plain, &[("data", Some(&image.data))])
-            });
             let plain = json!({ "type": record.event.kind(), "time": record.time, "seq": record.seq, "prompt": prompt });
             let table = table_from_json(lua, &plain)?;
             table.raw_set("text", TextHandle(text.clone()))?;
-            table.raw_set("images", images.collect::<Result<Vec<_>>>()?)?;
+            table.raw_set("images", from_images(lua, images)?)?;
             return Ok(Value::Table(table));
         }
         Event::Assistant { text, reasoning, usage } => (json!({ "usage": usage }), text, Some(reasoning)),
@@ -154,6 +150,53 @@ pub fn from_record(lua: &Lua, record: &Arc<Record>) -> Result<Value> {
     (plain["type"], plain["time"], plain["seq"]) =
         (record.event.kind().into(), record.time.into(), record.seq.into());
     with_texts(lua, &plain, &[("text", Some(text)), ("reasoning", reasoning)])
+}
+
+fn from_images(lua: &Lua, images: &[Image]) -> Result<Vec<Value>> {
+    let images = images.iter().map(|image| {
+        let plain =
+            json!({ "name": image.name, "media_type": image.media_type, "attachment": image.attachment });
+        with_texts(lua, &plain, &[("data", Some(&image.data))])
+    });
+    images.collect()
+}
+
+/// An entry of the transcript, as a card gets it.
+pub fn from_entry(lua: &Lua, body: &Body) -> Result<Value> {
+    let table = table_from_json(lua, &json!({ "message": body.message_kind() }))?;
+    let set_text = |text: &Text| table.raw_set("text", TextHandle(text.clone()));
+    match body {
+        Body::Tool(call) => return CallHandle { call: call.clone(), record: None }.into_lua(lua),
+        Body::User { text, images } => {
+            set_text(text)?;
+            table.raw_set("images", from_images(lua, images)?)?;
+        }
+        Body::Answer(text) | Body::Reasoning(text) => set_text(text)?,
+        Body::StreamingReasoning(text) => set_text(&Text::transient(text))?,
+        Body::Context { source, summary, text } => {
+            set_text(text)?;
+            table.raw_set("source", source.as_str())?;
+            table.raw_set("summary", summary.as_deref())?;
+        }
+        Body::Notice { level, text } => {
+            set_text(text)?;
+            table.raw_set("level", lua.to_value(level)?)?;
+        }
+        Body::Turn(turn) => {
+            let diffs = turn.work.diffs.iter().map(|diff| from_diff(lua, diff));
+            table.raw_set("diffs", diffs.collect::<Result<Vec<_>>>()?)?;
+            table.raw_set("reason", lua.to_value(&turn.reason)?)?;
+            table.raw_set("started", turn.work.started)?;
+            table.raw_set("ended", turn.ended)?;
+            table.raw_set("calls", turn.work.calls)?;
+            table.raw_set("counting", turn.files.is_pending())?;
+            if let TurnFiles::Counted(files) = &turn.files {
+                table.raw_set("files", lua.to_value(files)?)?;
+            }
+        }
+        Body::StreamingAnswer(_) | Body::Stopped { .. } | Body::Blank => {}
+    }
+    Ok(Value::Table(table))
 }
 
 /// The event of `approval.asked`.

@@ -226,7 +226,7 @@ impl Host {
     fn read(&self, lua: &Lua, scope: &mut Scope, name: &str) -> Result<Value> {
         let (panel, card) = match &scope.props {
             Some(Props::Panel(panel)) => (Some(panel), None),
-            Some(Props::Card(card)) => (None, Some(card)),
+            Some(Props::Card(card)) => (None, Some(card.state)),
             None => (None, None),
         };
         match name {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use mlua::{IntoLuaMulti, Table};
+use mlua::{IntoLua, IntoLuaMulti, Table};
 
 use super::context::{Role, Scope};
 use super::protocol::Report;
@@ -15,7 +15,7 @@ use crate::log::Cursor;
 use crate::render::view::{Align, Content, Node, Span};
 use crate::script::data::Function;
 use crate::script::problem::key_path;
-use crate::script::vm::handles::{CallHandle, from_record};
+use crate::script::vm::handles::{from_entry, from_record};
 use crate::script::vm::json::table_from_json;
 use crate::script::vm::tree::{Purpose, to_node};
 use crate::script::{CardProps, Panel, PanelProps, Problem, Props, Tree, View};
@@ -82,8 +82,8 @@ impl Views {
             let Some(shown) = self.shown.get_mut(&key).filter(|shown| shown.unsent) else { continue };
             shown.unsent = false;
             let ((rank, node), (session_id, view)) = (shown.drawn.clone(), key);
-            let running = matches!(&shown.props, Some(Props::Card(card)) if card.call.status == crate::log::ToolStatus::Running);
-            let report = Report::Tree { tree: Tree { session_id, view, node, running }, rank };
+            let revision = if let Some(Props::Card(card)) = &shown.props { card.revision } else { 0 };
+            let report = Report::Tree { tree: Tree { session_id, view, node, revision }, rank };
             if self.live {
                 runner.report(report);
             } else {
@@ -175,10 +175,17 @@ impl Views {
     fn card(runner: &mut Runner, props: &CardProps) -> Option<(usize, Node)> {
         let assembled = runner.assembled.clone();
         assembled.document.cards.iter().enumerate().find_map(|(rank, (name, card))| {
-            if !runner.vm.owns(card.view) || card.only.as_ref().is_some_and(|only| !only.fits(&props.call)) {
-                return None;
-            }
-            let arguments = (CallHandle { call: props.call.clone(), record: None }, runner.ctx.clone());
+            let lua = &runner.vm.lua;
+            let subject = match (&props.group, &props.entries[..]) {
+                _ if !runner.vm.owns(card.view) => return None,
+                (Some(group), entries) if group == name => {
+                    let entries = entries.iter().map(|body| from_entry(lua, body));
+                    entries.collect::<mlua::Result<Vec<_>>>().and_then(|entries| entries.into_lua(lua))
+                }
+                (None, [body]) if !card.group && card.fits(body) => from_entry(lua, body),
+                _ => return None,
+            };
+            let arguments = (subject.ok()?, runner.ctx.clone());
             Some((rank, Self::view(runner, ["cards", name], card.view, arguments, Purpose::Card).ok()??))
         })
     }

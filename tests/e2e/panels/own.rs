@@ -88,9 +88,9 @@ fn the_overview_says_what_each_tab_is_doing_and_switches_to_it() {
     let app = Stage::demo(Rig::new(80, 24));
     app.submit("wait").wait_for("Waiting until you steer");
     app.submit("/tab").wait_for("What shall we work on?");
-    assert!(app.screen().lines()[0].contains("1 ◐ wait [2 ○ New session]"));
+    assert!(app.screen().lines()[0].contains("1 ◐ wait  ▎2 ○ New session"));
     app.submit("/tabs").wait_for("running");
     app.snapshot("Open sessions");
     app.choose("wait");
-    app.wait_for("[1 ◐ wait]");
+    app.wait_for("▎1 ◐ wait");
 }

@@ -373,7 +373,7 @@ impl App {
         self.resize(self.rig.columns, self.rig.rows).wait_for("○ Ready");
         self.submit("/new").wait_until("a new session has replaced the old", |screen| {
             let is_new = screen.contains("What shall we work on?") && screen.contains("○ Ready");
-            is_new && screen.contains("workspace-write") && !screen.lines()[0].contains("[2 ")
+            is_new && screen.contains("workspace-write") && !screen.lines()[0].contains("▎2 ")
         });
         self.model().forget_requests();
         self.take_output();

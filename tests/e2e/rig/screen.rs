@@ -162,8 +162,14 @@ pub(super) fn mask(text: &str, root: &Path) -> String {
     static VARYING: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|127\.0\.0\.1:\d+").unwrap()
     });
+    static DURATION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(Worked for|用时) (\d+)([^│\n]*)(│?)").unwrap());
     let hide = |text: &str| text.replace(|letter: char| letter.is_ascii_alphanumeric(), "x");
     let name = root.file_name().unwrap().to_str().unwrap();
     let text = text.replace(name, &format!("dtui-{}", hide(&name["dtui-".len()..])));
+    let text = DURATION.replace_all(&text, |found: &regex::Captures| {
+        let padding = if found[4].is_empty() { 0 } else { found[2].len() - 1 };
+        format!("{} x{}{}{}", &found[1], &found[3], " ".repeat(padding), &found[4])
+    });
     VARYING.replace_all(&text, |found: &regex::Captures| hide(&found[0])).into_owned()
 }

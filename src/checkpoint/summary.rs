@@ -1,0 +1,40 @@
+//! The files that one turn changed, with their lines counted.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+use super::attribution::attribute;
+use super::review::contents;
+use super::tree::{Version, shown};
+use super::workspace::Workspace;
+use super::{history, lines};
+use crate::log::{ChangedLines, Journal, TurnFiles};
+
+/// What the turn that is named by one of `seqs` changed. What others changed meanwhile is left out.
+pub fn turn_files(
+    workspace: &Workspace,
+    journal: &Journal,
+    seqs: RangeInclusive<u64>,
+) -> anyhow::Result<TurnFiles> {
+    let entries = history::turns(workspace, journal, |entry| Ok(entry.seq <= *seqs.start()))?;
+    let mut turns = entries.iter().filter(|entry| seqs.contains(&entry.seq));
+    let Some(turn) = turns.find_map(|entry| entry.turn.as_ref()).filter(|turn| turn.gap().is_none()) else {
+        return Ok(TurnFiles::Unknown);
+    };
+    let (store, changes) = (workspace.store()?, attribute(workspace, turn)?.changes);
+    let mut net: BTreeMap<&Path, (Version, Version)> = BTreeMap::new();
+    for change in &changes {
+        net.entry(change.path.as_ref()).or_insert((change.before, change.after)).1 = change.after;
+    }
+    let mut files = Vec::new();
+    for (path, (before, after)) in net {
+        if before != after && before.object().or(after.object()).is_some() {
+            let (old, new) = (contents(store, before)?, contents(store, after)?);
+            let is_binary = lines::is_binary(&old) || lines::is_binary(&new);
+            let (added, removed) = if is_binary { (0, 0) } else { lines::counts(&old, &new) };
+            files.push(ChangedLines { path: shown(path), added, removed });
+        }
+    }
+    Ok(TurnFiles::Counted(files))
+}
