@@ -176,6 +176,16 @@ return {
     ["7"] = { "approval.choose", number = 7 },
     ["8"] = { "approval.choose", number = 8 },
     ["9"] = { "approval.choose", number = 9 },
+    tab = "rejection.explain",
+    ["alt-i"] = "ask.show_whole_call",
+    pageup = "ask.scroll_up",
+    pagedown = "ask.scroll_down",
+  },
+
+  rejection = {
+    enter = "rejection.send",
+    esc = "rejection.cancel",
+    ["ctrl-c"] = "rejection.cancel",
     pageup = "ask.scroll_up",
     pagedown = "ask.scroll_down",
   },

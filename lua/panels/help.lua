@@ -8,6 +8,7 @@ local CONTEXTS = {
   { "composer", "In the composer" },
   { "transcript", "In the transcript" },
   { "approval", "At an approval" },
+  { "rejection", "Giving the reason for a rejection" },
   { "question", "At a question" },
   { "panel", "In a panel" },
   { "editor", "Editing text" },
@@ -20,6 +21,8 @@ local WIDEST_KEYS = 20
 local TITLES = {
   ["app.escape"] = "Close, clear, interrupt, or quit on a second press",
   ["composer.newline"] = "Start a new line",
+  ["rejection.explain"] = "Reject and say why",
+  ["rejection.send"] = "Reject with this reason",
   ["tab.show"] = "Go to the tab of that number",
   ["panel.next_part"] = "Move between the list and its details",
 }

@@ -126,8 +126,8 @@ impl Tab {
     pub fn update(&mut self, cx: &mut Context) {
         let in_view = cx.engine.current().id == self.session;
         if in_view {
-            if let Some(letter) = self.ask.follow(cx) {
-                self.composer.type_text(letter.encode_utf8(&mut [0; 4]));
+            if let Some(typed) = self.ask.follow(cx) {
+                self.composer.type_text(&typed);
             }
             self.update_ask(cx);
         }

@@ -25,12 +25,25 @@ pub enum AskKind {
     Questions(Vec<Question>),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Approval {
     /// The call that waits, with its whole input: the user must see exactly what would run.
     pub call: Arc<ToolCall>,
     pub reason: Option<String>,
+    /// How far past the agent's sandbox the call would reach, where that is known.
+    pub escalation: Option<Escalation>,
+    /// The arguments that only repeat what the rest says, or have no bearing on what runs.
+    pub folded: Vec<&'static str>,
     pub choices: Vec<Choice>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Escalation {
+    /// It may write in the workspace, though the sandbox is read-only.
+    Workspace,
+    /// It runs outside the sandbox.
+    Unconfined,
 }
 
 impl Approval {
@@ -38,12 +51,27 @@ impl Approval {
     pub fn first_of(&self, kind: ChoiceKind) -> Option<usize> {
         self.choices.iter().position(|choice| choice.kind == kind)
     }
+
+    pub fn is_rejected_by(&self, answer: &Answer) -> bool {
+        let Answer::Choice(id) = answer else { return true };
+        let rejects =
+            |choice: &Choice| matches!(choice.kind, ChoiceKind::RejectOnce | ChoiceKind::RejectAlways);
+        self.choices.iter().any(|choice| choice.id == *id && rejects(choice))
+    }
+
+    /// The answer that rejects it once. An agent can always be refused, even if it lists no such choice.
+    pub fn rejection(&self) -> Answer {
+        match self.first_of(ChoiceKind::RejectOnce) {
+            Some(at) => Answer::Choice(self.choices[at].id.clone()),
+            None => Answer::Dismissed("the user said no".into()),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Choice {
     pub id: String,
-    /// In the agent's own words, which alone say how much it grants. Empty if the agent has none.
+    /// In the agent's own words, which alone say how much it grants. It is empty for a choice that dtui words.
     pub label: String,
     pub kind: ChoiceKind,
 }

@@ -7,8 +7,9 @@ use serde_json::Value;
 use crate::base::key::Key;
 
 /// The contexts that a keymap can name. A panel's own keys are the context `panels.NAME`.
-pub const CONTEXTS: [&str; 16] = [
+pub const CONTEXTS: [&str; 17] = [
     "approval",
+    "rejection",
     "question",
     "search",
     "completion",

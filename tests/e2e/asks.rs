@@ -29,6 +29,8 @@ fn type_slowly(app: &App, text: &str) {
 fn approvals_on_dsh() {
     Rig::new(80, 24).start(&[]).in_turn(&[
         y_allows_exactly_what_is_shown_and_n_rejects,
+        a_command_allowed_for_the_session_runs_unasked_only_there_and_only_as_it_was,
+        a_reason_reaches_the_model_with_the_rejection_and_leaves_the_draft,
         an_interrupt_withdraws_an_approval,
         a_long_request_keeps_its_choices_in_view_and_scrolls_to_its_end,
         typing_that_was_meant_for_the_composer_never_answers,
@@ -44,6 +46,36 @@ fn y_allows_exactly_what_is_shown_and_n_rejects(app: &App) {
     app.submit("two").wait_for_ask("touch ../rejected");
     app.press("n").wait_for_answer("Second over.");
     assert!(app.path("~/allowed").exists() && !app.path("~/rejected").exists());
+}
+
+fn a_command_allowed_for_the_session_runs_unasked_only_there_and_only_as_it_was(app: &App) {
+    let (same, other) = (escalation("echo x >> ../count"), escalation("echo y >> ../count"));
+    app.model().on("thrice", &format!("tool {same}\ntool {same}\ntool {other}\nsay Over."));
+    app.model().on("again", &format!("tool {same}\nsay Again over."));
+    app.submit("thrice").wait_for_ask("a allow for this session");
+    app.press("a").wait_for_ask("▎ $ echo y");
+    app.press("n").wait_for_answer("Over.");
+    app.press("ctrl-home").wait_for("Not asked again, as you allowed it for this session: echo x");
+    app.submit("/fork").wait_for("Fork this conversation?");
+    app.press("down enter").wait_for("Forked.");
+    app.submit("again").wait_for_ask("▎ $ echo x");
+    app.press("n").wait_for_answer("Again over.");
+    assert_eq!(app.read("~/count"), "x\nx\n");
+}
+
+fn a_reason_reaches_the_model_with_the_rejection_and_leaves_the_draft(app: &App) {
+    app.model().on("go", &format!("tool {}", escalation("touch ../unwanted")));
+    app.submit("go").type_text("my draft").wait_for_ask("tab reject and say why");
+    assert!(!app.screen().contains("sandbox_permissions"));
+    app.press("alt-i").wait_for("sandbox_permissions: danger-full-access");
+    app.press("tab").type_text("y").wait_for("▎ › y");
+    app.press("esc").wait_for_ask("y allow");
+    app.press("tab").type_text("not there").press("enter");
+    assert!(app.wait_for_answer("Echo: I rejected that: not there").contains("│ › my draft"));
+    let requests = app.model().requests();
+    let mut bodies = requests.iter().map(|request| request["body"]["messages"].to_string());
+    assert!(bodies.find(|body| body.contains("the user rejected")).unwrap().contains("not there"));
+    assert!(!app.path("~/unwanted").exists());
 }
 
 fn typing_that_was_meant_for_the_composer_never_answers(app: &App) {
@@ -99,9 +131,7 @@ fn an_approval_says_when_its_keys_go_elsewhere_and_leaves_alone_those_it_has_no_
     app.submit("approve").wait_for_ask("rm -r build");
     app.press("ctrl-p").wait_for("once you leave the panel");
     app.press("y esc ctrl-f").wait_for("once you close the search");
-    app.resize(34, 16).wait_until("only the reason shows", |screen| {
-        screen.contains("once you close the search") && !screen.contains("y allow")
-    });
+    assert!(app.resize(34, 16).wait_for("▎ tab reject").contains("once you close the search"));
     app.resize(80, 16).press("y esc ctrl-end").wait_for_ask("rm -r build");
 
     app.wait_for("› approve");
@@ -181,6 +211,52 @@ fn several_approvals_wait_in_turn_and_each_names_every_file_that_it_changes() {
     assert!(app.press("y").wait_for_ask("1 more waiting").contains("▎ /b/one"));
     app.press("n").wait_for_ask("▎ /c/one");
     app.press("a").wait_for_answer("a=allow_once b=reject_once c=allow_always");
+}
+
+/// Once it is refused, it works on until it is cancelled.
+const GOES_ON: &str = r#"
+import json, sys
+def send(**message): print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+answer = None
+for message in map(json.loads, sys.stdin):
+    method = message.get("method")
+    if method == "initialize":
+        send(id=message["id"], result={"protocolVersion": 1})
+    elif method == "session/new":
+        send(id=message["id"], result={"sessionId": "s"})
+    elif method == "session/prompt" and answer:
+        text = f"{answer} and {message['params']['prompt'][0]['text']}"
+        chunk = {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": text}}
+        send(method="session/update", params={"sessionId": "s", "update": chunk})
+        send(id=message["id"], result={"stopReason": "end_turn"})
+    elif method == "session/prompt":
+        turn = message["id"]
+        options = [{"optionId": kind, "name": kind, "kind": kind} for kind in ("allow_once", "reject_once")]
+        call = {"toolCallId": "c", "kind": "execute", "rawInput": {"command": "make", "dangerouslyDisableSandbox": True}}
+        send(id="c", method="session/request_permission", params={"sessionId": "s", "toolCall": call, "options": options})
+    elif method == "session/cancel":
+        send(id=turn, result={"stopReason": "cancelled"})
+    elif method is None:
+        answer = message["result"]["outcome"]["optionId"]
+"#;
+
+#[test]
+fn a_reason_from_a_line_or_from_lua_reaches_an_acp_agent_before_it_goes_on() {
+    let rig = Rig::new(80, 24).file("agent.py", GOES_ON);
+    let typed = rig.run_with_input(&["--cli", "--acp", "python3 agent.py"], "go\nn: use ninja\n");
+    assert!(typed.stdout.contains("It runs outside the sandbox.\n  make\n"), "{typed:?}");
+    assert!(
+        typed.code == 0 && typed.stdout.contains("reject_once and I rejected that: use ninja"),
+        "{typed:?}"
+    );
+
+    let rule = r#"return { on = { ["approval.asked"] = {
+        rule = { "approval.reject", reason = "/never", unattended = true } } } }"#;
+    let hooked = rig.config(rule).run(&["--print", "--acp", "python3 agent.py", "go"]);
+    assert!(
+        hooked.code == 0 && hooked.stdout.contains("reject_once and I rejected that: /never"),
+        "{hooked:?}"
+    );
 }
 
 fn questions_take_a_choice_several_choices_and_free_words(app: &App) {

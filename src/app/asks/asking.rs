@@ -8,7 +8,7 @@ use super::describe;
 use super::form::Form;
 use super::guard::Guard;
 use crate::app::areas::LayerId;
-use crate::composer::Layout;
+use crate::composer::{Editor, Layout};
 use crate::engine::session::OpenAsk;
 use crate::log::{Approval, AskKind};
 use crate::render::view::ViewState;
@@ -19,6 +19,10 @@ pub struct Asking {
     pub guard: Guard,
     /// `None` for an approval.
     pub form: Option<Form>,
+    /// The reason for rejecting an approval, while the user writes it.
+    pub reason: Option<Editor>,
+    /// Whether an approval shows every argument of its call.
+    pub shows_whole_call: bool,
     /// What is asked, which may be longer than the screen.
     pub details: ViewState,
     /// Whether the user has turned to it, so that it keeps the keys even while there is a draft.
@@ -29,8 +33,11 @@ pub struct Asking {
     pub fits: bool,
     /// Whether the details are longer than their room.
     pub scrolls: bool,
+    pub heading: Vec<Row>,
+    /// The row that says why it takes no keys, and has a question's keys.
+    pub hint_row: Rect,
     pub options: Vec<OptionLine>,
-    /// The answer in the user's own words, while it is in view.
+    /// The answer or the reason in the user's own words, while it is in view.
     pub free_answer: Option<(Rect, Layout)>,
 }
 
@@ -64,11 +71,15 @@ impl Asking {
             ask: ask.clone(),
             guard: Guard::new(Instant::now()),
             form,
+            reason: None,
+            shows_whole_call: false,
             details: ViewState::default(),
             entered: false,
             obstacle: Some(Obstacle::Typing),
             fits: false,
             scrolls: false,
+            heading: Vec::new(),
+            hint_row: Rect::default(),
             options: Vec::new(),
             free_answer: None,
         };
@@ -86,7 +97,7 @@ impl Asking {
     /// Brings `details` in line with the question that is up.
     pub fn describe(&mut self, theme: &Theme) {
         let node = match self.approval() {
-            Some(approval) => describe::approval(approval, theme),
+            Some(approval) => describe::approval(approval, self.shows_whole_call, theme),
             None => describe::question(self.form.as_ref().map(Form::question)),
         };
         self.details = ViewState::default();

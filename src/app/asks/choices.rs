@@ -14,8 +14,8 @@ pub const LONGEST_LABEL: usize = 160;
 /// Each kind, the command that makes its first choice, and what to call one that the agent has not named.
 const KINDS: [(ChoiceKind, &str, &str); 4] = [
     (ChoiceKind::AllowOnce, "approval.allow", "allow"),
+    (ChoiceKind::AllowAlways, "approval.always", "allow for this session"),
     (ChoiceKind::RejectOnce, "approval.reject", "reject"),
-    (ChoiceKind::AllowAlways, "approval.always", "always allow"),
     (ChoiceKind::RejectAlways, "approval.never", "never allow"),
 ];
 

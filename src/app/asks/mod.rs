@@ -37,9 +37,9 @@ impl AskLayer {
         Self { session, asking: None, is_out_of_sight: false }
     }
 
-    /// Puts the session's oldest ask in front of the user. A letter that was held for the last one is given back:
-    /// it may be the first of a word, and is no answer to the next.
-    pub fn follow(&mut self, cx: &mut Context) -> Option<char> {
+    /// Puts the session's oldest ask in front of the user. What was typed for the last one and not sent is given
+    /// back: a held letter may be the first of a word, and the rest of a reason is about to reach the composer.
+    pub fn follow(&mut self, cx: &mut Context) -> Option<String> {
         if cx.terminal.is_shown()
             && std::mem::take(&mut self.is_out_of_sight)
             && let Some(asking) = &mut self.asking
@@ -52,9 +52,13 @@ impl AskLayer {
         }
         let next = oldest.map(|ask| Asking::new(ask, &cx.theme));
         cx.damage(Damage::All);
-        let held = std::mem::replace(&mut self.asking, next)?.guard.release()?;
+        let mut last = std::mem::replace(&mut self.asking, next)?;
+        let typed = match last.reason {
+            Some(reason) => reason.text().to_owned(),
+            None => last.guard.release()?.key.text()?.into(),
+        };
         cx.keyboard.typed_at = Some(Instant::now());
-        held.key.text()
+        Some(typed)
     }
 
     /// Works out whether the ask takes keys, given the layer that `cover`s it. Returns whether that has changed.
@@ -96,22 +100,23 @@ impl AskLayer {
 }
 
 impl Layer for AskLayer {
-    /// An approval binds a few keys, and leaves the rest to the composer.
+    /// An approval binds a few keys, and leaves the rest to the composer until a reason is being written.
     fn wants_focus(&self) -> bool {
-        self.listening().is_some_and(|asking| asking.form.is_some())
+        self.listening().is_some_and(|asking| asking.form.is_some() || asking.reason.is_some())
     }
 
     fn key_contexts(&self) -> Vec<String> {
-        match self.listening().map(|asking| &asking.form) {
+        match self.listening() {
             None => Vec::new(),
-            Some(None) => layer::contexts(&["approval"]),
-            Some(Some(_)) => layer::contexts(&["question", "editor", "transcript"]),
+            Some(Asking { reason: Some(_), .. }) => layer::contexts(&["rejection", "editor", "transcript"]),
+            Some(Asking { form: None, .. }) => layer::contexts(&["approval"]),
+            Some(_) => layer::contexts(&["question", "editor", "transcript"]),
         }
     }
 
     fn edit(&mut self, change: &mut dyn FnMut(&mut Editor)) {
-        let form = self.asking.as_mut().and_then(|asking| asking.form.as_mut());
-        if let Some(editor) = form.and_then(Form::start_writing) {
+        let Some(Asking { form, reason, .. }) = &mut self.asking else { return };
+        if let Some(editor) = form.as_mut().and_then(Form::start_writing).or(reason.as_mut()) {
             change(editor);
         }
     }

@@ -1,4 +1,4 @@
-//! Answering questions, and reading a long ask.
+//! Answering questions, giving the reason for a rejection, and reading a long ask.
 
 use anyhow::{Context as _, ensure};
 
@@ -6,6 +6,7 @@ use super::Command;
 use crate::app::asks::{Asking, Form};
 use crate::app::context::Context;
 use crate::app::tab::Tab;
+use crate::composer::Editor;
 use crate::engine::{Call, CommandResult, DONE, Reply};
 use crate::log::Answer;
 use crate::tr;
@@ -38,6 +39,18 @@ pub const COMMANDS: &[Command] = &[
         DONE
     })
     .takes("id?: integer", "leaves a question unanswered"),
+    Command::new("rejection.explain", explain),
+    Command::new("rejection.send", reject),
+    Command::new("rejection.cancel", |tab, _, _| {
+        asking(tab)?.reason = None;
+        DONE
+    }),
+    Command::new("ask.show_whole_call", |tab, cx, _| {
+        let asking = asking(tab)?;
+        asking.shows_whole_call = !asking.shows_whole_call;
+        asking.describe(&cx.theme);
+        DONE
+    }),
     Command::new("ask.scroll_up", |tab, _, _| scroll(tab, -1)),
     Command::new("ask.scroll_down", |tab, _, _| scroll(tab, 1)),
 ];
@@ -52,6 +65,26 @@ fn answerable(tab: &mut Tab, cx: &Context, call: &Call) -> anyhow::Result<u64> {
     let id = asking(tab)?.ask.id;
     ensure!(call.args["id"].as_u64().or(call.cause.ask) == Some(id), tr!("That question is no longer open"));
     Ok(id)
+}
+
+/// Opens the field for the reason. An open completion keeps the key, which it shares.
+fn explain(tab: &mut Tab, _: &mut Context, _: &Call) -> CommandResult {
+    if tab.composer.draft.completion.is_open() || asking(tab)?.approval().is_none() {
+        return Ok(Reply::Declined);
+    }
+    asking(tab)?.reason.get_or_insert_with(|| Editor::field(false));
+    DONE
+}
+
+fn reject(tab: &mut Tab, cx: &mut Context, call: &Call) -> CommandResult {
+    let (id, session) = (answerable(tab, cx, call)?, tab.session);
+    let asking = asking(tab)?;
+    let Some((approval, reason)) = asking.approval().zip(asking.reason.as_ref()) else {
+        return Ok(Reply::Declined);
+    };
+    cx.engine.answer_with_reason(session, id, approval.rejection(), reason.text())?;
+    asking.reason = None;
+    DONE
 }
 
 fn fill(tab: &mut Tab, cx: &Context, change: impl FnOnce(&mut Form)) -> CommandResult {

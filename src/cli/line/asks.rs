@@ -1,35 +1,48 @@
 //! Approvals and questions as plain lines, and what a typed line answers.
 
-use crate::log::{Answer, Approval, ChoiceKind, Question, Reply};
+use similar::TextDiff;
+
+use crate::log::{Answer, Approval, ChoiceKind, Escalation, FileDiff, Question, Reply};
 use crate::render::reveal;
 
-/// The whole of what would run, with anything invisible made visible.
+/// The whole of what would run, with anything invisible made visible. What matters most comes first.
 pub fn show_approval(approval: &Approval) -> String {
     let call = &approval.call;
-    let mut lines = vec![format!("Approve {}?", reveal(call.name.as_deref().unwrap_or("this")))];
+    let warning = match approval.escalation {
+        Some(Escalation::Unconfined) => " It runs outside the sandbox.",
+        Some(Escalation::Workspace) => " It may write in the workspace.",
+        None => "",
+    };
+    let mut lines = vec![format!("Approve {}?{warning}", reveal(call.name.as_deref().unwrap_or("this")))];
+    let mut details = vec![call.title.clone()];
+    details.extend(approval.reason.iter().map(|reason| format!("why: {reason}")));
     let input = call.input.read();
-    let mut fields = vec![call.title.clone()];
     match serde_json::from_str(&input) {
         Ok(serde_json::Value::Object(arguments)) if !arguments.is_empty() => {
-            // The title says where the call acts, which its arguments may not, unless it is one of them.
-            if arguments.values().any(|value| *value == call.title) {
-                fields.clear();
-            }
             for (name, value) in arguments {
-                fields.push(format!(
-                    "{name}: {}",
-                    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
-                ));
+                let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+                let is_shown = value == call.title
+                    || approval.reason.as_ref() == Some(&value)
+                    || name == "sandbox_permissions";
+                if !(is_shown && approval.folded.contains(&name.as_str())) {
+                    details.push(format!("{name}: {value}"));
+                }
             }
         }
-        _ => fields.push(input.into_owned()),
+        // Some agents give an edit only as a diff.
+        _ if !call.diffs.is_empty() => details.extend(call.diffs.iter().map(patch)),
+        _ => details.push(input.into_owned()),
     }
     // Indented, so that no line of it can pass for one of dtui's.
-    let details = fields.iter().chain(&approval.reason).filter(|detail| !detail.is_empty());
+    let details = details.iter().filter(|detail| !detail.is_empty());
     lines.extend(details.map(|detail| format!("  {}", reveal(detail).replace('\n', "\n    "))));
     let named = approval.choices.iter().enumerate().filter(|(_, choice)| !choice.label.is_empty());
     let named: Vec<_> =
         named.map(|(at, choice)| format!("{}: {}", word_for(approval, at), reveal(&choice.label))).collect();
+    if named.is_empty() && approval.first_of(ChoiceKind::AllowAlways).is_some() {
+        lines.push("Type a to allow this exact command for the rest of the session.".into());
+    }
+    lines.push("To reject it and say why, type n: and your reason.".into());
     if named.is_empty() {
         lines.push("Answer y or n.".into());
     } else {
@@ -37,6 +50,12 @@ pub fn show_approval(approval: &Approval) -> String {
         lines.extend(named.iter().map(|line| line.replace('\n', "\n    ")));
     }
     lines.join("\n")
+}
+
+fn patch(diff: &FileDiff) -> String {
+    let (old, new) = (diff.old.as_ref().map(|old| old.read()).unwrap_or_default(), diff.new.read());
+    let hunks = TextDiff::from_lines(&*old, &*new).unified_diff().to_string();
+    format!("{}\n{}", diff.path, hunks.trim_end_matches('\n'))
 }
 
 /// What to type for a choice: the letter of its kind if it is the first of that, and else its number.
@@ -50,14 +69,18 @@ fn word_for(approval: &Approval, at: usize) -> String {
     }
 }
 
-/// `None` if `line` is not an answer to an approval.
-pub fn decide(approval: &Approval, line: &str) -> Option<Answer> {
-    let line = line.trim().to_lowercase();
-    let word = if ["yes", "always", "no"].contains(&line.as_str()) { &line[..1] } else { &line };
-    match (0..approval.choices.len()).find(|&at| word_for(approval, at) == word) {
-        Some(at) => Some(Answer::Choice(approval.choices[at].id.clone())),
-        None => (word == "n").then(|| Answer::Dismissed("rejected".into())),
-    }
+/// The answer that `line` gives, and the reason if it is a rejection with one. `None` if it is no answer.
+pub fn decide<'a>(approval: &Approval, line: &'a str) -> Option<(Answer, &'a str)> {
+    let (word, reason) = line.split_once([':', '：']).unwrap_or((line, ""));
+    let word = word.trim().to_lowercase();
+    let word = if ["yes", "always", "no"].contains(&word.as_str()) { &word[..1] } else { &word };
+    let answer = match (0..approval.choices.len()).find(|&at| word_for(approval, at) == word) {
+        Some(at) => Answer::Choice(approval.choices[at].id.clone()),
+        None if word == "n" => approval.rejection(),
+        None => return None,
+    };
+    // "yes: but only this" is no plain yes.
+    (reason.is_empty() || approval.is_rejected_by(&answer)).then_some((answer, reason))
 }
 
 pub fn show_question(question: &Question) -> String {
@@ -101,4 +124,30 @@ pub fn reply(question: &Question, line: &str) -> Option<Reply> {
         None => return None,
     }
     Some(reply)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::log::{Choice, ToolCall};
+
+    #[test]
+    fn only_a_rejection_takes_a_reason() {
+        let choice = |id: &str, kind| Choice { id: id.into(), label: String::new(), kind };
+        let choices = vec![choice("yes", ChoiceKind::AllowOnce), choice("no", ChoiceKind::RejectOnce)];
+        let approval = Approval { choices, ..Approval::default() };
+        assert_eq!(decide(&approval, "No: use C:/tmp"), Some((Answer::Choice("no".into()), " use C:/tmp")));
+        assert_eq!(decide(&approval, " y "), Some((Answer::Choice("yes".into()), "")));
+        for message in ["y: but not there", "no more tests, please", "note: this"] {
+            assert_eq!(decide(&approval, message), None, "{message}");
+        }
+    }
+
+    #[test]
+    fn an_edit_without_arguments_shows_its_diff() {
+        let diff =
+            FileDiff { path: "a".into(), old: Some("one\n".into()), new: "two\n".into(), first_line: None };
+        let call = ToolCall { diffs: vec![diff], ..ToolCall::default() }.into();
+        assert!(show_approval(&Approval { call, ..Approval::default() }).contains("    -one\n    +two\n"));
+    }
 }

@@ -357,8 +357,12 @@ impl Chat {
         let Some((_, replies)) = &mut self.asking else { return false };
         match ask {
             AskKind::Approval(approval) => {
-                let Some(answer) = asks::decide(approval, line) else { return false };
-                self.headless.answer(id, answer);
+                let Some((answer, reason)) = asks::decide(approval, line) else { return false };
+                let AskId::Agent(session, ask) = id else { return false };
+                if let Err(error) = self.headless.engine.answer_with_reason(session, ask, answer, reason) {
+                    self.warn(format!("{error:#}"));
+                    return false;
+                }
             }
             AskKind::Questions(questions) => {
                 let reply = questions.get(replies.len()).and_then(|question| asks::reply(question, line));

@@ -5,7 +5,9 @@ use serde::Deserialize;
 
 use super::Command;
 use crate::engine::call::{Call, CommandResult, DONE};
+use crate::engine::session::Delivery;
 use crate::engine::state::Engine;
+use crate::harness::{Prompt, SessionId};
 use crate::log::{Answer, Approval, AskKind, ChoiceKind};
 use crate::script::When;
 use crate::tr;
@@ -16,14 +18,17 @@ pub const COMMANDS: &[Command] = &[
         .title("Allow the request")
         .when(When::Approval),
     Command::new("approval.reject", |engine, call| first_of(engine, call, ChoiceKind::RejectOnce))
-        .takes("id?: integer, unattended?: boolean", "rejects a request once")
+        .takes(
+            "id?: integer, reason?: string, unattended?: boolean",
+            "rejects a request once, and tells the agent the `reason`",
+        )
         .title("Reject the request")
         .when(When::Approval),
     Command::new("approval.always", |engine, call| first_of(engine, call, ChoiceKind::AllowAlways))
         .takes("id?: integer, unattended?: boolean", "allows a request and those like it")
         .when(When::Approval),
     Command::new("approval.never", |engine, call| first_of(engine, call, ChoiceKind::RejectAlways))
-        .takes("id?: integer, unattended?: boolean", "rejects a request and those like it")
+        .takes("id?: integer, reason?: string, unattended?: boolean", "rejects a request and those like it")
         .when(When::Approval),
     Command::new("approval.choose", numbered)
         .takes(
@@ -42,12 +47,15 @@ struct Args {
     unattended: bool,
     /// For `approval.choose`: the choice's place in the request, from 1.
     number: Option<usize>,
+    /// Why it is rejected, for the agent.
+    #[serde(default)]
+    reason: String,
 }
 
 fn first_of(engine: &mut Engine, call: &Call, kind: ChoiceKind) -> CommandResult {
     answer(engine, call, |approval| match approval.first_of(kind) {
         Some(at) => Some(Answer::Choice(approval.choices[at].id.clone())),
-        None => (kind == ChoiceKind::RejectOnce).then(|| Answer::Dismissed("the user said no".into())),
+        None => (kind == ChoiceKind::RejectOnce).then(|| approval.rejection()),
     })
 }
 
@@ -63,7 +71,7 @@ fn answer(
     call: &Call,
     choose: impl FnOnce(&Approval) -> Option<Answer>,
 ) -> CommandResult {
-    let Args { id, unattended, .. } = call.args()?;
+    let Args { id, unattended, reason, .. } = call.args()?;
     let id =
         id.or(call.cause.ask).with_context(|| tr!("Which request? Give the id that approval.asked had"))?;
     let asks = engine.conversation(call.session)?.session.asks();
@@ -75,6 +83,25 @@ fn answer(
         tr!("With nobody at the keyboard, only a call with unattended = true answers an approval")
     );
     let answer = choose(approval).with_context(|| tr!("The agent does not offer that choice"))?;
-    engine.session_mut(call.session)?.answer(id, answer);
+    ensure!(reason.is_empty() || approval.is_rejected_by(&answer), tr!("Only a rejection takes a reason"));
+    engine.answer_with_reason(call.session, id, answer, &reason)?;
     DONE
+}
+
+impl Engine {
+    /// Answers an ask. No agent takes a `reason` with the answer, so one steers the turn, just ahead of it.
+    pub fn answer_with_reason(
+        &mut self,
+        session: SessionId,
+        ask: u64,
+        answer: Answer,
+        reason: &str,
+    ) -> anyhow::Result<()> {
+        if !reason.trim().is_empty() {
+            let message = tr!("I rejected that: %s", reason.trim());
+            self.submit(session, Prompt::new(&message), Delivery::Steer)?;
+        }
+        self.session_mut(session)?.answer(ask, answer);
+        Ok(())
+    }
 }

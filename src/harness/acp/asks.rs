@@ -1,6 +1,7 @@
 //! What waits for a person: the agent's permission requests and elicitations, and dtui's own questions.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -12,9 +13,23 @@ use super::session::Session;
 use crate::base::Sink;
 use crate::harness::{Report, SessionId, Update};
 use crate::log::{
-    Answer, Approval, Ask, AskKind, Choice, ChoiceKind, Event, Level, Question, QuestionOption, Record, Reply,
+    Answer, Approval, Ask, AskKind, Choice, ChoiceKind, Escalation, Event, Level, Question, QuestionOption,
+    Record, Reply, ToolCall, ToolKind,
 };
 use crate::tr;
+
+/// What agents add to a command or an edit, for the reader and for their own records.
+const REMARKS: [&str; 9] = [
+    "description",
+    "justification",
+    "reason",
+    "call_id",
+    "turn_id",
+    "started_at_ms",
+    "parsed_cmd",
+    "available_decisions",
+    "proposed_execpolicy_amendment",
+];
 
 /// Gets `None` if the ask was withdrawn.
 type Callback<C> = Box<dyn FnOnce(&mut C, Option<Answer>)>;
@@ -95,6 +110,13 @@ impl<C> Asks<C> {
         self.report.send(Report::Session(session_id, update(id)));
     }
 
+    /// Whether `answer` turns down one of the agent's permission requests.
+    pub fn rejects(&self, id: &str, answer: &Answer) -> bool {
+        let asker = self.open.iter().find(|ask| ask.id == id).map(|ask| &ask.asker);
+        let Some(Asker::Agent { wanted, .. }) = asker else { return false };
+        matches!(&**wanted, Wanted::Approval(permission) if permission.approval.is_rejected_by(answer))
+    }
+
     /// Responds to the agent, or returns the callback of dtui's own question.
     pub fn answer(&mut self, id: &str, answer: &Answer, rpc: &Rpc<C>) -> Option<Callback<C>> {
         let at = self.open.iter().position(|ask| ask.id == id)?;
@@ -171,9 +193,6 @@ impl Wanted {
         else {
             return Err(Failure::new(INVALID_PARAMS, "a permission request needs a toolCallId and options"));
         };
-        // An approval shows the whole input, so a reason that is one of the arguments would be there twice.
-        let reason =
-            call.description.clone().filter(|reason| !call.input.read().contains(&json!(reason).to_string()));
         let mut phrases = HashMap::new();
         for choice in &choices {
             if matches!(choice.kind, ChoiceKind::AllowOnce | ChoiceKind::AllowAlways)
@@ -182,7 +201,7 @@ impl Wanted {
                 phrases.insert(choice.id.clone(), phrase);
             }
         }
-        Ok(Self::Approval(Permission { approval: Approval { reason, call, choices }, phrases }))
+        Ok(Self::Approval(Permission { approval: approval(call, choices), phrases }))
     }
 
     /// Reads an `elicitation/create`.
@@ -273,6 +292,29 @@ impl Wanted {
             (Self::Form(_) | Self::Link { .. }, _) => Step::Respond(action("cancel")),
         }
     }
+}
+
+fn approval(call: Arc<ToolCall>, choices: Vec<Choice>) -> Approval {
+    let input: Value = serde_json::from_str(&call.input.read()).unwrap_or_default();
+    let mut approval = Approval { reason: call.description.clone(), call, choices, ..Approval::default() };
+    // Another tool may mean anything by the same names.
+    let is_command = input.get("command").or(input.get("cmd")).is_some();
+    if !(approval.call.kind == ToolKind::Execute && is_command || !approval.call.diffs.is_empty()) {
+        return approval;
+    }
+    approval.folded.extend(REMARKS);
+    // The words of dsh, Codex and Claude. A lesser escalation is not believed, since the agent may have no sandbox.
+    for (name, value) in [
+        ("sandbox_permissions", json!("danger-full-access")),
+        ("sandbox_permissions", json!("require_escalated")),
+        ("dangerouslyDisableSandbox", json!(true)),
+    ] {
+        if input[name] == value {
+            approval.escalation = Some(Escalation::Unconfined);
+            approval.folded.push(name);
+        }
+    }
+    approval
 }
 
 fn opens_link(question: &Question, answer: &Answer) -> bool {

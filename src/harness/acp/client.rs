@@ -210,8 +210,15 @@ impl Client {
             Request::Cancel => self.cancel(session_id),
             Request::Release { .. } => {}
             Request::Answer { ask, answer } => {
+                let rejects = self.asks.rejects(&ask, &answer);
                 if let Some(then) = self.asks.answer(&ask, &answer, &self.rpc) {
                     then(self, Some(answer));
+                }
+                if rejects
+                    && let Some(session) = self.sessions.get(&session_id)
+                    && turn::hasten_steer(session, &self.rpc)
+                {
+                    self.withdraw(Some(session_id));
                 }
             }
             Request::Close => return self.close(session_id),

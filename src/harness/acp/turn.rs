@@ -67,7 +67,10 @@ pub fn replied(session: &mut Session, outcome: RpcResult) -> Option<Next> {
             session.stopping = true;
             return Some(Next::AwaitStop(call));
         }
-        Err(Failure { cause, .. }) if cancelled || cause == Cause::Code(CANCELLED) => {
+        Err(Failure { cause: Cause::Code(CANCELLED), .. }) if !cancelled => {
+            return stopped(session, &json!({ "stopReason": "cancelled" }), cancelled).map(Next::Send);
+        }
+        Err(_) if cancelled => {
             session.end_turn(TurnEnd::Cancelled, None);
         }
         Err(Failure { cause, message }) => {
@@ -90,17 +93,28 @@ fn stopped(session: &mut Session, reply: &Value, cancelled: bool) -> Option<Prom
     session.add_usage(&reply["usage"]);
     let failed = |reason| (TurnEnd::Failed, Some(text(&reply["_meta"]["dtui"]["reason"]).unwrap_or(reason)));
     let (end, error) = match reply["stopReason"].as_str().unwrap_or_default() {
-        stop if cancelled || stop == "cancelled" => (TurnEnd::Cancelled, None),
+        _ if cancelled => (TurnEnd::Cancelled, None),
         "max_tokens" => failed(tr!("The answer reached the model's limit of tokens.")),
         "max_turn_requests" => failed(tr!("The turn reached the agent's limit of steps.")),
         "refusal" => failed(tr!("The model refused to go on.")),
-        _ => match session.turn.as_mut().and_then(|turn| turn.steering.pop_front()) {
+        stop => match session.turn.as_mut().and_then(|turn| turn.steering.pop_front()) {
             Some(next) => return Some(next),
+            None if stop == "cancelled" => (TurnEnd::Cancelled, None),
             None => (TurnEnd::Completed, None),
         },
     };
     session.end_turn(end, error);
     None
+}
+
+/// Stops the running prompt if a steer waits behind it, and says whether one does. A steer that comes with a
+/// rejection says why, and the agent should not try another way before it has read that.
+pub fn hasten_steer<C>(session: &Session, rpc: &Rpc<C>) -> bool {
+    let waits = session.turn.as_ref().is_some_and(|turn| !turn.steering.is_empty());
+    if waits {
+        rpc.notify("session/cancel", json!({ "sessionId": session.id() }));
+    }
+    waits
 }
 
 pub fn cancel<C>(session: &mut Session, rpc: &mut Rpc<C>) {

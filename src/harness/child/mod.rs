@@ -13,7 +13,7 @@ use std::time::Duration;
 
 pub use lines::{LINE_LIMIT, Line, Lines};
 pub use peer::{Outbox, Peer};
-pub use secrets::Secrets;
+pub use secrets::{MASK, Secrets};
 pub(super) use tokens::ends_in_word;
 use tokio::process::{ChildStdout, Command};
 

@@ -19,7 +19,7 @@ const SHORTEST_TOKEN: usize = 16;
 const ISSUERS: [&str; 6] = ["sk-", "ghp_", "gho_", "github_pat_", "glpat-", "xox"];
 /// Every text is searched for each of them.
 const MOST_KNOWN: usize = 4000;
-const MASK: &str = "[redacted]";
+pub const MASK: &str = "[redacted]";
 
 /// What the projects' `.env` files hold. A value stays here after it has left its file, since the conversation may still hold it.
 pub(super) static FROM_ENV_FILES: LazyLock<Secrets> = LazyLock::new(Secrets::default);

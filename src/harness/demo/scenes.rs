@@ -129,7 +129,8 @@ fn todos(session: &Session, done: usize) {
 async fn approve(session: &mut Session, call: ToolCall, reason: &str) -> Played<bool> {
     let choice = |id: &str, kind| Choice { id: id.into(), label: String::new(), kind };
     let choices = vec![choice("allow", ChoiceKind::AllowOnce), choice("reject", ChoiceKind::RejectOnce)];
-    let approval = Approval { call: session.start(&call), reason: Some(reason.into()), choices };
+    let approval =
+        Approval { call: session.start(&call), reason: Some(reason.into()), choices, ..Approval::default() };
     let allowed = session.ask(AskKind::Approval(approval)).await? == Answer::Choice("allow".into());
     let rejected =
         ToolCall { status: ToolStatus::Failed, output: "Rejected.".into(), exit_code: None, ..call.clone() };

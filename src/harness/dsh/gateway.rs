@@ -224,11 +224,14 @@ impl Gateway {
 
     /// Answers a waterfall. One that was withdrawn meanwhile needs no answer, so failure is ignored.
     pub fn answer(&self, event_id: &str, outcome: Value) {
-        let client_id = self.0.routes.lock().client_id.clone();
-        drop(self.request(
-            "$events/result",
-            json!({ "clientId": client_id, "eventId": event_id, "outcome": outcome }),
-        ));
+        drop(self.request(Self::ANSWER, self.answer_args(event_id, outcome)));
+    }
+
+    /// The method that answers a waterfall.
+    pub const ANSWER: &str = "$events/result";
+
+    pub fn answer_args(&self, event_id: &str, outcome: Value) -> Value {
+        json!({ "clientId": self.0.routes.lock().client_id, "eventId": event_id, "outcome": outcome })
     }
 
     pub fn is_running(&self, session: &str) -> bool {

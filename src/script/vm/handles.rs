@@ -201,8 +201,10 @@ pub fn from_entry(lua: &Lua, body: &Body) -> Result<Value> {
 
 /// The event of `approval.asked`.
 pub fn from_approval(lua: &Lua, id: u64, approval: &Approval) -> Result<Value> {
-    let table =
-        table_from_json(lua, &json!({ "id": id, "reason": approval.reason, "choices": approval.choices }))?;
+    let table = table_from_json(
+        lua,
+        &json!({ "id": id, "reason": approval.reason, "escalation": approval.escalation, "choices": approval.choices }),
+    )?;
     table.raw_set("call", CallHandle { call: approval.call.clone(), record: None })?;
     Ok(Value::Table(table))
 }

@@ -73,7 +73,10 @@ fn an_approval_in_line_mode_names_the_file_that_will_be_written() {
         r#"{"file_path":"b.txt","content":"b","sandbox_permissions":"workspace-write","justification":"x"}"#;
     rig.model().on("go", &format!("tool working_directory {{\"cd\":\"sub\"}}\nalso write {write}"));
     let output = rig.run_with_input(&["--cli"], "/permissions read-only\ngo\ny\n");
-    assert!(output.stdout.contains("Approve write?\n  sub/b.txt\n"), "{output:?}");
+    assert!(
+        output.stdout.contains("Approve write? It may write in the workspace.\n  sub/b.txt\n"),
+        "{output:?}"
+    );
     assert_eq!(rig.read("sub/b.txt"), "b");
 }
 

@@ -1,27 +1,25 @@
 //! Approvals and questions: dsh's waterfalls as asks, and answers as their results.
 
-use std::sync::Arc;
-
 use serde_json::{Value, json};
 
+use super::approval::{self, ALLOWED, ALLOWED_FOR_SESSION, Grant, REJECTED};
 use crate::base::Sink;
 use crate::harness::Update;
 use crate::harness::dsh::events::TurnState;
 use crate::harness::dsh::facts::{items, text};
 use crate::harness::dsh::gateway::Gateway;
-use crate::log::{
-    Answer, Approval, Ask, AskKind, Choice, ChoiceKind, Question, QuestionOption, Reply, ToolCall,
-};
+use crate::log::{Answer, Ask, AskKind, Event, Level, Question, QuestionOption, Record, Reply};
+use crate::tr;
 
 const APPROVAL: &str = "approval/request";
 const QUESTIONS: &str = "user-questions/request";
-const ALLOWED: &str = "allowed-once";
-const REJECTED: &str = "rejected";
 
 pub struct Asks {
     gateway: Gateway,
     report: Sink<Update>,
     open: Vec<Waterfall>,
+    /// The commands that the user has allowed for the rest of the session. They are never stored.
+    grants: Vec<Grant>,
 }
 
 struct Waterfall {
@@ -29,11 +27,12 @@ struct Waterfall {
     is_approval: bool,
     request: Value,
     shown: bool,
+    grant: Option<Grant>,
 }
 
 impl Asks {
     pub fn new(gateway: Gateway, report: Sink<Update>) -> Self {
-        Self { gateway, report, open: Vec::new() }
+        Self { gateway, report, open: Vec::new(), grants: Vec::new() }
     }
 
     pub fn add(&mut self, event: &str, id: &str, request: &Value, turn_state: &TurnState) {
@@ -41,35 +40,66 @@ impl Asks {
             return self.gateway.answer(id, json!({ "kind": "next" }));
         }
         let is_approval = event == APPROVAL;
-        self.open.push(Waterfall { id: id.to_owned(), is_approval, request: request.clone(), shown: false });
+        self.open.push(Waterfall {
+            id: id.to_owned(),
+            is_approval,
+            request: request.clone(),
+            shown: false,
+            grant: None,
+        });
         self.show_ready(turn_state);
     }
 
     /// An approval names its call, which comes by another stream. It is shown only with the whole call.
     pub fn show_ready(&mut self, turn_state: &TurnState) {
-        for Waterfall { id, is_approval, request, shown } in self.open.iter_mut().filter(|open| !open.shown) {
-            let questions = || Some(AskKind::Questions(items(&request["questions"]).map(question).collect()));
-            if let Some(kind) = if *is_approval { approval(request, turn_state) } else { questions() } {
-                *shown = true;
-                self.report.send(Update::Asked(Ask { id: id.clone(), kind }));
+        self.open.retain_mut(|asked| {
+            if asked.shown {
+                return true;
             }
-        }
+            let kind = if asked.is_approval {
+                let Some((approval, grant)) = approval::read(&asked.request, turn_state) else { return true };
+                asked.grant = grant;
+                AskKind::Approval(approval)
+            } else {
+                AskKind::Questions(items(&asked.request["questions"]).map(question).collect())
+            };
+            if let Some(grant) = asked.grant.as_ref().filter(|grant| self.grants.contains(grant)) {
+                note(
+                    &self.report,
+                    tr!("Not asked again, as you allowed it for this session: %s", grant.title),
+                );
+                self.gateway.answer(&asked.id, result(ALLOWED.into()));
+                return false;
+            }
+            asked.shown = true;
+            self.report.send(Update::Asked(Ask { id: asked.id.clone(), kind }));
+            true
+        });
     }
 
-    pub fn answer(&mut self, id: &str, answer: Answer) {
-        let Some(asked) = self.remove(id) else { return };
-        let result = |value: Value| json!({ "kind": "result", "value": value });
-        let failure =
-            |message: &str| json!({ "kind": "rejected", "error": { "name": "Error", "message": message } });
-        let outcome = match answer {
-            Answer::Choice(choice) if asked.is_approval && choice == ALLOWED => result(ALLOWED.into()),
-            _ if asked.is_approval => result(REJECTED.into()),
-            Answer::Questions(replies) => {
+    /// Closes the ask, and gives the outcome that dsh is to be told.
+    pub fn answer(&mut self, id: &str, answer: Answer) -> Option<Value> {
+        let Waterfall { is_approval, grant, .. } = self.remove(id)?;
+        Some(match (answer, grant) {
+            (Answer::Choice(choice), Some(grant)) if choice == ALLOWED_FOR_SESSION => {
+                note(&self.report, tr!("Allowed for the rest of this session: %s", grant.title));
+                self.grants.push(grant);
+                result(ALLOWED.into())
+            }
+            (Answer::Choice(choice), _) if is_approval && choice == ALLOWED => result(ALLOWED.into()),
+            _ if is_approval => result(REJECTED.into()),
+            (Answer::Questions(replies), _) => {
                 result(json!({ "answers": replies.into_iter().map(reply).collect::<Value>() }))
             }
-            Answer::Dismissed(message) | Answer::Choice(message) => failure(&message),
-        };
-        self.gateway.answer(id, outcome);
+            (Answer::Dismissed(message) | Answer::Choice(message), _) => {
+                json!({ "kind": "rejected", "error": { "name": "Error", "message": message } })
+            }
+        })
+    }
+
+    /// What the user allowed under one permission preset does not hold under the next.
+    pub fn forget_grants(&mut self) {
+        self.grants.clear();
     }
 
     pub fn withdraw(&mut self, id: &str) {
@@ -89,17 +119,12 @@ impl Asks {
     }
 }
 
-fn approval(request: &Value, turn_state: &TurnState) -> Option<AskKind> {
-    let call = match request["callId"].as_str() {
-        Some(id) => turn_state.running_call(id)?.clone(),
-        None => Arc::new(ToolCall { name: text(&request["toolName"]), ..ToolCall::default() }),
-    };
-    let choice = |id: &str, kind| Choice { id: id.into(), label: String::new(), kind };
-    Some(AskKind::Approval(Approval {
-        call,
-        reason: text(&request["displayReason"]["en"]).or(text(&request["reason"])),
-        choices: vec![choice(ALLOWED, ChoiceKind::AllowOnce), choice(REJECTED, ChoiceKind::RejectOnce)],
-    }))
+fn result(value: Value) -> Value {
+    json!({ "kind": "result", "value": value })
+}
+
+fn note(report: &Sink<Update>, text: String) {
+    report.send(Update::Record(Record::now(Event::Notice { level: Level::Info, text: text.into() })));
 }
 
 fn question(question: &Value) -> Question {

@@ -217,7 +217,12 @@ impl Following {
                     self.call_in_order("dtui/cancel", json!({ "sessionId": self.id }), None)
                 }
             },
-            Request::Answer { ask, answer } => self.asks.answer(&ask, answer),
+            // The steer that gives the reason for a rejection must be in the inbox before the next step starts.
+            Request::Answer { ask, answer } => {
+                if let Some(outcome) = self.asks.answer(&ask, answer) {
+                    self.call_in_order(Gateway::ANSWER, self.gateway.answer_args(&ask, outcome), None);
+                }
+            }
             Request::Release { call } => {
                 if let Some(writes) = &self.writes {
                     writes.release(&call);
@@ -409,6 +414,7 @@ impl Following {
         }
         if let Some(fact) = self.projections.update(key, &self.masked(value), seq) {
             if let Fact::Permission(preset) = &fact {
+                self.asks.forget_grants();
                 let is_unrestricted = preset.as_ref().is_some_and(|name| !self.sandboxed.contains(name));
                 self.report_fact(Fact::Unrestricted(is_unrestricted));
             }

@@ -1,5 +1,6 @@
 //! One open session, from the request that opens it to the one that closes it, across restarts of dsh.
 
+mod approval;
 mod asks;
 mod attach;
 mod follow;
