@@ -1,5 +1,5 @@
 -- A key goes to the innermost context that binds it to a command which applies, so one key can have
--- several jobs: Ctrl-U clears a draft, and with none to clear opens the projections.
+-- several jobs: Ctrl-U clears a draft, and with none to clear opens the usage panel.
 
 ---@type dtui.Keymap
 return {
@@ -46,6 +46,7 @@ return {
     up = "composer.up",
     down = "composer.down",
     tab = "composer.complete",
+    ["shift-tab"] = "permissions.cycle",
     ["ctrl-r"] = "history.open",
     ["ctrl-v"] = "attachment.paste",
     backspace = "attachment.remove_last",

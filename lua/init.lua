@@ -11,6 +11,8 @@ local function modules(folder, names)
   return found
 end
 
+local project = require "commands.project"
+local session = require "commands.session"
 local undo = require "commands.undo"
 local status = {
   tabs = require "status.tabs",
@@ -49,6 +51,10 @@ return {
     ["copy.message"] = { slash = "copy" },
     ["transcript.print"] = { slash = "scrollback" },
     ["session.new"] = { slash = "new" },
+    ["session.rename"] = session.rename,
+    ["session.export"] = session.export,
+    ["project.init"] = project.init,
+    ["project.review"] = project.review,
     ["tab.new"] = { slash = "tab" },
     ["tab.close"] = { slash = "close" },
     ["turn.undo"] = undo.back,
@@ -94,6 +100,7 @@ return {
     "queued",
     "recovery",
     "rewind",
+    "session_status",
     "sessions",
     "setup",
     "skills",

@@ -37,7 +37,7 @@ const LISTS: [Panel; 17] = [
     ("Memory", "memory", "note-"),
     ("Models", "models", "model-"),
     ("Permissions", "permissions", "preset-"),
-    ("Projections", "projections", "todo-"),
+    ("Usage", "projections", "todo-"),
     ("Skills", "skills", "skill-"),
     ("Subagents", "subagents", "subagent-"),
     ("Tools", "tools", "tool-"),

@@ -163,6 +163,7 @@ end
 ---@field selected? string
 ---@field placeholder? string|false With false, there is no filter.
 ---@field note? dtui.Child Shown above the list.
+---@field footnote? dtui.Child Shown under it.
 ---@field detail? fun(item: any): dtui.Child About the selected item.
 ---@field detail_rows? integer Keeps the details to this many rows, under the list.
 ---@field hints? ([string, string]|false)[]
@@ -209,6 +210,7 @@ function kit.browser(ctx, spec)
     },
     not obstacle and spec.note and ui.box { spec.note, indent = 2 },
     body,
+    not obstacle and spec.footnote and ui.box { spec.footnote, indent = 2 },
     ui.box { kit.hints(ctx, hints), indent = 2 },
     gap = 1,
   }

@@ -39,6 +39,45 @@ local function toggle_or_select(ctx)
   return kit.refuse(ctx, "permissions", problem)
 end
 
+---Whether the agent turns plan mode on and off by a command, as dsh does, and not as one of its modes.
+---@param ctx dtui.View
+---@return boolean
+local function has_plan_command(ctx)
+  for _, command in ipairs(ctx.agent_commands or {}) do
+    if command.name == "plan" and not command.as_prompt then
+      return true
+    end
+  end
+  return false
+end
+
+---@param ctx dtui.Context
+local function cycle(ctx)
+  local modes, problem
+  if kit.offers(ctx, "permissions.list") then
+    -- The reply waits for the session to open, and by then the agent has listed its commands.
+    modes, problem = ctx.request "permissions.list"
+  end
+  if has_plan_command(ctx) then
+    return ctx.request("command.run", { line = ctx.planning and "/plan off" or "/plan" })
+  elseif problem then
+    return nil, problem
+  end
+  local safe = kit.filter(modes, function(mode)
+    return not mode.consent
+  end)
+  local following = safe[1]
+  for index, mode in ipairs(safe) do
+    if mode.name == ctx.permission then
+      following = safe[index % #safe + 1]
+    end
+  end
+  if not following or following.name == ctx.permission then
+    return ctx.notify(ui.t("%s has no other mode to switch to.", ctx.agent.title))
+  end
+  return ctx.request("permissions.select", { name = following.name })
+end
+
 ---@type dtui.Panel
 return {
   title = "Permissions",
@@ -55,6 +94,7 @@ return {
       end,
       run = toggle_or_select,
     },
+    cycle = { title = "Toggle plan mode, or go to the next mode", run = cycle },
     choose = {
       when = "selection",
       run = function(ctx)

@@ -8,7 +8,7 @@ return {
   keys = { enter = "skills.insert", ["ctrl-r"] = "skills.refresh" },
   load = { skills = kit.request "skills.list" },
   commands = {
-    toggle = { title = "Open skills", slash = "skills" },
+    toggle = { title = "Open skills", slash = "skills", fallback = true },
     insert = {
       when = "selection",
       run = function(ctx)

@@ -1,4 +1,5 @@
 -- The bottom line: what is happening on the left, and what it runs on to the right.
+local cost = require "kit.cost"
 local format = require "kit.format"
 local kit = require "kit"
 local ui = require "dtui.ui"
@@ -103,7 +104,7 @@ return {
     view = function(ctx)
       local tokens = (ctx.usage or {}).tokens
       local total = tokens and tokens.input + tokens.cached + tokens.output or 0
-      return total > 0 and kit.muted(ui.t("%s tokens", format.count(total)))
+      return total > 0 and kit.muted(ui.t("%s tokens spent", format.count(total)))
     end,
   },
 
@@ -112,8 +113,8 @@ return {
     order = 35,
     priority = 20,
     view = function(ctx)
-      local cost = (ctx.usage or {}).cost
-      return cost and kit.muted(("%.2f %s"):format(cost.amount, cost.currency))
+      local total = cost.of(ctx)
+      return total and kit.muted(total)
     end,
   },
 
@@ -127,7 +128,7 @@ return {
         return nil
       end
       local share = usage.used / usage.limit
-      local text = ui.t("%s of %s", ("%.0f%%"):format(share * 100), format.count(usage.limit))
+      local text = ui.t("context %s", ("%.0f%%"):format(share * 100))
       return share >= NEARLY_FULL and { ui.glyph "warning", " ", text, tone = "warning" } or kit.muted(text)
     end,
   },

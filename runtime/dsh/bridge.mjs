@@ -4,6 +4,7 @@ import { once } from 'node:events'
 import { loadAddonAlone } from './addon.mjs'
 import { greeting, methods, quiesce } from './methods.mjs'
 import { protectFolders } from './protect.mjs'
+import { countUsage } from './usage.mjs'
 import { startWorkersByPath } from './worker.mjs'
 import { holdWrites } from './writes.mjs'
 
@@ -28,6 +29,7 @@ delete process.env.DTUI_UNTUNED
 export function apply(ctx) {
   ctx.effect(loadAddonAlone)
   protectFolders(ctx)
+  countUsage(ctx)
   ctx.effect(startWorkersByPath)
   // For the persona: dsh itself offers only `{{model}}` and `{{provider}}`.
   ctx.inject(['systemPrompt'], ({ systemPrompt }) => {

@@ -5,6 +5,17 @@ export interface Selection { provider: string, model: string, reasoningEffort?: 
 export interface Policy { mode: string, workspaceRoot: string }
 export interface Message { id: string, source: { kind: string } }
 
+export interface Route { provider?: string, model?: string }
+export interface TokenUsage { inputTokens: number, outputTokens: number, cacheReadTokens?: number, cacheWriteTokens?: number }
+export interface LogEvent {
+  type: string
+  data: Route & { usage?: TokenUsage, stream?: { chunk?: { type: string, usage?: TokenUsage } }[] }
+}
+/** In US dollars for a million tokens. */
+interface Cost { input: number, output: number, cacheRead: number, cacheWrite: number, tiers?: { inputTokensAbove: number }[] }
+/** Only pi-ai's has `current`. */
+interface Adapter { current?(): { models: { getModel(provider: string, id: string): { cost: Cost } | undefined } } }
+
 export interface Agent {
   session: Session
   inbox: { nextTurn: Message[], nextStep: Message[], remove(id: string): void }
@@ -36,6 +47,7 @@ interface Services {
   credentials: { describe(name: string): Promise<{ configured: boolean }> }
   fs: object
   llm: {
+    adapters: Map<string, { adapter: Adapter }>
     resolveCallConfig(choice: Selection): Promise<Selection>
     listConfigurableProviders(): { provider: string, settingsNs: string, settingsPath: string[] }[]
   }
@@ -58,6 +70,7 @@ interface Services {
   }
   sessionPersistence: { root?: string } | undefined
   sessionProjectionCache: { write(session: Session): Promise<void> } | undefined
+  sessionProjections: { register(definition: object): void }
   sessions: { flush(session: Session): Promise<boolean> }
   settings: { describe(options: { redactSecrets: true }): { ns: string, value: any }[] } | undefined
   systemPrompt: { variable(name: string, value: (scope: { agent?: Agent }) => string | undefined): void }

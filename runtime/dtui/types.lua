@@ -32,6 +32,7 @@
 ---@field fold_pastes? boolean
 ---@field alerts? boolean
 ---@field checkpoints? boolean
+---@field prices? table<string, dtui.Price> By `provider/model`, or by the model alone.
 
 ---@class dtui.Agent
 ---@field kind? "dsh"|"acp"|"deerflow"|"demo"
@@ -108,6 +109,7 @@
 ---@class dtui.Command
 ---@field title? string Without one, the palette leaves it out.
 ---@field slash? string|string[] What follows the name arrives as `ctx.args.text`.
+---@field fallback? boolean Whether its slash names give way to the agent's commands, and to any command that is no fallback.
 ---@field hint? string What may follow the slash name. Square brackets make it optional, and `on|off` offers words.
 ---@field screen? boolean Whether it needs the full screen.
 ---@field when? "always"|"idle"|"running"|"draft"|"no_draft"|"selection"|"browsing"|"approval"
@@ -284,7 +286,26 @@
 ---@field used? integer
 ---@field limit? integer Known only along with `used`.
 ---@field breakdown { name: string, tokens: integer }[]
----@field cost? { amount: number, currency: string }
+---@field cost? { amount: number, currency: string } What the agent itself reports.
+---@field models dtui.ModelUsage[] The tokens of each model that the session has used.
+
+---Each token is in just one of the counts.
+---@class dtui.ModelUsage
+---@field provider? string
+---@field id? string Nil for tokens of which it is not known which model used them.
+---@field input integer
+---@field cached integer
+---@field cache_write integer
+---@field output integer
+---@field price? dtui.Price From the agent's catalog.
+
+---What a million tokens of each kind cost.
+---@class dtui.Price
+---@field input number
+---@field output number
+---@field cached? number For input that is read from the provider's cache.
+---@field cache_write? number For input that is written to it.
+---@field currency? string "USD", unless it says otherwise.
 
 ---@class dtui.Config
 ---@field folder string
@@ -293,6 +314,8 @@
 ---@field themes string[]
 ---@field keymap string
 ---@field keymaps string[]
+---@field prices table<string, dtui.Price>
+---@field version string dtui's own.
 ---@field language string
 ---@field screen_reader boolean
 ---@field untrusted? string[] The project's files, while its Lua waits to be trusted.
@@ -699,6 +722,7 @@
 ---| "approval.reject" # Reject the request
 ---| "ask.scroll_down"
 ---| "ask.scroll_up"
+---| "ask.show_whole_call"
 ---| "attachment.add" # Attach an image
 ---| "attachment.get"
 ---| "attachment.paste" # Paste an image or text from the clipboard
@@ -900,6 +924,7 @@
 ---| "panel.toggle"
 ---| "permissions.choose"
 ---| "permissions.close"
+---| "permissions.cycle" # Toggle plan mode, or go to the next mode
 ---| "permissions.open"
 ---| "permissions.refresh"
 ---| "permissions.toggle" # Open permissions
@@ -919,12 +944,17 @@
 ---| "problems.open"
 ---| "problems.refresh"
 ---| "problems.toggle"
+---| "project.init" # Have the agent write AGENTS.md
+---| "project.review" # Have the agent review changes
 ---| "project.trust"
 ---| "projections.close"
+---| "projections.context" # Show what fills the context
+---| "projections.cost" # Show what this session has cost
 ---| "projections.goal" # Show, set or clear the goal
 ---| "projections.open"
 ---| "projections.refresh"
----| "projections.toggle" # Open projections
+---| "projections.toggle" # Open usage
+---| "projections.usage" # Show tokens, context and cost
 ---| "prompt.accept"
 ---| "prompt.close"
 ---| "prompt.open"
@@ -956,6 +986,9 @@
 ---| "recovery.open"
 ---| "recovery.refresh"
 ---| "recovery.toggle" # Open recovery
+---| "rejection.cancel"
+---| "rejection.explain"
+---| "rejection.send"
 ---| "repository.carry"
 ---| "repository.changed_hooks"
 ---| "repository.program"
@@ -994,8 +1027,14 @@
 ---| "search.older"
 ---| "search.open" # Find in the transcript
 ---| "session.attach"
+---| "session.export" # Export the conversation
 ---| "session.new" # New session
+---| "session.rename" # Rename the session
 ---| "session.resume"
+---| "session_status.close"
+---| "session_status.open"
+---| "session_status.refresh"
+---| "session_status.toggle" # Show the status of this session
 ---| "sessions.close"
 ---| "sessions.delete"
 ---| "sessions.inspect"
@@ -1188,9 +1227,9 @@
 ---It answers a request with the choice at that place.
 ---@field run fun(command: "approval.choose", args: { number: integer, id?: integer, unattended?: boolean }): any, string?
 ---It rejects a request and those like it.
----@field run fun(command: "approval.never", args: { id?: integer, unattended?: boolean }): any, string?
----It rejects a request once.
----@field run fun(command: "approval.reject", args: { id?: integer, unattended?: boolean }): any, string?
+---@field run fun(command: "approval.never", args: { id?: integer, reason?: string, unattended?: boolean }): any, string?
+---It rejects a request once, and tells the agent the `reason`.
+---@field run fun(command: "approval.reject", args: { id?: integer, reason?: string, unattended?: boolean }): any, string?
 ---It attaches an image.
 ---@field run fun(command: "attachment.add", args: { path: string }): any, string?
 ---It gives an image of `ctx.attachments`.

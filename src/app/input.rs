@@ -33,6 +33,7 @@ pub fn must_wait(input: &Input, tab: &Tab, cx: &Context) -> bool {
 
 pub fn paste(text: &str, tab: &mut Tab, cx: &mut Context) {
     keys::release_held_answer(tab, cx);
+    keys::close_yielding_panel(text, tab, cx);
     let focus = tab.focus();
     tab.layer_mut(focus).paste(text, cx);
     keys::note_typing(focus, cx);

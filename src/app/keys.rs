@@ -113,10 +113,15 @@ fn type_key(key: Key, tab: &mut Tab, cx: &mut Context) {
     }
 }
 
-fn type_text(text: &str, tab: &mut Tab, cx: &mut Context) {
+/// Lets `text` past a panel that yields to typing.
+pub fn close_yielding_panel(text: &str, tab: &mut Tab, cx: &mut Context) {
     if !text.trim().is_empty() && tab.panels.focused().is_some_and(|panel| panel.yields) {
         run(&Binding::new("panel.close"), tab, cx);
     }
+}
+
+fn type_text(text: &str, tab: &mut Tab, cx: &mut Context) {
+    close_yielding_panel(text, tab, cx);
     note_typing(tab.focus(), cx);
     tab.layer_mut(tab.focus()).type_text(text);
     cx.damage(tab.edit_damage());

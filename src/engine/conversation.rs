@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::Receiver;
+use std::time::Instant;
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -10,6 +11,7 @@ use serde_json::{Value, json};
 use super::agents::{AgentId, RunningAgent};
 use super::call::Call;
 use super::checkpoints::{Checkpoints, Done, Setup};
+use super::fallback::DeferredLine;
 use super::git::GitState;
 use super::session::{Activity, Session, Stage};
 use crate::base::Sink;
@@ -50,7 +52,9 @@ pub struct Conversation {
     pub(super) first_command: Option<String>,
     /// Calls that wait until its checkpoints can be found.
     pub(super) early_calls: Vec<Call>,
-    pub(super) has_opened: bool,
+    pub(super) opened_at: Option<Instant>,
+    /// Slash commands that wait for the agent to list its own.
+    pub(super) deferred: Vec<DeferredLine>,
     /// Whether the facts that Lua has of it may be out of date.
     pub(super) changed: bool,
     /// How its last turn ended, if the user has not looked since.
@@ -109,7 +113,8 @@ impl Conversation {
             notice: None,
             first_command: None,
             early_calls: Vec::new(),
-            has_opened: false,
+            opened_at: None,
+            deferred: Vec::new(),
             changed: true,
             unseen_end: None,
         }

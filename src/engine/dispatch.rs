@@ -22,6 +22,9 @@ impl Engine {
     }
 
     pub(super) fn try_enter(&mut self, session: SessionId, line: &str) -> anyhow::Result<()> {
+        if self.defer_fallback(session, line)? {
+            return Ok(());
+        }
         match self.slash_command(session, line)? {
             Some(binding) if self.run(session, &binding) => Ok(()),
             Some(_) => bail!(tr!("That command does not apply right now")),
@@ -47,7 +50,7 @@ impl Engine {
     pub fn slash_command(&self, session: SessionId, line: &str) -> anyhow::Result<Option<Binding>> {
         let Some((slash, rest)) = slash::split(line) else { return Ok(None) };
         let facts = &self.conversation(session)?.session.facts;
-        match self.document.slash(slash) {
+        match slash::find(slash, &self.document, facts) {
             Some((name, command)) if self.front_end.can_run(command) => {
                 ensure!(rest.is_empty() || !command.takes_no_text, tr!("Nothing can follow /%s", slash));
                 let args = if rest.is_empty() { json!({}) } else { json!({ "text": rest }) };

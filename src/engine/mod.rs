@@ -10,6 +10,7 @@ mod commands;
 mod conversation;
 mod dispatch;
 mod event;
+mod fallback;
 mod git;
 mod palette;
 mod receive;

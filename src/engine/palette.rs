@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::Serialize;
 
 use super::conversation::Conversation;
+use super::session::slash;
 use crate::script::{Document, FrontEnd, When};
 
 /// All that decides which entries are enabled.
@@ -35,15 +36,16 @@ pub fn entries(
     let key_of =
         |name: &str| keys.get(name).or_else(|| keys.get(&format!("{}.toggle", name.strip_suffix(".open")?)));
     let commands = document.commands.iter().filter(|(_, command)| front_end.can_run(command));
+    let facts = &conversation.session.facts;
     let mut entries = Vec::new();
     let mut taken = HashSet::new();
     for (name, command) in commands {
-        taken.extend(command.slash.iter().map(String::as_str));
+        taken.extend(slash::names(command, facts).map(String::as_str));
         let Some(title) = &command.title else { continue };
         entries.push(PaletteEntry {
             name: name.clone(),
             title: title.clone(),
-            slash: command.slash.first().cloned(),
+            slash: slash::names(command, facts).next().cloned(),
             hint: command.hint.clone(),
             key: key_of(name).cloned(),
             agent: false,
@@ -52,7 +54,7 @@ pub fn entries(
                 && conversation.satisfies(command.when),
         });
     }
-    let agents = conversation.session.facts.commands.iter().flatten();
+    let agents = facts.commands.iter().flatten();
     for command in agents.filter(|command| !taken.contains(command.name.to_ascii_lowercase().as_str())) {
         entries.push(PaletteEntry {
             name: format!("/{}", command.name),

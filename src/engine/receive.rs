@@ -1,6 +1,7 @@
 //! The engine's round: messages come in, events go out, and then agents and Lua are told what has changed.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use serde_json::json;
 
@@ -51,6 +52,7 @@ impl Engine {
 
     /// Passes on to agents and to Lua all that has changed. A front end calls it after drawing, before it waits.
     pub fn flush(&mut self) {
+        self.enter_deferred();
         self.follow_sessions();
         for at in 0..self.conversations.len() {
             if self.conversations[at].agent.is_none() && !self.stopping {
@@ -325,7 +327,7 @@ impl Engine {
 
     fn opened(&mut self, at: usize) {
         let id = self.conversations[at].id;
-        self.conversations[at].has_opened = true;
+        self.conversations[at].opened_at = Some(Instant::now());
         self.configure_checkpoints(at);
         let name = self.conversations[at].resumed_by.take();
         self.conversations[at].checkpoints.opened(name);
@@ -392,8 +394,8 @@ impl Engine {
         for prompt in conversation.checkpoints.withdraw() {
             conversation.session.apply(Update::Returned { prompt, reason: Some(reason.clone()) });
         }
-        let is_all_there_is =
-            is_alone && (conversation.has_opened || matches!(conversation.target, Target::Latest { .. }));
+        let is_all_there_is = is_alone
+            && (conversation.opened_at.is_some() || matches!(conversation.target, Target::Latest { .. }));
         // Only the full screen has somewhere to show what was typed.
         let stays = self.front_end == FrontEnd::Screen && (conversation.holds_work() || is_all_there_is);
         let fresh = Target::New { cwd: conversation.folder.clone(), model: None };

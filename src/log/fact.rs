@@ -2,7 +2,7 @@
 //!
 //! A fact that the agent has not reported is absent, never guessed.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Tokens;
 
@@ -57,7 +57,36 @@ pub struct Usage {
     pub limit: Option<u64>,
     /// What fills the window.
     pub breakdown: Vec<UsageShare>,
+    /// What the agent itself says that the session has cost.
     pub cost: Option<Cost>,
+    /// The tokens of each model that the session has used, from which a cost can be worked out.
+    pub models: Vec<ModelUsage>,
+}
+
+/// Each token is in just one of the counts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ModelUsage {
+    pub provider: Option<String>,
+    /// `None` for tokens of which it is not known which model used them.
+    pub id: Option<String>,
+    pub input: u64,
+    pub cached: u64,
+    pub cache_write: u64,
+    pub output: u64,
+    /// From the agent's catalog.
+    pub price: Option<Price>,
+}
+
+/// What a million tokens of each kind cost.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Price {
+    pub input: f64,
+    pub output: f64,
+    pub cached: Option<f64>,
+    pub cache_write: Option<f64>,
+    /// US dollars, unless it says otherwise.
+    pub currency: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -72,13 +101,13 @@ pub struct Cost {
     pub currency: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Todo {
     pub text: String,
     pub status: TodoStatus,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TodoStatus {
     Pending,
@@ -101,6 +130,9 @@ pub struct AgentCommand {
     pub hint: Option<String>,
     /// Whether it is sent as prompt text, as skills and ACP commands are, or by `command.run`.
     pub as_prompt: bool,
+    /// Whether a request does its job, so that no fallback of dtui's gives way to it.
+    #[serde(skip)]
+    pub has_request: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -113,7 +145,7 @@ pub struct Job {
     pub detail: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Subagent {
     pub id: String,
     pub parent: String,

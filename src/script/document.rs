@@ -11,6 +11,7 @@ use super::data::{Function, OneOrMany};
 use super::{Binding, Card, Keymap, Launcher, PaneLayout, Usage};
 use crate::base::paths::Paths;
 use crate::harness::{AgentSpec, Launch, ProjectConfig};
+use crate::log::Price;
 use crate::render::ThemeSpec;
 
 /// The hooks that `Scripts::emit` can fire, besides the kinds of events.
@@ -125,6 +126,8 @@ pub struct Settings {
     pub fold_pastes: bool,
     pub alerts: bool,
     pub checkpoints: bool,
+    /// By `provider/model`, or by the model alone.
+    pub prices: BTreeMap<String, Price>,
 }
 
 impl Default for Settings {
@@ -144,6 +147,7 @@ impl Default for Settings {
             fold_pastes: true,
             alerts: true,
             checkpoints: true,
+            prices: BTreeMap::new(),
         }
     }
 }
@@ -191,6 +195,8 @@ pub struct Command {
     /// `None` for a command that the palette leaves out.
     pub title: Option<String>,
     pub slash: OneOrMany<String>,
+    /// Whether its slash names give way to the agent's commands, and to any command that is no fallback.
+    pub fallback: bool,
     pub hint: Option<String>,
     #[serde(skip)]
     pub usage: Usage,

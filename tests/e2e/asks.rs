@@ -76,6 +76,7 @@ fn a_reason_reaches_the_model_with_the_rejection_and_leaves_the_draft(app: &App)
     let mut bodies = requests.iter().map(|request| request["body"]["messages"].to_string());
     assert!(bodies.find(|body| body.contains("the user rejected")).unwrap().contains("not there"));
     assert!(!app.path("~/unwanted").exists());
+    app.press("ctrl-u");
 }
 
 fn typing_that_was_meant_for_the_composer_never_answers(app: &App) {

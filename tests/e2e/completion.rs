@@ -43,7 +43,7 @@ fn completing_and_attaching_on_dsh() {
 
 fn enter_runs_only_a_whole_name_or_a_start_that_no_other_has(app: &App) {
     app.submit("hello").wait_for_answer("Echo: hello");
-    for slip in ["/cost", "/init", "/re"] {
+    for slip in ["/cst", "/nit", "/re"] {
         assert!(app.submit(slip).wait_for(&format!("No command {slip};")).contains(&format!("› {slip}")));
         app.press("ctrl-u");
     }

@@ -56,7 +56,7 @@ fn answers_and_reasoning_stream_as_markdown_and_injected_context_stays_out_of_th
 fn the_header_and_status_line_drop_facts_by_priority(app: &App) {
     app.resize(120, 24);
     app.submit("say hello").wait_for_answer("hello");
-    let facts = ["deepseek", "workspace-write", "% of ", "tokens", "Fake session title", "~/project"];
+    let facts = ["deepseek", "workspace-write", "context 1%", "Fake session title", "~/project"];
     app.wait_until("every fact shows", |screen| facts.iter().all(|fact| screen.contains(fact)));
     let narrow = app.resize(32, 24).wait_until("it has narrowed", |screen| screen.contains("deepseek"));
     assert!(narrow.contains("Ready") && !narrow.contains("workspace-write"), "{narrow:?}");

@@ -102,13 +102,13 @@ fn a_resumed_session_gets_back_its_draft_and_its_queue_which_waits_to_be_sent() 
 }
 
 #[test]
-fn each_tab_keeps_its_own_draft_and_ctrl_u_opens_the_projections_only_without_one() {
+fn each_tab_keeps_its_own_draft_and_ctrl_u_opens_the_usage_panel_only_without_one() {
     let app = Rig::new(80, 24).demo();
     app.type_text("first draft").press("ctrl-p").type_text("new tab").wait_for("/tab");
     app.press("enter").wait_gone("first draft");
     app.type_text("second draft").press("ctrl-u").wait_gone("second draft");
-    app.press("ctrl-u").wait_for("Projections");
-    app.press("esc").wait_gone("Projections");
+    app.press("ctrl-u").wait_for("Usage");
+    app.press("esc").wait_gone("Usage");
     assert!(!app.submit("/close").wait_for("│ › first draft").contains("second draft"));
 }
 

@@ -42,4 +42,5 @@ mod tabs;
 mod terminal;
 mod transcript;
 mod undo;
+mod usage;
 mod writes;

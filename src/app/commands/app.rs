@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{Command, run_for};
 use crate::app::context::Context;
 use crate::app::tab::Tab;
-use crate::engine::session::{Activity, Delivery};
+use crate::engine::session::{Activity, Delivery, slash};
 use crate::engine::{Call, CommandResult, DONE};
 use crate::harness::Prompt;
 use crate::log::Level;
@@ -90,7 +90,9 @@ fn choose(tab: &mut Tab, cx: &mut Context, call: &Call) -> CommandResult {
         return DONE;
     }
     let command = cx.engine.document.commands.get(&name).with_context(|| tr!("No command %s", name))?;
-    match command.slash.first() {
+    let facts = &cx.engine.conversation(tab.session)?.session.facts;
+    let slash = slash::names(command, facts).next();
+    match slash {
         Some(slash) if command.usage.needs_argument => tab.composer.draft.make_way_for(&format!("/{slash} ")),
         _ => {
             let applied = run_for(call.cause, &Binding::new(&name), tab, cx);

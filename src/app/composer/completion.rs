@@ -8,7 +8,7 @@ use crate::app::pacing::Damage;
 use crate::base::fuzzy::Query;
 use crate::composer::Composer;
 use crate::composer::completion::{Item, Token, Trigger};
-use crate::engine::Engine;
+use crate::engine::{Engine, session};
 use crate::script::Usage;
 use crate::tr;
 
@@ -189,11 +189,12 @@ impl Completer {
 
 /// `None` if there is no command `/name`.
 fn argument_of(name: &str, engine: &Engine) -> Option<Argument> {
-    if let Some((name, command)) = engine.document.slash(name) {
+    let facts = &engine.current().session.facts;
+    if let Some((name, command)) = session::slash::find(name, &engine.document, facts) {
         let lister = command.complete.map(|_| name.to_owned());
         return Some(Argument { choices: command.usage.choices.clone(), lister });
     }
-    let command = engine.current().session.facts.command(name)?;
+    let command = facts.command(name)?;
     Some(Argument { choices: Usage::of(command.hint.as_deref()).choices, lister: None })
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use crate::base::fuzzy::Query;
 use crate::composer::completion::Item;
+use crate::engine::session::slash;
 use crate::engine::{Engine, PaletteEntry};
 
 /// The matcher's score for each character, above which letters follow one another or start words.
@@ -23,9 +24,10 @@ enum Fit {
 pub fn commands(line: &str, engine: &Engine) -> (Vec<Item>, bool) {
     let (typed, mut query) = (line.trim().to_lowercase(), Query::new(line));
     let likely = LIKELY_SCORE * typed.chars().filter(|letter| !letter.is_whitespace()).count() as u32;
+    let facts = &engine.current().session.facts;
     let mut found = Vec::new();
     for mut entry in engine.palette() {
-        let aliases = engine.document.commands.get(&entry.name).map(|command| command.slash.iter());
+        let aliases = engine.document.commands.get(&entry.name).map(|command| slash::names(command, facts));
         let fitting = aliases.into_iter().flatten().filter(|alias| alias.starts_with(&typed));
         if let Some(alias) = fitting.min_by_key(|alias| **alias != typed) {
             entry.slash = Some(alias.clone());
@@ -47,9 +49,7 @@ pub fn commands(line: &str, engine: &Engine) -> (Vec<Item>, bool) {
     let fit = |at: usize| found.get(at).map_or(Fit::Loose, |((fit, ..), _)| *fit);
     let (best, second) = (fit(0), fit(1));
     // Until the agent has listed its commands, what was typed may yet be one of them. Or it may be a path.
-    let is_unique = second > Fit::Prefix
-        && engine.current().session.facts.commands.is_some()
-        && !Path::new("/").join(&typed).exists();
+    let is_unique = second > Fit::Prefix && facts.commands.is_some() && !Path::new("/").join(&typed).exists();
     let runs_first = best == Fit::Exact || best == Fit::Prefix && is_unique;
     found.retain(|((fit, ..), _)| *fit < Fit::Loose || best == Fit::Loose);
     (found.into_iter().map(|(_, entry)| item(entry)).collect(), runs_first)

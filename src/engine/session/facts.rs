@@ -30,6 +30,12 @@ impl Facts {
         }
     }
 
+    /// Whether the agent has a `/name` of its own, to which a fallback gives way.
+    pub fn claims(&self, name: &str) -> bool {
+        let mut commands = self.commands.iter().flatten();
+        commands.any(|command| command.name.eq_ignore_ascii_case(name) && !command.has_request)
+    }
+
     /// The agent's command `/name`.
     pub fn command(&self, name: &str) -> Option<&AgentCommand> {
         self.commands.iter().flatten().find(|command| command.name == name)

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 
+use super::Facts;
 use crate::base::fuzzy;
 use crate::log::AgentCommand;
+use crate::script::{Command, Document};
 use crate::tr;
 
 #[derive(Debug, PartialEq, Eq)]
@@ -41,4 +43,14 @@ pub fn unknown<'a>(line: &str, names: impl IntoIterator<Item = &'a str>) -> Stri
         nearest if nearest.is_empty() => tr!("No command /%s; /help lists them", name),
         nearest => tr!("No command /%s; try /%s", name, nearest),
     }
+}
+
+/// The slash names that run `command` in a session with these facts.
+pub fn names<'a>(command: &'a Command, facts: &'a Facts) -> impl Iterator<Item = &'a String> {
+    command.slash.iter().filter(|name| !(command.fallback && facts.claims(name)))
+}
+
+/// The command of dtui's that `/name` runs in a session with these facts.
+pub fn find<'a>(name: &str, document: &'a Document, facts: &Facts) -> Option<(&'a str, &'a Command)> {
+    document.slash(name).filter(|(_, command)| !(command.fallback && facts.claims(name)))
 }

@@ -15,8 +15,13 @@ impl Conversation {
     }
 
     fn open(&mut self) {
-        let plan =
-            AgentCommand { name: "plan".into(), description: String::new(), hint: None, as_prompt: false };
+        let plan = AgentCommand {
+            name: "plan".into(),
+            description: String::new(),
+            hint: None,
+            as_prompt: false,
+            has_request: false,
+        };
         self.session.apply(Update::Fact(Fact::AgentCommands(vec![plan])));
         self.session.apply(Update::Opened { id: "one".into(), cwd: "/".into() });
     }

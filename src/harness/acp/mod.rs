@@ -26,6 +26,7 @@ mod terminals;
 mod tests;
 mod translate;
 mod turn;
+mod usage;
 
 use std::time::Duration;
 

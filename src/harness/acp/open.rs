@@ -149,7 +149,7 @@ impl Client {
         }
         session.cwd.clone_from(&log.summary.cwd);
         env_files::watch(&session.cwd);
-        session.usage.tokens = log.summary.tokens;
+        session.restore_usage(&log.summary);
         session.fact(Fact::Title(log.summary.title.clone()));
         session.fact(Fact::Todos(log.summary.todos.clone()));
         session.fact(Fact::Usage(session.usage.clone()));

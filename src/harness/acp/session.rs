@@ -7,12 +7,13 @@ use serde_json::Value;
 
 use super::fields::text;
 use super::settings::Settings;
-use super::store::{Log, Pages};
+use super::store::{Log, Pages, Summary};
 use super::translate::Translator;
+use super::usage;
 use crate::base::Sink;
 use crate::harness::child::{Secrets, env_files, json};
 use crate::harness::{Prompt, Report, Request, SessionId, Target, Update, mask, refuse};
-use crate::log::{Cost, Event, Fact, Level, Record, Tokens, TurnEnd, Usage};
+use crate::log::{Cost, Event, Fact, Level, Model, ModelUsage, Record, Tokens, TurnEnd, Usage};
 use crate::tr;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,6 +36,8 @@ pub struct Turn {
     pub started: Option<Record>,
     /// ACP cannot add to a running prompt, so these follow it at once, within the same turn.
     pub steering: VecDeque<Prompt>,
+    /// The model that it started on.
+    pub model: Option<Model>,
     pub cancelled: bool,
     /// Whether a message that came during it could not be read.
     pub incomplete: bool,
@@ -209,20 +212,38 @@ impl Session {
     }
 
     /// Adds the usage of one turn to the totals.
-    pub fn add_usage(&mut self, usage: &Value) {
-        let Some(turn) = tokens(usage) else { return };
-        let before = self.usage.tokens.unwrap_or_default();
-        self.set_tokens(Tokens {
-            input: before.input.saturating_add(turn.input),
-            output: before.output.saturating_add(turn.output),
-            cached: before.cached.saturating_add(turn.cached),
-        });
+    pub fn add_usage(&mut self, reported: &Value) {
+        if let Some(turn) = usage::read(reported) {
+            self.set_tokens(usage::sum(self.usage.tokens.unwrap_or_default(), &turn), turn);
+        }
     }
 
-    fn set_tokens(&mut self, tokens: Tokens) {
+    /// `more` is what has been used since the last totals.
+    fn set_tokens(&mut self, tokens: Tokens, more: ModelUsage) {
+        // If the model changed during the turn, nothing says how its tokens divide.
+        let model = self.turn.as_ref().and_then(|turn| turn.model.as_ref());
+        let now = self.settings.model();
+        let is_unchanged = |model: &&Model| {
+            now.as_ref().is_some_and(|now| now.id == model.id && now.provider == model.provider)
+        };
+        usage::add(&mut self.usage.models, model.filter(is_unchanged), more);
         self.usage.tokens = Some(tokens);
-        self.save(|log| log.change(|summary| summary.tokens = Some(tokens)));
+        let models = self.usage.models.clone();
+        self.save(|log| {
+            log.change(|summary| {
+                summary.tokens = Some(tokens);
+                summary.models.clone_from(&models);
+            })
+        });
         self.fact(Fact::Usage(self.usage.clone()));
+    }
+
+    /// Takes up the counts of a stored session.
+    pub fn restore_usage(&mut self, summary: &Summary) {
+        self.usage.tokens = summary.tokens;
+        self.usage.models.clone_from(&summary.models);
+        let earlier = usage::uncounted(summary.tokens.unwrap_or_default(), &summary.models);
+        usage::add(&mut self.usage.models, None, earlier);
     }
 
     fn update_info(&mut self, update: &Value) {
@@ -232,8 +253,9 @@ impl Session {
             self.fact(Fact::Title(title));
         }
         let extension = &update["_meta"]["dtui"];
-        if let Some(tokens) = tokens(&extension["tokens"]) {
-            self.set_tokens(tokens);
+        if let Some(totals) = usage::read(&extension["tokens"]) {
+            let tokens = usage::sum(Tokens::default(), &totals);
+            self.set_tokens(tokens, usage::uncounted(tokens, &self.usage.models));
         }
         if extension["accepted"] == true {
             self.deliver();
@@ -308,12 +330,4 @@ impl Session {
         turn.steering.into_iter().rev().for_each(|prompt| self.return_prompt(prompt, None));
         turn.undelivered
     }
-}
-
-fn tokens(usage: &Value) -> Option<Tokens> {
-    Some(Tokens {
-        input: usage["inputTokens"].as_u64()?,
-        output: usage["outputTokens"].as_u64()?,
-        cached: usage["cachedReadTokens"].as_u64().unwrap_or_default(),
-    })
 }

@@ -268,15 +268,17 @@ impl Settings {
         self.options.iter().filter(move |setting| !has_picker(setting))
     }
 
+    pub fn model(&self) -> Option<Model> {
+        let model = self.of(MODEL)?;
+        let provider = model.current().and_then(|choice| choice.group.clone());
+        Some(Model { provider, id: model.label()?, effort: self.of(EFFORT).and_then(Setting::label) })
+    }
+
     pub fn facts(&self) -> [Fact; 5] {
-        let model = self.of(MODEL).and_then(|model| {
-            let provider = model.current().and_then(|choice| choice.group.clone());
-            Some(Model { provider, id: model.label()?, effort: self.of(EFFORT).and_then(Setting::label) })
-        });
         let mode = self.of(MODE).and_then(Setting::label);
         let planning = mode.as_deref() == Some("plan");
         [
-            Fact::Model(model),
+            Fact::Model(self.model()),
             Fact::Unrestricted(self.of(MODE).is_some() && self.access().needs_consent()),
             Fact::Permission(mode),
             Fact::Planning(planning),

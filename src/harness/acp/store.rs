@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use crate::base::{clock, files, system};
 use crate::harness::Launch;
 use crate::harness::child::json;
-use crate::log::{Event, Record, Todo, Tokens, ToolStatus};
+use crate::log::{Event, ModelUsage, Record, Todo, Tokens, ToolStatus};
 use crate::tr;
 
 /// The format of a session's summary and of its records.
@@ -39,6 +39,8 @@ pub struct Summary {
     /// dtui made the session, and nothing was said in it.
     pub unused: bool,
     pub tokens: Option<Tokens>,
+    #[serde(default)]
+    pub models: Vec<ModelUsage>,
     pub todos: Vec<Todo>,
 }
 

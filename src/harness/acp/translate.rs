@@ -190,6 +190,7 @@ fn todo(entry: &Value) -> Option<Todo> {
 
 fn command(command: &Value) -> Option<AgentCommand> {
     Some(AgentCommand {
+        has_request: false,
         name: text(&command["name"])?.trim_start_matches('/').into(),
         description: text(&command["description"]).unwrap_or_default(),
         hint: text(&command["input"]["hint"]),

@@ -34,7 +34,8 @@ pub fn start(session: &mut Session, prompt: Prompt, agent: &str, takes_images: b
     } else if let Some(turn) = &mut session.turn {
         turn.steering.push_back(prompt);
     } else {
-        session.turn = Some(Turn { started: Some(Record::now(Event::TurnStarted)), ..Turn::default() });
+        let started = Some(Record::now(Event::TurnStarted));
+        session.turn = Some(Turn { started, model: session.settings.model(), ..Turn::default() });
         return Some(prompt);
     }
     None

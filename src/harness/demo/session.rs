@@ -16,7 +16,8 @@ use crate::harness::query::Dispatch;
 use crate::harness::query::method::{Flush, Fork, ListSessions, PreviewSession, RenameSession};
 use crate::harness::{Prompt, Request, Target, Update};
 use crate::log::{
-    Answer, Ask, AskKind, Event, Fact, Live, Model, Record, Tokens, ToolCall, ToolStatus, TurnEnd, Usage,
+    Answer, Ask, AskKind, Event, Fact, Live, Model, ModelUsage, Record, Tokens, ToolCall, ToolStatus,
+    TurnEnd, Usage,
 };
 
 const WORD: Duration = Duration::from_millis(12);
@@ -120,6 +121,12 @@ impl Session {
             tokens: Some(tokens),
             used,
             limit: Some(CONTEXT_WINDOW),
+            models: vec![ModelUsage {
+                id: Some("demo".into()),
+                input: tokens.input,
+                output: tokens.output,
+                ..ModelUsage::default()
+            }],
             ..Usage::default()
         }));
         let (reason, error) = match played {

@@ -43,6 +43,7 @@ impl Projections {
                 let tokens = events::Usage::deserialize(value).ok().map(Into::into);
                 usage.tokens = tokens.filter(|tokens| *tokens != Default::default());
             }
+            "dtuiModelUsage" => usage.models = Deserialize::deserialize(value).unwrap_or_default(),
             "contextPressure" => {
                 usage.used = value["projectedTokens"].as_u64().or(value["pressureTokens"].as_u64());
                 // Views divide one by the other, and dsh knows the window before it has measured anything.
@@ -102,7 +103,8 @@ fn image_limits(limits: &Value) -> ImageLimits {
 pub fn commands(commands: &Value, skills: &Value) -> Vec<AgentCommand> {
     let command = |entry: &Value, hint, as_prompt| {
         let description = text(&entry["description"]).unwrap_or_default();
-        Some(AgentCommand { name: text(&entry["name"])?, description, hint, as_prompt })
+        let name = text(&entry["name"])?;
+        Some(AgentCommand { has_request: name == "goal", name, description, hint, as_prompt })
     };
     // `/export` only tells a browser to download.
     let commands = items(commands).filter(|entry| entry["name"] != "export");

@@ -100,6 +100,13 @@ impl Checker<'_> {
             self.report_at(merged, &["agent"], unknown("agent", &settings.agent, known));
         }
         self.agent_keys(merged);
+        for (model, price) in &settings.prices {
+            let mut rates =
+                [price.input, price.output].into_iter().chain(price.cached).chain(price.cache_write);
+            if rates.any(|rate| rate < 0.0) {
+                self.report_at(merged, &["prices", model], "a price cannot be negative");
+            }
+        }
         let order = &settings.layout.order;
         let repeated = order.iter().enumerate().any(|(at, region)| order[..at].contains(region));
         if repeated || !order.contains(&Region::Body) || !order.contains(&Region::Composer) {

@@ -1,5 +1,6 @@
 //! The table of commands: those written in Lua, the built-in ones, and those that come with each panel.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::json;
@@ -121,8 +122,10 @@ fn drop_dangling_aliases(checker: &mut Checker, merged: &Data, commands: &mut BT
 
 fn slashes(checker: &mut Checker, merged: &Data, commands: &mut BTreeMap<String, Command>) {
     let mut claims: Vec<_> = commands.iter_mut().filter(|(_, command)| !command.slash.is_empty()).collect();
-    claims.sort_by_cached_key(|(name, _)| {
-        merged.at(&["commands", name, "slash"]).map(|slash| slash.origin.layer)
+    claims.sort_by_cached_key(|(name, command)| {
+        let layer = merged.at(&["commands", name, "slash"]).map(|slash| slash.origin.layer);
+        // Of two fallbacks, the later layer's keeps the name.
+        if command.fallback { (true, None, Reverse(layer)) } else { (false, layer, Reverse(None)) }
     });
     let mut owners = HashMap::new();
     for (name, command) in claims {
@@ -132,6 +135,11 @@ fn slashes(checker: &mut Checker, merged: &Data, commands: &mut BTreeMap<String,
             && written.iter().all(|(_, field)| field.origin.shipped());
         for slash in &mut command.slash.0 {
             *slash = slash.trim_start_matches('/').to_lowercase();
+        }
+        if command.fallback {
+            command.slash.0.retain(|slash| !owners.contains_key(slash));
+        }
+        for slash in &command.slash.0 {
             let path = ["commands", name, "slash"];
             if slash.is_empty() || slash.contains(|letter: char| letter.is_whitespace() || letter == '/') {
                 checker.report_at(merged, &path, format!("{slash:?} is not one word"));

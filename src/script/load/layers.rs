@@ -67,6 +67,8 @@ impl Layers {
             "keymap": keymap,
             "keymaps": keymaps,
             "language": language,
+            "prices": document.settings.prices,
+            "version": env!("CARGO_PKG_VERSION"),
             "screen_reader": document.settings.screen_reader,
         });
         (document, merged, config)

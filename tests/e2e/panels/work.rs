@@ -77,8 +77,7 @@ fn todos_the_goal_and_usage_show_in_projections_and_open_todos_above_the_compose
     assert!(app.wait_for("1 of 3 done").line_with("1 of 3 done").contains("● Fix it"));
 
     app.submit("/usage").wait_for("✓ Read it");
-    app.type_text("tok").wait_for("Nothing matches.");
-    app.press("ctrl-u").type_text("messages").wait_until("its share", |screen| selected(screen, "tokens"));
+    assert!(app.wait_for("Messages").line_with("Messages").contains("tokens"));
     app.close();
 
     // With a goal an idle agent starts round after round, so keep it busy.
@@ -100,8 +99,8 @@ fn projections_fit_any_screen() {
     let app = Stage::demo(Rig::new(80, 24));
     app.submit("todos").wait_for("One of three steps is done.");
     app.wait_for("Ready");
-    app.command("Open projections").wait_for("Usage");
-    app.snapshot("Projections");
+    app.command("Open usage").wait_for("Cached input");
+    app.snapshot("Usage");
 }
 
 fn a_segment_never_learns_the_size_of_the_context_without_what_is_used(app: &Stage) {
