@@ -56,6 +56,7 @@ return {
     ["project.init"] = project.init,
     ["project.review"] = project.review,
     ["tab.new"] = { slash = "tab" },
+    ["tab.reopen"] = { slash = "reopen" },
     ["tab.close"] = { slash = "close" },
     ["turn.undo"] = undo.back,
     ["turn.redo"] = undo.forward,

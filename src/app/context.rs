@@ -41,7 +41,12 @@ impl Context {
     pub fn new(terminal: Terminal, engine: Engine) -> Self {
         let history = History::new(&engine.paths.state);
         Self {
-            drafts: DraftWriter::new(engine.paths.state.clone(), history.clone(), terminal.waker()),
+            drafts: DraftWriter::new(
+                engine.paths.clone(),
+                engine.cwd.clone(),
+                history.clone(),
+                terminal.waker(),
+            ),
             terminal,
             engine,
             history,

@@ -1,4 +1,4 @@
-//! Keeps each tab's unsent text on disk, from a thread that sleeps until there is something to write.
+//! Keeps the list of tabs and their unsent text on disk, from a thread that sleeps until there is something to write.
 
 use std::collections::HashMap;
 use std::io;
@@ -10,9 +10,13 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
+use super::saved_tabs::{SavedTab, TabList};
 use crate::base::Sink;
+use crate::base::lease::Lease;
+use crate::base::paths::Paths;
 use crate::composer::History;
-use crate::composer::drafts::{DraftFolder, Saved};
+use crate::composer::drafts::{Claim, DraftFolder, Saved};
+use crate::engine::OpenTab;
 use crate::harness::SessionId;
 use crate::tr;
 
@@ -24,8 +28,14 @@ pub type Newest = Arc<Mutex<Option<Saved>>>;
 
 enum Request {
     Save(SessionId, Newest),
-    Adopt { tab: SessionId, workspace: String, session: Option<String> },
+    Adopt {
+        tab: SessionId,
+        claim: Claim,
+        session: Option<String>,
+    },
     Close(SessionId),
+    /// The open tabs, and the lists that they have come from.
+    SaveTabs(Vec<(SessionId, OpenTab)>, Vec<Lease>),
     StoreHistory(Box<dyn FnOnce() -> io::Result<()> + Send>),
 }
 
@@ -41,10 +51,15 @@ pub struct DraftWriter {
     /// The thread's work, which starts with the first request and so after the first frame.
     unstarted: Option<Box<dyn FnOnce() -> Vec<String> + Send>>,
     thread: Option<JoinHandle<Vec<String>>>,
+    /// The draft that each reopened tab had, until the tab asks for it.
+    assigned: HashMap<SessionId, Option<String>>,
+    /// The tabs as the thread last heard of them.
+    tabs: Vec<(SessionId, OpenTab)>,
+    replaced: Vec<Lease>,
 }
 
 impl DraftWriter {
-    pub fn new(state: PathBuf, history: History, wake: Sink<()>) -> Self {
+    pub fn new(paths: Paths, cwd: PathBuf, history: History, wake: Sink<()>) -> Self {
         let ((requests, inbox), (outbox, events)) = (mpsc::channel(), Sink::channel());
         let report = Sink::new(move |event| {
             outbox.send(event);
@@ -52,14 +67,37 @@ impl DraftWriter {
         });
         let serve = move || {
             history.preload();
-            Disk { state, report, folders: HashMap::new(), history_failed: false }.serve(&inbox)
+            let state = paths.state.clone();
+            let tabs =
+                Tabs { list: TabList::new(paths, cwd), open: Vec::new(), written: None, failed: false };
+            Disk { state, report, folders: HashMap::new(), tabs, history_failed: false }.serve(&inbox)
         };
-        Self { requests, events, unstarted: Some(Box::new(serve)), thread: None }
+        let (assigned, tabs, replaced) = Default::default();
+        Self { requests, events, unstarted: Some(Box::new(serve)), thread: None, assigned, tabs, replaced }
     }
 
     /// Ends in [`DraftEvent::Adopted`].
     pub fn adopt(&mut self, tab: SessionId, workspace: String, session: Option<String>) {
-        self.send(Request::Adopt { tab, workspace, session });
+        let claim = self.assigned.remove(&tab).map_or(Claim::Workspace(workspace), Claim::Folder);
+        self.send(Request::Adopt { tab, claim, session });
+    }
+
+    /// Has a reopened tab adopt the draft in the folder called `draft`, and no other tab's.
+    pub fn assign(&mut self, tab: SessionId, draft: Option<String>) {
+        self.assigned.insert(tab, draft);
+    }
+
+    /// Deletes an earlier run's list of tabs, once this run's has been written.
+    pub fn replace_tabs(&mut self, list: Lease) {
+        self.replaced.push(list);
+    }
+
+    pub fn save_tabs(&mut self, tabs: Vec<(SessionId, OpenTab)>) {
+        if tabs != self.tabs || !self.replaced.is_empty() {
+            self.tabs.clone_from(&tabs);
+            let replaced = std::mem::take(&mut self.replaced);
+            self.send(Request::SaveTabs(tabs, replaced));
+        }
     }
 
     pub fn save(&mut self, tab: SessionId, newest: &Newest, saved: Saved) {
@@ -101,8 +139,18 @@ struct Disk {
     state: PathBuf,
     report: Sink<DraftEvent>,
     folders: HashMap<SessionId, Folder>,
+    tabs: Tabs,
     /// Whether the last attempt to store the history failed.
     history_failed: bool,
+}
+
+struct Tabs {
+    list: TabList,
+    open: Vec<(SessionId, OpenTab)>,
+    /// What was last written, or tried. `None` when that is out of date.
+    written: Option<Vec<SavedTab>>,
+    /// Whether the user has been told that the last write failed.
+    failed: bool,
 }
 
 struct Folder {
@@ -119,7 +167,8 @@ impl Disk {
     fn serve(mut self, requests: &Receiver<Request>) -> Vec<String> {
         let mut next_write = Instant::now();
         loop {
-            let has_unwritten = self.folders.values().any(|folder| !folder.written);
+            let has_unwritten =
+                self.tabs.written.is_none() || self.folders.values().any(|folder| !folder.written);
             let request = match next_write.checked_duration_since(Instant::now()) {
                 _ if !has_unwritten => requests.recv().map_err(RecvTimeoutError::from),
                 Some(wait) => requests.recv_timeout(wait),
@@ -141,6 +190,8 @@ impl Disk {
         for folder in self.folders.values_mut() {
             folder.written &= !folder.failed;
         }
+        // The time of this write is what says which dtui quit last.
+        self.tabs.written = None;
         self.write();
         let unsaved = self.folders.into_values().filter(|folder| folder.failed).map(|folder| folder.saved);
         let texts =
@@ -157,9 +208,17 @@ impl Disk {
                 folder.saved = saved;
                 folder.written = false;
             }
-            Request::Adopt { tab, workspace, session } => {
+            Request::SaveTabs(open, replaced) => {
+                let is_listed = |tab: &SessionId| open.iter().any(|(open, _)| open == tab);
+                self.folders.retain(|tab, folder| !folder.saved.closed || folder.failed || is_listed(tab));
+                self.tabs.open = open;
+                self.tabs.list.replaced.extend(replaced);
+                self.tabs.written = None;
+            }
+            Request::Adopt { tab, claim, session } => {
+                self.tabs.written = None;
                 let folder = self.folder(tab);
-                let adopted = folder.folder.adopt(&workspace, session.as_deref(), |path| {
+                let adopted = folder.folder.adopt(&claim, session.as_deref(), |path| {
                     warn.send(tr!("A saved draft is damaged. It is kept as %s", path.display()));
                 });
                 let saved = adopted.inspect_err(|error| warn.send(format!("{error:#}"))).ok().flatten();
@@ -173,7 +232,9 @@ impl Disk {
                 folder.saved.closed = true;
                 folder.written = false;
                 self.write();
-                self.folders.retain(|other, folder| *other != tab || folder.failed);
+                // At a quit the tab is still listed, and the list needs the name of its draft.
+                let is_listed = self.tabs.open.iter().any(|(open, _)| *open == tab);
+                self.folders.retain(|other, folder| *other != tab || folder.failed || is_listed);
             }
             Request::StoreHistory(store) => {
                 let stored = store();
@@ -210,5 +271,25 @@ impl Disk {
                 Ok(()) => folder.told &= folder.saved.is_empty(),
             }
         }
+        self.write_tabs();
+    }
+
+    fn write_tabs(&mut self) {
+        let with_draft = |(id, tab): &(SessionId, OpenTab)| SavedTab {
+            tab: tab.clone(),
+            draft: self.folders.get(id).and_then(|folder| folder.folder.name()),
+        };
+        let tabs: Vec<_> = self.tabs.open.iter().map(with_draft).collect();
+        if self.tabs.written.as_ref() == Some(&tabs) {
+            return;
+        }
+        let wrote = self.tabs.list.write(&tabs);
+        self.tabs.written = Some(tabs);
+        // A warning about a draft says more, and this one would take its place.
+        let is_told = self.tabs.failed || self.folders.values().any(|folder| folder.told);
+        if let (Err(error), false) = (&wrote, is_told) {
+            self.report.send(DraftEvent::Warning(format!("{error:#}")));
+        }
+        self.tabs.failed = wrote.is_err();
     }
 }

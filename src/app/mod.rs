@@ -31,6 +31,7 @@ mod input;
 mod keys;
 
 mod run;
+mod saved_tabs;
 mod screen;
 
 pub use commands::catalog;

@@ -47,6 +47,7 @@ enum Message {
 pub fn run(
     handle: TerminalHandle,
     start: Start,
+    reopens_tabs: bool,
     first_line: Option<String>,
     panes: FirstPanes,
 ) -> anyhow::Result<Ending> {
@@ -63,6 +64,11 @@ pub fn run(
     // The first frame waits for the preference document, and for nothing else.
     while !screen.is_configured {
         receive(inbox.recv().context("the configuration never loaded")?, &mut screen);
+    }
+    if reopens_tabs {
+        let (tab, cx, _) = screen.current();
+        commands::run(&Binding::new("tab.reopen"), tab, cx);
+        screen.update();
     }
     if let Some(line) = first_line {
         screen.cx.engine.enter_first(line);

@@ -176,6 +176,7 @@ impl Screen {
                 tab.composer.save(conversation, &mut self.cx.drafts);
             }
         }
+        self.cx.drafts.save_tabs(self.cx.engine.open_tabs());
     }
 
     fn attached(&mut self) {
@@ -326,6 +327,7 @@ impl Screen {
 
     fn close_tab(&mut self, conversation: &Conversation) {
         let Some(mut tab) = self.tabs.remove(&conversation.id) else { return };
+        tab.composer.saving.forgo_adoption();
         // Drafts are saved a moment after a key, which may have been the one that led here.
         tab.composer.save(conversation, &mut self.cx.drafts);
         self.cx.drafts.close(conversation.id);

@@ -8,6 +8,7 @@ pub mod fuzzy;
 pub mod ignores;
 pub mod key;
 pub mod language;
+pub mod lease;
 pub mod memory;
 pub mod paths;
 pub mod phrase;

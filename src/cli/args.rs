@@ -33,6 +33,10 @@ pub struct Flags {
     /// Resume the newest session of this folder
     #[arg(long = "continue", short = 'c', help_heading = "Session")]
     pub latest: bool,
+    /// Reopen the tabs that this project had open at the last quit
+    #[arg(long, help_heading = "Session")]
+    #[arg(conflicts_with_all = ["resume", "latest", "model", "print", "json", "cli", "doctor", "clear_checkpoints"])]
+    pub reopen: bool,
     /// Start with this model, leaving the default as it is
     #[arg(long, short, value_name = "PROVIDER/MODEL", help_heading = "Session")]
     #[arg(conflicts_with_all = ["resume", "latest"])]
@@ -229,6 +233,7 @@ mod tests {
             "--json --output-format text hi",
             "--resume a --model b/c",
             "--continue --resume a",
+            "--reopen --continue",
             "--recursion-limit 0",
         ] {
             assert_eq!(read(line).unwrap_err().exit_code(), 2, "{line}");

@@ -12,7 +12,13 @@ use crate::terminal;
 
 pub fn run(plan: &Plan) -> anyhow::Result<u8> {
     let panes = FirstPanes { layout: plan.flags.layout.clone(), programs: plan.flags.pane.clone() };
-    let serve = |handle| match app::run(handle, plan.start(FrontEnd::Screen), plan.flags.message(), panes) {
+    let serve = |handle| match app::run(
+        handle,
+        plan.start(FrontEnd::Screen),
+        plan.flags.reopen,
+        plan.flags.message(),
+        panes,
+    ) {
         Ok(Ending { exit, resumable }) => {
             // The terminal may be gone.
             drop(write!(std::io::stderr(), "{}", plan.resume_hints(&resumable)));

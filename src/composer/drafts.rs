@@ -61,6 +61,14 @@ impl Saved {
     }
 }
 
+/// Which draft a composer may take over, besides that of its own session.
+pub enum Claim {
+    /// For a new session, the newest draft in this workspace that has no session or was cut off by a crash.
+    Workspace(String),
+    /// The one in the folder of this name, which a tab had in an earlier run.
+    Folder(Option<String>),
+}
+
 /// One composer's folder, which exists only while there is something in it.
 #[derive(Debug)]
 pub struct DraftFolder {
@@ -73,6 +81,11 @@ impl DraftFolder {
     pub fn new(state: &Path) -> Self {
         let path = state.join("drafts").join(uuid::Uuid::new_v4().to_string());
         Self { path, lock: None, images: Vec::new() }
+    }
+
+    /// The name of the folder, while it exists.
+    pub fn name(&self) -> Option<String> {
+        self.lock.as_ref().and(self.path.file_name()).map(|name| name.to_string_lossy().into_owned())
     }
 
     pub fn write(&mut self, saved: &Saved) -> anyhow::Result<()> {
@@ -97,12 +110,11 @@ impl DraftFolder {
         files::save(&self.path.join(TEXTS), VERSION, saved)
     }
 
-    /// Takes over what was left for `session`. For a new one, that is the newest draft in `workspace` that
-    /// has no session or was cut off by a crash; a session keeps its own copy. `kept_aside` is told where
-    /// anything damaged has been moved to.
+    /// Takes over the draft that `claim` describes, for a composer of `session`. A session whose draft goes to a new
+    /// one unasked keeps its own copy. `kept_aside` is told where anything damaged has been moved to.
     pub fn adopt(
         &mut self,
-        workspace: &str,
+        claim: &Claim,
         session: Option<&str>,
         mut kept_aside: impl FnMut(PathBuf),
     ) -> anyhow::Result<Option<Saved>> {
@@ -115,9 +127,14 @@ impl DraftFolder {
             .collect();
         folders.sort();
         for (_, folder) in folders.into_iter().rev() {
-            let wanted = |saved: &Saved| match session {
-                Some(_) => saved.session.as_deref() == session,
-                None => saved.workspace == workspace && (saved.session.is_none() || !saved.closed),
+            let is_named = matches!(claim, Claim::Folder(Some(name)) if folder.ends_with(name));
+            let wanted = |saved: &Saved| match (session, claim) {
+                _ if is_named => true,
+                (Some(_), _) => saved.session.as_deref() == session,
+                (None, Claim::Workspace(workspace)) => {
+                    saved.workspace == *workspace && (saved.session.is_none() || !saved.closed)
+                }
+                (None, Claim::Folder(_)) => false,
             };
             let load = || files::load::<Saved>(&folder.join(TEXTS), VERSION);
             // A draft that cannot be read for another reason may be another version's, and stays where it is.
@@ -158,7 +175,7 @@ impl DraftFolder {
             let mine = Saved { session: session.map(String::from), closed: false, ..saved.clone() };
             self.write(&mine)?;
             saved.closed = true;
-            match saved.session == mine.session || saved.is_empty() {
+            match is_named || saved.session == mine.session || saved.is_empty() {
                 true => remove(&folder, lock)?,
                 false => files::save(&folder.join(TEXTS), VERSION, &saved)?,
             }
@@ -170,6 +187,11 @@ impl DraftFolder {
         }
         Ok(None)
     }
+}
+
+/// Whether there is a draft in the folder that [`DraftFolder::name`] called `name`.
+pub fn exists(state: &Path, name: &str) -> bool {
+    state.join("drafts").join(name).join(TEXTS).exists()
 }
 
 /// Writes `text` to a new private file for the user's editor. It is in the state folder, so it outlives dtui.
@@ -218,7 +240,9 @@ mod tests {
 
     fn adopt(state: &Path, workspace: &str, session: Option<&str>) -> Option<String> {
         let mut folder = DraftFolder::new(state);
-        let saved = folder.adopt(workspace, session, |path| panic!("{path:?} is whole")).unwrap();
+        let saved = folder
+            .adopt(&Claim::Workspace(workspace.into()), session, |path| panic!("{path:?} is whole"))
+            .unwrap();
         folder.write(&Saved::default()).unwrap();
         saved.map(|saved| saved.draft.text)
     }

@@ -55,6 +55,8 @@ pub struct Conversation {
     pub(super) opened_at: Option<Instant>,
     /// Slash commands that wait for the agent to list its own.
     pub(super) deferred: Vec<DeferredLine>,
+    /// Whether it stands for a tab of an earlier run.
+    pub is_reopened: bool,
     /// Whether the facts that Lua has of it may be out of date.
     pub(super) changed: bool,
     /// How its last turn ended, if the user has not looked since.
@@ -115,6 +117,7 @@ impl Conversation {
             early_calls: Vec::new(),
             opened_at: None,
             deferred: Vec::new(),
+            is_reopened: false,
             changed: true,
             unseen_end: None,
         }

@@ -14,6 +14,7 @@ mod fallback;
 mod git;
 mod palette;
 mod receive;
+mod reopen;
 pub mod session;
 mod state;
 #[cfg(test)]
@@ -24,4 +25,5 @@ pub use commands::catalog;
 pub use conversation::{Conversation, TabState, ViewStatus};
 pub use event::{EngineEvent, Message};
 pub use palette::PaletteEntry;
+pub use reopen::OpenTab;
 pub use state::{AgentFlags, Engine, Resumable, Start};

@@ -394,8 +394,8 @@ impl Engine {
         for prompt in conversation.checkpoints.withdraw() {
             conversation.session.apply(Update::Returned { prompt, reason: Some(reason.clone()) });
         }
-        let is_all_there_is = is_alone
-            && (conversation.opened_at.is_some() || matches!(conversation.target, Target::Latest { .. }));
+        let was_named = !conversation.is_reopened && !matches!(conversation.target, Target::Latest { .. });
+        let is_all_there_is = is_alone && (conversation.opened_at.is_some() || !was_named);
         // Only the full screen has somewhere to show what was typed.
         let stays = self.front_end == FrontEnd::Screen && (conversation.holds_work() || is_all_there_is);
         let fresh = Target::New { cwd: conversation.folder.clone(), model: None };

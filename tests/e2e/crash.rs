@@ -48,7 +48,7 @@ fn run_the_app(handle: TerminalHandle) -> u8 {
         },
         flags: Default::default(),
     };
-    app::run(handle, start, None, app::FirstPanes { layout: None, programs: Vec::new() })
+    app::run(handle, start, false, None, app::FirstPanes { layout: None, programs: Vec::new() })
         .unwrap()
         .exit
         .unwrap()

@@ -111,3 +111,58 @@ fn an_answer_counts_when_the_next_key_goes_to_another_tab() {
     app.press("y alt-j").wait_for("2 ✓");
     app.wait_for("▎1 ?");
 }
+
+#[test]
+fn tabs_come_back_after_a_quit_and_after_a_kill_with_their_agents_folders_and_drafts() {
+    let config = format!(
+        "return {{
+          agent = 'robot',
+          agents = {{ robot = {{ kind = 'acp', command = {{ 'python3', '{}/acp/scripted.py' }} }} }},
+          keys = {{ global = {{
+            f5 = {{ 'tab.new', agent = 'demo', cwd = '~/side' }},
+            f6 = {{ 'tab.new', cwd = '~/doomed' }},
+          }} }},
+        }}",
+        crate::acp::FIXTURES
+    );
+    let rig = Rig::new(120, 24).config(&config).file("~/side/.keep", "").file("~/doomed/.keep", "");
+    let app = rig.start(&["--reopen"]);
+    app.wait_for("This project has no tabs to reopen");
+    app.submit("hello").wait_for_answer("Echo: hello");
+    app.type_text("first draft").press("f5").wait_gone("first draft");
+    app.type_text("second draft").wait_for("second draft");
+    app.press("f6").wait_gone("second draft");
+    app.type_text("third draft").press("alt-2").wait_for("second draft");
+    app.press("ctrl-p").submit("quit").wait_exit();
+    std::fs::remove_dir_all(rig.path("~/doomed")).unwrap();
+
+    let app = rig.start(&["--reopen"]);
+    app.wait_for("doomed is not a folder");
+    let has_all = |app: &App| {
+        assert!(app.wait_for("second draft").contains("~/side"));
+        app.press("alt-3").wait_for("third draft");
+        app.press("alt-1").wait_for("first draft");
+        app.wait_for("Echo: hello");
+    };
+    has_all(&app);
+    let visitor = rig.start(&[]);
+    visitor.submit("/reopen").wait_for("This project has no tabs to reopen");
+    visitor.quit();
+
+    let lists =
+        || std::fs::read_dir(rig.path("~/.local/state/dtui/tabs")).unwrap().next().unwrap().unwrap().path();
+    let is_shown = |number: usize| {
+        let list = std::fs::read_dir(lists()).unwrap().next().unwrap().unwrap().path().join("tabs.json");
+        let list: serde_json::Value = serde_json::from_slice(&std::fs::read(list).unwrap()).unwrap();
+        list["data"][number - 1]["is_current"] == true
+    };
+    crate::rig::eventually("the first tab in the list", || is_shown(1));
+    app.press("alt-2");
+    crate::rig::eventually("the second tab in the list", || is_shown(2));
+    for process in app.processes().iter().rev() {
+        process.signal(crate::rig::Signal::KILL);
+    }
+    app.wait_exit();
+    app.assert_no_process_left();
+    has_all(&rig.start(&["--reopen"]));
+}

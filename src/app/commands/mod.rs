@@ -7,6 +7,7 @@ mod composer;
 mod edit;
 mod pane;
 mod panel;
+mod tabs;
 mod transcript;
 mod turn;
 mod vim;
@@ -28,6 +29,7 @@ const TABLES: &[&[Command]] = &[
     edit::COMMANDS,
     pane::COMMANDS,
     panel::COMMANDS,
+    tabs::COMMANDS,
     transcript::COMMANDS,
     turn::COMMANDS,
     vim::COMMANDS,

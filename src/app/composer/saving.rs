@@ -37,7 +37,8 @@ impl Saving {
         writer: &mut DraftWriter,
     ) {
         let workspace = || tab.cwd().to_string_lossy().into_owned();
-        let session = if tab.is_new() { tab.resume_id() } else { tab.session.id.as_deref() };
+        let session =
+            if tab.is_new() { tab.resume_id() } else { tab.session.id.as_deref().or(tab.awaited_id()) };
         match self.adoption {
             Adoption::Unasked if tab.is_new() || session.is_some() => {
                 self.adoption = Adoption::Asked;
@@ -71,6 +72,13 @@ impl Saving {
             images: [&draft.images].into_iter().chain(queued_images).cloned().collect(),
         };
         writer.save(tab.id, &self.newest, saved);
+    }
+
+    /// For a tab that is closing, which has no use for an earlier run's draft.
+    pub fn forgo_adoption(&mut self) {
+        if matches!(self.adoption, Adoption::Unasked) {
+            self.adoption = Adoption::Done;
+        }
     }
 
     /// Takes what the writer found. Messages that were queued come back held.
