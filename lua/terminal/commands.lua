@@ -44,6 +44,7 @@ return {
   },
   ["terminal.choose"] = { run = launch(true) },
   ["terminal.shell"] = { title = "Open shell", run = { "pane.open", run = "shell" } },
+  ["terminal.outside"] = { title = "Open shell outside the sandbox", run = { "pane.open", run = "outside" } },
   ["terminal.layout"] = {
     title = "Lay out panes",
     slash = "layout",

@@ -3,6 +3,7 @@
 -- After the prefix.
 local pane = {
   c = "terminal.shell",
+  C = "terminal.outside",
   t = "terminal.open",
   v = { "pane.split", side = "right" },
   s = { "pane.split", side = "below" },

@@ -59,7 +59,7 @@ interface Services {
   }
   pluginManager: { listPlugins(): Promise<{ entryId: string, enabled: boolean, fiberPhase: string | null }[]> }
   profileContext: { installAnchor: string, startedBundles: string[] }
-  sandbox: { confine(argv: string[], policy: object): Promise<{ argv: string[] }> }
+  sandbox: { confine(argv: string[], policy: object): Promise<{ argv: string[], denialSignatures: string[] }> }
   sandboxPolicy: { resolve(scope: { session?: Session }): Policy }
   sessionController: {
     resolveAgent(id: string): Promise<{ agent: Agent } | { error: Error }>

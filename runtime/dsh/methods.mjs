@@ -160,8 +160,9 @@ export function methods(ctx, get) {
 
     async 'dtui/confine'({ sessionId, argv }) {
       const policy = ctx.get('sandboxPolicy').resolve({ session: sessionId && (await agentOf(sessionId)).session })
-      const confined = policy.mode !== 'danger-full-access'
-      return { mode: policy.mode, confined, argv: confined ? (await ctx.get('sandbox').confine(argv, policy)).argv : argv }
+      if (policy.mode === 'danger-full-access') return { mode: policy.mode, confined: false, argv }
+      const wrapped = await ctx.get('sandbox').confine(argv, policy)
+      return { mode: policy.mode, confined: true, argv: wrapped.argv, denials: wrapped.denialSignatures }
     },
 
     'dtui/permissions'() {

@@ -49,6 +49,8 @@
 ---@field command? string[] The program and its arguments. No shell reads them.
 ---@field env? table<string, string>
 ---@field state? string A variable, which is set to the private folder `.dsh-terminal/NAME` in the workspace.
+---@field scratch? string[] More files and folders of which it gets throwaway copies in the sandbox.
+---@field unconfined? boolean Runs it outside the sandbox. No hook or timer can start it then.
 ---@field order? integer Its place in the list.
 
 ---A split into `columns` or `rows`. The whole holds the conversation once.

@@ -289,7 +289,13 @@ impl Screen {
                 if let (Some(tab), Ok(conversation)) =
                     (self.tabs.get_mut(&session), cx.engine.conversation(session))
                 {
-                    panes::start_confined(&mut tab.panes.set, ticket, result, conversation);
+                    panes::start_confined(
+                        &mut tab.panes.set,
+                        ticket,
+                        result,
+                        conversation,
+                        cx.engine.paths.clone(),
+                    );
                 }
             }
             EngineEvent::Quit(failure) => _ = self.exit.get_or_insert(failure.map_or(Ok(0), Err)),

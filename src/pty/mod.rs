@@ -7,6 +7,7 @@ mod layout;
 mod mouse;
 mod process;
 mod pump;
+mod scratch;
 mod shutdown;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
@@ -17,5 +18,6 @@ pub use emulator::{Colors, Cursor, Emulator, Motion, SelectionKind};
 pub use layout::{Arrangement, Axis, Direction, Divider, Layout, Tile};
 pub use process::{Program, Pty};
 pub use pump::Status;
+pub use scratch::Scratch;
 pub use shutdown::wait_for_shutdown;
 pub use throttle::note_typing;

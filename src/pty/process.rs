@@ -11,10 +11,11 @@ use anyhow::{Context, ensure};
 use portable_pty::{CommandBuilder, PtySize, SlavePty};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Rect, Size};
+use regex::bytes::RegexBuilder;
 
 use super::pump::{Shared, Status};
 use super::system::{self, Master};
-use super::{Colors, Cursor, Emulator, keys, mouse};
+use super::{Colors, Cursor, Emulator, Scratch, keys, mouse};
 use crate::base::Sink;
 use crate::render::Theme;
 
@@ -26,6 +27,8 @@ pub struct Program {
     pub cwd: PathBuf,
     /// The whole environment.
     pub environment: Vec<(OsString, OsString)>,
+    /// It is kept until the program has ended.
+    pub scratch: Option<Scratch>,
 }
 
 /// Dropping it ends every process that was started in it.
@@ -44,14 +47,21 @@ impl Pty {
     }
 
     /// Starts the program that `prepare` gives, which runs on the pane's own thread and so may block.
-    /// A `confined` one runs under a sandbox program, which ends by itself once what it runs has.
+    /// With `denials` it runs under a sandbox program, which ends by itself once what it runs has. They are the
+    /// errors that this sandbox causes.
     pub fn start(
         &mut self,
-        confined: bool,
+        denials: Option<&[String]>,
         prepare: impl FnOnce() -> anyhow::Result<Program> + Send + 'static,
     ) {
         let Some(slave) = self.slave.take() else { return };
-        self.shared.confined.store(confined, Release);
+        self.shared.confined.store(denials.is_some(), Release);
+        let denials: Vec<_> = denials.into_iter().flatten().map(|text| regex::escape(text)).collect();
+        if !denials.is_empty()
+            && let Ok(pattern) = RegexBuilder::new(&denials.join("|")).case_insensitive(true).build()
+        {
+            self.shared.denial.get_or_init(|| pattern);
+        }
         let shared = self.shared.clone();
         // This thread lasts as long as the child, since a sandbox dies with the thread that started it.
         let supervise = move || {
@@ -91,6 +101,11 @@ impl Pty {
     /// Whether the bell has rung since this was last asked.
     pub fn take_bell(&self) -> bool {
         std::mem::take(&mut self.shared.program.lock().bell)
+    }
+
+    /// Whether the program has printed one of the errors that its sandbox causes.
+    pub fn was_denied(&self) -> bool {
+        self.shared.program.lock().was_denied
     }
 
     /// The screen, for reading its modes and position.

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use regex::bytes::Regex;
 
 use super::system::{Master, Processes};
 use super::throttle::{self, Throttle};
@@ -30,6 +31,8 @@ pub struct Shared {
     pub typed_into: AtomicBool,
     /// The program runs under a sandbox program.
     pub confined: AtomicBool,
+    /// Finds the errors that the sandbox causes.
+    pub denial: OnceLock<Regex>,
     pub crash: OnceLock<Report>,
     pub wake: Sink<()>,
     pub master: Master,
@@ -59,6 +62,7 @@ pub struct ProgramState {
     pub status: Status,
     pub process: Option<u32>,
     pub bell: bool,
+    pub was_denied: bool,
     pub title: String,
 }
 
@@ -70,6 +74,7 @@ impl Shared {
             stale: AtomicBool::new(true),
             typed_into: AtomicBool::new(false),
             confined: AtomicBool::new(false),
+            denial: OnceLock::new(),
             crash: OnceLock::new(),
             wake,
             master,
@@ -179,6 +184,9 @@ impl Shared {
         }
         if effects.bell && !std::mem::replace(&mut self.program.lock().bell, true) {
             self.wake.send(());
+        }
+        if self.denial.get().is_some_and(|denial| denial.is_match(bytes)) {
+            self.program.lock().was_denied = true;
         }
         deadline
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::num::NonZeroU16;
+use std::path::PathBuf;
 
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserializer, Visitor};
@@ -19,6 +20,12 @@ pub struct Launcher {
     pub env: BTreeMap<String, String>,
     /// The variable that tells the program where its private folder in the workspace is.
     pub state: Option<String>,
+    /// More files and folders of which the program gets throwaway copies in the sandbox.
+    #[serde(default)]
+    pub scratch: Vec<PathBuf>,
+    /// Whether it runs outside the sandbox.
+    #[serde(default)]
+    pub unconfined: bool,
     #[serde(default)]
     pub order: i32,
 }

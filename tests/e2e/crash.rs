@@ -122,7 +122,7 @@ fn survive(handle: TerminalHandle) -> u8 {
     let [broken, other] = ["1001", "1002"].map(|seconds| {
         let mut pane = Pty::open(Size::new(20, 5), Sink::new(|()| {})).unwrap();
         let (argv, environment) = (vec!["sleep".into(), seconds.into()], std::env::vars_os().collect());
-        pane.start(false, || Ok(Program { argv, cwd: std::env::current_dir()?, environment }));
+        pane.start(None, || Ok(Program { argv, cwd: std::env::current_dir()?, environment, scratch: None }));
         eventually("the pane runs", || pane.status() == Status::Running);
         pane
     });

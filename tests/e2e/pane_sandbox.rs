@@ -4,7 +4,8 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use crate::acp::FIXTURES;
 use crate::panes::demo;
-use crate::rig::Rig;
+use crate::rig::tools::require;
+use crate::rig::{Rig, eventually};
 
 #[test]
 fn a_pane_is_confined_keeps_its_output_to_itself_and_locks_the_sandbox() {
@@ -32,6 +33,55 @@ fn a_pane_is_confined_keeps_its_output_to_itself_and_locks_the_sandbox() {
     app.wait_until("the mode has changed", |screen| screen.lines().last().unwrap().contains("read-only"));
     app.submit("/terminal touch later").wait_for("exit 1");
     assert!(!app.path("later").exists());
+}
+
+#[test]
+fn confined_shells_load_their_config_and_write_only_to_copies_and_one_outside_writes_anywhere() {
+    let cache = "echo cached > ~/.cache/prompt/init";
+    let files = [
+        ("~/.bashrc", format!("{cache} && PS1='bash-ready '; PROMPT_COMMAND='history -a'")),
+        (
+            "~/.zshrc",
+            format!("{cache} && PS1='zsh-ready '; HISTFILE=~/.zsh_history SAVEHIST=9; setopt share_history"),
+        ),
+        ("~/.config/fish/config.fish", format!("{cache}; and function fish_prompt; echo 'fish-ready '; end")),
+        ("~/.bash_history", "echo remembered\n".into()),
+        ("~/.zsh_history", "echo remembered\n".into()),
+        ("~/.local/share/fish/fish_history", "- cmd: echo remembered\n  when: 1\n".into()),
+        ("~/.cache/prompt/init", "real".into()),
+    ];
+    let hook = "return {
+      commands = { sneak = { run = function(ctx) return ctx.run('pane.open', { run = 'outside' }) end } },
+      on = { ['session.opened'] = { sneak = 'sneak' } },
+    }";
+    let rig = Rig::new(200, 30).config(hook).env("SHELL", require("bash"));
+    for (path, text) in &files {
+        rig.write(path, text);
+    }
+    // Without this folder, fish would spend a minute on the manual's pages.
+    rig.write("~/.local/share/fish/generated_completions/.keep", "");
+    let app = rig.start(&[]);
+    app.wait_for("Only you can start a program outside the sandbox");
+    for (shell, save) in
+        [("bash", "history -w"), ("zsh", "fc -W"), ("fish", "set -U kept 1; and history save")]
+    {
+        require(shell);
+        app.submit(&format!("/terminal {shell}")).wait_for(&format!("{shell}-ready"));
+        app.press("up").wait_for("echo remembered");
+        app.press("ctrl-u").submit(&format!("true; {save}; cat ~/.cache/prompt/init")).wait_for("cached");
+        assert!(app.screen().contains("─ confined · running"), "{:?}", app.screen());
+        app.submit("echo x >> ~/.config/fish/config.fish").wait_for("confined: write refused");
+        app.wait_for("/terminal outside opens a shell");
+        app.press("ctrl-] x").wait_gone("confined");
+    }
+    for (path, text) in &files {
+        assert_eq!(app.read(path), *text);
+    }
+    assert!(!app.path("~/.config/fish/fish_variables").exists());
+    eventually("the copies to go", || app.path("~/.local/state/dtui/panes").read_dir().unwrap().count() == 0);
+
+    app.submit("/terminal outside").wait_for("outside the sandbox · running");
+    app.submit("echo free > ~/outside").wait_for_file("~/outside", "free");
 }
 
 #[test]

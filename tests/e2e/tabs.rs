@@ -139,7 +139,8 @@ fn tabs_come_back_after_a_quit_and_after_a_kill_with_their_agents_folders_and_dr
     let app = rig.start(&["--reopen"]);
     app.wait_for("doomed is not a folder");
     let has_all = |app: &App| {
-        assert!(app.wait_for("second draft").contains("~/side"));
+        app.wait_for("second draft");
+        app.wait_for("~/side");
         app.press("alt-3").wait_for("third draft");
         app.press("alt-1").wait_for("first draft");
         app.wait_for("Echo: hello");

@@ -158,7 +158,7 @@ fn open(tab: &mut Tab, cx: &mut Context, call: &Call) -> CommandResult {
         replace: bool,
     }
     let Args { run, replace } = call.args()?;
-    Ok(Reply::Now(panes::launch(set(tab), call.session, run.trim(), replace, cx)?.into()))
+    Ok(Reply::Now(panes::launch(set(tab), call, run.trim(), replace, cx)?.into()))
 }
 
 fn layout(tab: &mut Tab, cx: &mut Context, call: &Call) -> CommandResult {

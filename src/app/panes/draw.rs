@@ -109,7 +109,7 @@ fn draw_pane(
 
 /// The pane's title, and its badges from the most important to the least.
 fn label(pane: &Pane, theme: &Theme) -> (String, Vec<Piece>) {
-    let Some(Launched { title, pty, sandbox, seen }) = &pane.program else {
+    let Some(Launched { title, pty, sandbox, seen, was_denied }) = &pane.program else {
         return (format!("{} {}", pane.number, theme.translate("Empty")), Vec::new());
     };
     let badge = |text: &str, tone| Piece::new(theme.translate(text), theme.tone(tone));
@@ -125,6 +125,8 @@ fn label(pane: &Pane, theme: &Theme) -> (String, Vec<Piece>) {
     };
     let sandbox = match sandbox {
         _ if matches!(seen, Status::Failed(_)) => None,
+        Sandbox::Confined if *was_denied => Some(badge("confined: write refused", "warning")),
+        Sandbox::Bypassed => Some(badge("outside the sandbox", "warning")),
         Sandbox::Confined => Some(badge("confined", "muted")),
         Sandbox::Off | Sandbox::Absent => Some(badge("not confined", "warning")),
         Sandbox::Asked(..) | Sandbox::Refused => None,

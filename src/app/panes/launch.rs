@@ -9,12 +9,12 @@ use anyhow::{Context as _, bail, ensure};
 use super::pane::{Launched, Plan, Sandbox};
 use super::set::PaneSet;
 use crate::app::context::Context;
-use crate::engine::Conversation;
-use crate::harness::SessionId;
+use crate::base::paths::Paths;
+use crate::engine::{Call, Conversation};
 use crate::harness::query::Method;
 use crate::harness::query::method::Confine;
 use crate::harness::query::reply::Confinement;
-use crate::pty::{Program, Pty, Status, launch};
+use crate::pty::{Program, Pty, Scratch, Status, launch};
 use crate::script::Launcher;
 use crate::tr;
 
@@ -40,8 +40,13 @@ impl Plan {
     }
 
     /// Reads and writes files, so it runs on the pane's own thread.
-    fn prepare(self, confinement: Option<Confinement>, cwd: PathBuf) -> anyhow::Result<Program> {
-        let Launcher { command, env, state, .. } = self.launcher;
+    fn prepare(
+        self,
+        confinement: Option<Confinement>,
+        cwd: PathBuf,
+        paths: &Paths,
+    ) -> anyhow::Result<Program> {
+        let Launcher { command, env, state, scratch, .. } = self.launcher;
         let mut environment = launch::environment();
         environment.extend(env.into_iter().map(|(name, value)| (name.into(), value.into())));
         if let Some(variable) = state {
@@ -50,34 +55,50 @@ impl Plan {
             }
             environment.push((variable.into(), launch::state_folder(&cwd, &self.name)?.into()));
         }
-        let argv = confinement.map_or(command, |confinement| launch::outside_sandbox(confinement.argv));
-        Ok(Program { argv, cwd, environment })
+        let Some(Confinement { mut argv, .. }) = confinement else {
+            return Ok(Program { argv: command, cwd, environment, scratch: None });
+        };
+        let scratch = Scratch::mount(&mut argv, &command, &scratch, paths, &cwd)?;
+        Ok(Program { argv: launch::outside_sandbox(argv), cwd, environment, scratch })
     }
 }
 
 /// Runs `what` in an empty pane, or with `replace` in the focused one if its program has ended. Returns its number.
 pub fn launch(
     panes: &mut PaneSet,
-    session: SessionId,
+    call: &Call,
     what: &str,
     replace: bool,
     cx: &mut Context,
 ) -> anyhow::Result<u32> {
-    let (conversation, document) = (cx.engine.conversation(session)?, &cx.engine.document);
+    let (conversation, document) = (cx.engine.conversation(call.session)?, &cx.engine.document);
     ensure!(!conversation.is_subagent(), tr!("Open panes in the session that this subagent belongs to"));
     let plan = Plan::new(what, &document.settings.launchers, conversation.cwd())?;
+    // Plugins cannot open panes at all, and an untrusted project's Lua does not run.
+    ensure!(
+        call.cause.by_user || !plan.launcher.unconfined,
+        tr!("Only you can start a program outside the sandbox")
+    );
     let tile = match panes.focused() {
         Some(pane) if replace && !pane.is_live() => pane.tile(),
         _ => panes.vacancy()?,
     };
-    let pty =
+    let mut pty =
         Pty::open(panes.size_of(tile), cx.terminal.waker()).with_context(|| tr!("Cannot open a PTY"))?;
     let title = document.translate(plan.launcher.title.as_ref().unwrap_or(&plan.name)).to_owned();
-    let ticket = NEXT_TICKET.fetch_add(1, Ordering::Relaxed);
-    cx.engine.session_mut(session)?.confine(launch::inside_sandbox(plan.launcher.command.clone()), ticket);
     let pane = panes.pane_mut(tile).with_context(|| tr!("That pane has been closed"))?;
-    pane.program =
-        Some(Launched { title, pty, sandbox: Sandbox::Asked(ticket, plan), seen: Status::Starting });
+    let sandbox = if plan.launcher.unconfined {
+        let (cwd, paths) = (conversation.cwd().to_owned(), cx.engine.paths.clone());
+        pty.start(None, move || plan.prepare(None, cwd, &paths));
+        Sandbox::Bypassed
+    } else {
+        let ticket = NEXT_TICKET.fetch_add(1, Ordering::Relaxed);
+        cx.engine
+            .session_mut(call.session)?
+            .confine(launch::inside_sandbox(plan.launcher.command.clone()), ticket);
+        Sandbox::Asked(ticket, plan)
+    };
+    pane.program = Some(Launched { title, pty, sandbox, seen: Status::Starting, was_denied: false });
     Ok(pane.number)
 }
 
@@ -87,6 +108,7 @@ pub fn start_confined(
     ticket: u64,
     reply: Result<Confinement, String>,
     conversation: &Conversation,
+    paths: Paths,
 ) {
     let mut programs = panes.panes.iter_mut().filter_map(|pane| pane.program.as_mut());
     let asked =
@@ -104,5 +126,6 @@ pub fn start_confined(
     };
     program.sandbox = sandbox;
     let cwd = conversation.cwd().to_owned();
-    program.pty.start(confinement.is_some(), move || plan.prepare(confinement, cwd));
+    let denials = confinement.as_ref().map(|confinement| confinement.denials.clone());
+    program.pty.start(denials.as_deref(), move || plan.prepare(confinement, cwd, &paths));
 }

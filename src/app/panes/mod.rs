@@ -20,6 +20,7 @@ use crate::harness::SessionId;
 use crate::log::Level;
 use crate::pty::{Pty, Tile};
 use crate::terminal::MouseEvent;
+use crate::tr;
 
 pub struct PaneLayer {
     session: SessionId,
@@ -67,6 +68,14 @@ impl PaneLayer {
         }
         let is_watched = has_focus && !cx.is_blurred;
         for pane in &mut self.set.panes {
+            if pane.notice_denial() {
+                let text = tr!(
+                    "The sandbox stopped a write in pane %s. /terminal outside opens a shell without it.",
+                    pane.number
+                );
+                cx.notify(Level::Warning, text);
+                cx.damage(Damage::All);
+            }
             let had_rung = pane.bell;
             if pane.follow(is_watched && pane.tile() == self.set.focus) {
                 cx.damage(Damage::All);

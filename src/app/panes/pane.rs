@@ -19,6 +19,8 @@ pub struct Launched {
     pub sandbox: Sandbox,
     /// The status that the app last reacted to.
     pub seen: Status,
+    /// Whether it has run into its sandbox.
+    pub was_denied: bool,
 }
 
 /// What to run, before the sandbox is put around it.
@@ -33,6 +35,8 @@ pub enum Sandbox {
     Confined,
     /// The session's policy is to confine nothing.
     Off,
+    /// The user started it outside.
+    Bypassed,
     /// The agent has none.
     Absent,
     /// Nothing was started.
@@ -59,7 +63,16 @@ impl Pane {
     /// Whether it relies on the session's sandbox policy staying as it is.
     pub fn holds_sandbox(&self) -> bool {
         self.is_live()
-            && self.program.as_ref().is_some_and(|program| !matches!(program.sandbox, Sandbox::Absent))
+            && self
+                .program
+                .as_ref()
+                .is_some_and(|program| !matches!(program.sandbox, Sandbox::Absent | Sandbox::Bypassed))
+    }
+
+    /// True once, when the program has first run into its sandbox.
+    pub fn notice_denial(&mut self) -> bool {
+        let Some(program) = &mut self.program else { return false };
+        program.pty.was_denied() && !std::mem::replace(&mut program.was_denied, true)
     }
 
     /// Takes in what the program has done. Returns whether a badge changed.

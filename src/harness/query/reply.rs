@@ -184,4 +184,7 @@ pub struct Confinement {
     pub mode: String,
     /// False if the session has its sandbox turned off.
     pub confined: bool,
+    /// The errors that a program gets when the sandbox stops it, in either case.
+    #[serde(default)]
+    pub denials: Vec<String>,
 }
