@@ -163,7 +163,7 @@ fn tools_fold_page_and_shrink_and_context_stays_out_of_the_way(app: &App) {
     assert!(!screen.contains("pirate") && !screen.contains("row 1."));
     assert_snapshot!("folded", app.wait_for_snapshot("snapshots/e2e__transcript__folded", Screen::to_string));
 
-    app.press("ctrl-up ctrl-up ctrl-up ctrl-up").wait_for("▎✓ Run cat long.txt");
+    app.press("ctrl-up ctrl-up ctrl-up ctrl-up ctrl-up").wait_for("▎✓ Run cat long.txt");
     app.press("ctrl-t").wait_for("row 1.");
     app.press("alt-pagedown").wait_for("row 41.");
     app.press("alt-pagedown").wait_for("row 81.");
