@@ -17,6 +17,8 @@ export const inject = ['appExit', 'appReady', 'connection', 'typertGateway']
 const LINE_LIMIT = 64 << 20
 /** How long a frame may wait for others to join it. */
 const BATCH_MS = 1
+/** Puts the date after the working directory in the runtime context. */
+const DATE_ORDER = 105
 
 // dtui tunes Node through the environment. What dsh starts must get the user's own values.
 for (const [name, value] of Object.entries(JSON.parse(process.env.DTUI_UNTUNED ?? '{}'))) {
@@ -34,6 +36,9 @@ export function apply(ctx) {
   // For the persona: dsh itself offers only `{{model}}` and `{{provider}}`.
   ctx.inject(['systemPrompt'], ({ systemPrompt }) => {
     systemPrompt.variable('cwd', ({ agent }) => agent?.session.header.cwd)
+    // dsh appends its runtime context when that changes, so a new day leaves the cached prompt as it is.
+    // `dsh-time-context` would add a message of its own every ten minutes.
+    systemPrompt.context({ name: 'dtui:date', order: DATE_ORDER, text: () => `Today's date: ${new Date().toDateString()}.` })
   })
   const { connection, typertGateway: { wireStream } } = ctx
   const peer = connection.createPeer({ principal: { kind: 'owner' } })

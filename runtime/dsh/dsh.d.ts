@@ -73,7 +73,10 @@ interface Services {
   sessionProjections: { register(definition: object): void }
   sessions: { flush(session: Session): Promise<boolean> }
   settings: { describe(options: { redactSecrets: true }): { ns: string, value: any }[] } | undefined
-  systemPrompt: { variable(name: string, value: (scope: { agent?: Agent }) => string | undefined): void }
+  systemPrompt: {
+    variable(name: string, value: (scope: { agent?: Agent }) => string | undefined): void
+    context(context: { name: string, order: number, text: () => string }): void
+  }
   tools: { schemas(agent?: Agent): { name: string, description: string }[] }
   workingDirectory: { get(session: Session): string } | undefined
 }
