@@ -73,7 +73,7 @@ return {
   pane_layouts = require "terminal.layouts",
   cards = modules(
     "cards",
-    { "context", "diff", "explore", "generic", "read", "search", "terminal", "turn", "web" }
+    { "context", "diff", "explore", "generic", "post", "read", "search", "terminal", "turn", "web" }
   ),
   panels = modules("panels", {
     "activity",

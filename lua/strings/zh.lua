@@ -226,6 +226,26 @@ return {
   ["%s image"] = "%s 张图片",
   ["%s images"] = "%s 张图片",
 
+  -- Filters, posts and the user's own commands
+  ["%s commands are already running in this tab"] = "此标签页中已有 %s 条命令在运行",
+  ["%s must return text, nil or false"] = "%s 必须返回文本、nil 或 false",
+  ["A message; only a typed ! runs the shell"] = "这是消息；只有亲手输入的 ! 才会运行 shell",
+  ["A new post needs a title"] = "新条目需要标题",
+  ["A tab holds at most %s posts"] = "每个标签页最多容纳 %s 个条目",
+  ["Cannot run %s in %s"] = "无法运行 %s（位于 %s）",
+  ["Not sent: %s"] = "未发送：%s",
+  ["Only you can run a ! line"] = "只有你本人可以运行 ! 命令",
+  ["Runs in your shell; kept from the agent"] = "在你的 shell 中运行；不告知智能体",
+  ["Runs in your shell; the agent gets the output"] = "在你的 shell 中运行；智能体会收到输出",
+  ["The agent will not get that command's output: %s"] = "智能体不会收到该命令的输出：%s",
+  ["Type a command after the !"] = "请在 ! 之后输入命令",
+  ["a filter left no text"] = "过滤器没有留下任何文本",
+  ["a filter was stopped"] = "过滤器已被停止",
+  ["changed while a command of yours ran"] = "在你的命令运行期间被更改",
+  ["filtering"] = "过滤中",
+  ["kept from the agent"] = "不告知智能体",
+  ["the config has filters, and has not loaded"] = "配置中有过滤器，但配置未能加载",
+
   -- Approvals and questions
   ["Run this command?"] = "运行这条命令吗？",
   ["It runs outside the sandbox."] = "它将在沙箱之外运行。",

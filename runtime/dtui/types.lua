@@ -14,6 +14,7 @@
 ---@field panels? table<string, dtui.Panel|false>
 ---@field status? table<string, dtui.Segment|false>
 ---@field cards? table<string, dtui.Card|false>
+---@field filters? table<string, dtui.Filter|false>
 ---@field on? table<dtui.Hook, table<string, dtui.Binding|false>>
 ---@field layout? { order?: ("header"|"body"|"composer"|"status")[], max_width?: integer }
 ---@field agent? string A name under `agents`.
@@ -117,6 +118,14 @@
 ---@field when? "always"|"idle"|"running"|"draft"|"no_draft"|"selection"|"browsing"|"approval"
 ---@field run? (fun(ctx: dtui.Context): any, string?)|dtui.Binding A coroutine; `return nil, reason` shows the reason.
 ---@field complete? fun(ctx: dtui.Context): dtui.Completion[]? Offers what may follow the slash name.
+
+---Every prompt passes through the filters before the agent gets it. One that fails holds the prompt back.
+---@class dtui.Filter
+---@field order? integer The lowest runs first, and equal ones by name.
+---@field run? fun(ctx: dtui.FilterContext): string|false|nil, string? New text, nil to leave it, or false to consume it.
+
+---@class dtui.FilterContext: dtui.Context
+---@field event { text: string, source: "message"|"steer"|"command"|"shell", command?: string }
 
 ---@alias dtui.Completion string|{ value: string, description?: string }
 
@@ -245,7 +254,7 @@
 ---@field jobs? { id: string, label: string, owner?: string, running: boolean, status: string, detail?: string }[]
 ---@field subagents? { id: string, parent: string, depth: integer, label: string, running: boolean, status: string, continuable: boolean }[]
 ---@field image_limits? { count?: integer, bytes_each?: integer, bytes_total?: integer, media_types: string[] }
----@field queue? { id: string, text: string, held: boolean, steering: boolean, images: integer }[]
+---@field queue? { id: string, text: string, held: boolean, steering: boolean, filtering: boolean, images: integer }[]
 ---@field attachments? table[]
 ---@field panes? dtui.Pane[]
 ---@field tabs? table[]
@@ -330,6 +339,7 @@
 ---@field event? dtui.Record|dtui.Call|dtui.Approval What fired the hook.
 ---@field run fun(command: dtui.CommandName|string, args?: table): any, string?
 ---@field send fun(text: string): any, string? Sends a prompt, or queues it during a turn.
+---@field post fun(post: dtui.Post|string): string?, string? Adds or updates an entry that the model does not see, and gives its id.
 ---@field notify fun(text: string, level?: dtui.Level)
 ---@field composer { text: (fun(): string), insert: fun(text: string), set: fun(text: string) }
 ---@field open fun(panel: string, props?: table)
@@ -343,6 +353,17 @@
 ---@field read fun(path: string): string?, string?
 ---@field sleep fun(seconds: number)
 ---@field every fun(seconds: number|false, command: string) Runs a command in this session until told `false`, skipping a tick while Lua is behind.
+
+---What an update leaves out stays as it is.
+---@class dtui.Post
+---@field id? string Updates the post with this id, if there is one.
+---@field title? string A new post needs one.
+---@field output? string|dtui.Text
+---@field append? string|dtui.Text Is added to the output.
+---@field status? "running"|"done"|"failed" A new post is done unless it says otherwise.
+---@field exit_code? integer
+---@field kind? dtui.ToolKind Has the card of that kind draw it. Not in a plugin.
+---@field diffs? { path: string, old?: string, new: string, first_line?: integer }[] Not in a plugin.
 
 ---@class dtui.PickSpec
 ---@field title? string
@@ -396,6 +417,7 @@
 ---@field input dtui.Text The arguments, as JSON.
 ---@field output dtui.Text
 ---@field exit_code? integer A command that ran and exited with an error may still be "done".
+---@field posted boolean Whether it is dtui's own entry. Its `name` is then `post`, `shell` or `shell.private`.
 ---@field diffs dtui.Diff[]
 ---@field paths string[] The path of each diff, which is quicker to read in a fold.
 ---@field read? { path: string, first_line: integer, line_count: integer, total_lines?: integer, text: dtui.Text }
@@ -961,6 +983,7 @@
 ---| "prompt.close"
 ---| "prompt.open"
 ---| "prompt.refresh"
+---| "prompt.send"
 ---| "prompt.toggle"
 ---| "question.accept"
 ---| "question.back"
@@ -1109,6 +1132,7 @@
 ---| "transcript.export"
 ---| "transcript.fold" # Fold or open the focused entry
 ---| "transcript.next" # Focus the next entry
+---| "transcript.post"
 ---| "transcript.previous" # Focus the previous entry
 ---| "transcript.print" # Write the transcript to the terminal's scrollback
 ---| "transcript.restore" # Show what was cleared from the display
@@ -1290,6 +1314,8 @@
 ---@field run fun(command: "panel.toggle", args: { name: string, props?: table }): any, string?
 ---It writes text to standard output, unchanged if that is not a terminal.
 ---@field run fun(command: "print", args: { text: string }): any, string?
+---It sends a prompt with the words of `text` in its placeholders.
+---@field run fun(command: "prompt.send", args: { template: string, text?: string }): any, string?
 ---It takes the answer that is filled in.
 ---@field run fun(command: "question.accept", args: { id?: integer }): any, string?
 ---It leaves a question unanswered.
@@ -1340,6 +1366,8 @@
 ---@field run fun(command: "tab.show", args: { id?: integer, number?: integer }): any, string?
 ---It writes the conversation to a new Markdown file.
 ---@field run fun(command: "transcript.export", args: { path: string }): any, string?
+---It is `ctx.post`.
+---@field run fun(command: "transcript.post", args: { [string]: any }): any, string?
 ---It scrolls to the tool call with that id.
 ---@field run fun(command: "transcript.reveal", args: { call: string }): any, string?
 ---It sends a prompt, or queues it during a turn.

@@ -22,7 +22,7 @@ pub fn waits_until(tab: &Tab, cx: &Context) -> Option<Instant> {
 
 pub fn must_wait(input: &Input, tab: &Tab, cx: &Context) -> bool {
     match input {
-        Input::Key(_) | Input::Paste(_) if !cx.keyboard.waiting.is_empty() => true,
+        Input::Key(_) | Input::Paste(_) | Input::Burst if !cx.keyboard.waiting.is_empty() => true,
         Input::Key(key) if waits_until(tab, cx).is_some() => {
             !cx.engine.document.keymap.runs_any("global", *key, &["app.quit"])
         }

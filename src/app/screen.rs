@@ -83,6 +83,10 @@ impl Screen {
         match input {
             Input::Key(key) => keys::press(key, tab, cx),
             Input::Paste(text) => input::paste(&text, tab, cx),
+            Input::Burst => {
+                tab.composer.draft.note_burst();
+                cx.damage(Damage::Composer);
+            }
             Input::Mouse(event) => input::mouse(event, grab, tab, cx),
             Input::Focus(has_focus) => {
                 cx.is_blurred = !has_focus;
@@ -300,6 +304,7 @@ impl Screen {
             }
             EngineEvent::Quit(failure) => _ = self.exit.get_or_insert(failure.map_or(Ok(0), Err)),
             EngineEvent::Streamed(..)
+            | EngineEvent::Posted(..)
             | EngineEvent::Output(_)
             | EngineEvent::HooksEnded(..)
             | EngineEvent::AgentStatus(..)

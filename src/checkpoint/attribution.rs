@@ -1,6 +1,7 @@
 //! Which of the changes between a turn's snapshots are the turn's own.
 //!
 //! A change is the turn's if one of its tools could write when it was made, and no other turn's edit named the file.
+//! While a command of the user's own ran too, it is the turn's only if a tool named it.
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -14,6 +15,9 @@ use crate::tr;
 
 /// An edit whose end was never noted is taken to have lasted this long.
 const LONGEST_EDIT: Time = 60_000 * MILLISECOND;
+
+/// In the table of edits, the turn under which the user's own commands are noted, each with its folder.
+const USER: Key = [0; 16];
 
 #[derive(Default)]
 pub struct Attributed {
@@ -39,6 +43,23 @@ pub fn note_edits(workspace: &Workspace, turn: Key, window: &Window) -> anyhow::
         db.execute("INSERT INTO edits VALUES (?, ?, ?, ?)", (path, turn, window.start, end))?;
     }
     Ok(())
+}
+
+/// Tells every session, in any dtui, when a command of the user's own could write in the workspace.
+pub fn note_command(workspace: &Workspace, start: Time, end: Option<Time>) -> anyhow::Result<()> {
+    let row =
+        (workspace.folder.as_os_str().as_encoded_bytes(), USER, start, end.unwrap_or(start + LONGEST_EDIT));
+    workspace.store()?.db.lock().execute("INSERT OR REPLACE INTO edits VALUES (?, ?, ?, ?)", row)?;
+    Ok(())
+}
+
+/// The folder, the start and the end of each command of the user's that ran during a step.
+fn commands_during(store: &Store, (start, end): (Time, Time)) -> anyhow::Result<Vec<(Vec<u8>, Time, Time)>> {
+    let db = store.db.lock();
+    let mut select =
+        db.prepare_cached("SELECT path, start, end FROM edits WHERE turn = ? AND end > ? AND start < ?")?;
+    let rows = select.query_map((USER, start, end), |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
+    Ok(rows.collect::<Result<_, _>>()?)
 }
 
 fn is_edited_by_another(
@@ -100,6 +121,8 @@ pub fn attribute(workspace: &Workspace, turn: &Turn) -> anyhow::Result<Attribute
 enum Author {
     Turn,
     OtherSession,
+    /// A command of the user's, or a tool that ran at the same time.
+    Either,
     /// The user, or a program that was not one of the turn's tools.
     Unknown,
 }
@@ -114,18 +137,23 @@ fn attribute_step(
     let windows: Vec<_> =
         turn.windows.iter().filter(|window| window.paths_start < step.1 && step.0 <= window.end).collect();
     let differences = tree::compare(store, old.tree, new.tree)?;
-    let mut authors = Vec::new();
+    let (mut authors, commands) = (Vec::new(), commands_during(store, step)?);
     for difference in &differences {
         let whole = workspace.folder.join(&difference.path);
-        authors.push(
-            if !windows.iter().any(|window| could_write(window, &whole, time_of(difference, step))) {
-                Author::Unknown
-            } else if is_edited_by_another(store, turn.key, &whole, step)? {
-                Author::OtherSession
-            } else {
-                Author::Turn
-            },
-        );
+        let time @ (earliest, last) = time_of(difference, step);
+        let could_be_users = commands.iter().any(|(folder, start, end)| {
+            let is_inside = whole.ancestors().any(|above| above.as_os_str().as_encoded_bytes() == folder);
+            is_inside && *start < last && earliest <= *end
+        });
+        authors.push(if !windows.iter().any(|window| could_write(window, &whole, time)) {
+            Author::Unknown
+        } else if is_edited_by_another(store, turn.key, &whole, step)? {
+            Author::OtherSession
+        } else if could_be_users && !windows.iter().any(|window| names(window, &whole)) {
+            Author::Either
+        } else {
+            Author::Turn
+        });
     }
     let origins = pair_moves(&differences, &mut authors, old.started);
     for (at, Difference { path, before, after, .. }) in differences.iter().enumerate() {
@@ -152,9 +180,11 @@ fn attribute_step(
             (author, _) => {
                 let reason = match author {
                     Author::OtherSession => tr!("edited by another session"),
+                    Author::Either => tr!("changed while a command of yours ran"),
                     _ => tr!("not changed by the turn's tools"),
                 };
-                attributed.others.push(Left { is_problem: is_named, ..Left::problem(path, reason) });
+                let is_problem = is_named || author == Author::Either;
+                attributed.others.push(Left { is_problem, ..Left::problem(path, reason) });
             }
         }
     }

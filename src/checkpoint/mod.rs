@@ -21,6 +21,7 @@ mod turn;
 pub mod undo;
 mod workspace;
 
+pub use attribution::note_command;
 pub use history::{adopt, fork, notes};
 pub use prune::{clear, size};
 pub use recorder::Recorder;

@@ -28,11 +28,18 @@ pub struct History {
     /// What the file held when it was first read. Later entries of other dtuis wait for the next run.
     stored: Arc<OnceLock<Vec<Entry>>>,
     sent: Vec<Entry>,
+    /// The lines that this run has given to the shell. The file cannot say that, since others may write it.
+    pub shell_lines: HashSet<String>,
 }
 
 impl History {
     pub fn new(state: &Path) -> Self {
-        Self { path: state.join("history.jsonl"), stored: Arc::default(), sent: Vec::new() }
+        Self {
+            path: state.join("history.jsonl"),
+            stored: Arc::default(),
+            sent: Vec::new(),
+            shell_lines: HashSet::new(),
+        }
     }
 
     /// Reads the file for every clone, so that a background thread can do it before anyone asks.

@@ -50,6 +50,7 @@ struct Browsing {
     entries: Vec<Arc<str>>,
     at: usize,
     draft: String,
+    is_shell_line: bool,
 }
 
 impl Composer {
@@ -79,8 +80,29 @@ impl Composer {
     pub fn type_text(&mut self, text: &str) {
         if !self.vim.take_text(&mut self.editor, text) {
             self.editor.insert(text);
+            self.editor.is_start_vouched |= text == "!" && self.editor.caret() == 1;
             self.completion.notice_typing();
         }
+    }
+
+    /// Whether the draft is for the shell, which it is only while it starts with a `!` that the user typed.
+    pub fn is_shell_line(&self) -> bool {
+        self.editor.is_start_vouched && self.editor.text().starts_with('!')
+    }
+
+    /// Says whether the draft's `!` counts as typed.
+    pub fn set_shell_line(&mut self, is_typed: bool) {
+        self.editor.is_start_vouched = is_typed;
+    }
+
+    /// The `!` that was last typed was part of a paste without markers.
+    pub fn note_burst(&mut self) {
+        self.editor.is_start_vouched &= self.editor.caret() > 1;
+    }
+
+    /// Whether it shows an entry of the history.
+    pub fn is_browsing(&self) -> bool {
+        self.browsing.is_some()
     }
 
     /// Inserts `text`. Given a `label` for a count of lines and of characters, a large one becomes a chip.
@@ -116,6 +138,7 @@ impl Composer {
         self.stop_browsing();
         self.vim.reset(&mut self.editor);
         self.editor.set_text(text);
+        self.set_shell_line(false);
         self.completion.close();
     }
 
@@ -156,7 +179,8 @@ impl Composer {
         if self.browsing.is_none() {
             let entries = entries();
             let at = entries.len();
-            self.browsing = (at > 0).then(|| Browsing { entries, at, draft: String::new() });
+            self.browsing =
+                (at > 0).then(|| Browsing { entries, at, draft: String::new(), is_shell_line: false });
         }
         self.browse(-1);
     }
@@ -171,7 +195,10 @@ impl Composer {
         let Some(next) = browsing.at.checked_add_signed(step) else { return };
         let shown = self.editor.text().to_owned();
         match browsing.entries.get(browsing.at) {
-            None => browsing.draft = shown,
+            None => {
+                browsing.draft = shown;
+                browsing.is_shell_line = self.editor.is_start_vouched;
+            }
             Some(entry) if shown.is_empty() || shown == **entry => drop(self.edits.remove(entry)),
             Some(entry) => drop(self.edits.insert(entry.clone(), shown)),
         }
@@ -181,6 +208,7 @@ impl Composer {
             Some((entry, None)) => self.editor.set_text(entry),
             None => {
                 self.editor.restore(&browsing.draft);
+                self.editor.is_start_vouched = browsing.is_shell_line;
                 self.browsing = None;
             }
         }
@@ -189,7 +217,7 @@ impl Composer {
 
     /// Makes what is shown the draft, and sets aside the one from before browsing.
     fn stop_browsing(&mut self) {
-        let Some(Browsing { entries, at, draft }) = self.browsing.take() else { return };
+        let Some(Browsing { entries, at, draft, .. }) = self.browsing.take() else { return };
         self.edits.remove(&entries[at]);
         if !draft.is_empty() && draft != self.editor.text() {
             self.aside.push(draft);

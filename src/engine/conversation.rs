@@ -277,12 +277,13 @@ impl Conversation {
     pub(super) fn facts(&self) -> [(&'static str, Value); 6] {
         let waiting = self.session.unsent().iter().filter(|unsent| unsent.stage != Stage::Sending);
         let queue = waiting.map(|unsent| {
-            let text = &unsent.prompt.text;
+            let text = unsent.text();
             json!({
                 "id": unsent.prompt.id,
                 "text": text[..text.floor_char_boundary(QUEUE_PREVIEW)],
                 "images": unsent.prompt.images.len(),
                 "held": unsent.stage == Stage::Held,
+                "filtering": unsent.is_filtering(),
                 "steering": unsent.stage == Stage::Steering,
             })
         });

@@ -10,7 +10,7 @@ use super::checkpoints::Done;
 use super::conversation::Conversation;
 use crate::harness::query::reply::Confinement;
 use crate::harness::{Report, SessionId, Status};
-use crate::log::{Level, Live, Record};
+use crate::log::{Level, Live, Record, ToolCall};
 use crate::script::{self, Document, Problem, Tree};
 
 /// A front end only carries these, from the engine's mailbox to `Engine::handle`.
@@ -20,6 +20,8 @@ pub enum Message {
     /// What Git says of these conversations' folder. It is `None` outside a repository.
     Git(Vec<SessionId>, anyhow::Result<Option<crate::git::Status>>),
     Checkpoints(SessionId, Done),
+    /// From the user's own command with this id.
+    Shell(SessionId, String, super::shell::Progress),
     /// A command's work on another thread has ended. A user is told `success` if it went well.
     Finished {
         reply_to: ReplyTo,
@@ -53,6 +55,8 @@ pub enum EngineEvent {
     OpenFailed(String),
     Logged(SessionId, Arc<Record>),
     Streamed(SessionId, Live),
+    /// An entry of dtui's own is new or has changed, with what is new of its output.
+    Posted(SessionId, Arc<ToolCall>, String),
     Asked(SessionId),
     /// The hooks of the ask with this id have ended, so none of them is going to answer it.
     HooksEnded(SessionId, u64),

@@ -16,6 +16,7 @@ mod palette;
 mod receive;
 mod reopen;
 pub mod session;
+mod shell;
 mod state;
 #[cfg(test)]
 mod tests;

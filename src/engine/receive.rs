@@ -28,6 +28,7 @@ impl Engine {
             Message::Script(output) => self.take_output(output),
             Message::Git(readers, result) => self.take_git(&readers, result),
             Message::Checkpoints(id, done) => self.take_checkpoints(id, done),
+            Message::Shell(session, id, progress) => self.take_shell(session, &id, progress),
             Message::Finished { reply_to, result, success } => {
                 self.background_commands -= 1;
                 if let (ReplyTo::User, Ok(_), Some(text)) = (reply_to, &result, success) {
@@ -87,15 +88,16 @@ impl Engine {
     pub fn stop(&mut self) {
         self.stopping = true;
         for conversation in &mut self.conversations {
-            conversation.session.interrupt();
+            conversation.session.interrupt_all();
         }
         self.flush();
         self.agents.stop_where(|_| true);
     }
 
     pub fn has_stopped(&self) -> bool {
-        let are_recorded =
-            self.conversations.iter().all(|conversation| conversation.checkpoints.is_settled());
+        let are_recorded = self.conversations.iter().all(|conversation| {
+            conversation.checkpoints.is_settled() && conversation.session.running_shells() == 0
+        });
         self.agents_have_stopped() && are_recorded
     }
 
@@ -116,6 +118,11 @@ impl Engine {
             }
             Output::HooksEnded(session, ask) => self.events.push_back(EngineEvent::HooksEnded(session, ask)),
             Output::Failed(reason) => self.events.push_back(EngineEvent::Failed(reason)),
+            Output::Filtered(session, ticket, outcome) => {
+                if let Ok(session) = self.session_mut(session) {
+                    session.filtered(ticket, outcome);
+                }
+            }
             Output::Progress(progress) => self.scripts.note(progress),
         }
     }
@@ -129,6 +136,7 @@ impl Engine {
         self.events.push_back(EngineEvent::Configured { previous, notes });
         self.published_palette = None;
         for at in 0..self.conversations.len() {
+            self.conversations[at].session.has_filters = self.document.has_filters();
             self.configure_checkpoints(at);
             let agent = self.conversations[at].agent;
             if let Some(wanted) = self.launch_for(&self.conversations[at])
@@ -318,6 +326,12 @@ impl Engine {
             Change::Refused { prompt, reason } => {
                 self.events.push_back(EngineEvent::Refused { session, prompt, reason });
             }
+            Change::Filter(ticket, event) => {
+                self.publish_facts();
+                self.scripts.filter(session, ticket, event);
+            }
+            Change::Posted(call, added) => self.events.push_back(EngineEvent::Posted(session, call, added)),
+            Change::Warning(text) => self.notify(Level::Warning, text),
             Change::Reply(to, result) => self.reply(to, result),
             Change::Confined(ticket, result) => {
                 self.events.push_back(EngineEvent::Confined(session, ticket, result))

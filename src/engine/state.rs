@@ -214,7 +214,8 @@ impl Engine {
         self.last_id.0 += 1;
         let id = self.last_id;
         let reports = self.mailbox.adapt(move |done| Message::Checkpoints(id, done));
-        let conversation = Conversation::new(id, agent, folder, target, reports);
+        let mut conversation = Conversation::new(id, agent, folder, target, reports);
+        conversation.session.has_filters = self.document.has_filters();
         self.scripts.open(conversation.id, conversation.session.journal.clone());
         self.conversations.push(conversation);
         self.events.push_back(EngineEvent::Added { session: self.last_id, draft });

@@ -24,6 +24,8 @@ const MOST_ENTRIES: usize = 20_000;
 const LARGEST_FILE: u64 = 4 << 20;
 /// It grants plugins their rights, so it is guarded like Lua.
 pub const LOCKFILE: &str = "plugins.lock.json";
+/// The folder of the prompt files, which speak for the user and so are guarded like Lua.
+pub const PROMPTS: &str = "prompts";
 
 /// The digests of files, by their real paths.
 pub type Digests = BTreeMap<PathBuf, String>;
@@ -191,7 +193,11 @@ impl Ledger {
         for root in &self.roots {
             let (mut folders, mut count) = (VecDeque::from([root.clone()]), 0);
             while let Some(folder) = folders.pop_front() {
-                let Some(place) = Place::of(&folder).filter(|place| seen.insert(place.real.clone())) else {
+                // A link may lead from the prompts to a folder that has been searched only for Lua.
+                let has_prompts = folder.starts_with(root.join(PROMPTS));
+                let Some(place) =
+                    Place::of(&folder).filter(|place| seen.insert((place.real.clone(), has_prompts)))
+                else {
                     continue;
                 };
                 let room = MOST_ENTRIES.saturating_sub(count);
@@ -204,7 +210,8 @@ impl Ledger {
                 }
                 for entry in entries {
                     let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
-                    if name.ends_with(".lua") || name == LOCKFILE {
+                    let is_prompt = has_prompts && name.to_ascii_lowercase().ends_with(".md");
+                    if name.ends_with(".lua") || name == LOCKFILE || is_prompt {
                         found.extend(Place::of(&path));
                     } else if !name.contains('.') && path.is_dir() {
                         // `require` reads a dot as a slash, so it cannot reach any other folder.

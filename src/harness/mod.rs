@@ -29,6 +29,7 @@ pub use deerflow::stream_json;
 pub use dsh::endpoint;
 pub use finding::{Finding, Verdict};
 pub use launch::{Launch, ProjectConfig};
+pub use mask::Mask;
 pub use path::path_text;
 pub use protocol::*;
 pub use query::{Query, QueryReply, QueryResult};

@@ -274,6 +274,18 @@ impl Transcript {
         }
     }
 
+    /// The entry of dtui's own that has this id.
+    pub fn posted(&self, id: &str) -> Option<&ToolCall> {
+        match &self.get(*self.posts.get(id)?)?.body {
+            Body::Tool(call) => Some(call),
+            _ => None,
+        }
+    }
+
+    pub fn post_count(&self) -> usize {
+        self.posts.len()
+    }
+
     fn entry(&mut self, id: EntryId) -> &mut Entry {
         &mut self.entries[(id - self.first) as usize]
     }

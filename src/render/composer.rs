@@ -45,7 +45,10 @@ pub fn draw(
         let chips: Vec<_> = composer.images.iter().flat_map(|staged| image(&staged.name)).collect();
         put(&chips, Rect { y: inner.y, ..text }, buffer);
     }
-    let prompt = Piece::new(theme.glyph("prompt"), theme.tone(if focused { "prompt" } else { "muted" }));
+    let prompt = match composer.is_shell_line() {
+        true => Piece::new("$", theme.tone("warning")),
+        false => Piece::new(theme.glyph("prompt"), theme.tone(if focused { "prompt" } else { "muted" })),
+    };
     put(&[prompt], Rect { x: inner.x, width: text.x - inner.x, ..text }, buffer);
     if inner != area {
         let muted = |text: &str| Piece::new(format!(" {text} "), theme.tone("muted"));
@@ -53,10 +56,22 @@ pub fn draw(
         let aside = composer.aside_count();
         let aside = (aside > 0).then(|| muted(&theme.format("%s set aside", &[&aside])));
         let below = aside.into_iter().chain(layout.more_below.then(|| muted(theme.glyph("down"))));
-        let style = theme.tone(if focused { "border.focused" } else { "border" });
-        border(area, style, [above.into_iter().collect(), below.collect()], theme, buffer);
+        let tone = if focused { "border.focused" } else { "border" };
+        let style = theme.tone(if composer.is_shell_line() { "warning" } else { tone });
+        let purpose = purpose(composer, theme).map(|label| Piece::new(format!(" {label} "), style));
+        border(area, style, [purpose.into_iter().chain(above).collect(), below.collect()], theme, buffer);
     }
     field(layout, if composer.editor.is_empty() { placeholder } else { "" }, text, theme, buffer)
+}
+
+/// What Enter does with a draft that starts with `!`.
+fn purpose<'a>(composer: &Composer, theme: &'a Theme) -> Option<&'a str> {
+    let rest = composer.editor.text().strip_prefix('!')?;
+    Some(match (composer.is_shell_line(), rest.starts_with('!')) {
+        (true, false) => theme.translate("Runs in your shell; the agent gets the output"),
+        (true, true) => theme.translate("Runs in your shell; kept from the agent"),
+        (false, _) => theme.translate("A message; only a typed ! runs the shell"),
+    })
 }
 
 /// Where the popup of a composer on `composer` goes: above it, or below where `screen` has more room.

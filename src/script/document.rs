@@ -31,6 +31,10 @@ pub struct Document {
     pub status: BTreeMap<String, Segment>,
     /// In the order in which they are tried.
     pub cards: Vec<(String, Card)>,
+    /// In the order in which they run.
+    pub filters: Vec<(String, Filter)>,
+    /// The config is broken, and had filters when it last loaded, so no prompt may pass.
+    pub filters_unknown: bool,
     pub on: BTreeMap<String, BTreeMap<String, Binding>>,
     /// The translations of the language in use.
     pub strings: Arc<HashMap<String, String>>,
@@ -44,6 +48,10 @@ pub struct Document {
 impl Document {
     pub fn translate<'a>(&'a self, text: &'a str) -> &'a str {
         self.strings.get(text).map_or(text, String::as_str)
+    }
+
+    pub fn has_filters(&self) -> bool {
+        self.filters_unknown || !self.filters.is_empty()
     }
 
     /// How to start the agent called `name` in `cwd`. `None` if there is no such agent.
@@ -238,6 +246,13 @@ pub enum When {
     Browsing,
     /// An approval is on screen.
     Approval,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct Filter {
+    #[serde(default)]
+    pub(super) order: i32,
+    pub(super) run: Function,
 }
 
 #[derive(Clone, Debug, Deserialize)]

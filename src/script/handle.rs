@@ -30,7 +30,7 @@ pub struct Scripts {
 }
 
 impl Scripts {
-    /// Loads the document in the background. For the full screen, it does so again whenever its files change.
+    /// Loads the document in the background. Except for `--print`, it does so again whenever its files change.
     pub fn new(options: Options, output: Sink<Output>) -> Self {
         let (inbox, messages) = mpsc::channel();
         // Made on this thread, so that its first worker need not wait for the supervisor's thread to start.
@@ -130,6 +130,11 @@ impl Scripts {
     /// Runs the `complete` of a command, whose result arrives as a call of `completion.offer{command, items}`.
     pub fn complete(&self, session_id: SessionId, command: &str) {
         self.post(Message::Complete(session_id, command.to_owned()));
+    }
+
+    /// Runs the filters on `event.text`, which ends in an [`Output::Filtered`].
+    pub fn filter(&self, session_id: SessionId, ticket: u64, event: Value) {
+        self.post(Message::Filter(session_id, ticket, event));
     }
 
     /// Answers an [`Output::Call`].

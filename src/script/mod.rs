@@ -19,6 +19,7 @@ mod problem;
 mod protocol;
 mod sources;
 mod supervisor;
+pub mod template;
 mod terminal;
 #[cfg(test)]
 mod tests;

@@ -161,9 +161,14 @@ pub enum Output {
     Failed(String),
     /// The hooks that `Scripts::asked` fired for this id have ended.
     HooksEnded(SessionId, u64),
+    /// The answer to `Scripts::filter`, with the same ticket.
+    Filtered(SessionId, u64, Filtered),
     /// For `Scripts::note`.
     Progress(Progress),
 }
+
+/// What the filters made of a text: the text to send, `None` if one consumed it, or why one failed.
+pub type Filtered = Result<Option<String>, String>;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Progress {

@@ -9,6 +9,8 @@ pub enum Input {
     Key(Key),
     /// Pasted text, with `\n` for every line end. It may hold control characters.
     Paste(String),
+    /// The `!` just before came together with other text, so it was not typed by hand.
+    Burst,
     Mouse(MouseEvent),
     Focus(bool),
     /// The buffer is blank and may have a new size: draw everything again.

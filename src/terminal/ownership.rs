@@ -91,7 +91,7 @@ impl Terminal {
         // Input from that terminal that has not been handled is dropped, with any partial sequence.
         let mut inputs = std::mem::take(&mut self.reader.decoder).inputs;
         inputs.retain(|input| {
-            !matches!(input, Input::Key(_) | Input::Paste(_) | Input::Mouse(_) | Input::Hangup)
+            !matches!(input, Input::Key(_) | Input::Paste(_) | Input::Burst | Input::Mouse(_) | Input::Hangup)
         });
         self.reader.decoder.inputs = inputs;
     }

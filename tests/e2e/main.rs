@@ -21,6 +21,7 @@ mod dsh_protocol;
 #[path = "../../src/tests/generated.rs"]
 mod generated;
 mod git;
+mod habits;
 mod harness;
 mod inline;
 mod key_reference;

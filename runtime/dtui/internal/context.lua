@@ -56,6 +56,10 @@ function api.send(text)
   return run("turn.send", { text = text })
 end
 
+function api.post(spec)
+  return run("transcript.post", titled(spec))
+end
+
 function api.notify(text, level)
   run("notify", { text = tostring(text), level = level or "info" })
 end

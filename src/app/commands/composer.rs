@@ -25,6 +25,7 @@ pub const COMMANDS: &[Command] = &[
     Command::new("composer.text", |tab, _, _| Ok(Reply::Now(json!(tab.composer.draft.text())))),
     Command::new("composer.insert", |tab, _, call| {
         tab.composer.draft.admit(call.text())?;
+        tab.composer.draft.set_shell_line(false);
         change(tab, |draft| draft.editor.insert(call.text()))
     })
     .takes("text: string", "inserts text at the cursor"),
@@ -60,10 +61,12 @@ pub const COMMANDS: &[Command] = &[
         "opens a file in `$EDITOR`, and with `wait` returns when that ends",
     ),
     Command::new("history.list", list_history),
-    Command::new("history.recall", |tab, _, call| {
+    Command::new("history.recall", |tab, cx, call| {
         let listed = call.args["id"].as_u64().and_then(|id| tab.composer.listed_history.get(id as usize));
         let text = listed.with_context(|| tr!("That entry is no longer in the history"))?.clone();
-        change(tab, |draft| draft.make_way_for(&text))
+        tab.composer.draft.make_way_for(&text);
+        let is_known = call.cause.by_user && cx.history.shell_lines.contains(&*text);
+        change(tab, |draft| draft.set_shell_line(is_known))
     })
     .takes("id: integer", "puts an entry of `history.list` in the composer"),
     Command::new("composer.complete", |tab, cx, _| {

@@ -23,7 +23,7 @@ pub const COMMANDS: &[Command] = &[
         .title("Edit the last queued message"),
 ];
 
-/// Sends the draft, or runs it if it is a slash command. With no draft, lets held messages go.
+/// Sends the draft, or runs it if it is a slash command or a `!` line. With no draft, lets held messages go.
 fn submit(delivery: Delivery, tab: &mut Tab, cx: &mut Context, call: &Call) -> CommandResult {
     cx.clear_notices();
     ensure!(
@@ -34,6 +34,15 @@ fn submit(delivery: Delivery, tab: &mut Tab, cx: &mut Context, call: &Call) -> C
     let text = draft.text().into_owned();
     if text.trim().is_empty() && draft.images.is_empty() {
         cx.engine.session_mut(tab.session)?.release_held();
+        return DONE;
+    }
+    if draft.is_shell_line() {
+        ensure!(call.cause.by_user, tr!("Only you can run a ! line"));
+        cx.engine.run_shell(tab.session, &text)?;
+        draft.take();
+        tab.transcript.view.follow();
+        cx.remember(tab.session, &text);
+        cx.history.shell_lines.insert(text);
         return DONE;
     }
     // The popup would cover the reason.

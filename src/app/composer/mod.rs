@@ -95,6 +95,9 @@ impl ComposerLayer {
             Ok(conversation) if older => self.draft.recall_older(|| cx.history.of(conversation.cwd())),
             _ => self.draft.recall_newer(),
         }
+        if self.draft.is_browsing() && cx.history.shell_lines.contains(&*self.draft.text()) {
+            self.draft.set_shell_line(true);
+        }
     }
 }
 

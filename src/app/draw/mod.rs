@@ -34,6 +34,8 @@ pub struct Painter {
     carets: Carets,
     /// The width of the conversation and the panels on screen, as Lua last got them.
     published: (u16, BTreeMap<String, bool>),
+    /// Whether the last draft that was laid out starts with `!`.
+    was_marked: bool,
 }
 
 impl Painter {
@@ -91,13 +93,15 @@ impl Painter {
 
     /// Lays out as little as `damage` allows, and says what must then be painted.
     fn lay_out(&mut self, damage: Damage, tab: &mut Tab, cx: &mut Context) -> Repaint {
+        let is_marked = tab.composer.draft.editor.text().starts_with('!');
+        let was_marked = std::mem::replace(&mut self.was_marked, is_marked);
         match damage {
             Damage::Panes => Repaint::Panes,
             Damage::Composer => {
                 layout::fit_composer(tab, cx);
-                // Until its text scrolls, an edit cannot change the composer's border.
+                // Until its text scrolls or starts with `!`, an edit cannot change the composer's border.
                 let scrolls = cx.areas.composer.height >= cx.areas.composer_limit;
-                if scrolls { Repaint::Composer } else { Repaint::DraftText }
+                if scrolls || is_marked || was_marked { Repaint::Composer } else { Repaint::DraftText }
             }
             Damage::Transcript => {
                 let (view, scene) = tab.transcript.with(&cx.engine.current().session.transcript, &cx.theme);

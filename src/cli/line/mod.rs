@@ -5,12 +5,13 @@
 mod asks;
 mod printer;
 mod reader;
+mod shell;
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use self::printer::Printer;
-use self::reader::{Input, Reader};
+use self::reader::{Input, MESSAGE_PROMPT, Reader};
 use super::headless::{AskId, Headless, Incoming, Outcome};
 use super::plan::Plan;
 use crate::engine::EngineEvent;
@@ -173,6 +174,9 @@ impl Chat {
             EngineEvent::Streamed(session, live) if session == current => {
                 self.printer.stream(&self.headless.output, live)
             }
+            EngineEvent::Posted(session, call, added) if session == current => {
+                self.printer.post(&self.headless.output, &call, &added)
+            }
             EngineEvent::Logged(session, record) if session == current => {
                 self.printer.event(&self.headless.output, &record.event);
                 match &record.event {
@@ -214,6 +218,12 @@ impl Chat {
             (Input::Line(line), _) => {
                 self.leaving = false;
                 self.lines.push_back(line);
+            }
+            (Input::ShellLine(line), _) => {
+                self.leaving = false;
+                if let Err(error) = self.headless.engine.run_shell(self.session(), &line) {
+                    self.record(Outcome::Failed(format!("{error:#}")));
+                }
             }
             (Input::Interrupt, _) => self.interrupt(),
             (Input::End, _) => self.input_ended = true,
@@ -331,7 +341,7 @@ impl Chat {
     /// Asks for a line, unless one is on its way. Returns false: there is now something to wait for.
     fn want(&mut self, purpose: Purpose) -> bool {
         if self.typing.is_none() && (self.reader.is_terminal() || self.once) {
-            let prompt = if purpose == Purpose::Message { "> " } else { "? " };
+            let prompt = if purpose == Purpose::Message { MESSAGE_PROMPT } else { "? " };
             self.printer.end_line(&self.headless.output);
             self.headless.output.then(self.reader.request(prompt));
             self.printer.open_line = self.reader.is_terminal();

@@ -12,6 +12,8 @@ pub struct Printer {
     sanitizer: Sanitizer,
     /// Whether the answer that is on its way has been streamed.
     streamed: bool,
+    /// The id of the post that was printed last, until something else is, and what cleans its output.
+    post: Option<(String, Sanitizer)>,
     /// Whether the last line lacks its end.
     pub open_line: bool,
 }
@@ -19,6 +21,7 @@ pub struct Printer {
 impl Printer {
     pub fn line(&mut self, output: &Output, text: &str) {
         self.end_line(output);
+        self.post = None;
         output.write(format!("{}\n", sanitize(text.trim_end())));
     }
 
@@ -37,7 +40,7 @@ impl Printer {
     pub fn stream(&mut self, output: &Output, live: Live) {
         match live {
             Live::Answer(text) => {
-                if !std::mem::replace(&mut self.streamed, true) {
+                if !std::mem::replace(&mut self.streamed, true) | self.post.take().is_some() {
                     self.end_line(output);
                 }
                 let text = self.sanitizer.feed(&text).into_owned();
@@ -62,6 +65,27 @@ impl Printer {
         }
     }
 
+    /// Prints what is new of a post, under its title unless that is just above.
+    pub fn post(&mut self, output: &Output, call: &ToolCall, added: &str) {
+        let mut sanitizer = match self.post.take() {
+            Some((id, sanitizer)) if id == call.id => sanitizer,
+            _ => {
+                let mark = if call.name.as_deref() == Some("post") { "post" } else { "shell" };
+                self.line(output, &format!("[{mark}] {}", first_line(&call.title)));
+                Sanitizer::default()
+            }
+        };
+        let text = sanitizer.feed(added).into_owned();
+        self.open_line = text.chars().next_back().map_or(self.open_line, |last| last != '\n');
+        output.write(text);
+        match (call.status, call.exit_code) {
+            (ToolStatus::Running, _) => self.post = Some((call.id.clone(), sanitizer)),
+            (_, Some(code)) if code != 0 => self.line(output, &format!("(exit code {code})")),
+            (ToolStatus::Failed, _) => self.line(output, "(did not finish)"),
+            (ToolStatus::Done, _) => self.end_line(output),
+        }
+    }
+
     fn end_answer(&mut self, output: &Output) {
         if self.streamed {
             self.end_line(output);
@@ -70,11 +94,12 @@ impl Printer {
     }
 }
 
+fn first_line(text: &str) -> String {
+    let shown: String = text.lines().next().unwrap_or_default().chars().take(TITLE_LETTERS).collect();
+    if shown.len() < text.trim_end().len() { shown + "…" } else { shown }
+}
+
 fn tool_line(call: &ToolCall) -> String {
-    let first_line = |text: &str| {
-        let shown: String = text.lines().next().unwrap_or_default().chars().take(TITLE_LETTERS).collect();
-        if shown.len() < text.trim_end().len() { shown + "…" } else { shown }
-    };
     let ending = match (call.status, call.exit_code) {
         (_, Some(code)) if code != 0 => format!("exit code {code}"),
         (ToolStatus::Failed, _) if call.output.is_empty() => "failed".into(),

@@ -7,12 +7,17 @@ use rustyline::error::ReadlineError;
 use rustyline::history::{History, MemHistory};
 use rustyline::{Config, Editor};
 
+use super::shell::ShellLines;
 use crate::base::Sink;
 use crate::base::system::{self, Keyboard};
 use crate::engine::session::MESSAGE_LIMIT;
 
+pub const MESSAGE_PROMPT: &str = "> ";
+
 pub enum Input {
     Line(String),
+    /// A line that starts with a `!` which was typed by hand.
+    ShellLine(String),
     /// Ctrl-C, while a line is being edited.
     Interrupt,
     End,
@@ -73,7 +78,7 @@ impl Reader {
 }
 
 fn edit(prompts: &Receiver<&'static str>, sink: &Sink<Input>) -> io::Result<()> {
-    let mut history = MemHistory::new();
+    let (mut history, mut shell_lines) = (MemHistory::new(), ShellLines::default());
     for prompt in prompts {
         // Lines typed during a turn are whole already, and the editor would keep only the first.
         let mut line = String::new();
@@ -84,16 +89,21 @@ fn edit(prompts: &Receiver<&'static str>, sink: &Sink<Input>) -> io::Result<()> 
             }
         } else {
             // An editor takes SIGINT for as long as it lives, and between prompts that must stop the turn.
-            let mut editor =
-                Editor::<(), _>::with_history(Config::default(), history).map_err(io::Error::other)?;
+            let mut editor = Editor::with_history(Config::default(), history).map_err(io::Error::other)?;
+            // An answer to a question is never for the shell.
+            editor.set_helper((prompt == MESSAGE_PROMPT).then(|| std::mem::take(&mut shell_lines)));
             let read = editor.readline(prompt);
             history = std::mem::take(editor.history_mut());
+            if let Some(helper) = editor.helper_mut() {
+                shell_lines = std::mem::take(helper);
+            }
             read
         };
+        let is_shell_line = shell_lines.take(read.as_deref().unwrap_or_default());
         sink.send(match read {
             Ok(line) => {
                 history.add(&line).map_err(io::Error::other)?;
-                Input::Line(line)
+                if is_shell_line { Input::ShellLine(line) } else { Input::Line(line) }
             }
             Err(ReadlineError::Interrupted) => Input::Interrupt,
             Err(ReadlineError::Eof) => break,

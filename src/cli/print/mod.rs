@@ -17,7 +17,7 @@ use crate::base::{Sink, files};
 use crate::engine::EngineEvent;
 use crate::engine::session::{MESSAGE_LIMIT, slash};
 use crate::harness::{self, Report, SessionId};
-use crate::log::{Answer, Event, Level, Record, Text};
+use crate::log::{Answer, Event, Level, Record, Text, ToolStatus};
 use crate::render::sanitize;
 use crate::script::FrontEnd;
 
@@ -129,6 +129,12 @@ impl Printer {
             EngineEvent::Output(text)
             | EngineEvent::Notice { level: Level::Info | Level::Success, text, requested: true } => {
                 self.add_to_answer(&text)
+            }
+            EngineEvent::Posted(session, call, _)
+                if session == self.session && call.status != ToolStatus::Running =>
+            {
+                let text = format!("{}\n{}", call.title, call.output.read());
+                self.headless.output.then(move || warn(text.trim_end()));
             }
             EngineEvent::Notice { text, .. } => self.headless.output.then(move || warn(&text)),
             _ => {}

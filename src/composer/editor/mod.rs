@@ -88,6 +88,8 @@ pub struct Editor {
     group: Option<bool>,
     chips: Chips,
     revision: u64,
+    /// Whether the owner vouches for the first character. Any change at the start ends that.
+    pub(super) is_start_vouched: bool,
     single_line: bool,
     masked: bool,
     viewport: viewport::Viewport,
@@ -388,6 +390,7 @@ impl Editor {
 
     fn splice(&mut self, range: Range<usize>, text: &str) {
         self.viewport.forget_from(range.start);
+        self.is_start_vouched &= range.start > 0;
         self.text.replace_range(range.clone(), text);
         self.revision += 1;
         self.place(range.start + text.len());

@@ -249,6 +249,13 @@ impl Checkpoints {
         self.waiting.push(Waiting { request, ticket: Some(ticket) });
     }
 
+    /// A command of the user's own began at `start`, and has ended if there is an `end`.
+    pub fn user_command(&mut self, start: checkpoint::Time, end: Option<checkpoint::Time>) {
+        self.revision += u64::from(end.is_some());
+        // If the store cannot take this, it cannot take a turn either, which says so.
+        self.worker.record(move |_, workspace| drop(checkpoint::note_command(workspace, start, end)));
+    }
+
     pub fn tool_finished(&mut self, call: &str) {
         self.writers.stop_writing(&mut self.worker, call, checkpoint::now());
     }

@@ -6,6 +6,7 @@ mod approval;
 mod checkpoint;
 mod file;
 mod git;
+mod post;
 mod session;
 mod turn;
 
@@ -22,6 +23,7 @@ const TABLES: &[&[Command]] = &[
     checkpoint::COMMANDS,
     file::COMMANDS,
     git::COMMANDS,
+    post::COMMANDS,
     session::COMMANDS,
     turn::COMMANDS,
 ];

@@ -6,14 +6,19 @@ use super::Command;
 use super::agent::has_consent;
 use crate::engine::call::{Call, CommandResult, DONE, Reply};
 use crate::engine::event::EngineEvent;
-use crate::engine::session::{Delivery, consent};
+use crate::engine::session::{Delivery, consent, slash};
 use crate::engine::state::Engine;
 use crate::harness::{Prompt, Query};
+use crate::script::template;
 use crate::tr;
 
 pub const COMMANDS: &[Command] = &[
     Command::new("turn.send", send)
         .takes("text: string, unattended?: boolean", "sends a prompt, or queues it during a turn"),
+    Command::new("prompt.send", send_template).takes(
+        "template: string, text?: string",
+        "sends a prompt with the words of `text` in its placeholders",
+    ),
     Command::new("turn.interrupt", interrupt).title("Interrupt the turn"),
     Command::new("queue.remove", |engine, call| {
         let Some(prompt) = take(engine, call)? else { return Ok(Reply::Declined) };
@@ -22,8 +27,11 @@ pub const COMMANDS: &[Command] = &[
     })
     .takes("id?: string", "drops that queued message, or the last"),
     Command::new("queue.steer", |engine, call| {
-        let Some(prompt) = take(engine, call)? else { return Ok(Reply::Declined) };
-        engine.submit(call.session, prompt, Delivery::Steer)?;
+        let conversation = engine.conversation_mut(call.session)?;
+        if !conversation.session.steer_queued(call.args["id"].as_str())? {
+            return Ok(Reply::Declined);
+        }
+        conversation.retry_open();
         DONE
     })
     .takes("id?: string", "steers with that queued message, or the last"),
@@ -37,6 +45,17 @@ fn send(engine: &mut Engine, call: &Call) -> CommandResult {
         return Ok(Reply::Later);
     }
     engine.submit(call.session, Prompt::new(call.text()), Delivery::Queue)?;
+    DONE
+}
+
+fn send_template(engine: &mut Engine, call: &Call) -> CommandResult {
+    let mut text = template::fill(call.args["template"].as_str().unwrap_or_default(), call.text())?;
+    ensure!(!text.trim().is_empty(), tr!("There is no text to send"));
+    // The escape is in the text, so it also holds for the agent, and after an edit or a restart.
+    if slash::split(&text).is_some() {
+        text = format!("\\{}", text.trim_start());
+    }
+    engine.submit(call.session, Prompt::new(text), Delivery::Queue)?;
     DONE
 }
 

@@ -5,7 +5,10 @@
 
 pub mod consent;
 mod facts;
+mod filter;
+pub mod post;
 mod queue;
+mod shell;
 pub mod slash;
 #[cfg(test)]
 mod tests;
@@ -19,11 +22,14 @@ use serde_json::Value;
 
 pub use self::facts::Facts;
 pub use self::queue::{Delivery, MESSAGE_LIMIT, Stage, Unsent};
+pub use self::shell::Ending;
 use super::call::ReplyTo;
 use crate::base::Sink;
 use crate::harness::query::reply::Confinement;
 use crate::harness::{Login, Prompt, Query, QueryReply, QueryResult, Request, Target, Update};
-use crate::log::{Answer, AskKind, Body, EntryId, Event, Fact, Journal, Live, Record, Transcript, TurnEnd};
+use crate::log::{
+    Answer, AskKind, Body, EntryId, Event, Fact, Journal, Live, Record, ToolCall, Transcript, TurnEnd,
+};
 use crate::tr;
 
 pub struct Session {
@@ -39,8 +45,12 @@ pub struct Session {
     login: Option<Login>,
     /// Whether programs run under the present sandbox policy, which a change could not reach.
     pub sandbox_in_use: bool,
+    /// Whether prompts must wait for the answer to a [`Change::Filter`].
+    pub(super) has_filters: bool,
     asks: Vec<OpenAsk>,
     unsent: Vec<Unsent>,
+    shells: Vec<shell::Shell>,
+    reports: Vec<shell::Report>,
     /// The queries that the agent has yet to answer, by ticket.
     queries: HashMap<u64, Asker>,
     in_turn: bool,
@@ -99,6 +109,11 @@ pub enum Change {
         prompt: String,
         reason: String,
     },
+    /// The filters are to run on this event, and [`Session::filtered`] takes their answer with this ticket.
+    Filter(u64, Value),
+    /// An entry of dtui's own is new or has changed, with what is new of its output.
+    Posted(Arc<ToolCall>, String),
+    Warning(String),
     ToolHeld(String, Option<PathBuf>),
     ToolFinished(String),
     /// A copy has been made, up to the turn `before`. Its id is the reply that the caller waits for.
@@ -132,6 +147,9 @@ impl Session {
             sandbox_in_use: false,
             asks: Vec::new(),
             unsent: Vec::new(),
+            has_filters: false,
+            shells: Vec::new(),
+            reports: Vec::new(),
             queries: HashMap::new(),
             in_turn: false,
             interrupting: false,
@@ -149,7 +167,7 @@ impl Session {
     pub fn doing(&self) -> Option<String> {
         let recent = self.transcript.ids().rev().take(4).filter_map(|id| self.transcript.get(id));
         recent.filter(|_| self.in_turn).find_map(|entry| match &entry.body {
-            Body::Tool(call) => Some(call.title.chars().take(200).collect()),
+            Body::Tool(call) if !call.posted => Some(call.title.chars().take(200).collect()),
             _ => None,
         })
     }
@@ -157,6 +175,7 @@ impl Session {
     /// Cancels what runs and lets go of the session. Returns those who still wait for a reply.
     pub(super) fn close(&mut self) -> Vec<ReplyTo> {
         self.hold_queue();
+        self.stop_shells();
         self.agent.send(Request::Close);
         self.callers().collect()
     }
@@ -174,7 +193,10 @@ impl Session {
             Activity::Interrupting
         } else if !self.asks.is_empty() {
             Activity::Waiting
-        } else if self.is_busy() || self.unsent.iter().any(|unsent| unsent.stage == Stage::Queued) {
+        } else if self.is_busy()
+            || self.awaits_shell()
+            || self.unsent.iter().any(|unsent| unsent.stage == Stage::Queued)
+        {
             Activity::Running
         } else {
             Activity::Idle
@@ -209,8 +231,16 @@ impl Session {
         }
     }
 
-    /// Stops the turn, and holds the queue so that nothing runs later unasked.
+    /// Stops the user's own commands if any run, and else the turn.
     pub fn interrupt(&mut self) {
+        if !(self.stop_shells() && self.in_turn) {
+            self.interrupt_all();
+        }
+    }
+
+    /// Also holds the queue, so that nothing runs later unasked.
+    pub(super) fn interrupt_all(&mut self) {
+        self.stop_shells();
         self.hold_queue();
         if self.is_busy() || !self.asks.is_empty() {
             self.asks.clear();
@@ -288,7 +318,11 @@ impl Session {
             }
             Update::Earlier(records) => self.load_earlier(records),
             Update::Joined => self.in_turn = true,
-            Update::Record(record) => self.record(record),
+            Update::Record(record) => {
+                for record in shell::split_reports(record) {
+                    self.record(record);
+                }
+            }
             Update::Live(_) if self.interrupting => {}
             Update::Live(live) => {
                 self.transcript.stream(live.clone());
@@ -351,7 +385,7 @@ impl Session {
     }
 
     fn load_earlier(&mut self, records: Vec<Record>) {
-        let records: Vec<_> = records.into_iter().map(Arc::new).collect();
+        let records: Vec<_> = records.into_iter().flat_map(shell::split_reports).map(Arc::new).collect();
         self.has_messages |= !records.is_empty();
         self.journal.prepend(&records);
         self.transcript.prepend(&records);
@@ -363,6 +397,7 @@ impl Session {
             Event::TurnStarted => self.in_turn = true,
             Event::User { prompt, .. } => {
                 self.has_messages = true;
+                self.reports_delivered(prompt.as_deref().unwrap_or_default());
                 let before = self.unsent.len();
                 self.unsent.retain(|unsent| Some(&unsent.prompt.id) != prompt.as_ref());
                 // Agents differ on whether the turn starts before or after its message.

@@ -54,3 +54,15 @@ fn turned_off_nothing_is_stored_and_undo_says_why() {
     assert_eq!(question.args["props"]["text"], "Checkpoints are turned off in the config.");
     assert!(!driver.engine.paths.state.join("checkpoints").exists());
 }
+
+#[test]
+fn what_a_command_of_the_users_changes_is_theirs_even_while_a_tool_runs() {
+    let mut driver = start("");
+    let folder = driver.engine.cwd.clone();
+    std::process::Command::new("mkfifo").arg(driver.home.path().join("pipe")).status().unwrap();
+    // A file's time is not exact, so the agent's must be clear of the user's command.
+    driver.enter("run cat ../pipe; sleep 0.1; echo new > agents").expect("user: ");
+    driver.shell("!sh -c 'exec 3>../pipe; sleep 0.05; echo mine > users'").expect("completed");
+    driver.run("checkpoint.undo", json!({})).until("the undo", |driver| driver.engine.commands_have_ended());
+    assert_eq!((folder.join("users").exists(), folder.join("agents").exists()), (true, false));
+}

@@ -4,6 +4,8 @@ mod approvals;
 mod checkpoints;
 mod commands;
 mod consent;
+mod filters;
+mod shell;
 mod tabs;
 
 use std::sync::mpsc::Receiver;
@@ -120,6 +122,10 @@ impl Driver {
             EngineEvent::HooksEnded(..) => "hooks ended".into(),
             EngineEvent::Notice { text, .. } => format!("notice: {text}"),
             EngineEvent::Failed(reason) => format!("failed: {reason}"),
+            EngineEvent::Refused { reason, .. } => format!("refused: {reason}"),
+            EngineEvent::Posted(_, call, _) => {
+                format!("post {} {:?}: {}", call.title, call.status, call.output.read())
+            }
             EngineEvent::ConfigRejected(problems) => panic!("{problems:#?}"),
             EngineEvent::Quit(_) => "quit".into(),
             EngineEvent::Logged(_, record) => match &record.event {

@@ -46,6 +46,11 @@ impl Child {
         self.process.wait().await
     }
 
+    /// Asks the process and those that it started to end.
+    pub fn terminate(&mut self) {
+        self.family.terminate(&self.process);
+    }
+
     /// Kills the process and all that it started, at once.
     pub fn kill(&mut self) {
         self.family.kill(&self.process);

@@ -14,9 +14,9 @@ use crate::script::vm::Vm;
 use crate::script::{Binding, Card, CoreCommand, Document, HOOKS, Problem, Region, Settings, plugins};
 
 /// The top-level keys that are not [`Settings`].
-const SECTIONS: [&str; 13] = [
-    "cards", "commands", "keymap", "keymaps", "keys", "language", "on", "panels", "plugins", "status",
-    "strings", "theme", "themes",
+const SECTIONS: [&str; 14] = [
+    "cards", "commands", "filters", "keymap", "keymaps", "keys", "language", "on", "panels", "plugins",
+    "status", "strings", "theme", "themes",
 ];
 
 pub struct Checker<'a> {

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::check::Checker;
 use super::commands;
+use super::prompts::{self, Prompts};
 use crate::script::data::{Data, Layer, Source};
 use crate::script::{Document, Settings, Usage};
 
@@ -31,7 +32,7 @@ impl Layers {
     }
 
     /// The document, the merged data, and `ctx.config`. With problems, it is what was sound.
-    pub fn document(self, checker: &mut Checker) -> (Document, Data, Value) {
+    pub fn document(self, checker: &mut Checker, prompts: Prompts) -> (Document, Data, Value) {
         let Layers { mut merged, keys, suggested } = self;
         checker.drop_orphans(&mut merged);
         let mut document = Document { settings: checker.settings(&merged), ..Document::default() };
@@ -41,7 +42,10 @@ impl Layers {
         document.panels = checker.entries(&merged, "panels");
         document.status = checker.entries(&merged, "status");
         document.cards = checker.cards(&merged);
+        document.filters = checker.entries(&merged, "filters").into_iter().collect();
+        document.filters.sort_by_key(|(_, filter)| filter.order);
         commands::check(checker, &merged, &mut document);
+        prompts::add_commands(prompts, &mut document.commands);
         checker.views(&merged, &mut document);
         checker.hooks(&merged, &mut document);
         let (keymap, keymaps, preset) = checker.preset(&merged, &document);

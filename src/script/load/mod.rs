@@ -5,6 +5,7 @@ mod commands;
 mod keys;
 mod layers;
 mod presets;
+mod prompts;
 pub mod saved;
 pub mod trust;
 
@@ -65,7 +66,7 @@ impl Assembled {
         let skipped = self.project.waiting().map(|folder| {
             format!(
                 "skipped {}, which is not trusted; read it, then run `dtui trust`",
-                folder.join("init.lua").display()
+                Some(folder.join("init.lua")).filter(|init| init.exists()).unwrap_or(folder.into()).display()
             )
         });
         let left_out = self.warnings.iter().filter(|warning| warning.origin.layer != Layer::Stock);
@@ -173,7 +174,11 @@ pub fn assemble(
     }
 
     let agents = saved::agents_of([&user, &local]);
-    let remembered = attempt.fallback.then(|| saved::last_good_agents(options, &project)).flatten();
+    let mut remembered = attempt.fallback.then(|| saved::last_good_agents(options, &project)).flatten();
+    let had_filters = remembered
+        .as_mut()
+        .and_then(Value::as_object_mut)
+        .and_then(|fields| fields.remove(saved::HAS_FILTERS));
     let agent_unknown = attempt.fallback
         && remembered.is_none()
         && options.flags["agent"] != "demo"
@@ -195,8 +200,9 @@ pub fn assemble(
     layers.add(plain(&options.flags, Layer::Flags, FLAGS));
     layers.add(plain(&choices.picked, Layer::Choice, "chosen in dtui"));
 
+    let prompts = prompts::read(attempt, project.active(), &mut warnings);
     let mut checker = check::Checker { vm, core: &options.core, absent, problems, warnings };
-    let (mut document, merged, mut config) = layers.document(&mut checker);
+    let (mut document, merged, mut config) = layers.document(&mut checker, prompts);
     let check::Checker { problems, mut warnings, .. } = checker;
     // Defaults that the user cannot mend are still better than no interface.
     if problems.is_empty() || attempt.fallback {
@@ -205,6 +211,7 @@ pub fn assemble(
         return Err(problems);
     }
     document.agent_unknown = agent_unknown;
+    document.filters_unknown = had_filters.is_some();
     document.project_root = options.cwd.clone();
     document.project_agents = project_agents;
     config["folder"] = json!(options.paths.config.display().to_string());

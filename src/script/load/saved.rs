@@ -13,6 +13,8 @@ use crate::script::data::{Data, Layer, Source};
 use crate::script::{Options, Problem, sources};
 
 const VERSION: u32 = 1;
+/// Set among the remembered agent settings if the config has filters.
+pub(super) const HAS_FILTERS: &str = "has_filters";
 
 /// The keys that `preference.set` takes. None of them can send a prompt elsewhere or run a program.
 pub const CHOOSABLE: [&str; 9] = [
@@ -92,13 +94,19 @@ pub(super) fn reconcile(
 }
 
 pub(super) fn agents_of(layers: [&Option<Data>; 2]) -> Option<Value> {
+    let mut filters = layers.into_iter().flatten().flat_map(|layer| layer.entries("filters"));
+    let has_filters = filters.any(|(_, filter)| !filter.is_false());
     let mut layers = layers.into_iter().flatten().peekable();
     let mut agents = Data::empty(&layers.peek()?.origin);
     for (name, value) in layers.flat_map(Data::fields).filter(|(name, _)| name == "agent" || name == "agents")
     {
         agents.merge_field(name, value.clone());
     }
-    Some(agents.to_json())
+    let mut agents = agents.to_json();
+    if has_filters {
+        agents[HAS_FILTERS] = true.into();
+    }
+    Some(agents)
 }
 
 pub(super) fn last_good_agents(options: &Options, project: &Project) -> Option<Value> {

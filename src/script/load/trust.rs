@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::anyhow;
 
 use crate::base::paths::Paths;
+use crate::harness::exposure::PROMPTS;
 use crate::harness::trust::{self, AgentFiles, Grant};
 use crate::script::sources::Sources;
 
@@ -13,7 +14,7 @@ const MOST_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Debug, Default)]
 pub struct Project {
-    /// The `.dtui` folder, if it has an `init.lua`.
+    /// The `.dtui` folder, if it has an `init.lua` or prompts.
     folder: Option<PathBuf>,
     root: PathBuf,
     /// What trust would be given to, as paths from the root.
@@ -28,8 +29,8 @@ impl Project {
     /// what runs is what was compared.
     pub(crate) fn inspect(paths: &Paths, root: &Path, sources: &Sources) -> Self {
         let folder = root.join(".dtui");
-        let folder =
-            folder.join("init.lua").exists().then_some(folder).filter(|folder| *folder != paths.config);
+        let has_config = ["init.lua", PROMPTS].iter().any(|name| folder.join(name).exists());
+        let folder = has_config.then_some(folder).filter(|folder| *folder != paths.config);
         let granted = trust::granted(paths, root);
         let mut project = Self { folder, root: root.to_owned(), granted, ..Self::default() };
         if project.folder.is_some() || project.granted.is_some() {

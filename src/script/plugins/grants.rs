@@ -117,6 +117,16 @@ impl Plugin {
         let signed = |text: &Value| json!(format!("{}: {}", self.name, text.as_str().unwrap_or_default()));
         match command.as_str() {
             "notify" => args["text"] = signed(&args["text"]),
+            "transcript.post" => {
+                // With a kind or a diff, it would be drawn as the agent's calls are.
+                if !args["kind"].is_null() || !args["diffs"].is_null() {
+                    return self.refuse("give a post a kind or diffs");
+                }
+                let mut fields = args.as_object().cloned().unwrap_or_default();
+                fields.entry("title").and_modify(|title| *title = signed(title));
+                fields.insert("plugin".into(), json!(self.name));
+                *args = fields.into();
+            }
             "panel.open" | "panel.close" | "panel.toggle" | "panel.refresh" if own => {}
             "panel.select" | "panel.next_hunk" | "panel.previous_hunk" | "panel.mark" | "panel.deselect"
                 if own => {}

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Value, json};
 
+use super::filters::Filters;
 use super::protocol::Mode;
 use super::workers::Workers;
 use crate::base::Sink;
@@ -15,6 +16,7 @@ use crate::script::{Binding, Cause, Output, Problem, Progress};
 pub struct EngineLink {
     mode: Mode,
     pub output: Sink<Output>,
+    pub filters: Filters,
     /// The session that the user last acted in, for what belongs to none.
     pub recent: Option<SessionId>,
     serial: u64,
@@ -30,7 +32,8 @@ pub struct EngineLink {
 impl EngineLink {
     pub fn new(mode: Mode, output: Sink<Output>) -> Self {
         let (recent, serial, tickets, hooked_asks, idle_report, holding_keys) = Default::default();
-        Self { mode, output, recent, serial, tickets, hooked_asks, idle_report, holding_keys }
+        let filters = Filters::new(output.clone());
+        Self { mode, output, filters, recent, serial, tickets, hooked_asks, idle_report, holding_keys }
     }
 
     fn next_serial(&mut self) -> u64 {
@@ -46,8 +49,8 @@ impl EngineLink {
 
     pub fn announce(&mut self, workers: &mut Workers, problem: &Problem) {
         workers.change(|world| world.log("lua", Level::Error, &problem.to_string()));
-        // A panel shows its own failure, and a command's goes to whoever ran it.
-        if !problem.path.starts_with("panels") && !problem.path.starts_with("commands") {
+        // A panel shows its own failure, and a command's or a filter's goes to whoever ran it.
+        if !["panels", "commands", "filters"].iter().any(|section| problem.path.starts_with(section)) {
             self.notify(Level::Error, problem.to_string());
         }
     }
@@ -79,6 +82,9 @@ impl EngineLink {
     pub fn finish(&mut self, workers: &mut Workers, context: &Context, reply: Reply, outcome: CommandResult) {
         match (reply, outcome) {
             (Reply::Caller(waiter), outcome) => return workers.resume(waiter, outcome),
+            (Reply::Filter(ticket), outcome) => {
+                self.filters.finish(workers, (context.session_id, ticket), outcome)
+            }
             (Reply::Offer(command), outcome) => {
                 let items = outcome.ok().filter(Value::is_array).unwrap_or(json!([]));
                 let offer = json!({ "command": command, "items": items });

@@ -5,6 +5,7 @@ mod commands;
 mod effects;
 mod engine;
 mod exec;
+mod filters;
 mod generation;
 mod protocol;
 mod reload;
@@ -145,6 +146,9 @@ impl Supervisor {
             Message::Hide(session_id, view) => self.views.hide(&mut self.workers, session_id, view),
             Message::Run(invocation) => self.invoke(invocation),
             Message::Complete(session_id, command) => self.complete(session_id, command),
+            Message::Filter(session_id, ticket, event) => {
+                self.engine.filters.start(&mut self.workers, (session_id, ticket), event)
+            }
             Message::Resolve(ticket, outcome) => self.engine.resolve(&mut self.workers, ticket, outcome),
             Message::Log(source, level, text) => {
                 self.workers.change(|world| world.log(&source, level, &text))
@@ -229,6 +233,7 @@ impl Supervisor {
     /// Done once for each batch of messages.
     fn tend(&mut self) {
         self.workers.tend();
+        self.engine.filters.fail_lost(&mut self.workers);
         if !self.workers.busy() {
             self.timers.cancel(|timer| matches!(timer, Timer::Check));
             self.engine.report_ended(&mut self.workers);

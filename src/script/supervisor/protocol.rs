@@ -21,6 +21,7 @@ pub enum Message {
     Hide(SessionId, View),
     Run(Invocation),
     Complete(SessionId, String),
+    Filter(SessionId, u64, Value),
     Resolve(u64, CommandResult),
     Log(String, Level, String),
     ReportIdle(u64),
@@ -44,7 +45,7 @@ pub enum Mode {
 }
 
 impl Mode {
-    /// Whether views are shown unasked, and the config is watched and can be mended while dtui runs.
+    /// Whether views are shown unasked, and a config that is broken at the start can be mended while dtui runs.
     pub fn has_screen(self, options: &Options) -> bool {
         self == Self::Live && options.front_end == FrontEnd::Screen
     }

@@ -21,7 +21,7 @@ use crate::script::load::{Assembled, saved};
 use crate::script::problem::MOST_PROBLEMS;
 use crate::script::worker::{self, Assembly, Context, Order, Reply, Setup, WorkerId};
 use crate::script::world::Cell;
-use crate::script::{Options, Output, Problem};
+use crate::script::{FrontEnd, Options, Output, Problem};
 
 const MOST_RETIRED: usize = 16;
 /// How often a plugin may run out of time or memory before it is suspended.
@@ -40,7 +40,7 @@ pub struct Reloader {
 
 impl Reloader {
     pub fn new(options: Arc<Options>, mode: Mode, inbox: Sender<Message>) -> Self {
-        let watcher = Watcher::new(mode.has_screen(&options), inbox.clone());
+        let watcher = Watcher::new(mode == Mode::Live && options.front_end != FrontEnd::Print, inbox.clone());
         Self { options, mode, inbox, attempts: 0, wanted: Wanted::default(), rejected: Vec::new(), watcher }
     }
 
@@ -218,6 +218,9 @@ impl Reloader {
                 let fallback = Attempt { fallback: true, ..Attempt::new(self.options.clone()) };
                 self.attempt(workers, fallback, wanted);
                 return self.watcher.watch(engine, attempt.sources);
+            } else if !self.mode.has_screen(&self.options) && wanted.waiting.is_empty() {
+                // Only the screen lists the problems.
+                engine.notify(Level::Error, reason.clone());
             }
             self.watcher.watch(engine, attempt.sources);
             // What else was wished for need not fail with the files.

@@ -112,3 +112,16 @@ fn trust_is_for_what_was_listed_and_takes_effect_in_a_running_dtui() {
     home.trust_changes();
     app.until("the trusted config", |app| !app.document.settings.mouse);
 }
+
+#[test]
+fn a_prompt_file_that_changes_under_an_agent_is_left_out_until_it_is_trusted() {
+    let home = Home::with(&[("prompts/old.md", "Mine")]);
+    let agent = home.agent_in("~");
+    home.save("prompts/deep/new.md", "Planted");
+    drop(agent);
+    let found =
+        || ["old", "deep:new"].map(|name| load(home.options()).unwrap().document.slash(name).is_some());
+    assert_eq!(found(), [true, false]);
+    home.trust_changes();
+    assert_eq!(found(), [true, true]);
+}

@@ -24,7 +24,7 @@ use crate::render::view::Node;
 use crate::render::{Theme, view};
 
 const SLOT: SessionId = SessionId(1);
-const CORE: [&str; 16] = [
+const CORE: [&str; 17] = [
     "agent.request",
     "app.escape",
     "app.quit",
@@ -38,6 +38,7 @@ const CORE: [&str; 16] = [
     "panel.open",
     "panel.select",
     "panel.toggle",
+    "transcript.post",
     "turn.interrupt",
     "turn.send",
     "turn.steer",

@@ -76,6 +76,25 @@ fn with_every_grant_a_plugin_reaches_no_approval_permission_or_slash_command() {
 }
 
 #[test]
+fn a_plugins_post_is_signed_and_its_own() {
+    let calls = try_each(
+        "",
+        &[
+            ("ctx.post { title = 'ls', kind = 'execute' }", "may not give a post a kind"),
+            (
+                "ctx.post { title = 'ls', diffs = { { path = 'a', new = 'b' } } }",
+                "may not give a post a kind",
+            ),
+            ("ctx.post { title = 'ls', plugin = 'other' }", "got nil"),
+        ],
+    );
+    assert!(
+        calls.len() == 1 && calls[0].contains(r#""title":"p: ls""#) && calls[0].contains(r#""plugin":"p""#),
+        "{calls:?}"
+    );
+}
+
+#[test]
 fn with_no_grant_a_plugin_sees_nothing_of_the_conversation_and_does_nothing() {
     let calls = try_each(
         "",
@@ -96,6 +115,7 @@ fn a_plugin_that_holds_what_it_may_not_is_left_out_and_the_rest_of_the_config_ap
     let panel = "view = function() end";
     for (body, expected) in [
         ("agents = { x = {} }".to_owned(), "p/init.lua: agents: in a plugin, no key \"agents\""),
+        ("filters = { p = { run = print } }".into(), "no key \"filters\""),
         ("launchers = { x = {} }".into(), "no key \"launchers\""),
         ("plugins = { q = { path = '.' } }".into(), "no key \"plugins\""),
         (format!("panels = {{ picker = {{ {panel} }} }}"), "must be named \"p\""),

@@ -70,6 +70,7 @@ impl UserData for CallHandle {
         fields.add_field_method_get("description", |_, this| Ok(this.call.description.clone()));
         fields.add_field_method_get("kind", |lua, this| lua.to_value(&this.call.kind));
         fields.add_field_method_get("status", |lua, this| lua.to_value(&this.call.status));
+        fields.add_field_method_get("posted", |_, this| Ok(this.call.posted));
         fields.add_field_method_get("exit_code", |_, this| Ok(this.call.exit_code));
         fields.add_field_method_get("input", |_, this| Ok(TextHandle(this.call.input.clone())));
         fields.add_field_method_get("output", |_, this| Ok(TextHandle(this.call.output.clone())));

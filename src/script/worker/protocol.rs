@@ -118,6 +118,8 @@ pub enum Reply {
     Caller(Waiter),
     /// The result is a list of completions for this command's argument.
     Offer(String),
+    /// The result is a filter's, for the text with this ticket. The binding names the filter by its key.
+    Filter(u64),
 }
 
 /// What a command hands down to those that it runs.

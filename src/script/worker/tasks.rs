@@ -88,7 +88,10 @@ impl Tasks {
             Some(Payload::Plain(event)) => from_json(&runner.vm.lua, &event).unwrap_or_default(),
             None => Value::Nil,
         };
-        let label = key_path(&["commands", &binding.command]);
+        let label = match reply {
+            Reply::Filter(_) => binding.command.clone(),
+            _ => key_path(&["commands", &binding.command]),
+        };
         context.callers.push(binding.command);
         let task = self.add_task(runner, label, function, scope, context, Some(reply));
         self.resume(runner, views, task, Ok(().into()));

@@ -20,6 +20,8 @@ pub struct Burst {
     held: String,
     /// When text last arrived, if no other input has since.
     arrived: Option<Instant>,
+    /// Whether that text was a lone `!`.
+    is_after_mark: bool,
 }
 
 impl Burst {
@@ -34,7 +36,16 @@ impl Burst {
         } else {
             text.len()
         };
-        type_keys(&text[..typed], inputs);
+        // A `!` can run a shell command, so it must be known whether it came alone.
+        if std::mem::replace(&mut self.is_after_mark, text == "!") && follows_text {
+            inputs.push(Input::Burst);
+        }
+        for piece in text[..typed].split_inclusive('!') {
+            type_keys(piece, inputs);
+            if piece.ends_with('!') && (follows_text || text != "!") {
+                inputs.push(Input::Burst);
+            }
+        }
         if self.held.len() <= LARGEST_PASTE {
             self.held.push_str(&text[typed..]);
         }

@@ -132,3 +132,11 @@ fn mutated_input_never_types_a_control_or_jams_the_decoder() {
         assert!(typed.ends_with("ctrl-d") && !typed.contains(char::is_control), "{typed:?}");
     });
 }
+
+#[test]
+fn a_mark_is_known_to_have_come_with_other_text() {
+    assert_eq!(decode_timed(&[(0, b"!"), (100, b"ls")]).0, "! l s");
+    assert_eq!(decode_timed(&[(0, b"!ls")]).0, "! Burst l s");
+    assert_eq!(decode_timed(&[(0, b"!"), (1, b"l")]).0, "! Burst l");
+    assert_eq!(decode_timed(&[(0, b"i"), (1, b"!")]).0, "i ! Burst");
+}

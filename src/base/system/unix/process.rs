@@ -26,6 +26,14 @@ pub fn shell(line: &str) -> Vec<String> {
     ["/bin/sh", "-c", line].map(String::from).into()
 }
 
+/// The same for the user's own shell.
+pub fn user_shell(line: &str) -> Vec<String> {
+    match std::env::var("SHELL") {
+        Ok(own) if !own.is_empty() => vec![own, "-c".into(), line.into()],
+        _ => shell(line),
+    }
+}
+
 /// The program and arguments that a setting such as `$EDITOR` names.
 pub fn words(line: &str) -> Result<Vec<String>, shell_words::ParseError> {
     shell_words::split(line)
@@ -87,6 +95,15 @@ impl Family {
     /// For before `head` exits, after which its children can no longer be traced to it.
     pub fn trace(&mut self, head: &Child) {
         self.known = std::mem::take(&mut self.known).and(head.id().map(Tree::below).unwrap_or_default());
+    }
+
+    /// Asks them all to end.
+    pub fn terminate(&mut self, head: &Child) {
+        self.trace(head);
+        if let Some(group) = self.group {
+            // The group is empty if everything has already exited.
+            let _ = kill_process_group(group, Signal::TERM);
+        }
     }
 
     pub fn kill(&mut self, head: &Child) {

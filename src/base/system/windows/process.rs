@@ -40,6 +40,11 @@ pub fn shell(line: &str) -> Vec<String> {
     [shell, "-NoLogo", "-NoProfile", "-Command", line].map(String::from).into()
 }
 
+/// The same for the user's own shell, which Windows does not name.
+pub fn user_shell(line: &str) -> Vec<String> {
+    shell(line)
+}
+
 /// The program and arguments that a setting such as `$EDITOR` names. A backslash is part of a path.
 pub fn words(line: &str) -> Result<Vec<String>, shell_words::ParseError> {
     // No variable, argument or path holds a NUL.
@@ -100,6 +105,11 @@ impl Family {
 
     /// A job never loses track.
     pub fn trace(&mut self, _: &Child) {}
+
+    /// A process on a hidden console cannot be asked.
+    pub fn terminate(&mut self, head: &Child) {
+        self.kill(head);
+    }
 
     pub fn kill(&mut self, _: &Child) {
         self.0 = None;
