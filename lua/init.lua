@@ -71,10 +71,24 @@ return {
   keys = require "terminal.keys",
   launchers = require "terminal.launchers",
   pane_layouts = require "terminal.layouts",
-  cards = modules(
-    "cards",
-    { "context", "diff", "explore", "generic", "post", "read", "search", "terminal", "turn", "web" }
-  ),
+  cards = modules("cards", {
+    "context",
+    "diff",
+    "explore",
+    "generic",
+    "goal",
+    "plan",
+    "post",
+    "question",
+    "read",
+    "search",
+    "subagent",
+    "terminal",
+    "todos",
+    "turn",
+    "web",
+    "workflow",
+  }),
   panels = modules("panels", {
     "activity",
     "agents",

@@ -65,7 +65,7 @@ fn turns(app: &App, round: u64) {
         app.model().on(&prompt, script);
         app.submit(&prompt)
     };
-    start("explain", "stream 150 200").wait_for("Working");
+    start("explain", "stream 150 200").wait_for("Writing");
     app.wait_for_answer("STREAM-END");
 
     let write = json!({ "file_path": format!("part{round}.rs"), "content": "fn main() {}\n".repeat(10) });

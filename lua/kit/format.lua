@@ -112,7 +112,7 @@ end
 function format.gist(text)
   local start = text --[[@as string]]
   if type(text) ~= "string" then
-    start = text:head(3)
+    start = text:head(3, 4096)
   end
   local cut = #start > 400 and utf8.offset(start, 0, 400)
   return (start:sub(1, cut and cut - 1 or -1):gsub("%s+", " "):gsub("^ ", ""):gsub(" $", ""))

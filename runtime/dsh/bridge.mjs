@@ -5,6 +5,7 @@ import { loadAddonAlone } from './addon.mjs'
 import { greeting, methods, quiesce } from './methods.mjs'
 import { protectFolders } from './protect.mjs'
 import { countUsage } from './usage.mjs'
+import { completeResults } from './results.mjs'
 import { startWorkersByPath } from './worker.mjs'
 import { holdWrites } from './writes.mjs'
 
@@ -32,6 +33,7 @@ export function apply(ctx) {
   ctx.effect(loadAddonAlone)
   protectFolders(ctx)
   countUsage(ctx)
+  completeResults(ctx)
   ctx.effect(startWorkersByPath)
   // For the persona: dsh itself offers only `{{model}}` and `{{provider}}`.
   ctx.inject(['systemPrompt'], ({ systemPrompt }) => {

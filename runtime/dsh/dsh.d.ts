@@ -46,6 +46,7 @@ interface Services {
   agents: { get(id: string): Agent | undefined, list(): Agent[] }
   credentials: { describe(name: string): Promise<{ configured: boolean }> }
   fs: object
+  jobs: object
   llm: {
     adapters: Map<string, { adapter: Adapter }>
     resolveCallConfig(choice: Selection): Promise<Selection>
@@ -93,6 +94,7 @@ export interface Context {
   inject<Name extends keyof Services>(services: [Name], plugin: (scope: Context & Pick<Services, Name>) => void): void
   effect(start: () => () => void): void
   on(event: 'tools/pre-execute', listener: (exec: Execution, next: () => Promise<unknown>) => Promise<unknown>): void
+  on<Result extends { value?: Record<string, unknown> }>(event: 'tools/execute', listener: (exec: Execution, next: () => Promise<Result>) => Promise<Result>): void
   on(event: 'tools/result', listener: (exec: Execution) => void): void
   appExit(code: number): void
   appReady: { onReady(listener: () => void): () => void }

@@ -238,6 +238,8 @@
 ---@field session? { id: string }
 ---@field title? string
 ---@field activity "idle"|"running"|"interrupting"|"waiting"
+---@field progress? dtui.Progress What the agent is doing.
+---@field delay? "retrying"|"compacting" What the agent reports as keeping it from its work.
 ---@field agent { name: string, title: string, demo: boolean }
 ---@field agent_status? { state: string, message?: string, name?: string }
 ---@field agent_commands? { name: string, description: string, hint?: string, as_prompt: boolean }[]
@@ -252,7 +254,7 @@
 ---@field todos? { text: string, status: "pending"|"in_progress"|"completed" }[]
 ---@field goal? { objective: string, status: string }
 ---@field jobs? { id: string, label: string, owner?: string, running: boolean, status: string, detail?: string }[]
----@field subagents? { id: string, parent: string, depth: integer, label: string, running: boolean, status: string, continuable: boolean }[]
+---@field subagents? { id: string, parent: string, depth: integer, label: string, running: boolean, status: string, continuable: boolean, step?: dtui.Step }[]
 ---@field image_limits? { count?: integer, bytes_each?: integer, bytes_total?: integer, media_types: string[] }
 ---@field queue? { id: string, text: string, held: boolean, steering: boolean, filtering: boolean, images: integer }[]
 ---@field attachments? table[]
@@ -384,8 +386,8 @@
 ---Text of any size, which stays outside Lua until it is read. Nodes take it as it is, and `#`, `..`,
 ---`tostring` and the methods of strings work on it.
 ---@class dtui.Text: stringlib
----@field head fun(self: dtui.Text, lines: integer): string
----@field tail fun(self: dtui.Text, lines: integer): string
+---@field head fun(self: dtui.Text, lines: integer, bytes?: integer): string
+---@field tail fun(self: dtui.Text, lines: integer, bytes?: integer): string
 ---@field line_count fun(self: dtui.Text): integer
 ---@field json fun(self: dtui.Text): any Nil unless it is JSON.
 ---@operator len: integer
@@ -423,8 +425,34 @@
 ---@field read? { path: string, first_line: integer, line_count: integer, total_lines?: integer, text: dtui.Text }
 ---@field search? { hits: { path: string, line?: integer, text?: string }[], total: integer, truncated: boolean }
 ---@field web? { sources: { url: string, title?: string }[], answer?: dtui.Text, status_code?: integer }
+---@field result dtui.Text What it gave, for a reader: `output` without what is meant for the model. Of a command, its stdout.
+---@field stderr dtui.Text Empty unless the agent tells it apart.
+---@field ending? "interrupted"|"timed_out"|"killed"|"denied"|"background" "denied" is by the sandbox.
+---@field action? string What it does in words, where `kind` does not say.
+---@field pending? { lines: integer, whole: boolean } In a card, until the call is made: how far its arguments are.
+---@field todos? { text: string, status: "pending"|"in_progress"|"completed" }[]
+---@field questions { id: string, text: string, answer?: string }[]
+---@field plan? { text: dtui.Text, approved?: boolean }
+---@field goal? { objective: string, status: string }
+---@field subagent? dtui.Task
+---@field workflow? dtui.Task
 ---@field time? integer In folds and hooks.
 ---@field seq? integer
+
+---Work that may go on after its call has ended. `tool.updated` then brings its news, and its `result`.
+---@class dtui.Task
+---@field id? string Its id in `ctx.subagents` or `ctx.jobs`, which tell whether it runs now.
+---@field prompt dtui.Text
+---@field status "running"|"done"|"failed" "running" until its end is known.
+---@field steps { label: string, status: "running"|"done"|"failed" }[]
+
+---A call in a few words.
+---@alias dtui.Step { kind: dtui.ToolKind, title: string, name?: string, action?: string }
+
+---@class dtui.Progress
+---@field phase "working"|"thinking"|"answering"|"preparing"|"running"|"retrying"|"compacting"
+---@field step? dtui.Step The call that is being prepared or run.
+---@field since integer When this began, in milliseconds since the Unix epoch.
 
 ---@class dtui.Diff
 ---@field path string
@@ -561,6 +589,7 @@
 ---@field notes? dtui.Note[]
 ---@field line? integer The line of the new text on which the cursor starts.
 ---@field key? string Comes back in `ctx.cursor`.
+---@field changes_only? boolean Leaves out the lines that did not change. Not with a cursor.
 
 ---Text under a line of a diff.
 ---@class dtui.Note

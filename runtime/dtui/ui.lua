@@ -89,6 +89,15 @@ function ui.spinner(tone)
   return { node = "spinner", tone = tone }
 end
 
+---The time since `since`, after a space, as a span. In a segment that has a spinner it counts on by itself. It is
+---empty in the first second, and where spinners stand still.
+---@param since integer Milliseconds since the Unix epoch.
+---@param tone? string
+---@return dtui.Line
+function ui.elapsed(since, tone)
+  return { since, node = "elapsed", tone = tone }
+end
+
 ---The `strings` of the language in use. dtui fills it once the document is merged.
 ---@type table<string, string>
 ui.strings = {}

@@ -74,7 +74,13 @@ pub fn record(keys: &Secrets, record: &mut Record) {
             mask_text(keys, reasoning);
         }
         Event::ToolStarted(call) | Event::ToolUpdated(call) | Event::ToolEnded(call) => {
-            mask_text(keys, &mut Arc::make_mut(call).output);
+            let call = Arc::make_mut(call);
+            for text in call.result.iter_mut().chain([&mut call.output, &mut call.stderr]) {
+                mask_text(keys, text);
+            }
+            for answer in call.questions.iter_mut().filter_map(|question| question.answer.as_mut()) {
+                mask_string(keys, answer);
+            }
         }
         Event::TurnEnded { error: Some(text), .. } | Event::Activity { text, .. } => mask_string(keys, text),
         Event::TurnStarted | Event::TurnEnded { .. } => {}
@@ -101,6 +107,15 @@ fn mask_call(keys: &Secrets, call: &mut ToolCall) {
     }
     for text in call.diffs.iter_mut().flat_map(|diff| diff.old.iter_mut().chain([&mut diff.new])) {
         mask_text(keys, text);
+    }
+    let plan = call.plan.iter_mut().map(|plan| &mut plan.text);
+    for text in plan.chain(call.subagent.iter_mut().map(|subagent| &mut subagent.prompt)) {
+        mask_text(keys, text);
+    }
+    let todos = call.todos.iter_mut().flatten().map(|todo| &mut todo.text);
+    let questions = call.questions.iter_mut().map(|question| &mut question.text);
+    for text in todos.chain(questions).chain(call.goal.iter_mut().map(|goal| &mut goal.objective)) {
+        mask_string(keys, text);
     }
 }
 

@@ -71,6 +71,9 @@ pub enum Event {
     Activity { topic: Topic, key: String, text: String },
 }
 
+/// The `source` of the context that takes the place of a compacted conversation.
+pub const COMPACTION: &str = "compact-checkpoint";
+
 impl Event {
     /// Every name that [`Event::kind`] gives.
     pub const KINDS: [&str; 10] = [

@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Tokens;
+use super::{Step, Tokens};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "name", content = "value", rename_all = "snake_case")]
@@ -37,8 +37,42 @@ pub enum Fact {
         /// The agent's own project, where that is not the working directory.
         root: Option<String>,
     },
+    /// What keeps the agent from its work.
+    Delay(Option<Delay>),
+    /// What the agent is doing. The engine works it out, and agents do not report it.
+    Progress(Option<Progress>),
     /// The name of a `ctx.request` method whose last reply is out of date.
     Stale(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Delay {
+    Retrying,
+    Compacting,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Progress {
+    pub phase: Phase,
+    /// The call that is being prepared or run.
+    pub step: Option<Step>,
+    /// When this began, in milliseconds since the Unix epoch.
+    pub since: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    /// Nothing more is known, as while the model has yet to answer.
+    Working,
+    Thinking,
+    Answering,
+    /// The model is writing a call's arguments.
+    Preparing,
+    Running,
+    Retrying,
+    Compacting,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -115,7 +149,7 @@ pub enum TodoStatus {
     Completed,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, serde::Deserialize)]
 pub struct Goal {
     pub objective: String,
     pub status: String,
@@ -156,6 +190,9 @@ pub struct Subagent {
     pub status: String,
     /// Whether it takes follow-ups and interrupts.
     pub continuable: bool,
+    /// Its latest call, while it runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<Step>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

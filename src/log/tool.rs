@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Text;
+use super::{Goal, Text, Todo};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -24,9 +24,112 @@ pub struct ToolCall {
     pub read: Option<FileRead>,
     pub search: Option<SearchResult>,
     pub web: Option<WebResult>,
+    /// What it does, in the user's language, where its kind does not say: "Stop job".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub action: Option<String>,
+    /// What it gave, for a reader, where `output` is worded for the model. Of a command, its stdout.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<Text>,
+    /// A command's stderr, where the agent tells it apart.
+    #[serde(skip_serializing_if = "Text::is_empty")]
+    pub stderr: Text,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ending: Option<Ending>,
+    /// Set until the call is made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pending: Option<Pending>,
+    /// The whole list, as this call leaves it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub todos: Option<Vec<Todo>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub questions: Vec<Asked>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<Plan>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub goal: Option<Box<Goal>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subagent: Option<Box<Task>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workflow: Option<Box<Task>>,
     /// Whether dtui itself put it in the transcript. No agent and no stored log can set this.
     #[serde(skip)]
     pub posted: bool,
+}
+
+/// How a call ended, if not by running its course.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Interrupted,
+    TimedOut,
+    Killed,
+    /// The sandbox refused something that it tried.
+    Denied,
+    /// Its work goes on as a job.
+    Background,
+}
+
+/// How far the model has come with a call's arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pending {
+    pub lines: u32,
+    /// Whether they are complete, and the call waits for its turn.
+    pub whole: bool,
+}
+
+/// A question that a call put to the user.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Asked {
+    pub id: String,
+    pub text: String,
+    /// Empty if it was skipped.
+    pub answer: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// Markdown.
+    pub text: Text,
+    pub approved: Option<bool>,
+}
+
+/// The work of a subagent or a workflow, which may go on after its call has ended.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Task {
+    /// Its id among the session's subagents or jobs, which tell whether it runs now.
+    pub id: Option<String>,
+    pub prompt: Text,
+    /// `Running` until its end is known, which it may never be.
+    pub status: ToolStatus,
+    pub steps: Vec<TaskStep>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TaskStep {
+    pub number: usize,
+    pub label: String,
+    pub status: ToolStatus,
+}
+
+/// Enough of a call to say in a few words what is being done.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Step {
+    pub kind: ToolKind,
+    pub name: Option<String>,
+    pub action: Option<String>,
+    /// The start of the title's first line.
+    pub title: String,
+}
+
+impl Step {
+    pub fn of(call: &ToolCall) -> Self {
+        let title = call.title.chars().take_while(|letter| *letter != '\n').take(200).collect();
+        Self { kind: call.kind, name: call.name.clone(), action: call.action.clone(), title }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

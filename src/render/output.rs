@@ -178,7 +178,8 @@ mod tests {
     #[test]
     fn a_window_says_what_it_leaves_out_and_stops_at_the_last_page() {
         let text = "1\n2\n3\n4\n5\n6\n7\n8\n";
-        let window = |page, from_end| lines(text, Window { lines: Some(3), page, from_end });
+        let window =
+            |page, from_end| lines(text, Window { lines: Some(3), page, from_end, ..Window::default() });
         assert_eq!(window(0, false), ["1", "2", "3", "⋯ 5 more lines"]);
         assert_eq!(window(1, false), ["⋯ 3 earlier lines", "4", "5", "6", "⋯ 2 more lines"]);
         assert_eq!(window(99, false), ["⋯ 6 earlier lines", "7", "8"]);
@@ -189,8 +190,9 @@ mod tests {
     fn either_end_of_a_hundred_megabytes_is_shown() {
         let text = Text::from(format!("first\n{}last\n", "漢字 line\n".repeat(8_400_000)));
         let room = Room { width: 40, rows: usize::MAX, theme: &Theme::default() };
-        let end =
-            |from_end| page(&text, Style::new(), Window { lines: Some(1), page: 0, from_end }, room).rows;
+        let end = |from_end| {
+            page(&text, Style::new(), Window { lines: Some(1), from_end, ..Window::default() }, room).rows
+        };
         assert_eq!(end(false).iter().map(Row::text).collect::<Vec<_>>(), ["first", "⋯ 100 MB in all"]);
         assert_eq!(end(true).iter().map(Row::text).collect::<Vec<_>>(), ["⋯ 100 MB in all", "last"]);
     }

@@ -80,8 +80,10 @@ fn mutated_output_code_and_diffs_draw_at_any_size_without_a_control() {
     let theme = Theme::default();
     fuzz::text(&[OUTPUT, MARKDOWN].concat(), |source, random| {
         let lines = random.bool().then(|| random.u32(..4));
-        let (text, window) =
-            (source.into(), Window { lines, page: random.u32(..3), from_end: random.bool() });
+        let (text, window) = (
+            source.into(),
+            Window { lines, page: random.u32(..3), from_end: random.bool(), changes_only: random.bool() },
+        );
         let first_line = [None, Some(0), Some(1), Some(u32::MAX)][random.usize(..4)];
         let tree = match random.u8(..4) {
             0 => Node::Output { text, tone: None, window },

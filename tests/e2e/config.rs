@@ -38,7 +38,7 @@ fn good_broken_and_good_saves_leave_the_stream_the_draft_and_an_approval_as_they
     app.save("init.lua", showing("THIRD").replace("priority", "priorty"));
     let screen = app.wait_for("init.lua: status.mine.priorty: no key \"priorty\"; try \"priority\"");
     assert!(
-        ["SECOND", "Before the hold", "half a thought", "Working"].iter().all(|text| screen.contains(text)),
+        ["SECOND", "Before the hold", "half a thought", "Writing"].iter().all(|text| screen.contains(text)),
         "{screen}"
     );
     app.save("init.lua", showing("FOURTH"));

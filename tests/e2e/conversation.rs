@@ -42,7 +42,7 @@ fn answers_and_reasoning_stream_as_markdown_and_injected_context_stays_out_of_th
     app.model().on("why", "think Because it must");
     app.submit("plan it");
     let partial = app.wait_for("one thing");
-    assert!(partial.contains("Working") && !partial.contains("two") && !partial.contains("**"));
+    assert!(partial.contains("interrupt") && !partial.contains("two") && !partial.contains("**"));
     app.model().release();
     app.wait_for_answer("two");
     app.submit("why").wait_for_answer("Thought it over.");

@@ -44,4 +44,5 @@ mod terminal;
 mod transcript;
 mod undo;
 mod usage;
+mod working_day;
 mod writes;

@@ -52,7 +52,7 @@ pub fn reject(workspace: &Workspace, Rejection { file, old, new }: Rejection) ->
                 new.first
             );
             let mut bytes = lines::join(&new_lines);
-            // A diff does not show that the line before an append gained its line break.
+            // Where both texts lack a last line break, a diff does not show that the line before an append gained one.
             if is_at_end
                 && old_lines.last().is_some_and(|last| !last.ends_with(b"\n"))
                 && bytes.ends_with(b"\n")

@@ -1,7 +1,7 @@
 //! The conversation as text that is only ever appended to.
 
 use crate::cli::output::{Output, warn};
-use crate::log::{Event, Level, Live, ToolCall, ToolStatus};
+use crate::log::{COMPACTION, Event, Level, Live, ToolCall, ToolStatus};
 use crate::render::{Sanitizer, sanitize};
 
 /// How much of a command or path a tool's line shows.
@@ -59,6 +59,9 @@ impl Printer {
             }
             Event::Assistant { .. } | Event::TurnEnded { .. } => self.end_answer(output),
             Event::ToolEnded(call) => self.line(output, &tool_line(call)),
+            Event::Context { source, summary: Some(summary), .. } if source == COMPACTION => {
+                self.line(output, summary)
+            }
             Event::Notice { level: Level::Info | Level::Success, text } => self.line(output, &text.read()),
             Event::Notice { text, .. } => self.warn(output, text.read().into_owned()),
             _ => {}

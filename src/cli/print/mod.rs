@@ -17,7 +17,7 @@ use crate::base::{Sink, files};
 use crate::engine::EngineEvent;
 use crate::engine::session::{MESSAGE_LIMIT, slash};
 use crate::harness::{self, Report, SessionId};
-use crate::log::{Answer, Event, Level, Record, Text, ToolStatus};
+use crate::log::{Answer, COMPACTION, Event, Level, Record, Text, ToolStatus};
 use crate::render::sanitize;
 use crate::script::FrontEnd;
 
@@ -157,6 +157,11 @@ impl Printer {
             Event::Assistant { text, .. } if !text.is_empty() => self.answer = text.clone(),
             Event::Notice { level: Level::Info | Level::Success, text } if !self.envelopes.saw_turn => {
                 self.answer = text.clone();
+            }
+            Event::Context { source, summary: Some(summary), .. }
+                if source == COMPACTION && !self.envelopes.saw_turn =>
+            {
+                self.answer = summary.as_str().into();
             }
             Event::Notice { text, .. } => {
                 let text = text.clone();

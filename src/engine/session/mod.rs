@@ -7,6 +7,7 @@ pub mod consent;
 mod facts;
 mod filter;
 pub mod post;
+mod progress;
 mod queue;
 mod shell;
 pub mod slash;
@@ -55,6 +56,7 @@ pub struct Session {
     queries: HashMap<u64, Asker>,
     in_turn: bool,
     interrupting: bool,
+    progress: progress::Tracker,
     last_number: u64,
     changes: Vec<Change>,
 }
@@ -153,6 +155,7 @@ impl Session {
             queries: HashMap::new(),
             in_turn: false,
             interrupting: false,
+            progress: progress::Tracker::default(),
             last_number: 0,
             changes: Vec::new(),
         }
@@ -297,6 +300,7 @@ impl Session {
     }
 
     pub(super) fn apply(&mut self, update: Update) {
+        self.progress.learn(&update);
         match update {
             Update::Opened { id, cwd } => {
                 self.id = Some(id);
@@ -350,6 +354,9 @@ impl Session {
         }
         self.interrupting &= self.is_busy();
         self.send_next();
+        if let Some(progress) = self.progress.news(self.is_busy()) {
+            self.changes.push(Change::Fact(progress));
+        }
     }
 
     fn take_reply(&mut self, ticket: u64, result: QueryResult) {

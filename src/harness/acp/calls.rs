@@ -7,9 +7,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::fields::{block_text, items, text};
+use super::translate::todo;
 use crate::harness::Update;
 use crate::harness::child::Secrets;
-use crate::log::{Event, FileDiff, Live, Record, Text, ToolCall, ToolKind, ToolStatus};
+use crate::log::{
+    Asked, Ending, Event, FileDiff, Live, Plan, Record, Task, Text, ToolCall, ToolKind, ToolStatus,
+};
 
 /// A call that has ended is remembered this many calls longer, in case the agent still adds to it.
 const REMEMBERED: usize = 128;
@@ -30,6 +33,7 @@ struct Call {
     title: String,
     kind: ToolKind,
     status: ToolStatus,
+    ending: Option<Ending>,
     input: Value,
     raw_output: Value,
     location: Option<String>,
@@ -107,7 +111,8 @@ impl Calls {
     pub fn finish(&mut self) -> Vec<Update> {
         let (calls, terminals) = (std::mem::take(&mut self.calls), std::mem::take(&mut self.terminals));
         let running = calls.into_iter().filter(|call| call.status == ToolStatus::Running);
-        running.filter_map(|call| Call { status: ToolStatus::Failed, ..call }.show(&terminals)).collect()
+        let cut_short = |call| Call { status: ToolStatus::Failed, ending: Some(Ending::Interrupted), ..call };
+        running.filter_map(|call| cut_short(call).show(&terminals)).collect()
     }
 }
 
@@ -146,6 +151,15 @@ impl Call {
             of_type("content").map(|part| block_text(&part["content"])).collect::<Vec<_>>().join("\n");
         if update["status"] == "pending" {
             self.remark = Some(words).filter(|words| !words.is_empty());
+        } else if update["status"] == "failed" && self.kind() == ToolKind::Execute && !self.content.is_empty()
+        {
+            // An agent may replace all that an interrupted command printed with a word or two.
+            let last_line = self.content.trim_end().lines().next_back().unwrap_or_default();
+            self.content = if words.contains(last_line) {
+                words
+            } else {
+                format!("{}\n{words}", self.content.trim_end())
+            };
         } else {
             self.content = words;
         }
@@ -225,7 +239,7 @@ impl Call {
         let keep = |text: String| {
             if self.status == ToolStatus::Running { Text::transient(text) } else { text.into() }
         };
-        ToolCall {
+        let mut call = ToolCall {
             id: self.id.clone(),
             name: self.name.clone(),
             kind,
@@ -239,7 +253,49 @@ impl Call {
                 .and_then(|(_, exit)| *exit)
                 .or(exit.into_iter().find_map(|code| i32::deserialize(code).ok())),
             diffs,
+            ending: self.ending,
             ..ToolCall::default()
+        };
+        if let (Some(stdout), Some(stderr)) =
+            (self.raw_output["stdout"].as_str(), text(&self.raw_output["stderr"]))
+        {
+            call.result = Some(keep(stdout.into()));
+            call.stderr = keep(stderr);
+        }
+        self.add_known_tool(&mut call);
+        call
+    }
+
+    /// ACP has no kinds for these, but agents give the tools the same names and arguments.
+    fn add_known_tool(&self, call: &mut ToolCall) {
+        let name = self.name.as_deref().unwrap_or_default().to_lowercase().replace('_', "");
+        let is_done = self.status == ToolStatus::Done;
+        match name.as_str() {
+            "todowrite" | "writetodos" if self.input["todos"].is_array() => {
+                call.todos = Some(items(&self.input["todos"]).iter().filter_map(todo).collect());
+            }
+            "task" | "subagent" => {
+                let Some((label, prompt)) = text(&self.input["description"]).zip(text(&self.input["prompt"]))
+                else {
+                    return;
+                };
+                call.title = label;
+                call.subagent =
+                    Some(Box::new(Task { prompt: prompt.into(), status: self.status, ..Task::default() }));
+            }
+            "exitplanmode" => {
+                let approved = (self.status != ToolStatus::Running).then_some(is_done);
+                call.plan = text(&self.input["plan"]).map(|text| Plan { text: text.into(), approved });
+            }
+            "askclarification" => {
+                let answer = is_done.then(|| self.output());
+                call.questions.extend(text(&self.input["question"]).map(|text| Asked {
+                    text,
+                    answer,
+                    ..Asked::default()
+                }));
+            }
+            _ => {}
         }
     }
 

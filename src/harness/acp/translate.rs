@@ -183,7 +183,7 @@ pub fn is_readable(params: &Value) -> bool {
         }
 }
 
-fn todo(entry: &Value) -> Option<Todo> {
+pub fn todo(entry: &Value) -> Option<Todo> {
     let status = TodoStatus::deserialize(&entry["status"]).unwrap_or(TodoStatus::Pending);
     Some(Todo { text: text(&entry["content"])?, status })
 }

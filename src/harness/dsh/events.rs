@@ -1,20 +1,21 @@
 //! dsh's durable events in dtui's words. The wire and the stored log hold the same lines.
 //!
-//! [`parse`] needs no context, so a log can be read from its end; [`TurnState`] then runs forwards.
+//! [`parse`] needs no context, so a log can be read from its end; `TurnState` then runs forwards.
 //! Fields that are not named here, such as every request's tool schemas, are skipped without being built.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::folder::Folder;
+use super::facts::{self, items};
+use super::injected::Source;
+use super::tasks::{TaskChange, TaskEvent};
 use super::tools::{self, Ended, Started};
+use super::turn::activity;
 use crate::harness::child::{Secrets, json};
-use crate::log::{Event, Image, Level, Record, Text, Tokens, ToolCall, Topic, TurnEnd};
+use crate::log::{COMPACTION, Delay, Event, Image, Level, Text, Tokens, ToolStatus, Topic, TurnEnd};
 use crate::tr;
 
 pub struct LogEvent {
@@ -34,8 +35,19 @@ impl LogEvent {
 
 pub enum Kind {
     Plain(Event),
-    /// Context that also tells of something that happened out of sight.
-    Notified(Event, Event),
+    /// Text that dsh gave the model in the user's role.
+    Injected(Box<Source>, Text),
+    /// A delay has begun or is over, with what there is to say of that.
+    Delay(Option<Delay>, Option<Event>),
+    Spawned {
+        child: String,
+        label: String,
+    },
+    WorkflowStarted {
+        run: String,
+        name: String,
+    },
+    Task(TaskEvent),
     /// No tool call is running here.
     StepStarted,
     /// A request to the model failed, and what it streamed is void.
@@ -55,10 +67,17 @@ pub enum Kind {
 #[serde(rename_all = "camelCase")]
 pub struct JobEvent {
     pub job_id: String,
-    label: String,
+    pub label: String,
     /// Set once it has ended.
     pub status: Option<String>,
     tool_call: Option<CallId>,
+}
+
+impl JobEvent {
+    /// The call that started it.
+    pub fn call(&self) -> Option<&str> {
+        self.tool_call.as_ref().map(|call| call.call_id.as_str())
+    }
 }
 
 #[derive(Deserialize)]
@@ -77,21 +96,14 @@ pub struct Splice {
     pub inserted: Vec<Sourced>,
     /// Present when what was removed will not run.
     pub outcome: Option<String>,
+    /// The subagents whose ends it inserts.
+    #[serde(skip)]
+    pub endings: Vec<TaskEvent>,
 }
 
 #[derive(Deserialize)]
 pub struct Sourced {
     pub source: Source,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Source {
-    kind: String,
-    /// The id of the prompt.
-    pub rpc_id: Option<String>,
-    summary: Option<String>,
-    sender_session_id: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -122,6 +134,7 @@ struct Data<'a> {
     arguments: Option<&'a RawValue>,
     is_error: bool,
     meta: Option<&'a RawValue>,
+    error: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -189,7 +202,7 @@ fn translate(kind: &str, json: &str, rewrite: bool) -> serde_json::Result<Kind> 
     let data = || serde_json::from_str::<Data>(json);
     Ok(match kind {
         "user/message" => match data()? {
-            data if rewrite && data.source.kind != "compact-checkpoint" => Kind::Ignored,
+            data if rewrite && data.source.kind != COMPACTION => Kind::Ignored,
             data => user_message(data),
         },
         _ if rewrite => Kind::Ignored,
@@ -211,32 +224,41 @@ fn translate(kind: &str, json: &str, rewrite: bool) -> serde_json::Result<Kind> 
             Kind::Call(Box::new(tools::start(call_id, name, input)))
         }
         "tool/result" => {
-            let Data { message: Message { content, tool_call_id, is_error }, meta, .. } = data()?;
-            Kind::Result(Box::new(tools::result(
-                tool_call_id,
-                joined(&content, "text", "\n"),
-                is_error,
-                meta,
-            )))
+            let Data { message: Message { content, tool_call_id, is_error }, error, meta, .. } = data()?;
+            let (output, code) = (joined(&content, "text", "\n"), facts::text(&error["code"]));
+            Kind::Result(Box::new(tools::result(tool_call_id, output, is_error, code, meta)))
         }
         "tool/ptc-dispatch" => {
-            let Data { call_id, content, is_error, meta, .. } = data()?;
-            Kind::Result(Box::new(tools::result(call_id, joined(&content, "text", "\n"), is_error, meta)))
+            let Data { call_id, content, is_error, error, meta, .. } = data()?;
+            let (output, code) = (joined(&content, "text", "\n"), facts::text(&error["code"]));
+            Kind::Result(Box::new(tools::result(call_id, output, is_error, code, meta)))
         }
         "working-directory/change" => serde_json::from_str::<Value>(json)?["cwd"]
             .as_str()
             .map_or(Kind::Ignored, |cwd| Kind::Moved(cwd.into())),
         "job/registered" | "job/settled" => Kind::Job(serde_json::from_str(json)?),
-        "agent/inbox/spliced" => Kind::Inbox(serde_json::from_str(json)?),
-        _ => small_event(kind, || serde_json::from_str(json).unwrap_or_default())
-            .map_or(Kind::Ignored, Kind::Plain),
+        "agent/inbox/spliced" => Kind::Inbox(splice(json)?),
+        _ => small_event(kind, || serde_json::from_str(json).unwrap_or_default()).unwrap_or(Kind::Ignored),
     })
 }
 
-fn small_event(kind: &str, data: impl Fn() -> Value) -> Option<Event> {
+fn splice(json: &str) -> serde_json::Result<Splice> {
+    let mut splice: Splice = serde_json::from_str(json)?;
+    // Only then is the content built, since a prompt's can be large.
+    if splice.inserted.iter().any(|message| message.source.is_settlement()) {
+        let whole: Value = serde_json::from_str(json)?;
+        for (Sourced { source }, message) in splice.inserted.iter().zip(items(&whole["inserted"])) {
+            let blocks = items(&message["content"]).filter_map(|block| block["text"].as_str());
+            splice.endings.extend(source.ending(blocks));
+        }
+    }
+    Ok(splice)
+}
+
+fn small_event(kind: &str, data: impl Fn() -> Value) -> Option<Kind> {
     let notice = |level, text: &str| Event::Notice { level, text: text.into() };
     Some(match kind {
-        "turn/end" => turn_end(&data()["reason"]),
+        "turn/end" => Kind::Plain(turn_end(&data()["reason"])),
         "llm/retry" => {
             let data = data();
             let (message, seconds) =
@@ -247,34 +269,65 @@ fn small_event(kind: &str, data: impl Fn() -> Value) -> Option<Event> {
                 }
                 None => tr!("%s (retry %s in %s s)", message, data["retry"], format!("{seconds:.1}")),
             };
-            notice(Level::Warning, &text)
+            Kind::Delay(Some(Delay::Retrying), Some(notice(Level::Warning, &text)))
         }
-        // A failure is the reply to whoever ran the command.
+        // A failure is the reply to whoever ran the command. One with a source has said all in that event.
         "command/done" => {
             let data = data();
-            notice(Level::Info, data["text"].as_str().filter(|_| data["kind"] == "success")?)
+            if data["kind"] != "success" || !data["sourceEventSeq"].is_null() {
+                return None;
+            }
+            Kind::Plain(notice(Level::Info, data["text"].as_str()?))
         }
-        "compaction/start" if data()["sourceCommandId"].is_null() => {
-            notice(Level::Info, &tr!("Compacting the conversation to make room"))
+        "compaction/start" => Kind::Delay(Some(Delay::Compacting), None),
+        "compaction/end" => {
+            let data = data();
+            let failed = !data["error"].is_null() && data["sourceCommandId"].is_null();
+            Kind::Delay(
+                None,
+                failed.then(|| notice(Level::Warning, &tr!("The conversation could not be compacted"))),
+            )
         }
         "plan/mode" => {
             let text =
                 if data()["active"] == true { tr!("Plan mode is on") } else { tr!("Plan mode is off") };
-            activity(Topic::Plan, "plan", text)
+            Kind::Plain(activity(Topic::Plan, "plan", text))
         }
         "todo/write" => {
             let data = data();
             let todos = data["todos"].as_array()?;
             let done = todos.iter().filter(|todo| todo["status"] == "completed").count();
-            activity(Topic::Plan, "todos", tr!("%s of %s todos done", done, todos.len()))
+            Kind::Plain(activity(Topic::Plan, "todos", tr!("%s of %s todos done", done, todos.len())))
         }
         "subagent/catalog" => {
             let data = data();
             let label = data["label"].as_str().map_or_else(|| tr!("A subagent"), str::to_owned);
-            activity(Topic::Subagent, data["childId"].as_str()?, tr!("%s: started", label))
+            Kind::Spawned { child: facts::text(&data["childId"])?, label }
+        }
+        "tool-workflow/run-start" => {
+            let data = data();
+            Kind::WorkflowStarted { run: facts::text(&data["runId"])?, name: facts::text(&data["name"])? }
+        }
+        "tool-workflow/agent-start" | "tool-workflow/agent-end" | "tool-workflow/run-end" => {
+            Kind::Task(workflow_event(&data())?)
         }
         _ => return None,
     })
+}
+
+fn workflow_event(data: &Value) -> Option<TaskEvent> {
+    let status = match data["outcome"].as_str().or(data["stopReason"].as_str()) {
+        None => ToolStatus::Running,
+        Some("completed") => ToolStatus::Done,
+        Some(_) => ToolStatus::Failed,
+    };
+    let change = match data["seq"].as_u64() {
+        Some(number) => {
+            TaskChange::Step { number: number as usize, label: facts::text(&data["label"]), status }
+        }
+        None => TaskChange::Ended { status, result: Text::default() },
+    };
+    Some(TaskEvent { id: facts::text(&data["runId"])?, change })
 }
 
 fn turn_end(reason: &Value) -> Event {
@@ -307,136 +360,18 @@ fn user_message(Data { content, source, .. }: Data) -> Kind {
             images: attached.map(image).collect(),
         });
     }
-    let settled =
-        source.sender_session_id.zip(source.summary.clone()).filter(|_| source.kind == "subagent-settled");
-    let context = Event::Context { source: source.kind, summary: source.summary, text };
-    match settled {
-        Some((child, summary)) => Kind::Notified(context, activity(Topic::Subagent, &child, summary)),
-        None => Kind::Plain(context),
-    }
+    // The summary stands between a block of instructions and a closing tag.
+    let text = match &content[..] {
+        [_, summary @ .., _] if source.kind == COMPACTION && !summary.is_empty() => {
+            joined(summary, "text", "\n").into()
+        }
+        _ => text,
+    };
+    Kind::Injected(Box::new(source), text)
 }
 
 fn joined(blocks: &[Block], kind: &str, separator: &str) -> String {
     let texts: Vec<_> =
         blocks.iter().filter(|block| block.kind == kind).map(|block| block.text.as_str()).collect();
     texts.join(separator)
-}
-
-fn activity(topic: Topic, key: &str, text: String) -> Event {
-    Event::Activity { topic, key: key.to_owned(), text }
-}
-
-/// Joins each result to the call that it ends.
-#[derive(Default)]
-pub struct TurnState {
-    /// Each running call, as it is shown and as it was made.
-    running: HashMap<String, (Arc<ToolCall>, Started)>,
-    pub in_turn: bool,
-    pub folder: Folder,
-    /// Whether an event of this turn could not be read.
-    incomplete: bool,
-}
-
-impl TurnState {
-    /// Forgets the turn's calls, and says whether there was a turn.
-    pub fn end_turn(&mut self) -> bool {
-        self.running.clear();
-        self.incomplete = false;
-        std::mem::take(&mut self.in_turn)
-    }
-
-    pub fn running_call(&self, id: &str) -> Option<&Arc<ToolCall>> {
-        self.running.get(id).map(|(call, _)| call)
-    }
-
-    /// The call that waits for `job`. dsh makes a job of every command, and these are not news.
-    pub fn waiting_on<'a>(&self, job: &'a JobEvent) -> Option<&'a str> {
-        let id = &job.tool_call.as_ref()?.call_id;
-        self.running.get(id).is_some_and(|(_, started)| !started.background).then_some(id)
-    }
-
-    pub fn feed(&mut self, LogEvent { seq, time, kind, .. }: LogEvent, mut emit: impl FnMut(Record)) {
-        let mut emit = |event| emit(Record { seq: Some(seq), time, event });
-        match kind {
-            Kind::Unreadable(reason) => {
-                self.incomplete = self.in_turn;
-                emit(json::unreadable(&reason));
-            }
-            Kind::Plain(mut event) => {
-                if self.incomplete && matches!(event, Event::TurnEnded { reason: TurnEnd::Completed, .. }) {
-                    event =
-                        Event::TurnEnded { reason: TurnEnd::Failed, error: Some(json::incomplete_turn()) };
-                }
-                match event {
-                    Event::TurnStarted => self.in_turn = true,
-                    Event::TurnEnded { .. } => _ = self.end_turn(),
-                    _ => {}
-                }
-                emit(event);
-            }
-            Kind::Notified(context, activity) => {
-                emit(context);
-                emit(activity);
-            }
-            Kind::StepStarted => self.in_turn = true,
-            Kind::Call(started) => {
-                let call = Arc::new(started.shown(&self.folder));
-                self.running.insert(call.id.clone(), (call.clone(), *started));
-                emit(Event::ToolStarted(call));
-            }
-            Kind::Result(result) => {
-                emit(Event::ToolEnded(Arc::new(match self.running.remove(&result.call.id) {
-                    Some((_, started)) => tools::merge(&started, *result, &self.folder),
-                    None => result.call,
-                })))
-            }
-            // A tool whose folder has gone moves back to the project, after its call was logged.
-            Kind::Moved(folder) => {
-                self.folder.current = folder;
-                for (shown, started) in self.running.values_mut() {
-                    let call = started.shown(&self.folder);
-                    if call.title != shown.title {
-                        *shown = Arc::new(call);
-                        emit(Event::ToolUpdated(shown.clone()));
-                    }
-                }
-            }
-            Kind::Job(job) if self.waiting_on(&job).is_none() => {
-                let status = job.status.as_deref().unwrap_or("started");
-                emit(activity(Topic::Job, &job.job_id, format!("{}: {status}", job.label)));
-            }
-            Kind::Job(_) | Kind::AttemptFailed | Kind::Inbox(_) | Kind::Ignored => {}
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn events(middle: &str) -> Vec<Event> {
-        let start = r#"{"type":"turn/start","seq":1,"time":1,"data":{}}"#;
-        let end = r#"{"type":"turn/end","seq":3,"time":1,"data":{"reason":{"kind":"completed"}}}"#;
-        let (mut turn_state, mut events) = (TurnState::default(), Vec::new());
-        for event in [start, middle, end].iter().filter_map(|line| parse(line, &Secrets::default())) {
-            turn_state.feed(event, |record| events.push(record.event));
-        }
-        events
-    }
-
-    #[test]
-    fn an_event_that_cannot_be_read_is_shown_and_fails_its_turn_but_an_unknown_one_does_not() {
-        for line in
-            [r#"{"type":"assistant/message","seq":2,"time":1,"data":{"message":7}}"#, r#"{"type":"assi"#]
-        {
-            let events = events(line);
-            assert!(matches!(events[1], Event::Notice { level: Level::Error, .. }), "{events:?}");
-            assert!(matches!(events[2], Event::TurnEnded { reason: TurnEnd::Failed, .. }), "{events:?}");
-        }
-        let events = events(r#"{"type":"hologram","seq":2,"time":1,"data":7}"#);
-        assert_eq!(
-            events,
-            [Event::TurnStarted, Event::TurnEnded { reason: TurnEnd::Completed, error: None }]
-        );
-    }
 }

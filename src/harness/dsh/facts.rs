@@ -83,11 +83,11 @@ pub fn model(selection: &Value) -> Option<Model> {
     Some(Model { provider, id: text(&selection["model"])?, effort })
 }
 
-fn todo(todo: &Value) -> Option<Todo> {
+pub fn todo(todo: &Value) -> Option<Todo> {
     Some(Todo { text: text(&todo["content"])?, status: Deserialize::deserialize(&todo["status"]).ok()? })
 }
 
-fn goal(goal: &Value) -> Option<Goal> {
+pub fn goal(goal: &Value) -> Option<Goal> {
     Some(Goal { objective: text(&goal["objective"])?, status: text(&goal["phase"])? })
 }
 

@@ -12,6 +12,7 @@ mod folder;
 mod gateway;
 mod history;
 mod home;
+mod injected;
 mod launch;
 mod pool;
 mod process;
@@ -21,7 +22,9 @@ mod shared;
 mod store;
 mod subagents;
 mod supervisor;
+mod tasks;
 mod tools;
+mod turn;
 
 use std::collections::HashMap;
 use std::sync::Arc;

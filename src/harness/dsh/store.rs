@@ -9,8 +9,9 @@ use std::time::SystemTime;
 use parking_lot::Mutex;
 use serde::Deserialize;
 
-use super::events::{self, TurnState};
+use super::events::{self};
 use super::history::frames;
+use super::turn::TurnState;
 use crate::base::files;
 use crate::harness::child::Secrets;
 use crate::harness::query::reply::{SessionMatch, SessionSummary};

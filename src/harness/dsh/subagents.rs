@@ -44,6 +44,7 @@ impl Subagents {
                 running: false,
                 status: String::new(),
                 continuable: child["mode"] == "continuable",
+                step: None,
             };
             self.nodes.insert(end, node);
             end += 1;

@@ -26,6 +26,19 @@ pub struct Comparison {
     pub old: Lines,
     pub new: Lines,
     pub runs: Vec<Section>,
+    /// Whether one text ends with a line break and the other does not.
+    pub last_break_differs: bool,
+    /// Whether some lines end in CRLF and others in LF.
+    pub mixes_line_ends: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum LineEnd {
+    Lf,
+    CrLf,
+    /// Of a last line.
+    Cr,
+    None,
 }
 
 /// A text, and the byte at which each of its lines ends.
@@ -35,6 +48,7 @@ pub struct Lines {
 }
 
 /// Lines that are the same in both texts, or that replace one another.
+#[derive(Clone)]
 pub struct Section {
     pub old: Range<usize>,
     pub new: Range<usize>,
@@ -52,7 +66,7 @@ impl Section {
 impl Lines {
     fn new(text: &Text, lines: &[&str]) -> Self {
         let ends = lines.iter().scan(0, |end, line| {
-            *end += line.len() + 1;
+            *end += line.strip_suffix('\n').unwrap_or(line).len() + 1;
             Some(*end)
         });
         Self { text: text.clone(), ends: ends.collect() }
@@ -66,6 +80,17 @@ impl Lines {
         let start = index.checked_sub(1).map_or(0, |before| self.ends[before]);
         let line = self.text.slice(start..self.ends[index] - 1);
         line.strip_suffix('\r').unwrap_or(&line).to_owned()
+    }
+
+    pub fn end(&self, index: usize) -> LineEnd {
+        let end = self.ends[index];
+        let has_return = self.text.slice(end.saturating_sub(2)..end - 1) == "\r";
+        match (has_return, end <= self.text.len()) {
+            (true, true) => LineEnd::CrLf,
+            (false, true) => LineEnd::Lf,
+            (true, false) => LineEnd::Cr,
+            (false, false) => LineEnd::None,
+        }
     }
 
     /// Where a line is in a later version of the text. One that is gone gives what took its place.
@@ -99,8 +124,19 @@ impl Comparison {
 
     fn new(old: &Text, new: &Text) -> Self {
         let (old_text, new_text) = (old.read(), new.read());
-        let [old_lines, new_lines] =
-            [&old_text, &new_text].map(|text| text.split_terminator('\n').collect::<Vec<_>>());
+        let texts = [&old_text, &new_text];
+        // Two pieces of a file may both lack their last line break, which is then no change.
+        let last_break_differs = !old_text.is_empty()
+            && !new_text.is_empty()
+            && old_text.ends_with('\n') != new_text.ends_with('\n');
+        let [old_lines, new_lines]: [Vec<_>; 2] = texts.map(|text| match last_break_differs {
+            true => text.split_inclusive('\n').collect(),
+            false => text.split_terminator('\n').collect(),
+        });
+        let count = |end: &str| {
+            texts.map(|text| memchr::memmem::find_iter(text.as_bytes(), end).count()).iter().sum::<usize>()
+        };
+        let mixes_line_ends = (1..count("\n")).contains(&count("\r\n"));
         let deadline = (old_lines.len() + new_lines.len() > ALWAYS_EXACT).then(|| Instant::now() + DEADLINE);
         let operations =
             similar::capture_diff_slices_deadline(Algorithm::Myers, &old_lines, &new_lines, deadline);
@@ -121,11 +157,23 @@ impl Comparison {
             }
             ends = (run.old.end, run.new.end);
         }
-        Self { old: Lines::new(old, &old_lines), new: Lines::new(new, &new_lines), runs }
+        Self {
+            old: Lines::new(old, &old_lines),
+            new: Lines::new(new, &new_lines),
+            runs,
+            last_break_differs,
+            mixes_line_ends,
+        }
     }
 
     pub fn side(&self, side: usize) -> &Lines {
         [&self.old, &self.new][side]
+    }
+
+    /// The runs that changed, with a gap between each and the next.
+    pub fn changes(&self) -> Vec<Section> {
+        let changed = self.runs.iter().filter(|run| run.changed).enumerate();
+        changed.map(|(at, run)| Section { after_gap: at > 0, ..run.clone() }).collect()
     }
 
     /// How many lines were added, and how many removed.

@@ -2,6 +2,7 @@
 
 mod compare;
 mod cursor;
+mod invisible;
 mod outline;
 mod viewport;
 
@@ -62,9 +63,10 @@ fn step_count(run: &Section, two_columns: bool) -> usize {
 
 pub(super) fn page(diff: &FileDiff, window: Window, room: Room) -> Page {
     let comparison = Comparison::of(diff);
-    let runs = &comparison.runs;
+    let changes = window.changes_only.then(|| comparison.changes());
+    let runs = changes.as_ref().unwrap_or(&comparison.runs);
     if runs.is_empty() {
-        return Page { rows: unchanged(diff, room), has_next: false };
+        return Page { rows: unchanged(room), has_next: false };
     }
     let two_columns = has_two_columns(&comparison, TWO_COLUMNS, room);
     let mut painter = Painter::new(diff, &comparison, two_columns, room);
@@ -87,10 +89,16 @@ fn has_two_columns(comparison: &Comparison, narrowest: usize, room: Room) -> boo
 }
 
 /// What stands for a diff in which no line differs.
-fn unchanged(diff: &FileDiff, Room { width, theme, .. }: Room) -> Vec<Row> {
-    let same = diff.old.as_ref().map_or(0, |old| old.len()) == diff.new.len();
-    let text = theme.translate(if same { "No lines changed" } else { "Only the last line break changed" });
+fn unchanged(Room { width, theme, .. }: Room) -> Vec<Row> {
+    let text = theme.translate("No lines changed");
     wrap(&[Piece::new(text, theme.tone("muted"))], width)
+}
+
+/// The bytes of a changed line that are picked out.
+#[derive(Clone, Copy)]
+struct Change<'a> {
+    words: &'a [Range<usize>],
+    blanks: &'a [Range<usize>],
 }
 
 struct Painter<'a> {
@@ -138,15 +146,21 @@ impl<'a> Painter<'a> {
             Step::Same(places) => (places.map(Some), (!self.two_columns).then_some(NEW), false),
             Step::Changed(places, only) => (places, only, true),
         };
-        let texts = [(OLD, &self.comparison.old), (NEW, &self.comparison.new)]
+        let mut texts = [(OLD, &self.comparison.old), (NEW, &self.comparison.new)]
             .map(|(side, lines)| places[side].map(|place| reveal(&lines.get(place))).unwrap_or_default());
-        let words = match places {
-            [Some(_), Some(_)] if changed => changed_words(&texts[OLD], &texts[NEW]),
-            _ => Default::default(),
-        };
+        let is_pair = changed && places.iter().all(Option::is_some);
+        let mut words: [Vec<Range<usize>>; 2] = Default::default();
+        if is_pair {
+            invisible::spell_out(&mut texts);
+            words = changed_words(&texts[OLD], &texts[NEW]);
+        }
+        let blanks = invisible::blanks(&texts, is_pair);
         let whole = self.room.width;
         let mut draw = |side: usize, width| match places[side] {
-            Some(place) => self.side(side, place, &texts[side], changed.then_some(&words[side]), width),
+            Some(place) => {
+                let change = changed.then(|| Change { words: &words[side], blanks: &blanks[side] });
+                self.side(side, place, &texts[side], change, width)
+            }
             None => Vec::new(),
         };
         let Some(side) = only else {
@@ -160,18 +174,18 @@ impl<'a> Painter<'a> {
         rows
     }
 
-    /// `words` is `None` for a line that did not change.
+    /// `change` is `None` for a line that did not change.
     fn side(
         &mut self,
         side: usize,
         place: usize,
         text: &str,
-        words: Option<&[Range<usize>]>,
+        change: Option<Change>,
         width: usize,
     ) -> Vec<Row> {
         let theme = self.room.theme;
         let (sign, tone) =
-            words.map_or(("  ", "diff"), |_| [("- ", "diff.removed"), ("+ ", "diff.added")][side]);
+            change.map_or(("  ", "diff"), |_| [("- ", "diff.removed"), ("+ ", "diff.added")][side]);
         let longest = self.comparison.old.count().max(self.comparison.new.count());
         let number = self.first_line.map(|first| {
             let text = format!("{:>1$} ", first + place, digits(first + longest - 1));
@@ -179,8 +193,12 @@ impl<'a> Painter<'a> {
         });
         let sign = Piece::decoration(sign, theme.tone(&format!("{tone}.sign")));
         let gutter: Vec<_> = number.into_iter().chain([sign]).collect();
-        let pieces = self.highlighters[side].line(text, Style::new(), theme);
-        let pieces = mark(pieces, words.unwrap_or_default(), theme.tone(&format!("{tone}.word")));
+        let mut pieces = self.highlighters[side].line(text, Style::new(), theme);
+        if let Some(Change { words, blanks }) = change {
+            pieces = mark(pieces, words, theme.tone(&format!("{tone}.word")));
+            pieces = invisible::draw_blanks(pieces, blanks, theme);
+            pieces.extend(invisible::line_end(self.comparison, side, place, theme));
+        }
         hang(&gutter, &pieces, width).into_iter().map(|row| row.filled(theme.tone(tone))).collect()
     }
 }
@@ -224,12 +242,40 @@ mod tests {
 
     #[test]
     fn lines_are_numbered_only_where_the_place_is_known() {
-        let numbered = lines(&edit("a\nb\r\nc", "a\nB\u{202e}\r\nc\nd", Some(8)), Window::default(), 40);
+        let numbered = lines(&edit("a\nb\nc", "a\nB\u{202e}\nc\nd", Some(8)), Window::default(), 40);
         assert_eq!(numbered, [" 8   a", " 9 - b", " 9 + B<U+202E>", "10   c", "11 + d"]);
         assert_eq!(lines(&edit("a", "b", None), Window::default(), 40), ["- a", "+ b"]);
+    }
+
+    #[test]
+    fn no_change_is_shown_as_two_rows_that_look_the_same() {
+        let cases = [
+            ("a\r\n", "a\n", ["- a [CRLF]", "+ a [LF]"]),
+            ("\n", "\r\n", ["-  [LF]", "+  [CRLF]"]),
+            ("a\r\n", "b\r\n", ["- a", "+ b"]),
+            ("a\n", "a", ["- a", "+ a [no final line break]"]),
+            ("a", "a\n", ["- a [no final line break]", "+ a"]),
+            ("a\r", "a", ["- a [CR]", "+ a"]),
+            ("a b \t\n", "a b\n", ["- a b·→", "+ a b"]),
+            ("\ta b\n", "  a b\n", ["- →a b", "+ ··a b"]),
+            ("  \n", "\n", ["- ··", "+"]),
+            ("\u{feff}a\n", "a\n", ["- <U+FEFF>a", "+ a"]),
+            ("a b\n", "a\u{a0}b\n", ["- a b", "+ a<U+00A0>b"]),
+            ("漢 café\n", "漢 cafe\u{301}\n", ["- 漢 caf<U+00E9>", "+ 漢 cafe<U+0301>"]),
+        ];
+        for (old, new, shown) in cases {
+            let diff = edit(old, new, None);
+            assert_eq!(lines(&diff, Window::default(), 40), shown, "{old:?} to {new:?}");
+            assert_eq!(counts(&diff), (1, 1));
+        }
+    }
+
+    #[test]
+    fn changes_alone_keep_their_numbers() {
+        let window = Window { changes_only: true, ..Window::default() };
         assert_eq!(
-            lines(&edit("a", "a\n", None), Window::default(), 40),
-            ["Only the last line break changed"]
+            lines(&edit("a\nb\nc\nd\n", "a\nB\nc\n", Some(5)), window, 40),
+            ["6 - b", "6 + B", "⋯", "8 - d"]
         );
     }
 

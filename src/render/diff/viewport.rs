@@ -255,7 +255,7 @@ impl DiffState {
     }
 
     fn without_lines(&self, room: Room) -> Vec<Row> {
-        let mut rows = unchanged(&self.node.diff, room);
+        let mut rows = unchanged(room);
         rows.extend(self.node.notes.iter().flat_map(|note| note_rows(note, 0, room)));
         rows
     }

@@ -85,6 +85,8 @@ pub const GLYPHS: &[(&str, &str, &str)] = &[
     ("up", "↑", "up"),
     ("down", "↓", "down"),
     ("branch", "└", "-"),
+    ("space", "·", "<space>"),
+    ("tab", "→", "<tab>"),
     ("wrapped", "↳", ""),
     ("gauge.full", "━", "#"),
     ("gauge.empty", "─", "."),

@@ -94,6 +94,8 @@ pub struct Window {
     pub lines: Option<u32>,
     pub page: u32,
     pub from_end: bool,
+    /// Leaves out the lines of a diff that did not change.
+    pub changes_only: bool,
 }
 
 pub type Line = Vec<Span>;
@@ -113,6 +115,8 @@ pub enum Content {
     /// One of the theme's glyphs, by name.
     Glyph(String),
     Spinner,
+    /// The time since then, in milliseconds since the Unix epoch.
+    Elapsed(u64),
 }
 
 impl Default for Content {

@@ -165,7 +165,12 @@ fn any_node(random: &mut fastrand::Rng, depth: u32) -> Node {
             let diff = FileDiff { old: Some(words[2].into()), new: sample.into(), ..FileDiff::default() };
             Node::Diff {
                 diff,
-                window: Window { lines: Some(1), page: random.u32(..3), from_end: random.bool() },
+                window: Window {
+                    lines: Some(1),
+                    page: random.u32(..3),
+                    from_end: random.bool(),
+                    ..Window::default()
+                },
             }
         }
         _ => text(sample),

@@ -10,30 +10,31 @@ use mlua::{
 use serde_json::{Value as Json, json};
 
 use super::json::{from_json, table_from_json};
-use crate::log::{Approval, Body, Event, FileDiff, Image, Record, Text, ToolCall, TurnFiles};
+use crate::log::{Approval, Body, Event, FileDiff, Image, Record, Task, Text, ToolCall, TurnFiles};
 
 pub struct TextHandle(pub Text);
 
 impl TextHandle {
-    /// The first or last `count` lines, reading no more of a huge text than it must.
-    fn lines(&self, count: usize, from_end: bool) -> String {
-        let (length, mut window) = (self.0.len(), 16 << 10);
+    /// The first or last `count` lines, of at most `bytes`, reading no more of a huge text than it must.
+    fn lines(&self, (count, bytes): (usize, Option<usize>), from_end: bool) -> String {
+        let (length, most) = (self.0.len(), bytes.unwrap_or(usize::MAX));
+        let mut window = most.min(16 << 10);
         loop {
             let text = self.0.slice(if from_end { length.saturating_sub(window)..length } else { 0..window });
             let lines: Vec<_> = text.lines().collect();
-            if lines.len() > count || window >= length {
+            if lines.len() > count || window >= length.min(most) {
                 let count = count.min(lines.len());
                 return if from_end { &lines[lines.len() - count..] } else { &lines[..count] }.join("\n");
             }
-            window *= 8;
+            window = most.min(window * 8);
         }
     }
 }
 
 impl UserData for TextHandle {
     fn add_methods<M: UserDataMethods<Self>>(methods: &mut M) {
-        methods.add_method("head", |_, text, count| Ok(text.lines(count, false)));
-        methods.add_method("tail", |_, text, count| Ok(text.lines(count, true)));
+        methods.add_method("head", |_, text, limits| Ok(text.lines(limits, false)));
+        methods.add_method("tail", |_, text, limits| Ok(text.lines(limits, true)));
         methods.add_method("line_count", |_, text, ()| Ok(text.0.read().lines().count()));
         methods.add_method("json", |lua, text, ()| {
             from_json(lua, &serde_json::from_str(&text.0.read()).unwrap_or_default())
@@ -96,6 +97,22 @@ impl UserData for CallHandle {
             let plain = json!({ "sources": web.sources, "status_code": web.status_code });
             with_texts(lua, &plain, &[("answer", web.answer.as_ref())])
         });
+        fields.add_field_method_get("action", |_, this| Ok(this.call.action.clone()));
+        fields.add_field_method_get("result", |_, this| {
+            Ok(TextHandle(this.call.result.as_ref().unwrap_or(&this.call.output).clone()))
+        });
+        fields.add_field_method_get("stderr", |_, this| Ok(TextHandle(this.call.stderr.clone())));
+        fields.add_field_method_get("ending", |lua, this| from_json(lua, &json!(this.call.ending)));
+        fields.add_field_method_get("pending", |lua, this| from_json(lua, &json!(this.call.pending)));
+        fields.add_field_method_get("todos", |lua, this| from_json(lua, &json!(this.call.todos)));
+        fields.add_field_method_get("questions", |lua, this| from_json(lua, &json!(this.call.questions)));
+        fields.add_field_method_get("goal", |lua, this| from_json(lua, &json!(this.call.goal)));
+        fields.add_field_method_get("plan", |lua, this| {
+            let Some(plan) = &this.call.plan else { return Ok(Value::Nil) };
+            with_texts(lua, &json!({ "approved": plan.approved }), &[("text", Some(&plan.text))])
+        });
+        fields.add_field_method_get("subagent", |lua, this| from_task(lua, this.call.subagent.as_deref()));
+        fields.add_field_method_get("workflow", |lua, this| from_task(lua, this.call.workflow.as_deref()));
         fields.add_field_method_get("type", |_, this| {
             Ok(this.record.as_ref().map(|record| record.event.kind()))
         });
@@ -104,6 +121,12 @@ impl UserData for CallHandle {
         // Any other field is nil, as in a table.
         fields.add_meta_field_with(MetaMethod::Index, Lua::create_table);
     }
+}
+
+fn from_task(lua: &Lua, task: Option<&Task>) -> Result<Value> {
+    let Some(task) = task else { return Ok(Value::Nil) };
+    let plain = json!({ "id": task.id, "status": task.status, "steps": task.steps });
+    with_texts(lua, &plain, &[("prompt", Some(&task.prompt))])
 }
 
 fn from_diff(lua: &Lua, diff: &FileDiff) -> Result<Value> {

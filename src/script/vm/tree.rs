@@ -15,11 +15,12 @@ use crate::render::view::{
 use crate::script::problem::unknown;
 
 /// Each node and its options, besides `size` and `grow`. The first is a table that is no node: a line.
-const NODES: [(&str, &[&str]); 16] = [
+const NODES: [(&str, &[&str]); 17] = [
     ("line", &["tone", "link", "click", "aside", "search", "disabled", "key"]),
     ("text", &["tone", "link", "click", "wrap", "align"]),
     ("glyph", &["tone", "link"]),
     ("spinner", &["tone"]),
+    ("elapsed", &["tone"]),
     ("row", &["gap"]),
     ("column", &["gap"]),
     ("box", &["gap", "title", "border", "tone", "padding", "indent"]),
@@ -28,7 +29,7 @@ const NODES: [(&str, &[&str]); 16] = [
     ("input", &["id", "value", "prompt", "placeholder", "masked"]),
     ("markdown", &[]),
     ("code", &["language", "first_line", "lines", "page", "from_end"]),
-    ("diff", &["id", "key", "notes", "line", "lines", "page", "from_end"]),
+    ("diff", &["id", "key", "notes", "line", "lines", "page", "from_end", "changes_only"]),
     ("output", &["tone", "lines", "page", "from_end"]),
     ("image", &[]),
     ("gauge", &["width", "tone"]),
@@ -104,7 +105,12 @@ impl Spec {
 
     fn window(&self) -> Result<Window> {
         let (lines, page) = (self.count("lines")?, self.count("page")?.unwrap_or(0));
-        Ok(Window { lines, page, from_end: self.flag("from_end", false) })
+        Ok(Window {
+            lines,
+            page,
+            from_end: self.flag("from_end", false),
+            changes_only: self.flag("changes_only", false),
+        })
     }
 }
 
@@ -243,6 +249,11 @@ impl Reader<'_> {
         let look = Span { tone, link, click, ..Span::default() };
         match spec.kind {
             "spinner" => line.push(Span { content: Content::Spinner, ..look }),
+            "elapsed" => {
+                let since = spec.content().as_integer().and_then(|since| u64::try_from(since).ok());
+                let since = since.ok_or_else(|| spec.wrong("the time", "a whole number", spec.content()))?;
+                line.push(Span { content: Content::Elapsed(since), ..look });
+            }
             "glyph" => {
                 let name = known("glyph", self.string(spec.content())?.unwrap_or_default(), glyph_names())?;
                 line.push(Span { content: Content::Glyph(name), ..look });

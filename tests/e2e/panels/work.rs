@@ -74,7 +74,7 @@ fn todos_the_goal_and_usage_show_in_projections_and_open_todos_above_the_compose
     let todos = [("Read it", "completed"), ("Fix it", "in_progress"), ("Test it", "pending")]
         .map(|(content, status)| serde_json::json!({ "content": content, "status": status }));
     app.turn("plan", &format!("tool todo_write {}", serde_json::json!({ "todos": todos })));
-    assert!(app.wait_for("1 of 3 done").line_with("1 of 3 done").contains("● Fix it"));
+    assert!(app.wait_for("● Fix it").line_with("● Fix it").contains("1 of 3 done"));
 
     app.submit("/usage").wait_for("✓ Read it");
     assert!(app.wait_for("Messages").line_with("Messages").contains("tokens"));

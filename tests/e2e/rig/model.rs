@@ -47,6 +47,11 @@ impl Model {
         self.control(&json!({"release": true}));
     }
 
+    /// The same for a `[hold NAME]`.
+    pub fn release_named(&self, name: &str) {
+        self.control(&json!({"release": name}));
+    }
+
     /// Every request so far: `{path, key, purpose, prompt, body}`. A purpose is `turn` or `title`.
     pub fn requests(&self) -> Vec<Value> {
         let log = fs::read_to_string(&self.log).unwrap_or_default();

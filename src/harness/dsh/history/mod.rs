@@ -11,9 +11,11 @@ use serde_json::{Value, json};
 
 use self::frames::Frames;
 use super::blocking::blocking;
-use super::events::{self, Kind, LogEvent, TurnState};
+use super::events::{self, Kind, LogEvent};
 use super::folder::Folder;
 use super::gateway::Gateway;
+use super::tasks::TaskEvent;
+use super::turn::TurnState;
 use crate::harness::child::{Secrets, env_files};
 use crate::log::{Event, Record};
 
@@ -33,6 +35,8 @@ pub struct History {
     /// An event weighs one, and one more for each 4 KiB.
     weight: usize,
     wanted: usize,
+    /// What the pages so far said of subagents and workflows that were started before them.
+    unclaimed: Vec<TaskEvent>,
     /// The `seq` of the newest event.
     pub newest: Option<u64>,
 }
@@ -96,6 +100,7 @@ impl History {
             held: VecDeque::new(),
             weight: 0,
             wanted: FIRST_PAGE,
+            unclaimed: Vec::new(),
             newest: None,
         }
     }
@@ -114,6 +119,11 @@ impl History {
                 events
                     .into_iter()
                     .for_each(|event| page.turn_state.feed(event, |record| page.records.push(record)));
+                let time = page.records.last().map_or(0, |record| record.time);
+                page.turn_state.update_tasks(std::mem::take(&mut self.unclaimed), |event| {
+                    page.records.push(Record { seq: None, time, event })
+                });
+                self.unclaimed = std::mem::take(&mut page.turn_state.tasks.unclaimed);
                 return Ok((self, page));
             }
             if let Source::Remote { gateway, address, through, before } = &self.source {

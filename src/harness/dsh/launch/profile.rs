@@ -11,13 +11,14 @@ use crate::tr;
 
 const LARGEST_MANIFEST: usize = 1 << 20;
 pub const GATEWAY_PATCH: &str = "gateway.patch.yml";
-const BRIDGE: [(&str, &str); 8] = [
+const BRIDGE: [(&str, &str); 9] = [
     ("addon.mjs", include_str!("../../../../runtime/dsh/addon.mjs")),
     ("bridge.mjs", include_str!("../../../../runtime/dsh/bridge.mjs")),
     ("methods.mjs", include_str!("../../../../runtime/dsh/methods.mjs")),
     ("usage.mjs", include_str!("../../../../runtime/dsh/usage.mjs")),
     ("worker.mjs", include_str!("../../../../runtime/dsh/worker.mjs")),
     ("protect.mjs", include_str!("../../../../runtime/dsh/protect.mjs")),
+    ("results.mjs", include_str!("../../../../runtime/dsh/results.mjs")),
     ("writes.mjs", include_str!("../../../../runtime/dsh/writes.mjs")),
     (GATEWAY_PATCH, include_str!("../../../../runtime/dsh/gateway.patch.yml")),
 ];

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use crate::harness::child::MASK;
-use crate::harness::dsh::events::TurnState;
 use crate::harness::dsh::facts::text;
+use crate::harness::dsh::turn::TurnState;
 use crate::log::{Approval, Choice, ChoiceKind, Escalation, ToolCall, ToolKind};
 
 pub const ALLOWED: &str = "allowed-once";

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 use super::approval::{self, ALLOWED, ALLOWED_FOR_SESSION, Grant, REJECTED};
 use crate::base::Sink;
 use crate::harness::Update;
-use crate::harness::dsh::events::TurnState;
 use crate::harness::dsh::facts::{items, text};
 use crate::harness::dsh::gateway::Gateway;
+use crate::harness::dsh::turn::TurnState;
 use crate::log::{Answer, Ask, AskKind, Event, Level, Question, QuestionOption, Record, Reply};
 use crate::tr;
 

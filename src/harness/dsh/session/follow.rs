@@ -15,18 +15,21 @@ use super::inbox::Inbox;
 use super::jobs::Jobs;
 use super::route::Route;
 use super::state::Session;
+use super::steps::Steps;
 use super::writes::{Write, Writes};
 use crate::base::Sink;
 use crate::harness::child::{env_files, json};
-use crate::harness::dsh::events::{self, Kind, LogEvent, TurnState};
+use crate::harness::dsh::events::{self, Kind, LogEvent};
+use crate::harness::dsh::facts;
 use crate::harness::dsh::facts::Projections;
 use crate::harness::dsh::gateway::{Broadcast, Failure, Gateway, Stream, Subscription};
 use crate::harness::dsh::queries::{self, QuerySession};
 use crate::harness::dsh::shared::Shared;
 use crate::harness::dsh::subagents::Subagents;
-use crate::harness::dsh::{facts, tools};
+use crate::harness::dsh::tools::StreamingCalls;
+use crate::harness::dsh::turn::TurnState;
 use crate::harness::{Prompt, Report, Request, Update};
-use crate::log::{Event, Fact, Level, Live, Record, TurnEnd};
+use crate::log::{Delay, Event, Fact, Level, Live, Record, Step, TurnEnd};
 use crate::tr;
 
 #[derive(Clone, PartialEq)]
@@ -45,6 +48,7 @@ pub enum Signal {
     Jobs(Value),
     Write(Write),
     Catalog { session: String, children: Value },
+    Stepped((String, Step)),
     Refused { prompt: String, reason: String },
 }
 
@@ -69,6 +73,9 @@ pub struct Following {
     jobs: Jobs,
     writes: Option<Writes>,
     subagents: Subagents,
+    steps: Steps,
+    streaming_calls: StreamingCalls,
+    delay: Option<Delay>,
     /// The provider whose key was last checked.
     provider: Option<String>,
     /// The last prompt or cancel. dsh admits a prompt asynchronously, so a cancel must wait for it.
@@ -94,6 +101,13 @@ struct Chunk<'a> {
     r#type: &'a str,
     #[serde(default)]
     text: String,
+    /// These are of a piece of a call's arguments.
+    #[serde(default)]
+    index: u64,
+    id: Option<String>,
+    name: Option<String>,
+    #[serde(default, rename = "argumentsDelta")]
+    arguments: String,
 }
 
 impl Following {
@@ -117,6 +131,9 @@ impl Following {
             asks: Asks::new(gateway.clone(), report.clone()),
             jobs: Jobs::new(gateway.clone(), &id, report.clone(), signal.adapt(Signal::Jobs)),
             subagents: Subagents::new(id.clone()),
+            steps: Steps::default(),
+            streaming_calls: StreamingCalls::default(),
+            delay: None,
             shared: session.shared.clone(),
             gateway: gateway.clone(),
             turn_state: TurnState::default(),
@@ -196,6 +213,7 @@ impl Following {
     /// Ends everything that dsh will no longer end.
     fn abandon(&mut self, reason: Option<&str>, ending: TurnEnd) {
         self.asks.withdraw_all();
+        self.set_delay(None);
         self.return_prompts(|inbox| inbox.take_all(), reason);
         if self.turn_state.end_turn() {
             self.report.send(Update::Record(Record::now(Event::TurnEnded { reason: ending, error: None })));
@@ -298,27 +316,49 @@ impl Following {
         if let Some(event) = event.and_then(|event| events::parse(event.get(), &self.shared.keys)) {
             self.log(event);
         }
-        match frame.and_then(|frame| frame.chunk) {
-            Some(Chunk { r#type: "text-delta", text }) => self.report.send(Update::Live(Live::Answer(text))),
-            Some(Chunk { r#type: "reasoning-delta", text }) => {
-                self.report.send(Update::Live(Live::Reasoning(text)))
+        let Some(Chunk { r#type, text, index, id, name, arguments }) = frame.and_then(|frame| frame.chunk)
+        else {
+            return;
+        };
+        let live = match r#type {
+            "text-delta" => Live::Answer(text),
+            "reasoning-delta" => Live::Reasoning(text),
+            "tool-call-delta" => {
+                let (id, name) = (id.unwrap_or_default(), name.unwrap_or_default());
+                match self.streaming_calls.feed(index, &id, &name, &arguments, &self.turn_state.folder) {
+                    Some(call) => Live::Call(Arc::new(call)),
+                    None => return,
+                }
             }
-            _ => {}
+            _ => return,
+        };
+        self.report.send(Update::Live(live));
+        if self.delay == Some(Delay::Retrying) {
+            self.set_delay(None);
+        }
+    }
+
+    fn set_delay(&mut self, delay: Option<Delay>) {
+        if std::mem::replace(&mut self.delay, delay) != delay {
+            self.report_fact(Fact::Delay(delay));
         }
     }
 
     fn log(&mut self, mut event: LogEvent) {
         match &mut event.kind {
-            Kind::AttemptFailed => self.report.send(Update::Live(Live::Discard)),
+            Kind::StepStarted => self.streaming_calls = StreamingCalls::default(),
+            Kind::AttemptFailed => {
+                self.streaming_calls = StreamingCalls::default();
+                self.report.send(Update::Live(Live::Discard));
+            }
+            Kind::Delay(delay, _) => self.set_delay(*delay),
             Kind::Inbox(splice) => self.return_prompts(|inbox| inbox.splice(splice), None),
             Kind::Job(job) => self.jobs.logged(job, self.turn_state.waiting_on(job)),
-            Kind::Result(result) => {
-                tools::locate(&mut result.call.diffs);
-                self.jobs.call_ended(&result.call.id);
-            }
+            Kind::Result(result) => self.jobs.call_ended(&result.call.id),
             Kind::Plain(Event::User { prompt: Some(prompt), .. }) => drop(self.inbox.take(prompt)),
             Kind::Plain(Event::TurnEnded { reason, error }) => {
                 self.asks.withdraw_all();
+                self.set_delay(None);
                 let dropped = error.as_ref().map(|error| tr!("The message was not delivered: %s", error));
                 self.return_prompts(|inbox| inbox.take_claimed(), dropped.as_deref());
                 self.save();
@@ -364,6 +404,10 @@ impl Following {
                 }
             }
             Signal::Catalog { session, children } => self.catalog(&session, &children),
+            Signal::Stepped((subagent, step)) => {
+                self.steps.set(&subagent, step);
+                self.report_subagents();
+            }
             Signal::Refused { prompt, reason } => {
                 let reason = self.shared.secrets.scrub(reason);
                 self.return_prompts(|inbox| inbox.take(&prompt).into_iter().collect(), Some(&reason));
@@ -390,7 +434,7 @@ impl Following {
                 .status()
                 .is_some_and(|(session, _)| self.subagents.parent_of(session).is_some()) =>
             {
-                self.report_fact(Fact::Subagents(self.subagents.list(&self.gateway)));
+                self.report_subagents();
             }
             Broadcast::Emit { event, .. } => {
                 for method in queries::made_stale_by(event) {
@@ -446,9 +490,18 @@ impl Following {
         self.report.send(Update::Fact(fact));
     }
 
+    fn report_subagents(&mut self) {
+        let mut subagents = self.subagents.list(&self.gateway);
+        let (folder, stepped) = (&self.turn_state.folder, self.signal.adapt(Signal::Stepped));
+        self.steps.fill(&mut subagents, &self.gateway, &self.shared.keys, folder, &stepped);
+        let labels = subagents.iter().map(|subagent| (subagent.id.clone(), subagent.label.clone()));
+        self.turn_state.tasks.labels.extend(labels);
+        self.report_fact(Fact::Subagents(subagents));
+    }
+
     fn catalog(&mut self, session: &str, children: &Value) {
         let Some(unknown) = self.subagents.set_children(session, &self.masked(children)) else { return };
-        self.report_fact(Fact::Subagents(self.subagents.list(&self.gateway)));
+        self.report_subagents();
         for session in unknown {
             let projections =
                 self.gateway.request("session/projections", json!({ "request": { "sessionId": session } }));

@@ -8,6 +8,7 @@ mod inbox;
 mod jobs;
 mod route;
 mod state;
+mod steps;
 mod writes;
 
 use std::sync::Arc;

@@ -9,11 +9,11 @@ use tokio::task::JoinSet;
 
 use crate::base::Sink;
 use crate::harness::dsh::blocking::blocking;
-use crate::harness::dsh::events;
 use crate::harness::dsh::gateway::Gateway;
 use crate::harness::dsh::history::History;
 use crate::harness::dsh::pool::{Pool, Server};
 use crate::harness::dsh::shared::{Link, Shared};
+use crate::harness::dsh::turn::TurnState;
 use crate::harness::{Report, Request, SessionId, Target, Update, mask, refuse};
 use crate::log::{Event, Level, Record};
 use crate::tr;
@@ -98,7 +98,7 @@ impl Session {
     }
 
     /// Replaces the transcript with the newest page, and loads the rest behind it.
-    pub async fn show(&mut self, history: History) -> Result<(events::TurnState, Option<u64>), String> {
+    pub async fn show(&mut self, history: History) -> Result<(TurnState, Option<u64>), String> {
         self.loader.abort_all();
         let (mut history, page) = history.page().await?;
         let (newest, report) = (history.newest, self.report.clone());

@@ -1,42 +1,20 @@
 //! dsh's tool calls and results as the facts that cards draw. The log holds all of them, so this needs no harness.
 
-use std::path::Path;
+mod arguments;
+mod outcome;
+mod shell;
+mod streaming;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+pub use self::arguments::start;
+pub use self::streaming::StreamingCalls;
 use super::folder::Folder;
-use crate::base::files;
 use crate::log::{
     FileDiff, FileRead, SearchHit, SearchResult, Text, ToolCall, ToolKind, ToolStatus, WebResult, WebSource,
 };
-
-/// The largest file that is read to number the lines of a diff.
-const LOCATE_LIMIT: usize = 1 << 20;
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Arguments {
-    command: Option<String>,
-    description: Option<String>,
-    run_in_background: bool,
-    workdir: String,
-    file_path: Option<String>,
-    content: Option<Text>,
-    old_string: Option<Text>,
-    new_string: Option<Text>,
-    pattern: Option<String>,
-    query: Option<String>,
-    queries: Vec<String>,
-    url: Option<String>,
-    name: Option<String>,
-    questions: Vec<Question>,
-}
-
-#[derive(Deserialize)]
-struct Question {
-    question: String,
-}
+use crate::tr;
 
 /// A call with its paths as the model wrote them.
 pub struct Started {
@@ -44,45 +22,8 @@ pub struct Started {
     workdir: String,
     /// Whether it returns at once and leaves a job running.
     pub background: bool,
-}
-
-pub fn start(id: String, name: String, input: String) -> Started {
-    // The model may write anything here; the card then shows the input as it is.
-    let mut arguments: Arguments = serde_json::from_str(&input).unwrap_or_default();
-    let (kind, title) = match name.as_str() {
-        "bash" | "pwsh" => (ToolKind::Execute, arguments.command),
-        "read" | "read_image" => (ToolKind::Read, arguments.file_path),
-        "write" | "edit" => (ToolKind::Edit, arguments.file_path),
-        "grep" | "glob" => (ToolKind::Search, arguments.pattern),
-        "web_search" => (ToolKind::Fetch, arguments.query.or(Some(arguments.queries.join(", ")))),
-        "web_fetch" => (ToolKind::Fetch, arguments.url),
-        "todo_write" | "exit_plan_mode" => (ToolKind::Think, None),
-        "ask_user_question" => {
-            (ToolKind::Other, arguments.questions.into_iter().next().map(|first| first.question))
-        }
-        "skill" => (ToolKind::Other, arguments.name),
-        _ => (ToolKind::Other, arguments.description.take()),
-    };
-    let title = title.unwrap_or_default();
-    // What would change, for an approval. The result replaces it with what did.
-    let proposed = arguments.new_string.or(arguments.content).filter(|_| kind == ToolKind::Edit);
-    let diff = proposed.map(|new| FileDiff {
-        path: title.clone(),
-        first_line: arguments.old_string.is_none().then_some(1),
-        old: arguments.old_string,
-        new,
-    });
-    let call = ToolCall {
-        id,
-        name: Some(name),
-        kind,
-        title,
-        description: arguments.description,
-        input: input.into(),
-        diffs: diff.into_iter().collect(),
-        ..ToolCall::default()
-    };
-    Started { call, workdir: arguments.workdir, background: arguments.run_in_background }
+    /// The id of the subagent or the job that it acts on.
+    pub target: Option<String>,
 }
 
 impl Started {
@@ -112,6 +53,10 @@ pub struct Ended {
     pub call: ToolCall,
     /// The file that it read or wrote, or the folder that it ran in.
     place: Option<String>,
+    /// dsh's code for its failure.
+    error: Option<String>,
+    /// Whether the file that it wrote was there before.
+    replaced: bool,
 }
 
 /// What the built-in tools put in a result's `meta`.
@@ -134,6 +79,30 @@ struct Meta {
     answer: Option<Text>,
     url: Option<String>,
     status_code: Option<u16>,
+    operation: String,
+    dtui: Added,
+}
+
+/// What `runtime/dsh/results.mjs` adds to it.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Added {
+    change: Option<Change>,
+    printed: Option<Printed>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Change {
+    first_line: u32,
+    old_text: Text,
+    new_text: Text,
+}
+
+#[derive(Deserialize)]
+struct Printed {
+    stdout: Text,
+    stderr: Text,
 }
 
 #[derive(Deserialize)]
@@ -158,12 +127,40 @@ struct FileMatches {
     matches: Vec<NumberedLine>,
 }
 
-pub fn result(id: String, mut output: String, failed: bool, meta: Option<&RawValue>) -> Ended {
+pub fn result(
+    id: String,
+    mut output: String,
+    failed: bool,
+    error: Option<String>,
+    meta: Option<&RawValue>,
+) -> Ended {
     let meta: Meta = meta.and_then(|meta| serde_json::from_str(meta.get()).ok()).unwrap_or_default();
     let place = meta.cwd.clone().or_else(|| (!meta.path.is_empty()).then(|| meta.path.clone()));
-    let exit_code = meta.cwd.and_then(|_| take_exit_code(&mut output));
-    let diff =
-        |diff: Diff| FileDiff { path: diff.path, old: diff.old_text, new: diff.new_text, first_line: None };
+    let exit_code = meta.cwd.and_then(|_| shell::take_exit_code(&mut output));
+    let replaced = meta.operation == "update" || !meta.diffs.is_empty();
+    let diffs = match meta.dtui.change {
+        Some(Change { first_line, old_text, new_text }) => {
+            vec![FileDiff {
+                path: meta.path.clone(),
+                old: Some(old_text),
+                new: new_text,
+                first_line: Some(first_line),
+            }]
+        }
+        // dsh's own hunks have no line numbers, and their two sides are equal if only the last line break changed.
+        None => meta
+            .diffs
+            .into_iter()
+            .filter(|diff| diff.old_text.as_ref() != Some(&diff.new_text))
+            .map(|diff| FileDiff {
+                path: diff.path,
+                old: diff.old_text,
+                new: diff.new_text,
+                first_line: None,
+            })
+            .collect(),
+    };
+    let (result, stderr) = meta.dtui.printed.map(|printed| (printed.stdout, printed.stderr)).unzip();
     let read = meta.lines.map(|lines| FileRead {
         path: meta.path,
         first_line: meta.offset,
@@ -187,7 +184,9 @@ pub fn result(id: String, mut output: String, failed: bool, meta: Option<&RawVal
         status: if failed { ToolStatus::Failed } else { ToolStatus::Done },
         output: output.into(),
         exit_code,
-        diffs: meta.diffs.into_iter().map(diff).collect(),
+        diffs,
+        result,
+        stderr: stderr.unwrap_or_default(),
         read,
         search: meta.shape.map(|_| SearchResult {
             hits: hits.collect(),
@@ -197,63 +196,32 @@ pub fn result(id: String, mut output: String, failed: bool, meta: Option<&RawVal
         web: web.map(|sources| WebResult { sources, answer: meta.answer, status_code: meta.status_code }),
         ..ToolCall::default()
     };
-    Ended { call, place }
+    Ended { call, place, error, replaced }
 }
 
 pub fn merge(started: &Started, ended: Ended, folder: &Folder) -> ToolCall {
-    let call = started.shown_at(folder, ended.place.as_deref());
-    let mut result = ended.call;
-    for hit in result.search.iter_mut().flat_map(|search| &mut search.hits) {
+    let made = started.shown_at(folder, ended.place.as_deref());
+    let ToolCall { status, output, exit_code, mut diffs, read, mut search, web, result, stderr, .. } =
+        ended.call;
+    for hit in search.iter_mut().flat_map(|search| &mut search.hits) {
         hit.path = folder.name(&hit.path);
     }
     // dsh reports no diff for a new file.
-    if result.diffs.is_empty() && result.status == ToolStatus::Done {
-        result.diffs.clone_from(&call.diffs);
+    if diffs.is_empty() && status == ToolStatus::Done && !ended.replaced {
+        diffs.clone_from(&made.diffs);
     }
     // One file is one path, whichever way the model and the tool spelled it.
-    if call.kind == ToolKind::Edit {
-        result.diffs.iter_mut().for_each(|diff| diff.path.clone_from(&call.title));
-    }
-    ToolCall {
-        name: call.name,
-        kind: call.kind,
-        title: call.title,
-        description: call.description,
-        input: call.input,
-        exit_code: if started.background { None } else { result.exit_code },
-        ..result
-    }
-}
-
-/// dsh's diffs carry no line numbers. Right after an edit, the file itself can tell where each hunk is.
-pub fn locate(diffs: &mut [FileDiff]) {
-    for hunks in diffs.chunk_by_mut(|one, other| one.path == other.path) {
-        let path = Path::new(&hunks[0].path);
-        if !path.is_absolute() {
-            continue;
-        }
-        let Ok(text) = files::read_at_most(path, LOCATE_LIMIT) else { continue };
-        let text = format!("\n{}", text.replace("\r\n", "\n"));
-        for hunk in hunks {
-            let lines = format!("\n{}", hunk.new.read());
-            let only = text.find(&lines).filter(|first| text.rfind(&lines) == Some(*first));
-            hunk.first_line = only.map(|at| text[..=at].matches('\n').count() as u32);
+    if made.kind == ToolKind::Edit {
+        for diff in &mut diffs {
+            diff.path.clone_from(&made.title);
         }
     }
-}
-
-/// dsh ends a command's output with a line in brackets unless it exited with 0.
-fn take_exit_code(output: &mut String) -> Option<i32> {
-    let start = output.rfind('\n').map_or(0, |newline| newline + 1);
-    let last = &output[start..];
-    if let Some(code) =
-        last.strip_prefix("[exit code: ").and_then(|rest| rest.strip_suffix(']')?.parse().ok())
-    {
-        output.truncate(start);
-        return Some(code);
+    let mut call = ToolCall { status, output, exit_code, diffs, read, search, web, result, stderr, ..made };
+    outcome::read(&mut call, ended.error.as_deref(), started.background);
+    if ended.replaced && call.diffs.is_empty() {
+        call.result = Some(tr!("The file was rewritten, and dsh did not record what changed.").into());
     }
-    let unfinished = ["[killed by signal", "[timed out", "[stopped", "The command keeps running"];
-    (!unfinished.iter().any(|marker| last.starts_with(marker))).then_some(0)
+    call
 }
 
 #[cfg(test)]
@@ -265,7 +233,7 @@ mod tests {
         let title = |tool: &str, input: &str, meta: &str| {
             let started = start("id".into(), tool.into(), input.into());
             let meta = RawValue::from_string(meta.into()).unwrap();
-            let ended = result("id".into(), String::new(), false, Some(&meta));
+            let ended = result("id".into(), String::new(), false, None, Some(&meta));
             merge(&started, ended, &Folder::of("/work".as_ref())).title
         };
         assert_eq!(
