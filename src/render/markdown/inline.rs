@@ -1,138 +1,145 @@
-//! Emphasis, code and links inside a block.
+//! Emphasis, code, formulas and links inside a block.
+//!
+//! Models write paths, globs and patterns without backticks, so a mark is dropped only where it is plainly markup.
+//! Backslashes, entities and HTML are always shown.
 
-use pulldown_cmark::{BrokenLink, Event, LinkType, Options, Parser, Tag, TagEnd, TextMergeStream};
 use ratatui::style::Style;
 
+use super::emphasis::{self, Effect};
+use super::formula;
+use super::line::run_of;
+use super::link::{self, Link};
 use super::references::{References, safe};
 use crate::render::{Piece, Theme};
 
-/// The parser has no mode for inline text. After this, nothing can look like the start of a block.
-const LEAD: &str = "a ";
-/// Nor can anything after this.
-const LINE_BREAK: &str = "\n    ";
+/// A part of a block's text.
+enum Token<'a> {
+    Text(&'a str),
+    /// A run of `*`, `_` or `~`, which starts at this offset.
+    Marks(usize, &'a str),
+    Code(&'a str),
+    Typeset(String),
+    Link(Link<'a>),
+}
 
 /// `text` is sanitized, and has no blank lines.
 pub fn pieces(text: &str, base: Style, references: &References, theme: &Theme) -> Vec<Piece> {
-    let mut writer = Writer { theme, pieces: Vec::new(), spans: Vec::new(), current: Piece::new("", base) };
-    if !text.bytes().any(|byte| matches!(byte, b'*' | b'_' | b'`' | b'[' | b'<' | b'~' | b'\\' | b'&')) {
-        writer.text(text);
-        return writer.pieces;
-    }
-    let source = format!("{LEAD}{}", text.replace('\n', LINE_BREAK));
-    let resolve = |BrokenLink { span, reference, .. }: BrokenLink| {
-        let starts_line = span.start == LEAD.len() || source.get(..span.start)?.ends_with(LINE_BREAK);
-        let is_definition = starts_line && source.get(span.end..)?.starts_with(':');
-        let address = references.address(&reference).filter(|_| !is_definition)?;
-        Some((address.into(), "".into()))
-    };
-    let parser = Parser::new_with_broken_link_callback(&source, Options::ENABLE_STRIKETHROUGH, Some(resolve));
-    let mut lead = LEAD;
-    for event in TextMergeStream::new(parser) {
-        match event {
-            Event::Start(Tag::Paragraph) | Event::End(TagEnd::Paragraph) => {}
-            Event::Text(text) => {
-                writer.text(text.strip_prefix(std::mem::take(&mut lead)).unwrap_or_default())
-            }
-            Event::Code(code) => writer.push(&code, theme.tone("markdown.code")),
-            Event::InlineHtml(tag) if ["<br>", "<br/>", "<br />"].contains(&&*tag.to_ascii_lowercase()) => {
-                writer.text("\n");
-            }
-            Event::InlineHtml(html) => writer.text(&html),
-            Event::SoftBreak | Event::HardBreak => writer.text("\n"),
-            Event::Start(tag) => writer.start(tag),
-            Event::End(_) => writer.end(),
-            _ => {}
-        }
-    }
-    writer.pieces
+    styled(text, base, Some(references), theme)
 }
 
-struct Writer<'a> {
-    theme: &'a Theme,
-    pieces: Vec<Piece>,
-    spans: Vec<Span>,
-    /// The looks of the text that comes next.
-    current: Piece,
-}
-
-struct Span {
-    outside: Piece,
-    first_piece: usize,
-    target: Option<String>,
-}
-
-impl Writer<'_> {
-    fn push(&mut self, text: &str, style: Style) {
-        if !text.is_empty() {
-            self.pieces
-                .push(Piece { style: self.current.style.patch(style), ..self.current.with_text(text) });
-        }
-    }
-
-    /// Text, in which a bare address becomes a link.
-    fn text(&mut self, mut text: &str) {
-        while self.current.link.is_none()
-            && let Some((before, address, after)) = find_address(text)
-        {
-            self.push(before, Style::new());
-            let style = self.current.style.patch(self.theme.tone("link"));
-            self.pieces.push(Piece::new(address, style).linked(Some(address.into())));
-            text = after;
-        }
-        self.push(text, Style::new());
-    }
-
-    fn start(&mut self, tag: Tag) {
-        let mut span = Span { outside: self.current.clone(), first_piece: self.pieces.len(), target: None };
-        let style = match tag {
-            Tag::Emphasis => Style::new().italic(),
-            Tag::Strong => self.theme.tone("strong"),
-            Tag::Strikethrough => Style::new().crossed_out(),
-            Tag::Link { link_type: LinkType::Email, dest_url, .. } => {
-                self.current.link = Some(format!("mailto:{dest_url}").into());
-                self.theme.tone("link")
+/// Without `references` it is a link's label, which holds no other link.
+fn styled(text: &str, base: Style, references: Option<&References>, theme: &Theme) -> Vec<Piece> {
+    let tokens = tokens(text, references);
+    let runs = tokens.iter().filter_map(|token| match token {
+        Token::Marks(at, marks) => Some(*at..at + marks.len()),
+        _ => None,
+    });
+    let mut effects = emphasis::pair(text, runs).into_iter();
+    let (mut pieces, mut outside, mut style) = (Vec::<Piece>::new(), Vec::new(), base);
+    for token in tokens {
+        let piece = match token {
+            Token::Text(text) => Piece::new(text, style),
+            Token::Code(code) => Piece::new(code, style.patch(theme.tone("markdown.code"))),
+            Token::Typeset(formula) => Piece::new(formula, style),
+            Token::Link(link) => {
+                pieces.extend(linked(&link, style, theme));
+                continue;
             }
-            Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
-                self.current.link = safe(&dest_url);
-                span.target = Some(dest_url.into_string());
-                self.theme.tone("link")
+            Token::Marks(_, marks) => {
+                let run = effects.next().unwrap_or_default();
+                for _ in 0..run.closes {
+                    style = outside.pop().unwrap_or(base);
+                }
+                let stray = Piece::new(&marks[..marks.len() - run.used], style);
+                for effect in run.opens.into_iter().rev() {
+                    outside.push(style);
+                    style = style.patch(match effect {
+                        Effect::Italic => Style::new().italic(),
+                        Effect::Strong => theme.tone("strong"),
+                        Effect::Struck => Style::new().crossed_out(),
+                    });
+                }
+                stray
             }
-            _ => Style::new(),
         };
-        self.current.style = self.current.style.patch(style);
-        self.spans.push(span);
-    }
-
-    /// A link's target is spelled out after it: not every terminal has links, and a label can mislead.
-    fn end(&mut self) {
-        let Some(span) = self.spans.pop() else { return };
-        if let Some(target) = span.target {
-            let label: String =
-                self.pieces[span.first_piece..].iter().map(|piece| piece.text.as_str()).collect();
-            if !target.is_empty() && label != target {
-                let space = if label.is_empty() { "" } else { " " };
-                self.pieces.push(Piece::new(space, span.outside.style));
-                let style = span.outside.style.patch(self.theme.tone("muted"));
-                self.pieces.push(Piece::new(format!("({target})"), style).linked(safe(&target)));
-            }
+        match pieces.last_mut() {
+            _ if piece.text.is_empty() => {}
+            Some(last) if last.style == piece.style && last.link.is_none() => last.text += &piece.text,
+            _ => pieces.push(piece),
         }
-        self.current = span.outside;
     }
+    pieces
 }
 
-/// The first web address in `text`, with what is before and after it.
-fn find_address(text: &str) -> Option<(&str, &str, &str)> {
-    let is_address =
-        |&at: &usize| ["https://", "http://"].iter().any(|scheme| text[at..].starts_with(scheme));
-    let (before, rest) = text.split_at(text.match_indices("http").map(|(at, _)| at).find(is_address)?);
-    let ends = |character: char| !character.is_ascii_graphic() || "<>\"".contains(character);
-    let mut address = rest.split(ends).next()?;
-    // The sentence's own punctuation is not part of it.
-    loop {
-        let unopened = address.ends_with(')') && address.matches(')').count() > address.matches('(').count();
-        if !unopened && !address.ends_with(['.', ',', ':', ';', '!', '?', '\'', ']']) {
-            return Some((before, address, &rest[address.len()..]));
+/// A link's target is spelled out after it: not every terminal has links, and a label can mislead.
+fn linked(link: &Link, outside: Style, theme: &Theme) -> Vec<Piece> {
+    let (style, target) = (outside.patch(theme.tone("link")), safe(&link.target));
+    let Some(label) = link.label else { return vec![Piece::new(link.written, style).linked(target)] };
+    let mut pieces: Vec<_> =
+        styled(label, style, None, theme).into_iter().map(|piece| piece.linked(target.clone())).collect();
+    if pieces.iter().map(|piece| piece.text.as_str()).collect::<String>() != link.written {
+        if !pieces.is_empty() {
+            pieces.push(Piece::new(" ", outside));
         }
-        address = &address[..address.len() - 1];
+        let spelled = Piece::new(format!("({})", link.written), outside.patch(theme.tone("muted")));
+        pieces.push(spelled.linked(target));
+    }
+    pieces
+}
+
+fn tokens<'a>(text: &'a str, references: Option<&'a References>) -> Vec<Token<'a>> {
+    let (mut tokens, mut plain, mut at) = (Vec::new(), 0, 0);
+    while let Some(&byte) = text.as_bytes().get(at) {
+        let found = match byte {
+            b'`' => Some(code(&text[at..])),
+            b'*' | b'_' | b'~' => {
+                let marks = &text[at..at + run_of(byte, &text[at..])];
+                Some((Token::Marks(at, marks), marks.len()))
+            }
+            b'$' | b'\\' => formula_or_escape(text, at),
+            b'[' | b'!' | b'<' | b'h' => references
+                .and_then(|references| link::at(text, at, references))
+                .map(|(link, length)| (Token::Link(link), length)),
+            _ => None,
+        };
+        let Some((token, length)) = found else {
+            at += 1;
+            continue;
+        };
+        tokens.extend([Token::Text(&text[plain..at]), token]);
+        at += length;
+        plain = at;
+    }
+    tokens.push(Token::Text(&text[plain..]));
+    tokens
+}
+
+/// The code that `text` starts with, and its length. It ends on its own line, so a stray backtick spoils no other.
+fn code(text: &str) -> (Token<'_>, usize) {
+    let (ticks, line) = (run_of(b'`', text), text.lines().next().unwrap_or_default());
+    let mut end = ticks;
+    while let Some(distance) = line[end..].find('`') {
+        let (start, closing) = (end + distance, run_of(b'`', &line[end + distance..]));
+        end = start + closing;
+        if closing == ticks {
+            let code = &line[ticks..start];
+            let padded = code.strip_prefix(' ').and_then(|code| code.strip_suffix(' '));
+            return (Token::Code(padded.filter(|code| !code.trim().is_empty()).unwrap_or(code)), end);
+        }
+    }
+    (Token::Text(&text[..ticks]), ticks)
+}
+
+/// A formula at `at`, or else a backslash with the mark that it keeps from being markup.
+fn formula_or_escape(text: &str, at: usize) -> Option<(Token<'_>, usize)> {
+    if let Some(formula) = formula::at(text, at) {
+        let token = formula.typeset.map_or(Token::Text(formula.written), Token::Typeset);
+        return Some((token, formula.written.len()));
+    }
+    match text.as_bytes()[at..] {
+        [b'\\', b'\\' | b'`' | b'*' | b'_' | b'~' | b'[' | b'$' | b'<', ..] => {
+            Some((Token::Text(&text[at..at + 2]), 2))
+        }
+        _ => None,
     }
 }

@@ -54,7 +54,9 @@ impl Outline {
                 let rule = theme.glyph("border.horizontal").repeat(room);
                 vec![truncate(&[Piece::decoration(rule, theme.tone("border"))], room)]
             }
-            Kind::Code { .. } => code(&lines, &self.language(index, read), block.head == index, room, theme),
+            Kind::Code { .. } => {
+                code(&lines, &self.fence_text(index, read), block.head == index, room, theme)
+            }
             Kind::Table if block.head == index => {
                 Table::new(&lines, self.whole(index).len() > 1, base, room, references, theme).top()
             }
@@ -78,14 +80,13 @@ impl Outline {
         rows
     }
 
-    /// The first word after the fence of the code that `index` is part of.
-    pub fn language(&self, index: usize, read: &Reader) -> String {
+    /// What follows the fence of the code that `index` is part of.
+    fn fence_text(&self, index: usize, read: &Reader) -> String {
         let head = &self.blocks()[self.blocks()[index].head];
         let opening = read(head.source.start..head.body.start);
         let opening = sanitize(&opening);
         let fence = opening.lines().next().and_then(|line| line.split_once(['`', '~']));
-        let mut words = fence.map_or("", |(_, info)| info).split(['`', '~', ' ', '\t', ',', '{', '}']);
-        words.find(|word| !word.is_empty()).unwrap_or_default().to_owned()
+        fence.map_or("", |(_, rest)| rest).trim_start_matches(['`', '~']).trim().to_owned()
     }
 
     /// The content of `blocks`, which are parts of one [`Outline::whole`], without marks or fences.
@@ -122,17 +123,20 @@ impl Block {
 }
 
 fn prose(text: &str, base: Style, width: usize, references: &References, theme: &Theme) -> Vec<Row> {
-    let lines: Vec<&str> = text.lines().map(str::trim_ascii).filter(|line| !line.is_empty()).collect();
+    let lines: Vec<&str> =
+        text.trim_ascii_start().lines().map(str::trim_ascii_end).filter(|line| !line.is_empty()).collect();
     wrap(&inline::pieces(&lines.join("\n"), base, references, theme), width)
 }
 
-fn code(lines: &[String], language: &str, is_top: bool, width: usize, theme: &Theme) -> Vec<Row> {
+fn code(lines: &[String], caption: &str, is_top: bool, width: usize, theme: &Theme) -> Vec<Row> {
     let (fill, muted) = (theme.tone("markdown.block"), theme.tone("muted"));
     let margin = if width > NARROWEST { CODE_MARGIN } else { 0 };
     let mut rows = Vec::new();
-    if is_top && (!language.is_empty() || lines.is_empty()) {
-        rows.push(truncate(&[Piece::decoration(language, fill.patch(muted))], width));
+    if is_top && (!caption.is_empty() || lines.is_empty()) {
+        rows.extend(wrap(&[Piece::decoration(caption, fill.patch(muted))], width));
     }
+    let language =
+        caption.split([' ', '\t', ',', '{', '}']).find(|word| !word.is_empty()).unwrap_or_default();
     let mut highlighter = Highlighter::new(language);
     for line in lines {
         rows.extend(wrap_anywhere(&highlighter.line(line, fill, theme), width - margin).into_iter().map(
@@ -161,8 +165,12 @@ impl Margin {
     fn of(level: Level, theme: &Theme) -> Self {
         let (mark, tone) = match level {
             Level::Quote => (format!("{} ", theme.glyph("quote")), "border"),
+            // In a diff that is not fenced, it means that the line was added.
+            Level::Item { mark: b'+', .. } => ("+ ".to_owned(), "markdown.bullet"),
             Level::Item { number: None, .. } => (format!("{} ", theme.glyph("bullet")), "markdown.bullet"),
-            Level::Item { number: Some(number), .. } => (format!("{number}. "), "markdown.bullet"),
+            Level::Item { number: Some((number, digits)), mark, .. } => {
+                (format!("{number:0digits$}{} ", char::from(mark), digits = digits.into()), "markdown.bullet")
+            }
         };
         Self { mark: Piece::decoration(mark, theme.tone(tone)), repeats: level == Level::Quote }
     }

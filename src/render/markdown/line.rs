@@ -12,8 +12,10 @@ pub enum Level {
         /// The columns before the marker, and before the content.
         indent: u8,
         width: u8,
-        /// `None` for a bullet.
-        number: Option<u32>,
+        /// Its number as it was written, with how many digits. `None` for a bullet.
+        number: Option<(u32, u8)>,
+        /// The bullet, or what follows the number.
+        mark: u8,
     },
 }
 
@@ -71,7 +73,8 @@ impl<'a> Line<'a> {
     }
 
     fn quote(&mut self) -> bool {
-        let quoted = self.rest.starts_with('>');
+        // Without a space it is a comparison, a redirection or Python's prompt.
+        let quoted = matches!(self.rest.as_bytes(), [b'>'] | [b'>', b' ' | b'\t', ..]);
         if quoted {
             self.skip(1);
             self.unindent(1);
@@ -96,18 +99,29 @@ impl<'a> Line<'a> {
             (1..=9, [b'.' | b')'] | [b'.' | b')', b' ' | b'\t', ..]) => inside.rest[..digits].parse().ok(),
             _ => return None,
         };
+        let (mark, number) = (inside.rest.as_bytes()[digits], number.map(|number| (number, digits as u8)));
         inside.skip(digits + 1);
+        // A crontab's line starts with stars.
+        if mark == b'*' && is_schedule(inside.rest) {
+            return None;
+        }
         let spaces = { inside }.unindent(CODE_INDENT + 1);
         let spaces = inside.unindent(if spaces > CODE_INDENT { 1 } else { spaces }).max(1);
         *self = inside;
-        Some(Level::Item { indent: indent as u8, width: (indent + digits + 1 + spaces) as u8, number })
+        Some(Level::Item { indent: indent as u8, width: (indent + digits + 1 + spaces) as u8, number, mark })
     }
+}
+
+/// Whether `text` starts with the last four fields of a crontab's schedule.
+fn is_schedule(text: &str) -> bool {
+    let is_field = |field: &&str| field.bytes().all(|byte| byte.is_ascii_digit() || b"*/,-".contains(&byte));
+    text.split_whitespace().take(4).filter(is_field).count() == 4
 }
 
 pub fn is_rule(text: &str) -> bool {
     let Some(mark @ (b'-' | b'*' | b'_')) = text.bytes().next() else { return false };
     let mut marks = text.bytes().filter(|byte| !matches!(byte, b' ' | b'\t'));
-    marks.clone().all(|byte| byte == mark) && marks.nth(2).is_some()
+    marks.clone().all(|byte| byte == mark) && marks.nth(2).is_some() && text.trim_end() != "* * * * *"
 }
 
 /// How many times `mark` starts `text`.
@@ -115,20 +129,20 @@ pub fn run_of(mark: u8, text: &str) -> usize {
     text.bytes().take_while(|&byte| byte == mark).count()
 }
 
-/// The cells of a table's row, whose escaped bars are left as they are.
+/// The cells of a table's row, with their spaces and their escaped bars.
 pub fn cells(row: &str) -> impl Iterator<Item = &str> {
     let row = row.trim();
     let row = row.strip_prefix('|').unwrap_or(row);
     let row = row.strip_suffix('|').filter(|row| !row.ends_with('\\')).unwrap_or(row);
     let mut escaped = false;
     let is_bar = move |character| !std::mem::replace(&mut escaped, character == '\\') && character == '|';
-    row.split(is_bar).map(str::trim)
+    row.split(is_bar)
 }
 
 /// Whether `text` is the row of dashes that makes `header` the top of a table.
 pub fn underlines_table(header: &str, text: &str) -> bool {
     let is_dashes = |cell: &str| {
-        let dashes = cell.trim_matches(':');
+        let dashes = cell.trim().trim_matches(':');
         !dashes.is_empty() && run_of(b'-', dashes) == dashes.len()
     };
     text.starts_with(['|', '-', ':'])

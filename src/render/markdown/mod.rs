@@ -4,12 +4,15 @@
 //! grows. Each block is laid out by itself, when it is wanted, so streamed and whole text look the same.
 //!
 //! The dialect is GitHub's, read as people write it in a chat: a line break stays a line break, two spaces
-//! nest a list, a line must repeat its quote's mark, and HTML and link definitions are shown as they are.
+//! nest a list, a line must repeat its quote's mark, and whatever may not be markup is shown as it is.
 //! A definition also applies to the links before it, which is the one way that later text changes earlier rows.
 
+mod emphasis;
+mod formula;
 mod inline;
 mod layout;
 mod line;
+mod link;
 mod outline;
 mod references;
 mod table;

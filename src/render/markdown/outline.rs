@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::formula;
 use super::line::{CODE_INDENT, Level, Line, is_rule, run_of, underlines_table};
 use super::references::References;
 
@@ -83,6 +84,8 @@ enum Open {
     },
     IndentedCode,
     Table,
+    /// A paragraph in which a formula goes on until this delimiter. Its lines start nothing.
+    Formula(&'static str),
 }
 
 /// A line of the text, or a part of a very long one.
@@ -173,8 +176,7 @@ impl Outline {
         }
         let mut line = Line::new(&text[span.start..span.end]);
         let depth = line.enter(&self.state.levels);
-        let ended = self.state.levels.get(depth).copied();
-        if ended.is_some() {
+        if depth < self.state.levels.len() {
             self.state.levels.truncate(depth);
             self.state.shared = self.state.shared.min(depth);
             self.state.open = Open::Nothing;
@@ -182,7 +184,15 @@ impl Outline {
         if let Open::Fence { mark, length, indent } = self.state.open {
             return self.read_fenced(line, span, (mark, length), indent);
         }
-        let opens_item = self.open_levels(&mut line, ended);
+        if let Open::Formula(close) = self.state.open
+            && !line.is_blank()
+        {
+            if line.rest.contains(close) {
+                self.state.open = Open::Paragraph { last: span.reached(line) };
+            }
+            return self.append(span.reached(line));
+        }
+        let opens_item = self.open_levels(&mut line);
         if line.is_blank() {
             self.state.open = Open::Nothing;
             match opens_item {
@@ -191,6 +201,11 @@ impl Outline {
             }
         } else {
             self.read_content(text, line, span);
+            if let Open::Paragraph { .. } = self.state.open
+                && let Some(close) = formula::left_open(line.rest)
+            {
+                self.state.open = Open::Formula(close);
+            }
         }
     }
 
@@ -207,17 +222,11 @@ impl Outline {
     }
 
     /// Opens the quotes and items that `line` starts, and says whether an item was among them.
-    fn open_levels(&mut self, line: &mut Line, mut ended: Option<Level>) -> bool {
+    fn open_levels(&mut self, line: &mut Line) -> bool {
         let mut opens_item = false;
         while self.state.levels.len() < DEEPEST
-            && let Some(mut level) = line.open()
+            && let Some(level) = line.open()
         {
-            // A list may number every item 1.
-            if let Some(Level::Item { number: Some(previous), .. }) = ended.take()
-                && let Level::Item { number: Some(number @ 1), .. } = &mut level
-            {
-                *number = previous.saturating_add(1);
-            }
             opens_item |= level != Level::Quote;
             self.state.levels.push(level);
             self.state.open = Open::Nothing;
@@ -248,7 +257,7 @@ impl Outline {
                 self.start(Kind::Code { indent: CODE_INDENT as u8 }, span);
                 Open::IndentedCode
             }
-            _ if marks >= 3 && (first == b'~' || (first == b'`' && !after_marks.contains('`'))) => {
+            _ if opens_fence(rest, matches!(open, Open::Paragraph { .. })) => {
                 self.start(Kind::Code { indent: indent as u8 }, Span { content: span.end, ..span });
                 self.last().lines = 0;
                 Open::Fence { mark: first, length: marks, indent: indent as u8 }
@@ -350,6 +359,13 @@ impl Outline {
         let last = self.blocks.len() - 1;
         &mut self.blocks[last]
     }
+}
+
+/// Compilers and Python underline code with tildes, so those count only in the usual shape of a fence.
+fn opens_fence(line: &str, follows_text: bool) -> bool {
+    let (ticks, tildes) = (run_of(b'`', line), run_of(b'~', line));
+    let is_underline = line.contains('^') || line[tildes..].contains('~') || (follows_text && tildes > 3);
+    (ticks >= 3 && !line[ticks..].contains('`')) || (tildes >= 3 && !is_underline)
 }
 
 /// Where to cut a line that is too long for one block: after a sentence, a word or a grapheme.

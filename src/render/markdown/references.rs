@@ -4,8 +4,6 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use pulldown_cmark::Parser;
-
 use crate::render::sanitize;
 
 /// `file:` is left out: a terminal may run what it points to, and the model chose it.
@@ -26,18 +24,16 @@ impl References {
     /// Takes in the line at `start`, if it is the first to define its label. `[^1]:` starts a footnote, and only
     /// an address that can be a link counts: `[WARN]: retrying` is a line of a log.
     pub fn read(&mut self, line: &str, start: usize) {
-        if !line.starts_with('[') || line.starts_with("[^") || !line.contains("]:") {
+        let Some((label, rest)) = line.strip_prefix('[').and_then(|line| line.split_once("]:")) else {
             return;
-        }
-        for (label, definition) in
-            Parser::new(&sanitize(line).replace('\n', " ")).reference_definitions().iter()
+        };
+        let rest = sanitize(rest);
+        let address = rest.split_whitespace().next().and_then(|word| safe(word.trim_matches(['<', '>'])));
+        if let Some(address) = address.filter(|_| !label.is_empty() && !label.starts_with('^'))
+            && let Entry::Vacant(entry) = self.addresses.entry(label.to_lowercase())
         {
-            if let Some(address) = safe(&definition.dest)
-                && let Entry::Vacant(entry) = self.addresses.entry(label.to_lowercase())
-            {
-                self.newest = Some((entry.key().clone(), start));
-                entry.insert(address);
-            }
+            self.newest = Some((entry.key().clone(), start));
+            entry.insert(address);
         }
     }
 
@@ -54,6 +50,7 @@ impl References {
 }
 
 pub fn safe(target: &str) -> Option<Arc<str>> {
-    let lower = target.to_ascii_lowercase();
-    SCHEMES.iter().any(|scheme| lower.starts_with(scheme)).then(|| target.into())
+    let has =
+        |scheme: &&str| target.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme));
+    SCHEMES.iter().any(has).then(|| target.into())
 }

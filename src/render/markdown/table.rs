@@ -45,7 +45,7 @@ impl<'a> Table<'a> {
             (false, true) => Alignment::Right,
             _ => Alignment::Left,
         };
-        let alignments: Vec<_> = line::cells(line(1)).map(alignment).collect();
+        let alignments: Vec<_> = line::cells(line(1)).map(str::trim).map(alignment).collect();
         let header = parse(line(0), alignments.len(), base.patch(theme.tone("strong")), references, theme);
         let records: Vec<_> =
             lines.iter().skip(2).map(|line| parse(line, header.len(), base, references, theme)).collect();
@@ -134,22 +134,41 @@ impl<'a> Table<'a> {
     }
 }
 
-/// Exactly `count` cells. Where there are more, a bar inside code does not divide, and the rest stay in the last.
+/// Exactly `count` cells. Where there are more, a bar in code or without spaces does not divide, and the rest stay in the last.
 fn parse(row: &str, count: usize, style: Style, references: &References, theme: &Theme) -> Vec<Cell> {
     let mut texts: Vec<String> = line::cells(row).map(|cell| cell.replace("\\|", "|")).collect();
-    while texts.len() > count
-        && let Some(open) =
-            texts[..texts.len() - 1].iter().position(|text| text.matches('`').count() % 2 == 1)
-    {
-        let rest = texts.remove(open + 1);
-        texts[open] = format!("{}|{rest}", texts[open]);
-    }
-    if texts.len() > count {
-        let last = texts.split_off(count - 1).join(" | ");
-        texts.push(last);
+    let is_padded = row.contains(" | ");
+    while texts.len() > count {
+        let in_code = texts[..texts.len() - 1].iter().position(|text| text.matches('`').count() % 2 == 1);
+        let is_tight = |pair: &[String]| is_padded && !(pair[0].ends_with(' ') && pair[1].starts_with(' '));
+        let at = in_code.or_else(|| texts.windows(2).position(is_tight)).unwrap_or(texts.len() - 2);
+        let rest = texts.remove(at + 1);
+        texts[at] = format!("{}|{rest}", texts[at]);
     }
     texts.resize(count, String::new());
-    texts.iter().map(|text| inline::pieces(text, style, references, theme)).collect()
+    texts.iter().map(|text| inline::pieces(&break_lines(text.trim()), style, references, theme)).collect()
+}
+
+/// A cell has no other way to break a line than `<br>`. In code, or at the cell's edge, the tag itself is meant.
+fn break_lines(cell: &str) -> String {
+    let (mut text, mut rest) = (String::new(), cell);
+    while let Some(at) = rest.find('<') {
+        text += &rest[..at];
+        rest = &rest[at..];
+        let is_here = |tag: &&str| rest.get(..tag.len()).is_some_and(|start| start.eq_ignore_ascii_case(tag));
+        let tag = ["<br>", "<br/>", "<br />"].into_iter().find(is_here);
+        match tag.filter(|tag| rest != *tag && !text.is_empty() && text.matches('`').count() % 2 == 0) {
+            Some(tag) => {
+                text.push('\n');
+                rest = rest[tag.len()..].trim_start();
+            }
+            None => {
+                text.push('<');
+                rest = &rest[1..];
+            }
+        }
+    }
+    text + rest
 }
 
 fn natural_width(cell: &Cell) -> usize {

@@ -1,3 +1,5 @@
+use ratatui::style::Modifier;
+
 use super::*;
 use crate::render::{Appearance, highlight, unwrap_rows};
 
@@ -57,6 +59,145 @@ fn only_web_and_mail_addresses_are_links() {
     let mut links: Vec<&str> = rows[0].pieces.iter().filter_map(|piece| piece.link.as_deref()).collect();
     links.dedup();
     assert_eq!(links, ["https://a.test", "mailto:d@e.test", "http://f.test/g_(h)"]);
+}
+
+/// What coding models write without backticks.
+const VERBATIM: &[&str] = &[
+    r"E:\work\.cache\_tmp and \\server\share\*.log and C:\",
+    r"\d+\.\d+, \[ERROR\], \$HOME, \*, \_ and a\|b",
+    "pkg/__init__.py, __init__ and __new__, __main__.py, _private, type_, snake_case_name",
+    "x**2 + y**2, 2*3*4, a * b * c, (a)*(b)*(c), 2 ** 8, 长*宽*高",
+    "src/**/*.rs, **/*.test.js or tests/**/*.js, **/node_modules/**",
+    "*.rs,*.py and *.c *.h, *.min.*, *_test*",
+    "f(*args, **kwargs) and f(**options)**2 and g(**a, **b)",
+    "char *p = (char*)q; int *a, *b;",
+    r#"find . -name '*cache*' -o -name "*tmp*" \( -type f \) -exec rm {} \;"#,
+    r"sed 's/\(a\)\(b\)/\2/' and grep \(a\|b\) and \(.*\) and ^.*foo.*$",
+    "~/a ~/b, ~5 to ~10, a~b~c",
+    "handlers[name](event), grid[0](x.y), [a-z](.*), [&](int x), [0-9](a|b)",
+    "Vec<T>, <div>a</div>, use <br> here, &amp; &lt; &#27;, a && b",
+    "Ada <ada@a.test>",
+    "$5 and $10, $HOME/$USER, $a_b$c, $foo_bar$, echo $$",
+    "password=*** and sk-***abc***",
+    "https://a.test/_x_/*y*/__z__?a=1&copy=2",
+    "SELECT count(*), max(*) /* note */",
+    r"\( \hat{a} * b * c \) and $x_{best} < y_{worst}$ and $50% x$",
+    "$$\n\\hat a\n- c\n> d\n=\n===\n$$",
+    "So \\[\n\\begin{aligned} a &= b \\\\\n+ c \\end{aligned}\n\\]",
+    "1. a\n2. b\n1. c\n2. d\n1. e\n1. f\n07) g",
+    ">>> x\n>= 3\n>out.txt",
+    "* * * * * backup\n* */2 * * 1-5 run\n* * * * *",
+    "+ added",
+    "f(x)\n~~~^^^\nname\n~~~~~~\nafter",
+    "if a:\n  b",
+    "a ` tick\nand another `",
+];
+
+#[test]
+fn what_is_not_plainly_markup_is_shown_as_it_was_written() {
+    let mut changed = Vec::new();
+    for text in VERBATIM {
+        let mut shown = vec![drawn(text, 200).trim_end().to_owned()];
+        if !text.contains(['\n', '|']) && !text.contains("<br>") {
+            shown.extend(drawn(&format!("| h |\n|-|\n| {text} |"), 200).lines().nth(2).map(str::to_owned));
+        }
+        changed.extend(shown.into_iter().filter(|shown| shown != text));
+    }
+    assert_eq!(changed, [""; 0]);
+}
+
+#[test]
+fn emphasis_is_found_beside_any_script() {
+    let theme = Theme::shipped("default", Appearance::default());
+    let marked = |text: &str| {
+        let pieces = rows(text, 200, &theme).flat_map(|row| row.pieces);
+        let marked = pieces.map(|piece| {
+            let effects = [(Modifier::BOLD, 'b'), (Modifier::ITALIC, 'i'), (Modifier::CROSSED_OUT, 's')];
+            let on = effects.iter().filter(|(effect, _)| piece.style.add_modifier.contains(*effect));
+            match on.map(|(_, letter)| letter).collect::<String>() {
+                letters if letters.is_empty() => piece.text,
+                letters => format!("{letters}‹{}›", piece.text),
+            }
+        });
+        marked.collect::<String>()
+    };
+    for (text, expected) in [
+        ("**注意：**先备份", "b‹注意：›先备份"),
+        ("运行**“测试”**即可，用cargo**编译**", "运行b‹“测试”›即可，用cargob‹编译›"),
+        ("**굵게(강조)**는", "b‹굵게(강조)›는"),
+        ("**Note:**text, **API**s, **a**/**b**", "b‹Note:›text, b‹API›s, b‹a›/b‹b›"),
+        (
+            "**1) First** (**.gitignore**), **--force**, **src/**",
+            "b‹1) First› (b‹.gitignore›), b‹--force›, b‹src/›",
+        ),
+        ("**src/**/*.rs** and **__init__.py**", "b‹src/**/*.rs› and b‹__init__.py›"),
+        ("*one*, _two words_, __three words__, ~~four~~.", "i‹one›, i‹two words›, b‹three words›, s‹four›."),
+        ("***both*** **a *b*** ***c* d**", "bi‹both› b‹a ›bi‹b› bi‹c›b‹ d›"),
+        ("**kwargs and **bold**", "**kwargs and b‹bold›"),
+        ("**`a**b`** **https://a.test**", "b‹a**b› b‹https://a.test›"),
+        ("*See the note.*", "i‹See the note.›"),
+    ] {
+        assert_eq!(marked(text), expected);
+    }
+}
+
+#[test]
+fn simple_formulas_are_typeset_in_each_of_the_four_delimiters() {
+    for (text, expected) in [
+        (r"\( a \, b \) and $n$", "a b and n"),
+        (r"It is $O(n \log n)$, 即\(x_i^2 \le \alpha\)。", "It is O(n log n), 即xᵢ² ≤ α。"),
+        ("$$\nE = mc^2\n- c\n$$", "E = mc² − c"),
+        (r"\[ \sum_{i=1}^n i = \frac{n(n+1)}{2} \]", "∑ᵢ₌₁ⁿ i = (n(n + 1))/2"),
+        (r"$\frac{1}{2}x$, $\sqrt{a+b}$, $-1 \times 2^{n-1}$", "(1/2)x, √(a + b), −1 × 2ⁿ⁻¹"),
+    ] {
+        assert_eq!(drawn(text, 200).trim_end(), expected);
+    }
+}
+
+#[test]
+fn a_bar_inside_a_cell_keeps_its_place_and_its_spaces() {
+    let table = "| a | b |\n|-|-|\n| `x | y` | 1 |\n| p || q | 2 |\n| |z| | 3 |\n| one<br>two | <br> |";
+    assert_eq!(
+        drawn(table, 80),
+        "a       b\n──────  ────\nx | y   1\np || q  2\n|z|     3\none     <br>\ntwo\n"
+    );
+}
+
+#[test]
+fn a_bare_address_ends_where_the_sentence_goes_on() {
+    for (text, expected) in [
+        ("请看https://a.test/b的文档", "https://a.test/b"),
+        ("见 https://a.test/wiki/中文。", "https://a.test/wiki/中文"),
+        ("(https://a.test/café).", "https://a.test/café"),
+        ("[http://[::1]]", "http://[::1]"),
+    ] {
+        let mut pieces = rows(text, 200, &Theme::default()).flat_map(|row| row.pieces).collect::<Vec<_>>();
+        pieces.retain(|piece| piece.link.is_some());
+        assert_eq!((pieces[0].text.as_str(), pieces[0].link.as_deref()), (expected, Some(expected)));
+    }
+}
+
+#[test]
+fn mutated_marks_lose_no_letter_and_no_backslash() {
+    let parts =
+        ["*", "**", "_", "~~", "`", "\\", "[", "]", "(", ")", "<", ">", "!", " ", "/", "漢", "word", "a.b"];
+    let latex =
+        ["$", "\\frac", "\\sqrt", "\\left(", "\\right)", "{", "}", "^", "_", "x", "2", "'", "&", "\\\\", "é"];
+    let mut random = fastrand::Rng::with_seed(9);
+    for _ in 0..3000 {
+        let text: String = (0..12).map(|_| parts[random.usize(..parts.len())]).collect();
+        let shown = drawn(&format!("So {text}"), 200);
+        for kept in ["word", "漢", "\\"] {
+            assert_eq!(shown.matches(kept).count(), text.matches(kept).count(), "{text}: {shown}");
+        }
+        let formula: String = (0..6).map(|_| latex[random.usize(..latex.len())]).collect();
+        let shown = drawn(&format!("\\({formula}\\)"), 200);
+        assert_eq!(
+            shown.matches(['x', 'ˣ', 'ₓ']).count(),
+            formula.matches('x').count(),
+            "{formula}: {shown}"
+        );
+    }
 }
 
 #[test]
@@ -141,6 +282,12 @@ fn streamed_text_gives_the_rows_of_whole_text_and_only_its_tail_changes() {
         "<br>",
         "&#27;",
         "\\",
+        "$$",
+        "$x^2$",
+        "\\[",
+        "\\]",
+        "_",
+        "* ",
     ];
     let theme = Theme::default();
     let mut random = fastrand::Rng::with_seed(3);
