@@ -22,7 +22,7 @@ const MOST_REPORTS: usize = 16;
 const TAG: &str = "user_shell_command";
 
 static REPORT: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(&format!(r#"(?s)\n\n<{TAG}>\n(.*?)\n</{TAG}>"#)).ok());
+    LazyLock::new(|| Regex::new(&format!(r#"(?s)(?:\A|\n\n)<{TAG}>\n(.*?)\n</{TAG}>"#)).ok());
 
 /// A command that is running.
 pub struct Shell {
