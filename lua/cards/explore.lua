@@ -19,7 +19,10 @@ local function member(entry, ctx)
     return ui.box { text or ui.output(entry.text, card.window(ctx, 0, { tone = "reasoning" })), indent = 2 }
   end
   -- The first page previews each call, and the next ones show them whole.
-  local own = setmetatable({ expanded = ctx.page > 0, page = math.max(ctx.page - 1, 0) }, { __index = ctx })
+  local own = setmetatable(
+    { expanded = ctx.page > 0, page = math.max(ctx.page - 1, 0), in_group = true },
+    { __index = ctx }
+  )
   local view = require(entry.kind == "read" and "cards.read" or "cards.search").view
   return view(entry, own) or require("cards.generic").view(entry, own)
 end

@@ -34,13 +34,16 @@ return {
       and ui.code(call.input, card.window(ctx, 0, { language = "json" }))
     local in_words = not open and call.status ~= "failed" and values(call.result)
     local hidden = open and #call.result == 0 and #call.output > 0
+    local is_look = call.kind == "read" or call.kind == "search"
+    local is_quiet = is_look and call.status ~= "failed" and not card.previews(ctx)
+    local output = not is_quiet and (in_words and row(in_words) or not in_words and card.output(call, ctx))
     return card.frame(call, ctx, {
       verb = name,
       subject = not (name and call.title == call.name) and call.title or nil,
       aside = server,
       arguments or not is_known and row(values(call.input, call.title)),
       call.diffs[1] and call.status ~= "failed" and ui.diff(call.diffs[1], card.window(ctx, 5)),
-      in_words and row(in_words) or not in_words and card.output(call, ctx),
+      output,
       hidden and ui.output(call.output, card.window(ctx, 0, { tone = "muted" })),
     })
   end,

@@ -19,7 +19,8 @@ return {
       verb = ui.t "Read",
       subject = format.file(read.path, ctx),
       aside = extent,
-      ui.code(read.text, card.window(ctx, 3, { language = read.path, first_line = read.first_line })),
+      card.previews(ctx)
+        and ui.code(read.text, card.window(ctx, 3, { language = read.path, first_line = read.first_line })),
     })
   end,
 }

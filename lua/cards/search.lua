@@ -20,7 +20,7 @@ return {
       verb = ui.t "Search",
       subject = call.title,
       aside = kit.join(found, search.truncated and ui.t("%s listed", #lines)),
-      ui.output(table.concat(lines, "\n"), card.window(ctx, 3, { tone = "muted" })),
+      card.previews(ctx) and ui.output(table.concat(lines, "\n"), card.window(ctx, 3, { tone = "muted" })),
     })
   end,
 }

@@ -8,6 +8,8 @@ local ui = require "dtui.ui"
 local PASSED, RUNNING, FAILED = 2, 4, 5
 ---How far back to look for lines that are not blank.
 local SEARCHED_LINES, SEARCHED_BYTES = 30, 16 * 1024
+---One line of up to this many bytes may be a reason, to be read whole.
+local REASON = 400
 ---The lines of a larger output are not counted.
 local COUNTED = 1024 * 1024
 
@@ -64,6 +66,14 @@ return {
       spec[2] = #call.result > 0 and ui.output(call.result, card.window(ctx, 0))
       spec[3] = #call.stderr > 0 and kit.muted "stderr:"
       spec[4] = #call.stderr > 0 and ui.output(call.stderr, card.window(ctx, 0))
+    elseif
+      call.status == "failed"
+      and not (call.exit_code or call.ending)
+      and #call.result <= REASON
+      and call.result:line_count() == 1
+    then
+      -- It never ran, and this is why.
+      spec[1] = card.output(call, ctx)
     else
       local rows, size = outcome(call, failed)
       spec[1], spec.aside = rows, (exit or size) and kit.join(exit, size)

@@ -16,6 +16,7 @@ local ENDINGS = {
   timed_out = "timed out",
   killed = "killed",
   denied = "blocked by the sandbox",
+  rejected = "rejected",
   background = "in the background",
 }
 
@@ -24,6 +25,13 @@ local ENDINGS = {
 ---@return boolean
 function card.open(ctx)
   return ctx.expanded or ctx.page > 0
+end
+
+---Whether to show a call that only looked at something: folded, that is a title, except in a group that is open.
+---@param ctx dtui.View
+---@return boolean
+function card.previews(ctx)
+  return card.open(ctx) or rawget(ctx, "in_group") == true
 end
 
 ---The options of a long text: a page of it in an open card, else `preview` lines.

@@ -370,6 +370,7 @@ return {
   ["Compacting"] = "压缩中",
   ["interrupted"] = "已中断",
   ["timed out"] = "已超时",
+  ["rejected"] = "已拒绝",
   ["killed"] = "已终止",
   ["blocked by the sandbox"] = "被沙箱阻止",
   ["in the background"] = "在后台运行",

@@ -427,7 +427,7 @@
 ---@field web? { sources: { url: string, title?: string }[], answer?: dtui.Text, status_code?: integer }
 ---@field result dtui.Text What it gave, for a reader: `output` without what is meant for the model. Of a command, its stdout.
 ---@field stderr dtui.Text Empty unless the agent tells it apart.
----@field ending? "interrupted"|"timed_out"|"killed"|"denied"|"background" "denied" is by the sandbox.
+---@field ending? "interrupted"|"timed_out"|"killed"|"denied"|"rejected"|"background" "denied" is by the sandbox.
 ---@field action? string What it does in words, where `kind` does not say.
 ---@field pending? { lines: integer, whole: boolean } In a card, until the call is made: how far its arguments are.
 ---@field todos? { text: string, status: "pending"|"in_progress"|"completed" }[]
@@ -743,6 +743,7 @@
 ---@field argv string[]
 ---@field mode string The name of the sandbox's mode.
 ---@field confined boolean False if the session has its sandbox turned off.
+---@field denials? string[] The errors that a program gets when the sandbox stops it, in either case.
 
 ---@alias dtui.CommandName
 ---| "activity.close"
@@ -1123,6 +1124,7 @@
 ---| "tab.new" # New session in a tab
 ---| "tab.next" # Next tab
 ---| "tab.previous" # Previous tab
+---| "tab.reopen" # Reopen the tabs of the last quit
 ---| "tab.show"
 ---| "tab.worktree" # New session in a worktree
 ---| "tabs.choose"
@@ -1135,6 +1137,7 @@
 ---| "terminal.confirm"
 ---| "terminal.layout" # Lay out panes
 ---| "terminal.open" # Open terminal
+---| "terminal.outside" # Open shell outside the sandbox
 ---| "terminal.search" # Search scrollback
 ---| "terminal.send" # Selection to composer
 ---| "terminal.shell" # Open shell

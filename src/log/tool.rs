@@ -65,6 +65,8 @@ pub enum Ending {
     Killed,
     /// The sandbox refused something that it tried.
     Denied,
+    /// Its approval was refused.
+    Rejected,
     /// Its work goes on as a job.
     Background,
 }

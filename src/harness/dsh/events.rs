@@ -48,6 +48,13 @@ pub enum Kind {
         name: String,
     },
     Task(TaskEvent),
+    ApprovalAsked {
+        approval: String,
+        call: String,
+    },
+    ApprovalRejected {
+        approval: String,
+    },
     /// No tool call is running here.
     StepStarted,
     /// A request to the model failed, and what it streamed is void.
@@ -303,6 +310,13 @@ fn small_event(kind: &str, data: impl Fn() -> Value) -> Option<Kind> {
             let data = data();
             let label = data["label"].as_str().map_or_else(|| tr!("A subagent"), str::to_owned);
             Kind::Spawned { child: facts::text(&data["childId"])?, label }
+        }
+        "approval/asked" => {
+            let data = data();
+            Kind::ApprovalAsked { approval: facts::text(&data["id"])?, call: facts::text(&data["callId"])? }
+        }
+        "approval/decided" if data()["outcome"] == "rejected" => {
+            Kind::ApprovalRejected { approval: facts::text(&data()["id"])? }
         }
         "tool-workflow/run-start" => {
             let data = data();

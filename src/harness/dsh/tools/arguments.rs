@@ -99,7 +99,13 @@ pub fn start(id: String, name: String, input: String) -> Started {
     }
     let target = arguments.agent_id.filter(|_| call.action.is_some());
     let call = ToolCall { name: Some(name), kind, description: arguments.description, ..call };
-    Started { call, workdir: arguments.workdir, background: arguments.run_in_background, target }
+    Started {
+        call,
+        workdir: arguments.workdir,
+        background: arguments.run_in_background,
+        target,
+        is_rejected: false,
+    }
 }
 
 /// What a tool of dsh's does, where neither its kind nor its other facts say.

@@ -24,6 +24,7 @@ pub struct Started {
     pub background: bool,
     /// The id of the subagent or the job that it acts on.
     pub target: Option<String>,
+    pub is_rejected: bool,
 }
 
 impl Started {
@@ -217,7 +218,7 @@ pub fn merge(started: &Started, ended: Ended, folder: &Folder) -> ToolCall {
         }
     }
     let mut call = ToolCall { status, output, exit_code, diffs, read, search, web, result, stderr, ..made };
-    outcome::read(&mut call, ended.error.as_deref(), started.background);
+    outcome::read(&mut call, ended.error.as_deref(), started);
     if ended.replaced && call.diffs.is_empty() {
         call.result = Some(tr!("The file was rewritten, and dsh did not record what changed.").into());
     }

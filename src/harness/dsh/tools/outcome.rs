@@ -2,20 +2,20 @@
 
 use serde_json::Value;
 
-use super::shell;
+use super::{Started, shell};
 use crate::harness::dsh::facts::{self, items};
 use crate::log::{Ending, Text, ToolCall, ToolKind, ToolStatus};
 use crate::tr;
 
 /// Fills in the facts of `call` that only its output has. `error` is dsh's code for a failure.
-pub fn read(call: &mut ToolCall, error: Option<&str>, is_background: bool) {
+pub fn read(call: &mut ToolCall, error: Option<&str>, started: &Started) {
     let output = call.output.clone();
     if call.status == ToolStatus::Failed {
-        return read_failure(call, &output.read(), error);
+        return read_failure(call, &output.read(), error, started.is_rejected);
     }
     let json = || serde_json::from_str::<Value>(&output.read()).unwrap_or_default();
     let result = match call.name.as_deref().unwrap_or_default() {
-        _ if is_background => {
+        _ if started.background => {
             // A workflow's card follows it to its end.
             call.ending = call.workflow.is_none().then_some(Ending::Background);
             String::new()
@@ -56,6 +56,8 @@ pub fn read(call: &mut ToolCall, error: Option<&str>, is_background: bool) {
             output.read().lines().filter_map(label).collect()
         }
         "workflow" => output.read().split_once("\nReturn value:\n").map_or("", |(_, value)| value).to_owned(),
+        // The page comes after a line with its address and a warning to the model.
+        "web_fetch" => output.read().splitn(3, "\n\n").nth(2).unwrap_or_default().to_owned(),
         "read_image" | "write" | "edit" | "todo_write" | "skill" | "job_kill" | "send_message"
         | "interrupt_agent" | "subagent" | "subagent_fork" => String::new(),
         _ => return,
@@ -78,7 +80,7 @@ fn read_printed(call: &mut ToolCall, output: &Text) {
     }
 }
 
-fn read_failure(call: &mut ToolCall, output: &str, error: Option<&str>) {
+fn read_failure(call: &mut ToolCall, output: &str, error: Option<&str>, is_rejected: bool) {
     let message = output.strip_prefix("Error: ").unwrap_or(output);
     call.ending = match error {
         Some(
@@ -89,7 +91,7 @@ fn read_failure(call: &mut ToolCall, output: &str, error: Option<&str>) {
             | "TOOL_NOT_STARTED",
         ) => Some(Ending::Interrupted),
         Some("FS_SANDBOX_DENIED") => Some(Ending::Denied),
-        _ => None,
+        _ => is_rejected.then_some(Ending::Rejected),
     };
     let declined = message.strip_prefix("The user chose to keep planning");
     let words = match (error, call.plan.as_mut().zip(declined)) {

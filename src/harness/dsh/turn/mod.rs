@@ -15,6 +15,8 @@ use crate::tr;
 pub struct TurnState {
     /// Each running call, as it is shown and as it was made.
     running: HashMap<String, (Arc<ToolCall>, Started)>,
+    /// The call that each approval of this turn is about.
+    approvals: HashMap<String, String>,
     pub in_turn: bool,
     pub folder: Folder,
     pub tasks: Tasks,
@@ -30,6 +32,7 @@ impl TurnState {
     /// Forgets the turn's calls, and says whether there was a turn.
     pub fn end_turn(&mut self) -> bool {
         self.running.clear();
+        self.approvals.clear();
         self.incomplete = false;
         std::mem::take(&mut self.in_turn)
     }
@@ -110,6 +113,14 @@ impl TurnState {
                 };
                 if let Some(call) = calls.find(is_its) {
                     self.tasks.follow(&run, call.clone());
+                }
+            }
+            Kind::ApprovalAsked { approval, call } => _ = self.approvals.insert(approval, call),
+            Kind::ApprovalRejected { approval } => {
+                if let Some((_, started)) =
+                    self.approvals.get(&approval).and_then(|call| self.running.get_mut(call))
+                {
+                    started.is_rejected = true;
                 }
             }
             Kind::Task(event) => self.update_tasks([event], emit),
