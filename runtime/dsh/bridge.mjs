@@ -3,6 +3,7 @@
 import { once } from 'node:events'
 import { loadAddonAlone } from './addon.mjs'
 import { greeting, methods, quiesce } from './methods.mjs'
+import { explainFailures } from './network.mjs'
 import { protectFolders } from './protect.mjs'
 import { countUsage } from './usage.mjs'
 import { completeResults } from './results.mjs'
@@ -34,6 +35,7 @@ export function apply(ctx) {
   protectFolders(ctx)
   countUsage(ctx)
   completeResults(ctx)
+  explainFailures(ctx)
   ctx.effect(startWorkersByPath)
   // For the persona: dsh itself offers only `{{model}}` and `{{provider}}`.
   ctx.inject(['systemPrompt'], ({ systemPrompt }) => {

@@ -13,8 +13,12 @@ export interface LogEvent {
 }
 /** In US dollars for a million tokens. */
 interface Cost { input: number, output: number, cacheRead: number, cacheWrite: number, tiers?: { inputTokensAbove: number }[] }
-/** Only pi-ai's has `current`. */
-interface Adapter { current?(): { models: { getModel(provider: string, id: string): { cost: Cost } | undefined } } }
+/** pi-ai's has `current`, and DeepSeek's own has `dependencies`. */
+interface Adapter {
+  current?(): { models: { getModel(provider: string, id: string): { cost: Cost, baseUrl: string } | undefined } }
+  dependencies?: { options(): { baseURL: string } }
+}
+export interface Chunk { type: string, reason?: { kind: string, failure?: { message: string, code?: string } } }
 
 export interface Agent {
   session: Session
@@ -95,6 +99,7 @@ export interface Context {
   effect(start: () => () => void): void
   on(event: 'tools/pre-execute', listener: (exec: Execution, next: () => Promise<unknown>) => Promise<unknown>): void
   on<Result extends { value?: Record<string, unknown> }>(event: 'tools/execute', listener: (exec: Execution, next: () => Promise<Result>) => Promise<Result>): void
+  on(event: 'llm/stream', listener: (options: object, next: () => AsyncIterable<Chunk>) => AsyncIterable<Chunk>): void
   on(event: 'tools/result', listener: (exec: Execution) => void): void
   appExit(code: number): void
   appReady: { onReady(listener: () => void): () => void }

@@ -2,6 +2,7 @@
 import { createWriteStream, readFileSync } from 'node:fs'
 import { pipeline } from 'node:stream/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { probe } from './network.mjs'
 
 /** @import { Agent, AgentHandle, Context, Entry, Fiber } from './dsh.d.ts' */
 
@@ -157,6 +158,8 @@ export function methods(ctx, get) {
       if (!name) return
       return { name, configured: (await ctx.get('credentials').describe(name)).configured }
     },
+
+    'dtui/probe': route => probe(ctx, route),
 
     async 'dtui/confine'({ sessionId, argv }) {
       const policy = ctx.get('sandboxPolicy').resolve({ session: sessionId && (await agentOf(sessionId)).session })

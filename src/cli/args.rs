@@ -23,9 +23,12 @@ pub struct Args {
 #[command(name = "dtui", version, after_help = EXIT_STATUS, about = None)]
 #[command(group = ArgGroup::new("mode").args(["print", "json", "cli", "tui", "doctor", "clear_checkpoints"]))]
 pub struct Flags {
-    /// A first message; quotes are optional
+    /// A first message; quotes are optional. With --print, the word - stands for standard input
     #[arg(value_name = "MESSAGE")]
     pub words: Vec<String>,
+    /// The place among the words of the `-` that stands for standard input.
+    #[arg(skip)]
+    pub input_word: Option<usize>,
 
     /// Resume the session with this id or title
     #[arg(long, short, value_name = "SESSION", help_heading = "Session", conflicts_with = "latest")]
@@ -167,8 +170,19 @@ impl Flags {
                 )));
             }
         }
-        let flags = Self::from_arg_matches(&matches)?;
+        let mut flags = Self::from_arg_matches(&matches)?;
         flags.check()?;
+        if flags.print || flags.json {
+            // After `--`, a dash is only a dash.
+            let literal = arguments.iter().skip_while(|argument| *argument != "--").skip(1).count();
+            let words = &flags.words[..flags.words.len().saturating_sub(literal)];
+            if words.iter().filter(|word| *word == "-").count() > 1 {
+                return Err(usage(
+                    "only one - can stand for standard input; quote the message to keep its dashes",
+                ));
+            }
+            flags.input_word = words.iter().position(|word| word == "-");
+        }
         Ok(flags)
     }
 
@@ -218,6 +232,19 @@ mod tests {
     }
 
     #[test]
+    fn a_lone_dash_stands_for_standard_input_only_in_print_and_before_a_double_dash() {
+        for (line, place) in [
+            ("-p review - closely", Some(1)),
+            ("- --json", Some(0)),
+            ("-p - -- 5 - 3", Some(0)),
+            ("-p -- 5 - 3", None),
+            ("--cli 5 - 3", None),
+        ] {
+            assert_eq!(read(line).unwrap().flags.input_word, place, "{line}");
+        }
+    }
+
+    #[test]
     fn no_arguments_mean_what_the_parser_would_make_of_them() {
         let read = Args::read(vec!["dtui".into()]).unwrap();
         assert_eq!(format!("{read:?}"), format!("{:?}", Args::parse_from(["dtui"])));
@@ -228,6 +255,7 @@ mod tests {
         for line in [
             "sum --print it",
             "sum --json it",
+            "--print - and -",
             "--print --json hi",
             "--output-format json",
             "--json --output-format text hi",

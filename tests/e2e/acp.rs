@@ -77,6 +77,9 @@ fn opencode_runs_from_its_stock_entry_and_replays_its_own_history() {
     assert_eq!(rig.read("poem.txt"), "roses are red\n");
     decide(&app, "count", "echo $((6 * 7))0", "y");
     assert!(app.wait_for("Counted.").contains("420"));
+    app.submit("count").wait_for_ask("tab reject and say why");
+    app.press("tab").type_text("once is enough").press("enter");
+    app.wait_for_answer("Echo: I rejected that: once is enough");
     app.submit("hang");
     app.wait_for("Waiting");
     app.press("esc").wait_for("Interrupted");
@@ -124,7 +127,7 @@ fn every_choice_of_an_approval_shows_in_the_agents_words_and_has_a_key() {
     let (rig, agent) = (Rig::new(60, 24), format!("python3 {FIXTURES}/acp/scripted.py"));
     let app = rig.start(&["--acp", &agent]);
     let screen = app.submit("choose").wait_for_ask("git init");
-    insta::assert_snapshot!(screen.region((0, screen.find("Allow this?").1), (60, 6)));
+    insta::assert_snapshot!(screen.region((0, screen.find("Allow this?").1), (60, 8)));
     app.press("4 enter").wait_for("Chose");
     assert!(
         app.wait_for_answer("Chose").text().replace(char::is_whitespace, "").contains("foreverygitcommand")

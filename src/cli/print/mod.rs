@@ -1,21 +1,20 @@
 //! `--print`: one message in, the run's output on stdout, diagnostics on stderr, and an exit status.
 
 mod envelope;
+mod message;
 
 use std::convert::Infallible;
-use std::io::{IsTerminal, Read};
 
-use anyhow::Context;
 use serde_json::{Value, json};
 
 use self::envelope::Envelopes;
-use super::args::{Format, usage};
+use super::args::Format;
 use super::headless::{Headless, Incoming, Outcome};
 use super::output::warn;
 use super::plan::Plan;
-use crate::base::{Sink, files};
+use crate::base::Sink;
 use crate::engine::EngineEvent;
-use crate::engine::session::{MESSAGE_LIMIT, slash};
+use crate::engine::session::slash;
 use crate::harness::{self, Report, SessionId};
 use crate::log::{Answer, COMPACTION, Event, Level, Record, Text, ToolStatus};
 use crate::render::sanitize;
@@ -42,8 +41,23 @@ struct Printer {
 }
 
 pub fn run(plan: &Plan, format: Format) -> anyhow::Result<u8> {
-    let mut headless = Headless::load(plan, FrontEnd::Print)?;
-    let message = plan.flags.message().map_or_else(read_message, Ok)?;
+    let headless = Headless::load(plan, FrontEnd::Print)?;
+    let message = message::read(&plan.flags)?;
+    let has_warned = message::warn_of_unread_input();
+    let status = answer(message, headless, plan, format);
+    // The program before the pipe may have been slower to start than dtui.
+    if !has_warned {
+        message::warn_of_unread_input();
+    }
+    status
+}
+
+fn answer(
+    message: String,
+    mut headless: Headless<Infallible>,
+    plan: &Plan,
+    format: Format,
+) -> anyhow::Result<u8> {
     let launch = headless.engine.launch_for(headless.engine.current());
     if let Some(launch) = launch.filter(|launch| plan.flags.json && launch.has_own_json()) {
         let warnings = Sink::new(|report| {
@@ -70,22 +84,6 @@ pub fn run(plan: &Plan, format: Format) -> anyhow::Result<u8> {
     };
     printer.converse();
     Ok(printer.finish())
-}
-
-fn read_message() -> anyhow::Result<String> {
-    let (stdin, mut bytes) = (std::io::stdin(), Vec::new());
-    if !stdin.is_terminal() {
-        stdin.take(MESSAGE_LIMIT as u64 + 1).read_to_end(&mut bytes).context("cannot read standard input")?;
-    }
-    if bytes.len() > MESSAGE_LIMIT {
-        return Err(usage(&format!("the message is larger than {} MiB", MESSAGE_LIMIT >> 20)).into());
-    }
-    let text = files::decode(&bytes).replace("\r\n", "\n");
-    // Blank lines around it go; the first line's indentation stays.
-    let first = text.find(|letter: char| !letter.is_whitespace());
-    let first =
-        first.ok_or_else(|| usage("there is no message; give it as arguments or on standard input"))?;
-    Ok(text[text[..first].rfind('\n').map_or(0, |newline| newline + 1)..].trim_end().to_owned())
 }
 
 impl Printer {

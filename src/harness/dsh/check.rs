@@ -18,7 +18,7 @@ use super::shared::Shared;
 use super::{home, launch};
 use crate::base::{Sink, system};
 use crate::harness::query::reply::ToolCatalog;
-use crate::harness::{AgentSpec, Backend, Finding, Launch, Report};
+use crate::harness::{AgentSpec, Backend, Finding, Launch, Report, Verdict};
 
 /// Seconds. Someone is watching, so it is shorter than a launch allows.
 const TIMEOUT: Option<NonZeroU32> = NonZeroU32::new(30);
@@ -29,6 +29,8 @@ pub fn check(mut launch: Launch) -> Vec<Finding> {
     }
     let (sink, reports) = Sink::channel();
     let (endpoint, about_endpoint) = endpoint(&launch);
+    // While it is undecided where prompts go, no host is contacted.
+    let probes = about_endpoint.iter().all(|finding| finding.verdict != Verdict::Failure);
     let shared = Shared::new(launch, sink).with_endpoint(endpoint);
     let checked = tokio::runtime::Builder::new_current_thread().enable_all().build().and_then(|runtime| {
         let stand_in = tempfile::Builder::new().prefix("dtui-doctor-").tempdir()?;
@@ -36,7 +38,7 @@ pub fn check(mut launch: Launch) -> Vec<Finding> {
         imitate_home(&home::folder(&shared.launch), &home)?;
         runtime.block_on(async {
             tokio::select! {
-                findings = examine(&shared, &home) => Ok(findings),
+                findings = examine(&shared, &home, probes) => Ok(findings),
                 _ = tokio::signal::ctrl_c() => Err(io::ErrorKind::Interrupted.into()),
             }
         })
@@ -101,7 +103,7 @@ fn imitate_home(real: &Path, stand_in: &Path) -> io::Result<()> {
     Ok(())
 }
 
-async fn examine(shared: &Shared, home: &Path) -> Vec<Finding> {
+async fn examine(shared: &Shared, home: &Path, probes: bool) -> Vec<Finding> {
     let mut process = match Process::start(shared, home).await {
         Ok(process) => process,
         Err(NoStart::Missing(why)) => return vec![Finding::failure("harness", why, "run `dtui setup`")],
@@ -123,7 +125,7 @@ async fn examine(shared: &Shared, home: &Path) -> Vec<Finding> {
     ];
     let gateway = process.gateway.clone();
     let frozen = tokio::select! {
-        more = ask(shared, &gateway) => {
+        more = ask(shared, &gateway, probes) => {
             findings.extend(more);
             false
         }
@@ -142,8 +144,8 @@ async fn examine(shared: &Shared, home: &Path) -> Vec<Finding> {
     findings
 }
 
-async fn ask(shared: &Shared, gateway: &Gateway) -> Vec<Finding> {
-    let mut findings = model(shared, gateway).await;
+async fn ask(shared: &Shared, gateway: &Gateway, probes: bool) -> Vec<Finding> {
+    let mut findings = model(shared, gateway, probes).await;
     findings.push(match queries::sandbox_remedy(gateway).await {
         None => Finding::fine("sandbox", "commands can be confined"),
         Some(remedy) => Finding::failure("sandbox", queries::no_sandbox(), &remedy),
@@ -190,7 +192,7 @@ fn unknown_names(spec: &AgentSpec, tools: &ToolCatalog) -> Vec<Finding> {
     tools.chain(variables).collect()
 }
 
-async fn model(shared: &Shared, gateway: &Gateway) -> Vec<Finding> {
+async fn model(shared: &Shared, gateway: &Gateway, probes: bool) -> Vec<Finding> {
     let default = &gateway.request("session/modelCatalog", json!({})).await.unwrap_or_default()["default"];
     let part = |name| text(&default[name]).unwrap_or_default();
     let wanted =
@@ -215,11 +217,36 @@ async fn model(shared: &Shared, gateway: &Gateway) -> Vec<Finding> {
         Some(Credential { name, .. }) => format!("{name} is set"),
         None => format!("{provider} names none"),
     };
-    let model = match resolved {
-        Ok((provider, model)) => Finding::fine("model", format!("{provider}/{model}")),
-        Err(why) => Finding::failure("model", why, "choose another with /model, or in `agents.dsh.model`"),
+    let mut findings = vec![Finding::fine("credentials", credential)];
+    match resolved {
+        Ok((provider, model)) => {
+            findings.push(Finding::fine("model", format!("{provider}/{model}")));
+            if probes {
+                findings.extend(network(gateway, &provider, &model).await);
+            }
+        }
+        Err(why) => findings.push(Finding::failure(
+            "model",
+            why,
+            "choose another with /model, or in `agents.dsh.model`",
+        )),
+    }
+    findings
+}
+
+/// Whether dsh can reach the model's host, through its proxy and with its certificates. `None` if the host is unknown.
+async fn network(gateway: &Gateway, provider: &str, model: &str) -> Option<Finding> {
+    let result = match gateway.request("dtui/probe", json!({ "provider": provider, "model": model })).await {
+        Ok(result) => result,
+        Err(failure) => {
+            return Some(Finding::warning("network", failure.message, "send a message to try it"));
+        }
     };
-    vec![Finding::fine("credentials", credential), model]
+    let about = text(&result["text"])?;
+    Some(match result["remedy"].as_str() {
+        Some(remedy) => Finding::failure("network", about, remedy),
+        None => Finding::fine("network", about),
+    })
 }
 
 fn storage(sessions: &Path) -> Finding {

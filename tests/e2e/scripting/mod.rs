@@ -1,5 +1,6 @@
 //! dtui without its full screen.
 
+mod causes;
 mod commands;
 mod doctor;
 mod launch;

@@ -18,7 +18,8 @@ fn result(output: &Output) -> Value {
 fn text_is_the_answer_alone_and_the_session_can_be_continued_and_resumed() {
     let rig = Rig::new(80, 24);
     let first = rig.run_with_input(&["think", "about", "it", "--print"], "say ignored");
-    assert_eq!((first.code, &*first.stdout, &*first.stderr), (0, "Thought it over.\n", ""));
+    assert_eq!((first.code, &*first.stdout), (0, "Thought it over.\n"));
+    assert!(first.stderr.lines().count() == 1 && first.stderr.contains("left unread"), "{first:?}");
 
     let second = rig.run_with_input(&["--continue", "--json"], "\u{feff}\r\nsay two\r\nlines\r\n\r\n");
     let id = result(&second)["sessionId"].as_str().unwrap().to_owned();

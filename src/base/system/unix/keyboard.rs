@@ -1,4 +1,4 @@
-//! Standard input when it is a terminal, for reading lines from it.
+//! Standard input: what waits in it, and the modes of its terminal.
 
 use std::io::{self, stdin};
 use std::os::fd::AsFd;
@@ -16,6 +16,11 @@ pub fn understands_escapes() -> bool {
 pub fn has_typed_line() -> io::Result<bool> {
     super::poll([Some((stdin().as_fd(), PollFlags::IN))], Some(Instant::now()))
         .map(|[ready]| !ready.is_empty())
+}
+
+/// Whether a pipe or a file holds bytes that nobody has read. It takes none, and does not wait for any.
+pub fn has_unread_input() -> bool {
+    rustix::io::ioctl_fionread(stdin()).is_ok_and(|bytes| bytes > 0)
 }
 
 /// The terminal's modes as they were found.

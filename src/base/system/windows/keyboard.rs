@@ -1,9 +1,12 @@
-//! Standard input when it is a console, for reading lines from it.
+//! Standard input: what waits in it, and the mode of its console.
 
-use std::io::{self, stdin};
-use std::os::windows::io::AsRawHandle;
+use std::fs::File;
+use std::io::{self, Seek, stdin};
+use std::os::windows::io::{AsHandle, AsRawHandle};
+use std::ptr::null_mut;
 
 use windows_sys::Win32::System::Console::{FlushConsoleInputBuffer, GetConsoleMode, SetConsoleMode};
+use windows_sys::Win32::System::Pipes::PeekNamedPipe;
 
 use super::checked;
 
@@ -15,6 +18,20 @@ pub fn understands_escapes() -> bool {
 /// A console makes lines of keys only while a line is being read.
 pub fn has_typed_line() -> io::Result<bool> {
     Ok(false)
+}
+
+/// Whether a pipe or a file holds bytes that nobody has read. It takes none, and does not wait for any.
+pub fn has_unread_input() -> bool {
+    let mut waiting = 0;
+    // SAFETY: the one pointer is to a live `u32`, and a handle that is no pipe only fails.
+    let peeked = unsafe {
+        PeekNamedPipe(stdin().as_raw_handle(), null_mut(), 0, null_mut(), &mut waiting, null_mut())
+    };
+    if checked(peeked).is_ok() {
+        return waiting > 0;
+    }
+    let has_rest = |mut file: File| Ok(file.stream_position()? < file.metadata()?.len());
+    stdin().as_handle().try_clone_to_owned().map(File::from).and_then(has_rest).unwrap_or(false)
 }
 
 /// The console's input mode as it was found.

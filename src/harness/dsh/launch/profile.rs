@@ -11,10 +11,11 @@ use crate::tr;
 
 const LARGEST_MANIFEST: usize = 1 << 20;
 pub const GATEWAY_PATCH: &str = "gateway.patch.yml";
-const BRIDGE: [(&str, &str); 9] = [
+const BRIDGE: [(&str, &str); 10] = [
     ("addon.mjs", include_str!("../../../../runtime/dsh/addon.mjs")),
     ("bridge.mjs", include_str!("../../../../runtime/dsh/bridge.mjs")),
     ("methods.mjs", include_str!("../../../../runtime/dsh/methods.mjs")),
+    ("network.mjs", include_str!("../../../../runtime/dsh/network.mjs")),
     ("usage.mjs", include_str!("../../../../runtime/dsh/usage.mjs")),
     ("worker.mjs", include_str!("../../../../runtime/dsh/worker.mjs")),
     ("protect.mjs", include_str!("../../../../runtime/dsh/protect.mjs")),
