@@ -251,8 +251,10 @@ fn a_reason_from_a_line_or_from_lua_reaches_an_acp_agent_before_it_goes_on() {
         "{typed:?}"
     );
 
-    let rule = r#"return { on = { ["approval.asked"] = {
-        rule = { "approval.reject", reason = "/never", unattended = true } } } }"#;
+    let rule = r#"return {
+      on = { ["approval.asked"] = { rule = { "approval.reject", reason = "/secret", unattended = true } } },
+      filters = { redact = { run = function(ctx) return (ctx.event.text:gsub("secret", "never")) end } },
+    }"#;
     let hooked = rig.config(rule).run(&["--print", "--acp", "python3 agent.py", "go"]);
     assert!(
         hooked.code == 0 && hooked.stdout.contains("reject_once and I rejected that: /never"),

@@ -97,11 +97,14 @@ impl Engine {
         answer: Answer,
         reason: &str,
     ) -> anyhow::Result<()> {
-        if !reason.trim().is_empty() {
-            let message = tr!("I rejected that: %s", reason.trim());
-            self.submit(session, Prompt::new(&message), Delivery::Steer)?;
+        if reason.trim().is_empty() {
+            self.session_mut(session)?.answer(ask, answer);
+            return Ok(());
         }
-        self.session_mut(session)?.answer(ask, answer);
+        let prompt = Prompt::new(tr!("I rejected that: %s", reason.trim()));
+        let id = prompt.id.clone();
+        self.submit(session, prompt, Delivery::Steer)?;
+        self.session_mut(session)?.answer_after(id, ask, answer);
         Ok(())
     }
 }

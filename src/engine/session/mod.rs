@@ -49,6 +49,8 @@ pub struct Session {
     /// Whether prompts must wait for the answer to a [`Change::Filter`].
     pub(super) has_filters: bool,
     asks: Vec<OpenAsk>,
+    /// Answers that wait until the prompt with that id has passed the filters.
+    held_answers: Vec<(String, Request)>,
     unsent: Vec<Unsent>,
     shells: Vec<shell::Shell>,
     reports: Vec<shell::Report>,
@@ -148,6 +150,7 @@ impl Session {
             login: None,
             sandbox_in_use: false,
             asks: Vec::new(),
+            held_answers: Vec::new(),
             unsent: Vec::new(),
             has_filters: false,
             shells: Vec::new(),
@@ -219,6 +222,14 @@ impl Session {
     pub fn answer(&mut self, ask: u64, answer: Answer) {
         if let Some(at) = self.asks.iter().position(|open| open.id == ask) {
             self.agent.send(Request::Answer { ask: self.asks.remove(at).agent_id, answer });
+        }
+    }
+
+    /// Like [`Self::answer`], but the agent gets the steer `prompt` first, however long its filters take.
+    pub(super) fn answer_after(&mut self, prompt: String, ask: u64, answer: Answer) {
+        if let Some(at) = self.asks.iter().position(|open| open.id == ask) {
+            self.held_answers.push((prompt, Request::Answer { ask: self.asks.remove(at).agent_id, answer }));
+            self.send_next();
         }
     }
 

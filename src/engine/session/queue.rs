@@ -178,6 +178,12 @@ impl Session {
 
     pub(super) fn send_next(&mut self) {
         while self.send_one() || self.filter_next() {}
+        let is_unfiltered = |unsent: &Unsent| unsent.stage == Stage::Queued && !unsent.filtering.has_ended();
+        let waits =
+            |id: &str| self.unsent.iter().any(|unsent| unsent.prompt.id == id && is_unfiltered(unsent));
+        for (_, answer) in self.held_answers.extract_if(.., |(prompt, _)| !waits(prompt)) {
+            self.agent.send(answer);
+        }
     }
 
     /// False if nothing can go now.
