@@ -68,7 +68,7 @@ fn only_a_typed_mark_runs_and_an_interrupt_ends_all_that_it_started() {
     type_command(&app, "!(setsid sleep 601 &); echo $((6 * 7)); sleep 602").wait_for("kept from the agent");
     app.press("enter").wait_for("42");
     rig.wait_for_process("sleep 601");
-    app.press("esc");
+    app.press("esc").wait_for("interrupted");
     rig.wait_process_gone("sleep 60");
     app.press("up").wait_for(ARMED);
     app.press("enter");

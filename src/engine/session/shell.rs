@@ -7,7 +7,7 @@ use serde_json::json;
 use tokio::sync::oneshot;
 
 use super::{Change, Session};
-use crate::log::{Event, Record, ToolCall, ToolKind, ToolStatus};
+use crate::log::{self, Event, Record, ToolCall, ToolKind, ToolStatus};
 use crate::render::sanitize;
 use crate::script::Filtered;
 use crate::tr;
@@ -94,7 +94,10 @@ impl Session {
                 card.exit_code = Some(code);
                 status = Some(format!("exit code {code}"));
             }
-            Ending::Interrupted => status = Some("interrupted".into()),
+            Ending::Interrupted => {
+                card.ending = Some(log::Ending::Interrupted);
+                status = Some("interrupted".into());
+            }
             Ending::Failed(reason) => added = reason,
         }
         if let Some(status) = status.filter(|_| card.name.as_deref() == Some(SHARED)) {
