@@ -340,6 +340,45 @@ mod tests {
 
     use super::*;
 
+    /// The call after each of `updates`.
+    fn after(updates: &[Value]) -> Arc<ToolCall> {
+        let mut calls = Calls::default();
+        for update in updates {
+            let mut update = update.clone();
+            update["toolCallId"] = "id".into();
+            calls.upsert(&update);
+        }
+        calls.get(&json!({ "toolCallId": "id" })).unwrap()
+    }
+
+    #[test]
+    fn tools_that_agents_share_have_the_facts_of_their_cards() {
+        let done = |name, input| {
+            after(&[json!({ "title": name, "rawInput": input, "status": "completed", "rawOutput": "Red" })])
+        };
+        let todos = done("write_todos", json!({ "todos": [{ "content": "Fix", "status": "in_progress" }] }));
+        assert_eq!(json!(todos.todos), json!([{ "text": "Fix", "status": "in_progress" }]));
+        let task = done("task", json!({ "description": "Count", "prompt": "Count them." }));
+        assert_eq!((&*task.title, task.subagent.as_ref().unwrap().status), ("Count", ToolStatus::Done));
+        assert_eq!(
+            json!(done("ExitPlanMode", json!({ "plan": "# A" })).plan),
+            json!({ "text": "# A", "approved": true })
+        );
+        let asked = done("ask_clarification", json!({ "question": "Which?" }));
+        assert_eq!(asked.questions[0].answer.as_deref(), Some("Red"));
+    }
+
+    #[test]
+    fn a_command_that_is_cut_short_keeps_what_it_printed() {
+        let said = |status, text| {
+            let content = json!([{ "type": "content", "content": { "type": "text", "text": text } }]);
+            json!({ "kind": "execute", "status": status, "content": content })
+        };
+        let output =
+            |last| after(&[said("in_progress", "one\n"), said("failed", last)]).output.read().into_owned();
+        assert_eq!((output("aborted"), output("one\ntwo")), ("one\naborted".into(), "one\ntwo".into()));
+    }
+
     #[test]
     fn large_results_are_forgotten_sooner_than_small_ones_and_a_running_call_never() {
         let (mut calls, running) = (Calls::default(), json!({ "toolCallId": "running" }));

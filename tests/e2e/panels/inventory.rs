@@ -76,7 +76,7 @@ fn mcp_tools_are_listed_by_server_and_a_server_without_any_is_flagged(app: &Stag
     app.snapshot("Tools");
     app.close();
     app.turn("call it", "tool mcp__table__ping {}");
-    assert!(app.wait_for("pong from the server").contains("✓ table/ping"));
+    assert!(app.wait_for("pong from the server").contains("✓ Ping  table"));
 }
 
 #[test]
