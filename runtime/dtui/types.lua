@@ -28,6 +28,8 @@
 ---@field screen_reader? boolean
 ---@field transparent? boolean
 ---@field mouse? boolean
+---@field keyboard_protocol? boolean Without it, on wherever it is known to do no harm.
+---@field ambiguous_width? 1|2 Without it, what the terminal says.
 ---@field inline? boolean
 ---@field on_hangup? "quit"|"detach"
 ---@field fold_pastes? boolean

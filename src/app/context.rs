@@ -96,18 +96,22 @@ impl Context {
 
     /// Works out the theme and the key hints, which depend on the document and on the terminal.
     pub fn resolve_theme(&mut self) {
-        let (capabilities, document) = (self.terminal.capabilities(), &self.engine.document);
+        let document = &self.engine.document;
+        let is_wide = document.settings.ambiguous_width.map(|width| width.is_wide());
+        self.terminal.configure(document.settings.keyboard_protocol, is_wide);
+        let capabilities = self.terminal.capabilities();
         let appearance = Appearance {
             depth: capabilities.depth,
             light: capabilities.light,
             transparent: document.settings.transparent || self.is_inline(),
             screen_reader: document.settings.screen_reader,
             reduced_motion: document.settings.motion == Motion::Reduced,
+            ambiguous_is_wide: crate::base::width::ambiguous_is_wide(),
         };
         let spec = if capabilities.light == Some(true) { &document.light } else { &document.dark };
         let mut theme = Theme::resolve(spec, appearance, document.strings.clone());
         theme.graphics = capabilities.graphics();
-        let keys = document.keymap.hints(capabilities.modern_keyboard);
+        let keys = document.keymap.hints(self.terminal.has_modern_keyboard());
         let keys = keys.into_iter().map(|(command, key)| (command.to_owned(), key)).collect();
         if keys != *self.engine.keys() {
             self.engine.set_keys(keys);

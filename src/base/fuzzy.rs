@@ -2,6 +2,10 @@
 
 use nucleo_matcher::pattern::{AtomKind, CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher, Utf32Str};
+use unicode_normalization::UnicodeNormalization;
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::phrase;
 
 /// Bytes of a query that count. A stray paste into a filter must not cost every later key its size.
 const LONGEST_QUERY: usize = 1024;
@@ -25,20 +29,24 @@ impl Query {
     }
 
     fn with(text: &str, config: Config) -> Self {
-        let text = &text[..text.floor_char_boundary(LONGEST_QUERY)];
-        let pattern = Pattern::new(text, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
+        let text = phrase::composed(&text[..text.floor_char_boundary(LONGEST_QUERY)]);
+        // An input method types a space of its own.
+        let text = text.replace(char::is_whitespace, " ");
+        let pattern = Pattern::new(&text, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
         Self { pattern, matcher: Matcher::new(config), scratch: Vec::new() }
     }
 
     pub fn score(&mut self, candidate: &str) -> Option<u32> {
-        self.pattern.score(Utf32Str::new(candidate, &mut self.scratch), &mut self.matcher)
+        self.pattern.score(characters(candidate, &mut self.scratch), &mut self.matcher)
     }
 
     /// Which of `candidate`'s graphemes match.
     pub fn positions(&mut self, candidate: &str) -> Vec<u32> {
         let mut found = Vec::new();
-        self.pattern.indices(Utf32Str::new(candidate, &mut self.scratch), &mut self.matcher, &mut found);
-        found
+        self.pattern.indices(characters(candidate, &mut self.scratch), &mut self.matcher, &mut found);
+        let graphemes = (0..).zip(candidate.graphemes(true));
+        let owners: Vec<u32> = graphemes.flat_map(|(at, grapheme)| grapheme.nfc().map(move |_| at)).collect();
+        found.iter().filter_map(|&at| owners.get(at as usize).copied()).collect()
     }
 
     /// The positions of the candidates that match, best first; ties keep their order.
@@ -50,17 +58,46 @@ impl Query {
     }
 }
 
+/// `text` composed, as the query is.
+fn characters<'a>(text: &'a str, scratch: &'a mut Vec<char>) -> Utf32Str<'a> {
+    if text.is_ascii() {
+        return Utf32Str::Ascii(text.as_bytes());
+    }
+    scratch.clear();
+    scratch.extend(text.nfc());
+    Utf32Str::Unicode(scratch)
+}
+
 /// Up to three of `names` that `typo` could be a slip for, nearest first.
 pub fn nearest<'a>(typo: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
-    let typo = typo.to_lowercase();
+    let typo = phrase::fold(typo);
     let length = typo.chars().count();
     let mut near: Vec<_> = names
         .into_iter()
         // Comparing costs the product of the lengths, and no name is like one of twice its length.
         .filter(|name| length <= 2 * name.len() && name.len() <= LONGEST_QUERY)
-        .map(|name| (strsim::normalized_damerau_levenshtein(&typo, &name.to_lowercase()), name))
+        .map(|name| (strsim::normalized_damerau_levenshtein(&typo, &phrase::fold(name)), name))
         .filter(|&(likeness, _)| likeness >= 0.5)
         .collect();
     near.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
     near.into_iter().take(3).map(|(_, name)| name).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_filter_finds_every_form_of_its_text_and_marks_whole_graphemes() {
+        for (query, candidate, marked) in [
+            ("é!", "e\u{301}e!", &[0, 2][..]),
+            ("E\u{301}", "aé", &[1]),
+            ("글", "\u{1112}\u{1161}\u{11ab}\u{1100}\u{1173}\u{11af}", &[1]),
+            ("ष", "कक्षा", &[1]),
+            ("备\u{3000}文", "文件备份", &[2, 0]),
+        ] {
+            assert_eq!(Query::new(query).positions(candidate), marked, "{query}");
+        }
+        assert_eq!(Query::new("กี่").score("กา"), None);
+    }
 }

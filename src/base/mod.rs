@@ -13,7 +13,9 @@ pub mod memory;
 pub mod paths;
 pub mod phrase;
 pub mod project;
+pub mod segment;
 mod sink;
 pub mod system;
+pub mod width;
 
 pub use sink::Sink;

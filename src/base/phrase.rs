@@ -1,13 +1,14 @@
-//! Patterns that find a phrase in either case, and in every spelling that Unicode calls canonically equivalent.
+//! Comparing and finding text in either case, and in every spelling that Unicode calls canonically equivalent.
 //!
-//! The phrase is widened instead of the text being normalized, so a search runs at the speed of the regex engine.
+//! To find a phrase, it is widened instead of the text being normalized, so a search runs at the speed of the regex engine.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::{Regex, RegexBuilder};
 use unicode_normalization::UnicodeNormalization;
-use unicode_normalization::char::{canonical_combining_class, decompose_canonical};
+use unicode_normalization::char::{canonical_combining_class, compose, decompose_canonical};
 use unicode_segmentation::UnicodeSegmentation;
 
 /// The bytes of the longest phrase that is searched for.
@@ -31,9 +32,55 @@ static COMPOSITES: LazyLock<HashMap<Vec<char>, Vec<char>>> = LazyLock::new(|| {
     composites
 });
 
+/// What is equal for two texts that differ only in case, or in how their accents are encoded.
+pub fn fold(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    let lower: String = text.nfd().flat_map(char::to_lowercase).collect();
+    lower.replace('ß', "ss").replace('ς', "σ")
+}
+
+/// Whether two texts have the same [`fold`].
+pub fn is_same(one: &str, other: &str) -> bool {
+    if one.is_ascii() && other.is_ascii() {
+        one.eq_ignore_ascii_case(other)
+    } else {
+        fold(one) == fold(other)
+    }
+}
+
+/// What is equal for two texts that differ only in how their accents are encoded.
+pub fn composed(text: &str) -> String {
+    text.nfc().collect()
+}
+
+/// Where a pattern of [`in_text`] matches. A match does not end inside what could be written as one character, so
+/// "cafe" finds neither form of "café".
+pub fn matches<'a>(pattern: &'a Regex, text: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
+    let splits_letter = |found: &regex::bytes::Match| {
+        let after = &text[found.end()..text.len().min(found.end() + 4)];
+        let next = after.utf8_chunks().next().and_then(|chunk| chunk.valid().chars().next());
+        let Some(next) = next.filter(|next| !next.is_ascii()) else { return false };
+        let last = String::from_utf8_lossy(found.as_bytes()).nfc().last();
+        last.is_some_and(|last| compose(last, next).is_some())
+    };
+    pattern.find_iter(text).filter(move |found| !splits_letter(found)).map(|found| found.range())
+}
+
+/// As [`in_text`], but a phrase with a capital is found only in its own case.
+pub fn in_text_by_case(phrase: &str) -> Option<Regex> {
+    let flags = if phrase.contains(char::is_uppercase) { "(?-i)" } else { "" };
+    compile(&format!("{flags}{}", source(phrase, escape)?))
+}
+
 /// Finds `phrase` in plain text. `None` if it is empty or too long.
 pub fn in_text(phrase: &str) -> Option<Regex> {
-    compile(&source(phrase, |letter| regex::escape(letter.encode_utf8(&mut [0; 4])))?)
+    compile(&source(phrase, escape)?)
+}
+
+fn escape(letter: char) -> String {
+    regex::escape(letter.encode_utf8(&mut [0; 4]))
 }
 
 /// Finds all the places in JSON where a string, or JSON within a string, may hold `phrase`, and some others.
@@ -71,8 +118,10 @@ fn source(phrase: &str, write: impl Fn(char) -> String) -> Option<String> {
     while let Some(grapheme) = graphemes.next() {
         let is_s = |grapheme: &&str| grapheme.eq_ignore_ascii_case("s");
         // The regex engine folds only one character to one.
-        if is_s(&grapheme) && graphemes.next_if(is_s).is_some() {
-            source += "(?:ss|ß)";
+        if is_s(&grapheme)
+            && let Some(second) = graphemes.next_if(is_s)
+        {
+            source += &format!("(?:{grapheme}{second}|ß)");
             continue;
         }
         let spell =
@@ -150,7 +199,8 @@ mod tests {
         for (phrase, text) in groups.iter().flat_map(|group| {
             group.iter().flat_map(|phrase| group.iter().map(move |text| (phrase, format!("x{text}y"))))
         }) {
-            assert!(in_text(phrase).unwrap().is_match(text.as_bytes()), "{phrase} in {text}");
+            assert_eq!(matches(&in_text(phrase).unwrap(), text.as_bytes()).count(), 1, "{phrase} in {text}");
+            assert!(is_same(&format!("X{phrase}Y"), &text), "{phrase} in {text}");
             let plain = serde_json::to_string(&text).unwrap();
             let by_number = |unit: u16| match u8::try_from(unit) {
                 Ok(byte) if byte.is_ascii() && byte != b'<' => char::from(byte).to_string(),
@@ -164,6 +214,13 @@ mod tests {
         }
         assert!(!in_text("a.c").unwrap().is_match(b"abc"));
         assert!(!in_text("café").unwrap().is_match(b"cafe"));
+    }
+
+    #[test]
+    fn part_of_a_letter_is_found_in_neither_of_its_forms() {
+        for (phrase, text) in [("cafe", "café cafe\u{301}"), ("하", "한 \u{1112}\u{1161}\u{11ab}")] {
+            assert_eq!(matches(&in_text(phrase).unwrap(), text.as_bytes()).count(), 0, "{phrase}");
+        }
     }
 
     #[test]

@@ -98,7 +98,7 @@ fn terminal() -> Finding {
         ColorDepth::TrueColor => "24-bit colour",
     };
     let images = can.images.map_or("no images".into(), |protocol| format!("{protocol:?} images"));
-    let keys = if can.modern_keyboard { "Shift-Enter" } else { "Ctrl-J or Alt-Enter" };
+    let keys = if can.modern_keyboard && !can.loses_altgr { "Shift-Enter" } else { "Ctrl-J or Alt-Enter" };
     let inside = if can.multiplexer { ", in a multiplexer" } else { "" };
     Finding::fine("terminal", format!("TERM is {term}{inside}: {colors}, {images}, {keys} for a new line"))
 }

@@ -4,10 +4,13 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::{Editor, FileIndex};
+use crate::base::{phrase, segment};
 
 /// No name or path is longer, so no more than this is read back from the caret.
 const LONGEST_TOKEN: usize = 1_024;
 const PATHS_OFFERED: usize = 100;
+/// How many words back a path may start in unspaced text. Each costs a search.
+const LONGEST_FOLDER_NAME: usize = 4;
 
 #[derive(Debug, Default)]
 pub struct Completion {
@@ -53,7 +56,7 @@ impl Item {
 }
 
 /// The word that ends at the caret.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Token<'a> {
     pub range: Range<usize>,
     pub text: &'a str,
@@ -66,6 +69,8 @@ impl<'a> Token<'a> {
         let (text, caret) = (editor.text(), editor.caret());
         let near = text.ceil_char_boundary(caret.saturating_sub(LONGEST_TOKEN));
         let word = text[near..caret].rsplit(char::is_whitespace).next().unwrap_or_default();
+        let mention = word.rmatch_indices('@').find(|&(at, _)| word[..at].ends_with(may_precede_mention));
+        let word = mention.map_or(word, |(at, _)| &word[at..]);
         if near > 0 && word.len() == caret - near || editor.selection().is_some() {
             return None;
         }
@@ -76,6 +81,38 @@ impl<'a> Token<'a> {
         let whole = near == 0 && caret == text.len() && !text.contains('\n');
         let command_line = text.strip_prefix('/').filter(|_| whole);
         Some(Self { range: caret - word.len()..caret, text: word, command_line })
+    }
+
+    /// The part of this token that is a path, with its [`Self::path_query`]. Where no space sets a path off from
+    /// its sentence, that is the longest ending that `index` has paths for.
+    pub fn as_path(
+        &self,
+        workspace: &Path,
+        trigger: Trigger,
+        any_word: bool,
+        index: Option<&FileIndex>,
+    ) -> Option<(Self, &'a str)> {
+        let whole = (self.clone(), self.path_query(workspace, trigger, any_word)?);
+        let endings = self.endings();
+        let is_found = |query| index.is_none_or(|index| !index.search(query, 1).is_empty());
+        if endings.is_empty() || is_found(whole.1) {
+            return Some(whole);
+        }
+        let mut paths = endings
+            .iter()
+            .filter_map(|end| Some((end.clone(), end.path_query(workspace, trigger, any_word)?)));
+        paths.find(|(_, query)| is_found(query)).or(Some(whole))
+    }
+
+    fn endings(&self) -> Vec<Self> {
+        let head = self.text.split_inclusive('/').next().unwrap_or_default();
+        let starts = if self.text.starts_with('@') { Vec::new() } else { segment::word_boundaries(head) };
+        let ending = |&at: &usize| Self {
+            range: self.range.start + at..self.range.end,
+            text: &self.text[at..],
+            command_line: None,
+        };
+        starts[starts.len().saturating_sub(LONGEST_FOLDER_NAME)..].iter().map(ending).collect()
     }
 
     /// The path to look for under `workspace`, unless the token is none or leads outside.
@@ -103,8 +140,20 @@ impl<'a> Token<'a> {
             Item { label: path.to_owned(), text: Some(text), ..Item::default() }
         };
         let paths = index.search(query, PATHS_OFFERED).into_iter();
-        paths.filter(|&path| path != query || !path.ends_with('/')).map(item).collect()
+        let query = phrase::composed(query);
+        paths.filter(|&path| !path.ends_with('/') || phrase::composed(path) != query).map(item).collect()
     }
+}
+
+/// Whether an `@` after `character` starts a mention, rather than being inside an address or a path.
+fn may_precede_mention(character: char) -> bool {
+    if character.is_ascii() {
+        return "([{<,;:!?`\"'".contains(character);
+    }
+    let is_mark = unicode_normalization::char::is_combining_mark(character);
+    segment::is_unspaced(character)
+        || segment::is_hangul(character)
+        || !(character.is_alphanumeric() || is_mark)
 }
 
 impl Completion {
@@ -175,12 +224,15 @@ mod tests {
     use super::*;
 
     fn completed(text: &str) -> String {
-        let index: FileIndex = ["src/", "src/main.rs", "my notes.md"].map(String::from).into_iter().collect();
+        let index: FileIndex = ["src/", "src/main.rs", "my notes.md", "readme.md", "文档/说明.md"]
+            .map(String::from)
+            .into_iter()
+            .collect();
         let (mut editor, mut completion) = (Editor::new(), Completion::default());
         editor.set_text(&text.replace('|', ""));
         editor.place(text.find('|').unwrap_or(text.len()));
         let token = Token::at_caret(&editor).unwrap();
-        if let Some(query) = token.path_query("/work".as_ref(), Trigger::Asked, false) {
+        if let Some((token, query)) = token.as_path("/work".as_ref(), Trigger::Asked, false, Some(&index)) {
             completion.offer(token.range.clone(), token.paths(query, &index), true, None);
         }
         completion.accept(&mut editor);
@@ -197,8 +249,23 @@ mod tests {
     }
 
     #[test]
+    fn a_path_needs_no_space_before_it_in_a_script_that_has_none() {
+        for lead in ["请看", "注意：", "これは", "ดูที่", "파일은", "“", "@a.rs和", "a,"]
+        {
+            assert_eq!(completed(&format!("{lead}@read")), format!("{lead}@readme.md "));
+        }
+        assert_eq!(
+            completed(&format!("{}@说|。", "很长".repeat(500))),
+            format!("{}@文档/说明.md 。", "很长".repeat(500))
+        );
+        assert_eq!(completed("请看src/ma"), "请看src/main.rs ");
+        assert_eq!(completed("请看文档/说"), "请看文档/说明.md ");
+    }
+
+    #[test]
     fn plain_words_and_paths_that_leave_the_workspace_are_left_alone() {
-        for text in ["main", "@../src", "/etc/m", "~/src", "me@src"] {
+        for text in ["main", "@../src", "/etc/m", "~/src", "me@src", "josé@src", "jose\u{301}@src", "a/@src"]
+        {
             assert_eq!(completed(text), text);
         }
     }

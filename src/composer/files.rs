@@ -6,6 +6,7 @@ use memchr::memmem::Finder;
 
 use super::walk::walk;
 use crate::base::fuzzy::Query;
+use crate::base::phrase::fold;
 
 /// Paths past this many are left out.
 const PATH_LIMIT: usize = 500_000;
@@ -17,7 +18,7 @@ const SHORTLIST: usize = 1_000;
 pub struct FileIndex {
     /// All the paths in one string, which is small and quick to scan.
     text: String,
-    /// The same in lower case.
+    /// The same in lower case, with accents apart from their letters.
     folded: String,
     entries: Vec<Entry>,
 }
@@ -43,7 +44,7 @@ impl FileIndex {
 
     /// Up to `limit` paths that have the characters of `query` in order, best first.
     pub fn search(&self, query: &str, limit: usize) -> Vec<&str> {
-        let folded = query.to_lowercase();
+        let folded = fold(query);
         let finder = Finder::new(&folded);
         let (mut found, mut start) = (Vec::new(), 0);
         for (at, entry) in self.entries.iter().enumerate() {
@@ -66,6 +67,8 @@ impl FileIndex {
                 (class, std::cmp::Reverse(fuzzy.score(path)), length, path)
             })
             .collect();
+        // The bytes of one character may have been found among those of several.
+        scored.retain(|&(class, score, ..)| class <= 3 || query.is_ascii() || score.0.is_some());
         // The children of a folder read best in alphabetical order.
         scored.sort_by_key(|&(class, score, length, path)| {
             (class, score, if class == 0 { 0 } else { length }, path)
@@ -102,7 +105,7 @@ impl FromIterator<String> for FileIndex {
     fn from_iter<Paths: IntoIterator<Item = String>>(paths: Paths) -> Self {
         let mut index = Self::default();
         for path in paths {
-            let folded = path.to_lowercase();
+            let folded = fold(&path);
             let name = folded.trim_end_matches('/').rfind('/').map_or(0, |slash| slash + 1);
             let folded_name = (index.folded.len() + name) as u32;
             index.text.push_str(&path);
@@ -138,5 +141,15 @@ mod tests {
         assert_eq!(index.search("main", 2), ["src/deep/er/Main.rs", "src/domain.rs"]);
         assert_eq!(index.search("src/", 3), ["src/", "src/deep/", "src/domain.rs"]);
         assert_eq!(index.search("émi", 2), ["Émile"]);
+    }
+
+    #[test]
+    fn a_decomposed_name_is_found_and_offered_as_it_is_on_disk() {
+        let paths = ["cafe\u{301}.md", "\u{1112}\u{1161}\u{11ab}.md", "größe.md", "丁席.md"];
+        let index: FileIndex = paths.map(String::from).into_iter().collect();
+        for (query, path) in ["CAFÉ", "한", "gro\u{308}ß", "丁"].into_iter().zip(paths) {
+            assert_eq!(index.search(query, 9), [path]);
+        }
+        assert_eq!(index.search("中", 9), [""; 0]);
     }
 }

@@ -14,7 +14,6 @@ use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use parking_lot::Mutex;
 use regex::bytes::Regex;
-use unicode_normalization::char::compose;
 
 use super::child::{LINE_LIMIT, Secrets, env_files, json};
 use super::mask;
@@ -158,8 +157,7 @@ impl Search {
     pub fn in_record(&self, mut record: Record) -> Option<String> {
         mask::record(&self.keys, &mut record);
         texts(&record.event).iter().rev().find_map(|text| {
-            let matches = self.in_text.find_iter(text.as_bytes()).map(|found| found.range());
-            let last = matches.filter(|found| !splits_letter(text, found.end)).last()?;
+            let last = phrase::matches(&self.in_text, text.as_bytes()).last()?;
             Some(snippet(text, last).to_owned())
         })
     }
@@ -170,12 +168,6 @@ fn is_in_key(json: &[u8], found: Range<usize>) -> bool {
     let is_word = |byte: &u8| byte.is_ascii_alphabetic();
     json[found.clone()].iter().all(is_word)
         && json[found.end..].iter().skip_while(|byte| is_word(byte)).take(2).eq(b"\":")
-}
-
-/// Whether `at` is inside what could be written as one character. "cafe" finds neither form of "café".
-fn splits_letter(text: &str, at: usize) -> bool {
-    let around = text[..at].chars().next_back().zip(text[at..].chars().next());
-    around.is_some_and(|(before, after)| compose(before, after).is_some())
 }
 
 /// What was said and done. Context is left out, since the harness gives much the same to every session.

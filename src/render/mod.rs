@@ -7,7 +7,7 @@ mod sanitize;
 #[cfg(test)]
 mod tests;
 mod wrap;
-pub use cells::{graphemes, width};
+pub use cells::{graphemes, occupied, width};
 pub use paint::{Canvas, clear, paint, paint_rows};
 pub use row::{Piece, Row, unwrap_rows};
 pub use sanitize::{Sanitizer, reveal, sanitize};

@@ -3,11 +3,11 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::num::NonZeroU16;
 
-use ratatui::buffer::{Buffer, Cell, CellDiffOption, CellWidth};
+use ratatui::buffer::{Buffer, Cell, CellDiffOption};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
-use super::{Row, graphemes};
+use super::{Row, graphemes, occupied};
 
 /// Terminals ignore much longer links, and every cell of a link carries the whole of it.
 const LONGEST_LINK: usize = 2000;
@@ -29,7 +29,7 @@ pub fn clear(area: Rect, style: Style, buffer: &mut Buffer) {
     let left = Rect { x: buffer.area.x, width: area.x.saturating_sub(buffer.area.x), ..area };
     for position in left.positions() {
         let cell = &mut buffer[position];
-        if position.x.saturating_add(cell.cell_width()) > area.x {
+        if usize::from(position.x) + occupied(cell) > usize::from(area.x) {
             cell.set_symbol(" ").set_diff_option(CellDiffOption::None);
         }
     }

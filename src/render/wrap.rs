@@ -3,12 +3,10 @@
 use std::borrow::Cow;
 
 use super::{Piece, Row, Sanitizer, graphemes};
+use crate::base::segment;
+use crate::base::width::ambiguous_is_wide;
 
 const TAB_STOP: usize = 4;
-const ELLIPSIS: &str = "…";
-/// Punctuation that must not start a row, and that must not end one, in text without spaces.
-const CLOSERS: &str = "、。，．：；？！）］｝〉》」』】〕ー々’”…,.:;?!)]}";
-const OPENERS: &str = "（［｛〈《「『【〔‘“([{";
 
 /// Breaks between words, and inside one only when it is wider than a row. Gives at least one row.
 pub fn wrap(pieces: &[Piece], width: usize) -> Vec<Row> {
@@ -41,10 +39,15 @@ pub fn truncate(pieces: &[Piece], width: usize) -> Row {
             unit = last;
         }
         let mut row = source.row(&kept, None);
-        row.pieces.extend((width > 0).then(|| Piece::decoration(ELLIPSIS, pieces[unit.piece].style)));
+        row.pieces.extend((width > 0).then(|| Piece::decoration(ellipsis(), pieces[unit.piece].style)));
         return row;
     }
     source.row(&kept, None)
+}
+
+/// It always takes one cell.
+fn ellipsis() -> &'static str {
+    if ambiguous_is_wide() { "⋯" } else { "…" }
 }
 
 fn break_rows(pieces: &[Piece], width: usize, by_words: bool) -> Vec<Row> {
@@ -53,7 +56,7 @@ fn break_rows(pieces: &[Piece], width: usize, by_words: bool) -> Vec<Row> {
     let mut joint = None;
     let mut row: Vec<Unit> = Vec::new();
     let mut used = 0;
-    // How many units of `row` stay on it if it breaks at the last opportunity.
+    // How many units of `row` stay on it if it breaks at its last blank.
     let mut opportunity = None;
     for mut unit in source.units() {
         if unit.kind == Kind::Tab {
@@ -67,12 +70,15 @@ fn break_rows(pieces: &[Piece], width: usize, by_words: bool) -> Vec<Row> {
         }
         // Blanks hang over the edge until a word follows them.
         let hangs = by_words && unit.is_blank();
-        if by_words && !hangs && row.last().is_some_and(|last| source.may_break(last, &unit)) {
+        if by_words && !hangs && row.last().is_some_and(Unit::is_blank) {
             opportunity = Some(row.len());
         }
         while !hangs && !row.is_empty() && used + unit.cells > width {
             let has_word = |&end: &usize| row[..end].iter().any(|unit| !unit.is_blank());
-            let end = opportunity.take().filter(has_word).unwrap_or(row.len());
+            let word = opportunity.unwrap_or(0);
+            let inside = if by_words { source.last_break(&row[word..], &unit) } else { None };
+            let at_blank = opportunity.take().filter(has_word);
+            let end = inside.map(|kept| word + kept).or(at_blank).unwrap_or(row.len());
             let blanks = row[..end].iter().rev().take_while(|unit| by_words && unit.is_blank()).count();
             rows.push(source.row(&row[..end - blanks], joint.take()));
             joint = Some(row[end - blanks..end].iter().map(|unit| source.text(unit)).collect());
@@ -142,11 +148,19 @@ impl<'a> Source<'a> {
         &self.texts[unit.piece][unit.start..unit.end]
     }
 
-    fn may_break(&self, before: &Unit, after: &Unit) -> bool {
-        before.is_blank()
-            || ((before.cells > 1 || after.cells > 1)
-                && !CLOSERS.contains(self.text(after))
-                && !OPENERS.contains(self.text(before)))
+    /// How many of `units`, which have no blank, stay on a row that has no room for `next`, if it can break there.
+    fn last_break(&self, units: &[Unit], next: &Unit) -> Option<usize> {
+        let mut text: String = units.iter().map(|unit| self.text(unit)).collect();
+        let limit = text.len();
+        let rest = &self.texts[next.piece];
+        text.push_str(&rest[next.start..rest.ceil_char_boundary(next.end + segment::BREAK_LOOKAHEAD)]);
+        let found = segment::last_break(&text, limit)?;
+        let mut length = 0;
+        let last = units.iter().position(|unit| {
+            length += unit.end - unit.start;
+            length >= found
+        });
+        last.map(|last| last + 1)
     }
 
     /// The end of a line, without the blanks that hang over the edge.
@@ -200,6 +214,12 @@ mod tests {
     }
 
     #[test]
+    fn thai_breaks_between_words_and_japanese_not_before_small_kana() {
+        assert_eq!(wrapped("ภาษาไทยง่าย", 6), ["ภาษา", "ไทยง่าย"]);
+        assert_eq!(wrapped("あのチェック", 6), ["あの", "チェッ", "ク"]);
+    }
+
+    #[test]
     fn an_escape_split_over_pieces_is_dropped() {
         assert_eq!(wrap(&[Piece::plain("a\x1b[2"), Piece::plain("Jb")], 9)[0].text(), "ab");
     }
@@ -209,7 +229,7 @@ mod tests {
         for width in 0..=60 {
             let row = truncate(&[Piece::plain("漢".repeat(40))], width);
             assert!((width.saturating_sub(1)..=width).contains(&row.width()));
-            assert_eq!(row.text().ends_with(ELLIPSIS), width > 0);
+            assert_eq!(row.text().ends_with("…"), width > 0);
         }
         assert_eq!(truncate(&[Piece::plain("a\nb")], 3).text(), "a b");
     }

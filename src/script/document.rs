@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::data::{Function, OneOrMany};
 use super::{Binding, Card, Keymap, Launcher, PaneLayout, Usage};
 use crate::base::paths::Paths;
+use crate::base::phrase;
 use crate::harness::{AgentSpec, Launch, ProjectConfig};
 use crate::log::Price;
 use crate::render::ThemeSpec;
@@ -103,7 +104,7 @@ impl Document {
 
     /// The command that `/name` runs.
     pub fn slash(&self, name: &str) -> Option<(&str, &Command)> {
-        let named = |command: &Command| command.slash.iter().any(|slash| slash.eq_ignore_ascii_case(name));
+        let named = |command: &Command| command.slash.iter().any(|slash| phrase::is_same(slash, name));
         self.commands.iter().find(|(_, command)| named(command)).map(|(name, command)| (&**name, command))
     }
 
@@ -129,6 +130,9 @@ pub struct Settings {
     pub screen_reader: bool,
     pub transparent: bool,
     pub mouse: bool,
+    /// Without these two, dtui goes by what the terminal says.
+    pub keyboard_protocol: Option<bool>,
+    pub ambiguous_width: Option<AmbiguousWidth>,
     pub inline: bool,
     pub on_hangup: Hangup,
     pub fold_pastes: bool,
@@ -150,6 +154,8 @@ impl Default for Settings {
             screen_reader: false,
             transparent: false,
             mouse: true,
+            keyboard_protocol: None,
+            ambiguous_width: None,
             inline: false,
             on_hangup: Hangup::Quit,
             fold_pastes: true,
@@ -157,6 +163,25 @@ impl Default for Settings {
             checkpoints: true,
             prices: BTreeMap::new(),
         }
+    }
+}
+
+/// The cells that the terminal gives a character such as `→`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "u8")]
+pub struct AmbiguousWidth(u8);
+
+impl AmbiguousWidth {
+    pub fn is_wide(self) -> bool {
+        self.0 == 2
+    }
+}
+
+impl TryFrom<u8> for AmbiguousWidth {
+    type Error = &'static str;
+
+    fn try_from(cells: u8) -> Result<Self, Self::Error> {
+        if matches!(cells, 1 | 2) { Ok(Self(cells)) } else { Err("must be 1 or 2") }
     }
 }
 

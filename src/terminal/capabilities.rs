@@ -11,8 +11,10 @@ use crate::render::graphics::{Graphics, ImageProtocol};
 /// Asks for the background, the keyboard protocol and the terminal's name. Nothing waits for the replies.
 pub const QUERIES: &str = "\x1b]11;?\x1b\\\x1b[?u\x1b[>q";
 pub const BACKGROUND_QUERY: &str = "\x1b]11;?\x1b\\";
+/// Prints a character of ambiguous width on the cursor's row, asks where that ended, and erases it.
+pub const WIDTH_QUERY: &str = "\r▽\x1b[6n\r\x1b[K";
 
-const VARIABLES: [&str; 11] = [
+const VARIABLES: [&str; 12] = [
     "TERM",
     "TERM_PROGRAM",
     "COLORTERM",
@@ -23,6 +25,7 @@ const VARIABLES: [&str; 11] = [
     "STY",
     "SSH_CONNECTION",
     "SSH_TTY",
+    "WT_SESSION",
     "DSH_TUI_CURSOR",
 ];
 
@@ -55,6 +58,10 @@ pub struct Capabilities {
     pub light: Option<bool>,
     /// Chords such as Shift-Enter are known to arrive as themselves.
     pub modern_keyboard: bool,
+    /// Under kitty's protocol it sends AltGr-Q exactly as Alt-Q, and so loses the character. Windows Terminal does.
+    pub loses_altgr: bool,
+    /// Whether characters of ambiguous width take two cells, if that is known.
+    pub ambiguous_is_wide: Option<bool>,
     /// Inside tmux or screen.
     pub multiplexer: bool,
     pub images: Option<ImageProtocol>,
@@ -90,6 +97,10 @@ impl Capabilities {
             multiplexer: environment.get("TMUX").or(environment.get("STY")).is_some()
                 || term.starts_with("tmux")
                 || term.starts_with("screen"),
+            // Another terminal that was started from it inherits the variable.
+            loses_altgr: environment.get("WT_SESSION").is_some()
+                && environment.get("TERM_PROGRAM").is_none()
+                && ["", "xterm-256color"].contains(&term),
             cursor: !environment.is("DSH_TUI_CURSOR", &["off", "0", "false"]),
             ..Self::default()
         };
@@ -118,11 +129,17 @@ impl Capabilities {
                     self.depth = ColorDepth::Ansi256;
                 }
                 self.recognize(name);
+                self.loses_altgr = false;
             }
-            Reply::Attributes { sixel: true } if !self.multiplexer => {
-                self.images.get_or_insert(ImageProtocol::Sixel);
+            Reply::Attributes { sixel, windows_terminal } => {
+                self.loses_altgr |= windows_terminal;
+                if *sixel && !self.multiplexer {
+                    self.images.get_or_insert(ImageProtocol::Sixel);
+                }
             }
-            Reply::Attributes { .. } | Reply::ColorsChanged => {}
+            // Only the first is the reply. A later one is F3 with a modifier.
+            Reply::Column(column) => _ = self.ambiguous_is_wide.get_or_insert(*column == 3),
+            Reply::ColorsChanged => {}
         }
     }
 
@@ -197,7 +214,7 @@ mod tests {
         assert_eq!((capabilities.light, capabilities.images), (Some(true), None));
         capabilities.learn(&Reply::Background { light: false });
         capabilities.learn(&Reply::Name("WezTerm 2025".into()));
-        capabilities.learn(&Reply::Attributes { sixel: true });
+        capabilities.learn(&Reply::Attributes { sixel: true, windows_terminal: false });
         assert_eq!((capabilities.light, capabilities.images), (Some(false), Some(ImageProtocol::Iterm)));
         assert_eq!(capabilities.depth, ColorDepth::TrueColor);
     }

@@ -7,11 +7,12 @@ use ratatui::layout::Size;
 
 use super::system::{Modes, Tty};
 
-/// Saves the title; no wrapping, no cursor; pastes, focus and colour changes are reported; modifyOtherKeys.
-const ENTER: &str = "\x1b[22;2t\x1b[?7l\x1b[?25l\x1b[?2004h\x1b[?1004h\x1b[?2031h\x1b[>4;2m";
-const LEAVE: &str = "\x1b[>4m\x1b[?2031l\x1b[?1004l\x1b[?2004l\x1b[?25h\x1b[?7h\x1b[23;2t";
+/// Saves the title; no wrapping, no cursor; pastes, focus and colour changes are reported.
+const ENTER: &str = "\x1b[22;2t\x1b[?7l\x1b[?25l\x1b[?2004h\x1b[?1004h\x1b[?2031h";
+const LEAVE: &str = "\x1b[?2031l\x1b[?1004l\x1b[?2004l\x1b[?25h\x1b[?7h\x1b[23;2t";
 /// Kitty's keyboard protocol: unambiguous keys, with their alternates. Each screen has its own stack of these.
 const KEYBOARD: Switch = ["\x1b[<u", "\x1b[>5u"];
+const MODIFY_OTHER_KEYS: Switch = ["\x1b[>4m", "\x1b[>4;2m"];
 /// Erased on leaving: after a resize, tmux would wrap what is left on it into the scrollback.
 const ALTERNATE_SCREEN: Switch = ["\x1b[H\x1b[J\x1b[?1049l", "\x1b[?1049h"];
 const MOUSE: Switch = ["\x1b[?1006l\x1b[?1002l\x1b[?1000l", "\x1b[?1000h\x1b[?1002h\x1b[?1006h"];
@@ -35,8 +36,15 @@ type Switch = [&'static str; 2];
 /// Undoes whatever may have been left on, by an engine that was killed or in a terminal that has stopped reading.
 pub fn force_restore(tty: &Tty, modes: &Modes) {
     if tty.is_raw() {
-        let all = ["\x18\x1b[?2026l\x1b[m\x1b[0 q\x1b[?1003l", MOUSE[0], KEYBOARD[0], "\x1b[?1049l", LEAVE]
-            .concat();
+        let all = [
+            "\x18\x1b[?2026l\x1b[m\x1b[0 q\x1b[?1003l",
+            MOUSE[0],
+            KEYBOARD[0],
+            MODIFY_OTHER_KEYS[0],
+            "\x1b[?1049l",
+            LEAVE,
+        ]
+        .concat();
         if tty.write(all.as_bytes()).ok() != Some(all.len()) {
             // Dropping the frames that it has yet to read makes room.
             tty.discard_output();
@@ -55,6 +63,7 @@ pub struct Device {
     /// The last write was not taken whole.
     is_blocked: bool,
     alternate: bool,
+    keyboard: bool,
     mouse: bool,
     mouse_motion: bool,
     cursor_shape: u8,
@@ -73,6 +82,7 @@ impl Device {
             saved: None,
             is_blocked: false,
             alternate: false,
+            keyboard: false,
             mouse: false,
             mouse_motion: false,
             cursor_shape: 0,
@@ -108,7 +118,6 @@ impl Device {
         }
         self.saved = Some(modes);
         self.write(ENTER);
-        self.write(KEYBOARD[1]);
         Ok(typed)
     }
 
@@ -147,7 +156,7 @@ impl Device {
     fn leave(&mut self) {
         self.set_mouse(false);
         self.set_cursor_shape(0);
-        self.write(KEYBOARD[0]);
+        self.set_keyboard(false);
         if std::mem::take(&mut self.alternate) {
             self.write(ALTERNATE_SCREEN[0]);
         }
@@ -156,7 +165,16 @@ impl Device {
 
     pub fn set_alternate(&mut self, on: bool) {
         if std::mem::replace(&mut self.alternate, on) != on {
-            self.write(&[KEYBOARD[0], ALTERNATE_SCREEN[usize::from(on)], KEYBOARD[1], "\x1b[?25l"].concat());
+            let [pop, push] = if self.keyboard { KEYBOARD } else { ["", ""] };
+            self.write(&[pop, ALTERNATE_SCREEN[usize::from(on)], push, "\x1b[?25l"].concat());
+        }
+    }
+
+    /// Asks for both keyboard protocols, of which a terminal takes the one that it knows.
+    pub fn set_keyboard(&mut self, on: bool) {
+        if std::mem::replace(&mut self.keyboard, on) != on {
+            self.write(MODIFY_OTHER_KEYS[usize::from(on)]);
+            self.write(KEYBOARD[usize::from(on)]);
         }
     }
 

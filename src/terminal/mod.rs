@@ -35,9 +35,9 @@ pub use system::{NO_DETACHING, TerminalHandle, split};
 
 use self::external::TerminalOwner;
 use self::host_event::HostEvent;
-use crate::base::Sink;
 pub use crate::base::key::{Key, KeyCode, KeyModifiers};
 use crate::base::system::Stop;
+use crate::base::{Sink, width};
 
 pub struct Terminal {
     owner: TerminalOwner,
@@ -55,6 +55,9 @@ pub struct Terminal {
     /// The screen that `inline` asks for has been entered.
     on_screen: bool,
     mouse: bool,
+    /// What the user has chosen in place of what is detected.
+    keyboard_protocol: Option<bool>,
+    ambiguous_is_wide: Option<bool>,
     title: Option<String>,
     reader: reader::Reader,
     waker: waker::Waker,
@@ -77,6 +80,8 @@ impl Terminal {
             inline: None,
             on_screen: false,
             mouse: false,
+            keyboard_protocol: None,
+            ambiguous_is_wide: None,
             title: None,
             reader: reader::Reader {
                 input_log: input_log::InputLog::from_environment()?,
@@ -102,6 +107,37 @@ impl Terminal {
 
     pub fn capabilities(&self) -> &Capabilities {
         &self.capabilities
+    }
+
+    /// Sets aside what is detected of the terminal, or with `None` goes by it.
+    pub fn configure(&mut self, keyboard_protocol: Option<bool>, ambiguous_is_wide: Option<bool>) {
+        self.keyboard_protocol = keyboard_protocol;
+        self.ambiguous_is_wide = ambiguous_is_wide;
+        self.apply_keyboard_protocol();
+        let is_wide = ambiguous_is_wide.or(self.capabilities.ambiguous_is_wide).unwrap_or(false);
+        if is_wide != width::ambiguous_is_wide() {
+            width::set_ambiguous_is_wide(is_wide);
+            self.screen.invalidate();
+        }
+    }
+
+    /// Whether chords such as Shift-Enter are known to arrive as themselves.
+    pub fn has_modern_keyboard(&self) -> bool {
+        self.capabilities.modern_keyboard && self.wants_keyboard_protocol()
+    }
+
+    fn wants_keyboard_protocol(&self) -> bool {
+        self.keyboard_protocol.unwrap_or(!self.capabilities.loses_altgr)
+    }
+
+    /// This waits for the first frame, so that a terminal is never sent what the config turns off.
+    fn apply_keyboard_protocol(&mut self) {
+        let on = self.wants_keyboard_protocol();
+        if self.on_screen
+            && let Some(device) = self.owned_device()
+        {
+            device.set_keyboard(on);
+        }
     }
 
     /// While input is masked, it is left out of the input log.

@@ -6,6 +6,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect, Size};
 use ratatui::style::{Modifier, Style};
 
+use super::capabilities::WIDTH_QUERY;
 use super::clipboard::Clipboard;
 use super::{Copied, Input, Terminal, osc};
 use crate::render::{self, Canvas, Piece};
@@ -184,9 +185,14 @@ impl Terminal {
             return;
         }
         let inline = self.inline.is_some();
+        let knows_width = self.ambiguous_is_wide.or(self.capabilities.ambiguous_is_wide).is_some();
         if let Some(device) = self.owned_device() {
             device.set_alternate(!inline);
+            if !knows_width {
+                device.ask(WIDTH_QUERY);
+            }
         }
+        self.apply_keyboard_protocol();
         self.set_mouse(self.mouse);
         self.screen.start(inline);
     }

@@ -320,3 +320,43 @@ fn without_colour_running_failed_added_and_removed_can_be_told_apart() {
     assert!(has_sign("+") && has_sign("-"), "{screen:?}");
     assert!(!screen.styled().contains("fg=") && !screen.styled().contains("bg="));
 }
+
+#[test]
+fn altgr_types_its_character_in_windows_terminal_and_the_config_overrules_either_way() {
+    let has_protocol = |app: &App| app.terminal_changes().contains(&"kitty keyboard".to_owned());
+    // Over ssh no variable tells which terminal it is, but its attributes do.
+    let app = ready(&Rig::new(80, 24));
+    app.wait_for("shift-enter");
+    app.send("\x1b[?61;4;6;7;14;21;22;23;24;28;32;42;52c").wait_gone("shift-enter");
+    // AltGr-Q on a German keyboard, as that terminal sends it.
+    app.send(if has_protocol(&app) { "me\x1b[113;3uhome" } else { "me@home" }).wait_for("me@home");
+    app.save("init.lua", "return { keyboard_protocol = true }");
+    app.wait_for("shift-enter");
+    assert!(has_protocol(&app));
+
+    for rig in [
+        Rig::new(80, 24).env("WT_SESSION", "1"),
+        Rig::new(80, 24).config("return { keyboard_protocol = false }"),
+    ] {
+        let app = ready(&rig);
+        app.quit();
+        assert!(!app.output().contains("\x1b[>5u") && !app.output().contains("\x1b[>4;2m"));
+    }
+}
+
+#[test]
+fn a_terminal_that_draws_ambiguous_characters_wide_is_detected_or_configured() {
+    let detected = ready(&Rig::new(60, 24).terminal(Profile::Silent));
+    detected.wait_for_output("▽\x1b[6n");
+    detected.send("\x1b[1;3R").wait_gone("─");
+    for app in [detected, ready(&Rig::new(60, 24).config("return { ambiguous_width = 2 }"))] {
+        // The test's own terminal draws them narrow, so each is followed by the cell that was left for it.
+        let screen = app.paste(&format!("{}end", "·→●…".repeat(8))).wait_for("end");
+        assert!(screen.contains("· → ● … ·") && screen.count("●") == 8, "{screen:?}");
+        assert!(!screen.contains("─") && screen.contains("----"), "{screen:?}");
+        app.wait_until("the caret follows the text", |screen| {
+            let (column, row) = screen.find("end");
+            screen.cursor() == Some((column + 3, row))
+        });
+    }
+}

@@ -6,6 +6,7 @@ use super::slash;
 use crate::app::context::Context;
 use crate::app::pacing::Damage;
 use crate::base::fuzzy::Query;
+use crate::base::phrase::composed;
 use crate::composer::Composer;
 use crate::composer::completion::{Item, Token, Trigger};
 use crate::engine::{Engine, session};
@@ -111,7 +112,10 @@ impl Completer {
         let trigger = draft.completion.trigger?;
         let token = Token::at_caret(&draft.editor)?;
         let Some(line) = token.command_line else { return self.paths(&token, trigger, false, cx) };
-        match line.split_once(' ').and_then(|(name, rest)| Some((argument_of(name, &cx.engine)?, rest))) {
+        match line
+            .split_once(char::is_whitespace)
+            .and_then(|(name, rest)| Some((argument_of(name, &cx.engine)?, rest)))
+        {
             // A command that lists nothing may well take a path.
             Some((Argument { choices, lister: None }, _)) if choices.is_empty() => {
                 self.paths(&token, trigger, true, cx)
@@ -139,8 +143,9 @@ impl Completer {
     /// With `any_word`, Tab takes a word for a path even if it has no `@` or slash.
     fn paths(&mut self, token: &Token, trigger: Trigger, any_word: bool, cx: &mut Context) -> Option<Offer> {
         let workspace = cx.engine.current().cwd();
-        let query = token.path_query(workspace, trigger, any_word)?;
+        token.path_query(workspace, trigger, any_word)?;
         cx.files.request(workspace, !std::mem::replace(&mut self.has_walked, true), cx.terminal.waker());
+        let (token, query) = token.as_path(workspace, trigger, any_word, cx.files.index.as_ref())?;
         let (items, note) = match &cx.files.index {
             None => (Vec::new(), Some(tr!("Looking for files…"))),
             Some(index) => (
@@ -148,8 +153,9 @@ impl Completer {
                 index.is_partial().then(|| tr!("This workspace has too many files to list them all")),
             ),
         };
+        let query = &composed(query);
         // A path that is typed in full needs no completing, so Enter sends it.
-        let is_unfinished = !query.ends_with('/') && items.iter().all(|item| item.label != query);
+        let is_unfinished = !query.ends_with('/') && items.iter().all(|item| composed(&item.label) != *query);
         Some(Offer {
             range: token.range.clone(),
             select: is_unfinished || trigger == Trigger::Asked,
@@ -172,7 +178,7 @@ impl Completer {
         let mut choices: Vec<_> = argument.choices.iter().map(|word| Item::word(word)).collect();
         choices.extend(listed.into_iter().flatten().flatten().cloned());
         let mut items = Vec::new();
-        if choices.iter().all(|item| item.label != typed.trim()) {
+        if choices.iter().all(|item| composed(&item.label) != composed(typed.trim())) {
             let ranked = Query::new(typed).rank(choices.iter().map(|item| item.label.as_str()));
             items.extend(ranked.into_iter().map(|at| choices[at].clone()));
         }
@@ -204,7 +210,7 @@ fn first(items: &[Item]) -> Option<usize> {
 
 /// The only item, or the only one that starts with `typed`.
 fn only(items: &[Item], typed: &str) -> Option<usize> {
-    let fits = |item: &Item| items.len() == 1 || item.label.starts_with(typed);
+    let fits = |item: &Item| items.len() == 1 || composed(&item.label).starts_with(typed);
     let first = items.iter().position(fits)?;
     // A folder stands for all that is in it.
     let label = &items[first].label;

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::path::Path;
 
 use crate::base::fuzzy::Query;
+use crate::base::phrase::fold;
 use crate::composer::completion::Item;
 use crate::engine::session::slash;
 use crate::engine::{Engine, PaletteEntry};
@@ -22,18 +23,18 @@ enum Fit {
 /// The commands that fit `line`, and whether Enter runs the first. It does only if `line` is that command's name,
 /// or starts no other's.
 pub fn commands(line: &str, engine: &Engine) -> (Vec<Item>, bool) {
-    let (typed, mut query) = (line.trim().to_lowercase(), Query::new(line));
+    let (typed, mut query) = (fold(line.trim()), Query::new(line));
     let likely = LIKELY_SCORE * typed.chars().filter(|letter| !letter.is_whitespace()).count() as u32;
     let facts = &engine.current().session.facts;
     let mut found = Vec::new();
     for mut entry in engine.palette() {
         let aliases = engine.document.commands.get(&entry.name).map(|command| slash::names(command, facts));
-        let fitting = aliases.into_iter().flatten().filter(|alias| alias.starts_with(&typed));
-        if let Some(alias) = fitting.min_by_key(|alias| **alias != typed) {
+        let fitting = aliases.into_iter().flatten().filter(|alias| fold(alias).starts_with(&typed));
+        if let Some(alias) = fitting.min_by_key(|alias| fold(alias) != typed) {
             entry.slash = Some(alias.clone());
         }
-        let slash = entry.slash.as_deref().map(str::to_lowercase);
-        let score = slash.as_ref().and_then(|slash| query.score(slash)).max(query.score(&entry.title));
+        let slash = entry.slash.as_deref().map(fold);
+        let score = entry.slash.as_ref().and_then(|slash| query.score(slash)).max(query.score(&entry.title));
         let (fit, score) = match (slash, score) {
             (_, None) => continue,
             (Some(slash), _) if slash == typed => (Fit::Exact, 0),

@@ -2,10 +2,11 @@
 //!
 //! Only a space may take the last column of a row, which leaves the caret a cell at the end of every line.
 
-use ratatui::buffer::CellWidth;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::{Editor, text};
+use crate::base::segment;
+use crate::base::width::cells;
 
 const TAB: &str = "    ";
 
@@ -137,13 +138,15 @@ impl Editor {
                     (grapheme.len(), self.cells(grapheme, width), grapheme == " " && !self.masked)
                 }
             };
-            // Scripts of wide characters put no spaces between words, so they may break anywhere.
-            let wide = cells > 1;
             if !space && at > start && used + cells >= width {
-                return wrapped(after_gap.filter(|_| !wide).unwrap_or(at));
+                let word = after_gap.unwrap_or(start);
+                let inside =
+                    if self.masked { None } else { segment::last_break(&self.text[word..], at - word) };
+                return wrapped(inside.map(|kept| word + kept).or(after_gap).unwrap_or(at));
             }
             (at, used) = (at + length, used + cells);
-            if space || wide {
+            // A row may also end after a tab or a chip.
+            if space || cells > 2 {
                 after_gap = Some(at);
             }
         }
@@ -169,7 +172,7 @@ impl Editor {
     }
 
     fn cells(&self, grapheme: &str, width: usize) -> usize {
-        self.shown(grapheme, width).cell_width().into()
+        cells(self.shown(grapheme, width))
     }
 
     /// What is drawn for `grapheme`, cut to fit a row of `width`.
@@ -181,10 +184,10 @@ impl Editor {
             None if first == '\t' => TAB,
             None if first == '\u{1B}' => "␛",
             None if first.is_control() || matches!(first, '\u{2028}' | '\u{2029}') => "\u{FFFD}",
-            None if grapheme.cell_width() == 0 => "·",
+            None if cells(grapheme) == 0 => "·",
             None => grapheme,
         };
-        while usize::from(shown.cell_width()) > width.saturating_sub(1).max(1) {
+        while cells(shown) > width.saturating_sub(1).max(1) {
             shown = &shown[..text::previous(shown, shown.len())];
         }
         if shown.is_empty() { "…" } else { shown }

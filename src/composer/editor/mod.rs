@@ -15,6 +15,9 @@ pub use self::layout::{Layout, Span};
 use self::undo::{Change, Undo};
 use super::text;
 
+/// Where text has no spaces, typing is undone a clause at a time.
+const UNSPACED_PAUSES: &str = "、。，．：；？！";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Motion {
     Left,
@@ -24,7 +27,7 @@ pub enum Motion {
     Down,
     WordLeft,
     WordRight,
-    /// Back to the previous white space, as a shell's Ctrl-W goes.
+    /// Back to the previous white space, as a shell's Ctrl-W goes. In a script that has none, by a word.
     TokenLeft,
     LineStart,
     LineEnd,
@@ -185,8 +188,8 @@ impl Editor {
         let text = self.clean(text);
         let typed = text.chars().nth(1).is_none();
         let range = self.selection().unwrap_or(self.caret..self.caret);
-        let starts_word =
-            self.text[..range.start].ends_with(char::is_whitespace) && !text.starts_with(char::is_whitespace);
+        let is_pause = |mark: char| mark.is_whitespace() || UNSPACED_PAUSES.contains(mark);
+        let starts_word = self.text[..range.start].ends_with(is_pause) && !text.starts_with(is_pause);
         let join = typed && self.run == Some(EditKind::Typing) && !starts_word;
         self.change(range, &text, join);
         self.run = typed.then_some(EditKind::Typing);
@@ -315,16 +318,13 @@ impl Editor {
     fn target(&mut self, motion: Motion) -> usize {
         let (text, at) = (self.text.as_str(), self.caret);
         let word = |character| text::is_word(character) || chips::is_mark(character);
-        let gap = |character| !word(character);
         match motion {
             Motion::Left => text::previous(text, at),
             Motion::Right => text::next(text, at),
             Motion::Up | Motion::Down => self.on_next_row(motion == Motion::Down).unwrap_or(at),
-            Motion::WordLeft => text::skip_back(text, text::skip_back(text, at, gap), word),
-            Motion::WordRight => text::skip(text, text::skip(text, at, gap), word),
-            Motion::TokenLeft => {
-                text::skip_back(text, text::skip_back(text, at, char::is_whitespace), |c| !c.is_whitespace())
-            }
+            Motion::WordLeft => text::word_before(text, at, word),
+            Motion::WordRight => text::word_after(text, at, word),
+            Motion::TokenLeft => text::word_before(text, at, |character| !character.is_whitespace()),
             Motion::LineStart => text::line_start(text, at),
             Motion::LineEnd => text::line_end(text, at),
             Motion::Start => 0,
@@ -336,6 +336,7 @@ impl Editor {
         let small = matches!(motion, Motion::Left | Motion::Right);
         let range = self.selection().unwrap_or_else(|| {
             let target = match (motion, self.target(motion)) {
+                (Motion::Left, _) => text::erased_to(&self.text, self.caret),
                 // At the edge of a line, what there is to delete is the line break.
                 (Motion::LineStart, target) if target == self.caret => self.target(Motion::Left),
                 (Motion::LineEnd, target) if target == self.caret => self.target(Motion::Right),

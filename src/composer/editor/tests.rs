@@ -31,6 +31,45 @@ fn deleting_takes_whole_graphemes() {
 }
 
 #[test]
+fn backspace_takes_one_mark_where_marks_are_typed_one_by_one() {
+    for (before, expected) in [
+        ("กี่|", "กี|"),
+        ("กี|", "ก|"),
+        ("कि|", "क|"),
+        ("क्ष|क", "क्|क"),
+        ("بَ|", "ب|"),
+        ("ae\u{301}|", "a|"),
+        ("a\u{1112}\u{1161}\u{11ab}|", "a|"),
+        ("a葛\u{e0100}|", "a|"),
+        ("a👍🏽|", "a|"),
+        ("a1\u{fe0f}\u{20e3}|", "a|"),
+        ("🇫🇷🇩🇪|", "🇫🇷|"),
+    ] {
+        assert_eq!(after(before, &[Edit::Delete(Left)]), expected);
+    }
+}
+
+#[test]
+fn a_word_is_a_word_without_spaces_too() {
+    assert_eq!(after("请先备份文件。|", &[Edit::Delete(WordLeft)]), "请先备份|");
+    assert_eq!(after("请先备份文件|", &[Edit::Delete(TokenLeft)]), "请先备份|");
+    assert_eq!(after("打开src/a.rs|", &[Edit::Delete(TokenLeft)]), "打开|");
+    assert_eq!(after("|备份文件", &[Edit::Delete(WordRight)]), "|文件");
+    assert_eq!(after("ภาษาไทยง่าย|", &[Edit::Move(WordLeft); 2]), "ภาษา|ไทยง่าย");
+    assert_eq!(after("안녕 한국어를|", &[Edit::Delete(WordLeft)]), "안녕 |");
+    assert_eq!(after("，|", &[Edit::Move(WordRight), Edit::Move(WordLeft)]), "|，");
+}
+
+#[test]
+fn chinese_is_undone_by_the_clause_and_no_row_starts_with_a_full_stop() {
+    let mut editor = Editor::new();
+    "你好世界。再见".graphemes(true).for_each(|key| editor.insert(key));
+    assert_eq!(rows(&editor.layout(9, 5)), ["你好世", "界。再见"]);
+    editor.apply(Edit::Undo);
+    assert_eq!(editor.text(), "你好世界。");
+}
+
+#[test]
 fn kills_in_a_row_are_yanked_together() {
     let word = Edit::Delete(WordLeft);
     assert_eq!(after("one two.three|", &[word, word, Edit::Move(Start), Edit::Yank]), "two.three|one ");

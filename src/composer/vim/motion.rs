@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use serde::Deserialize;
+use unicode_segmentation::UnicodeSegmentation;
 
+use crate::base::{phrase, width};
 use crate::composer::Extent;
 use crate::composer::text::{self, line_end, line_start, next, previous, skip, skip_back};
 
@@ -95,7 +97,25 @@ pub fn text_start(text: &str, at: usize) -> usize {
 fn run(text: &str, at: usize, big: bool) -> Range<usize> {
     let own = class_at(text, at, big);
     let alike = |character| character != '\n' && class(character, big) == own;
-    skip_back(text, at, alike)..skip(text, at, alike)
+    if big || own != Class::Word {
+        return skip_back(text, at, alike)..skip(text, at, alike);
+    }
+    text::word_at(text, at, alike)
+}
+
+/// The columns that `text` takes, by which `j` and `k` keep their place.
+fn columns(text: &str) -> usize {
+    text.graphemes(true)
+        .map(|next| if next.starts_with(char::is_control) { 1 } else { width::cells(next) })
+        .sum()
+}
+
+/// Where the graphemes of `range` are that `wanted` types, with or without further marks.
+fn occurrences(text: &str, range: Range<usize>, wanted: char) -> impl DoubleEndedIterator<Item = usize> {
+    let wanted = phrase::composed(wanted.encode_utf8(&mut [0; 4]));
+    let graphemes = text[range.clone()].grapheme_indices(true);
+    let found = graphemes.filter(move |(_, grapheme)| phrase::composed(grapheme).contains(&wanted));
+    found.map(move |(at, _)| range.start + at)
 }
 
 fn is_empty_line(text: &str, at: usize) -> bool {
@@ -147,10 +167,12 @@ impl Motion {
         let steps = |step: &dyn Fn(usize) -> Option<usize>| repeat(at, times, step);
         let below = |from, lines| repeat(from, lines, |at| line_below(text, at));
         let same_column = |line: usize| {
-            let column = text[line_start(text, at)..at].chars().count();
-            repeat(line, column, |at| {
-                (at < text.len() && !text[at..].starts_with('\n')).then(|| next(text, at))
-            })
+            let (column, end, mut used) = (columns(&text[line_start(text, at)..at]), line_end(text, line), 0);
+            let under = text[line..end].grapheme_indices(true).find(|(_, grapheme)| {
+                used += columns(grapheme);
+                used > column
+            });
+            under.map_or(end, |(offset, _)| line + offset)
         };
         let paragraph = |from: usize, step: &dyn Fn(usize) -> Option<usize>, edge| {
             let lines = std::iter::successors(Some(line_start(text, from)), |&line| step(line));
@@ -194,12 +216,11 @@ impl Motion {
             }
             Self::Find(Find { backward: false, till }, wanted) => {
                 let from = next(text, at).min(line_end(text, at));
-                let found = from + text[from..line_end(text, at)].match_indices(wanted).nth(times - 1)?.0;
+                let found = occurrences(text, from..line_end(text, at), wanted).nth(times - 1)?;
                 (if till { previous(text, found) } else { found }, Extent::Inclusive)
             }
             Self::Find(Find { backward: true, till }, wanted) => {
-                let start = line_start(text, at);
-                let found = start + text[start..at].rmatch_indices(wanted).nth(times - 1)?.0;
+                let found = occurrences(text, line_start(text, at)..at, wanted).nth_back(times - 1)?;
                 between(if till { next(text, found) } else { found })
             }
             Self::FindAgain | Self::FindReverse => return None,

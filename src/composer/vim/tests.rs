@@ -49,3 +49,22 @@ fn any_actions_keep_the_caret_between_graphemes_and_can_all_be_undone() {
         assert_eq!(composer.text(), "", "seed {seed}");
     }
 }
+
+#[test]
+fn motions_know_unspaced_words_wide_columns_and_both_forms_of_an_accent() {
+    use motion::{Find, Motion, Object};
+    // The caret goes from `|` to `^`.
+    for (marked, motion) in [
+        ("|备份^文件", Motion::Word),
+        ("|备^份文件", Motion::WordEnd),
+        ("备份^文件|。", Motion::WordBack),
+        ("|备份文件 ^a", Motion::BigWord),
+        ("备份|文\nabcd^ef", Motion::Down),
+        ("|a e ^e\u{301}", Motion::Find(Find::default(), 'é')),
+    ] {
+        let (text, caret) = (marked.replace(['|', '^'], ""), marked.replace('^', "").find('|').unwrap());
+        let target = motion.target(&text, caret, None).map(|(to, _)| to);
+        assert_eq!(target, marked.replace('|', "").find('^'), "{marked}");
+    }
+    assert_eq!(Object::Word.range("先备份文件", 6, false, 1), Some((3..9, false)));
+}

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use unicode_normalization::char::is_combining_mark;
+
 use super::Facts;
 use crate::base::fuzzy;
 use crate::log::AgentCommand;
@@ -20,8 +22,9 @@ pub enum Route {
 pub fn split(line: &str) -> Option<(&str, &str)> {
     let rest = line.trim_start().strip_prefix('/')?;
     let (name, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
-    let is_name =
-        !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "-_:".contains(letter));
+    let is_in_name =
+        |letter: char| letter.is_alphanumeric() || is_combining_mark(letter) || "-_:".contains(letter);
+    let is_name = !name.is_empty() && name.chars().all(is_in_name);
     is_name.then(|| (name, arguments.trim()))
 }
 

@@ -140,7 +140,7 @@ fn symbol(cell: &Cell, width: usize) -> String {
     let fits = |text: &str| render::graphemes(text).next() == Some((0, text, width));
     let mut symbol = String::from(cell.c);
     if !fits(&symbol) {
-        return char::REPLACEMENT_CHARACTER.into();
+        return stand_in(cell.c).into();
     }
     // A joiner would join this cell to the next.
     for &mark in
@@ -152,4 +152,15 @@ fn symbol(cell: &Cell, width: usize) -> String {
         }
     }
     symbol
+}
+
+/// One cell's worth in place of a character that the user's terminal would draw at another width.
+fn stand_in(character: char) -> char {
+    match character {
+        '─' => '-',
+        '│' => '|',
+        '\u{2500}'..='\u{257f}' => '+',
+        _ if crate::base::width::ambiguous_is_wide() => '?',
+        _ => char::REPLACEMENT_CHARACTER,
+    }
 }

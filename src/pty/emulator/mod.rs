@@ -2,6 +2,7 @@
 
 mod colors;
 mod draw;
+mod extract;
 mod parser;
 mod scrollback;
 #[cfg(test)]
@@ -13,7 +14,6 @@ use std::time::Instant;
 use alacritty_terminal::Term;
 use alacritty_terminal::event::{Event, WindowSize};
 use alacritty_terminal::grid::Dimensions;
-use alacritty_terminal::term::search::RegexSearch;
 use alacritty_terminal::term::{Config, Osc52, TermMode};
 use alacritty_terminal::vte::ansi::{CursorShape, CursorStyle};
 use ratatui::layout::Size;
@@ -31,7 +31,7 @@ pub struct Emulator {
     term: Term<Listener>,
     parser: Parser,
     events: Receiver<Event>,
-    search: Option<RegexSearch>,
+    search: Option<regex::bytes::Regex>,
     /// Whether the last drawing had a selection or matches.
     drawn_marked: bool,
     /// What to answer when the program asks for its default colours.
@@ -76,7 +76,7 @@ impl Emulator {
         let term = Term::new(config, &Cells(size), listener.clone());
         Self {
             term,
-            parser: Parser::new(listener),
+            parser: Parser::new(listener, crate::base::width::ambiguous_is_wide()),
             events,
             search: None,
             drawn_marked: false,

@@ -17,6 +17,8 @@ use alacritty_terminal::vte::ansi::{
 };
 use memchr::{memchr, memchr3, memmem};
 
+use crate::base::width::is_ambiguous;
+
 const ESC: u8 = 0x1b;
 const BEGIN_UPDATE: &[u8] = b"\x1b[?2026h";
 const END_UPDATE: &[u8] = b"\x1b[?2026l";
@@ -47,6 +49,8 @@ pub struct Parser {
     update_began: Option<Instant>,
     /// On the main screen and on the alternate one.
     keyboard_depths: [u16; 2],
+    /// Characters of ambiguous width take two cells, as they do in the user's terminal.
+    pub ambiguous_is_wide: bool,
 }
 
 /// What is known of vte's state.
@@ -77,7 +81,7 @@ struct Discard;
 impl Handler for Discard {}
 
 impl Parser {
-    pub fn new(listener: Listener) -> Self {
+    pub fn new(listener: Listener, ambiguous_is_wide: bool) -> Self {
         Self {
             vte: Processor::new(),
             listener,
@@ -85,6 +89,7 @@ impl Parser {
             held: Vec::new(),
             update_began: None,
             keyboard_depths: [0; 2],
+            ambiguous_is_wide,
         }
     }
 
@@ -125,6 +130,7 @@ impl Parser {
                     self.pass(term, &rest[..2], State::Ground)
                 }
                 [ESC, ..] => self.pass(term, &rest[..1], State::Unknown),
+                _ if self.ambiguous_is_wide && is_cut_character(rest) => return rest,
                 _ => self.text(term, &rest[..memchr(ESC, rest).unwrap_or(rest.len())]),
             };
             rest = &rest[taken..];
@@ -156,6 +162,19 @@ impl Parser {
             return end + bytes.get(end..=end).map_or(0, |last| self.pass(term, last, State::Ground));
         }
         let line = &bytes[..memchr(b'\n', bytes).map_or(bytes.len(), |end| end + 1)];
+        if self.ambiguous_is_wide
+            && self.state == State::Ground
+            && let Some(chunk) = line.utf8_chunks().next().filter(|chunk| !chunk.valid().is_empty())
+        {
+            for part in chunk.valid().split_inclusive(is_ambiguous) {
+                let (plain, ambiguous) = part.split_at(part.trim_end_matches(is_ambiguous).len());
+                self.vte.advance(term, plain.as_bytes());
+                if let Some(character) = ambiguous.chars().next() {
+                    print_wide(term, character);
+                }
+            }
+            return chunk.valid().len();
+        }
         let whole = line.last().is_some_and(u8::is_ascii) || str::from_utf8(line).is_ok();
         self.pass(term, line, if whole { self.state } else { State::Unknown })
     }
@@ -227,6 +246,23 @@ impl Parser {
         // vte must know it, in case the program asks to repeat it.
         self.vte.advance(&mut Discard, last_printed);
         rest
+    }
+}
+
+fn is_cut_character(bytes: &[u8]) -> bool {
+    bytes.len() < 4
+        && str::from_utf8(bytes).is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
+}
+
+/// alacritty measures each character itself, so it is given a wide one, which is then replaced.
+fn print_wide(term: &mut Term<Listener>, character: char) {
+    const WIDE_SPACE: char = '\u{3000}';
+    term.input(WIDE_SPACE);
+    let grid = term.grid_mut();
+    let (point, back) = (grid.cursor.point, if grid.cursor.input_needs_wrap { 1 } else { 2 });
+    let cell = &mut grid[point.line][Column(point.column.0.saturating_sub(back))];
+    if cell.c == WIDE_SPACE {
+        cell.c = character;
     }
 }
 

@@ -1,16 +1,22 @@
 //! Reading what has scrolled by: browsing with a cursor, searching and selecting.
 
+use std::ops::RangeInclusive;
+
 use alacritty_terminal::grid::{Dimensions, Scroll};
-use alacritty_terminal::index::{Boundary, Column, Direction, Line, Point, Side};
+use alacritty_terminal::index::{Boundary, Column, Line, Point, Side};
 use alacritty_terminal::selection::{Selection, SelectionType};
 use alacritty_terminal::term::TermMode;
 use alacritty_terminal::term::cell::Flags;
-use alacritty_terminal::term::search::{Match, RegexIter, RegexSearch};
 use alacritty_terminal::vi_mode::ViMotion;
 use ratatui::layout::Position;
 use serde::Deserialize;
 
 use super::Emulator;
+use super::extract::Extract;
+use crate::base::{phrase, segment};
+
+/// How far out of view a match that is partly in view is followed.
+const NEARBY_ROWS: i32 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -103,7 +109,13 @@ impl Emulator {
             Motion::Top => return self.jump(self.term.topmost_line(), 0),
             Motion::Bottom => return self.jump(self.term.bottommost_line(), 0),
         };
+        let from = self.term.vi_mode_cursor.point;
         self.term.vi_motion(step);
+        if matches!(motion, Motion::WordLeft | Motion::WordRight | Motion::WordEnd)
+            && let Some(stop) = self.unspaced_stop(motion, from, self.term.vi_mode_cursor.point)
+        {
+            self.term.vi_goto_point(stop);
+        }
     }
 
     fn jump(&mut self, line: Line, scroll: i32) {
@@ -125,7 +137,14 @@ impl Emulator {
     pub fn select_from(&mut self, cell: Position, kind: SelectionKind) {
         let point = self.point(cell);
         self.term.vi_mode_cursor.point = point;
-        self.term.selection = Some(Selection::new(kind.into(), point, Side::Left));
+        let mut selection = Selection::new(kind.into(), point, Side::Left);
+        if kind == SelectionKind::Words
+            && let Some(word) = self.unspaced_word(point)
+        {
+            selection = Selection::new(SelectionType::Simple, *word.start(), Side::Left);
+            selection.update(*word.end(), Side::Right);
+        }
+        self.term.selection = Some(selection);
     }
 
     pub fn select_to(&mut self, cell: Position) {
@@ -151,27 +170,55 @@ impl Emulator {
 
     /// Moves to the nearest earlier occurrence of `text`, in any case unless it has a capital.
     pub fn find(&mut self, text: &str) -> bool {
-        self.search = RegexSearch::new(&regex::escape(text)).ok().filter(|_| !text.is_empty());
+        self.search = phrase::in_text_by_case(text);
         self.find_again(true)
     }
 
     /// Moves to the next match, going round at the ends. Returns whether there is one.
     pub fn find_again(&mut self, earlier: bool) -> bool {
         self.browse();
-        let Some(search) = &mut self.search else { return false };
-        let at = self.term.vi_mode_cursor.point;
-        let (from, direction) = match earlier {
-            true => (at.sub(&self.term, Boundary::None, 1), Direction::Left),
-            false => (at.add(&self.term, Boundary::None, 1), Direction::Right),
+        let Some(search) = &self.search else { return false };
+        let all = Extract::new(self.term.grid(), self.term.topmost_line(), self.term.bottommost_line());
+        let starts: Vec<_> = phrase::matches(search, all.text.as_bytes()).map(|found| found.start).collect();
+        let cursor = self.term.vi_mode_cursor.point;
+        let found = if earlier {
+            let before = starts.partition_point(|&start| all.point(start) < cursor);
+            starts[..before].last().or(starts.last())
+        } else {
+            starts.get(starts.partition_point(|&start| all.point(start) <= cursor)).or(starts.first())
         };
-        let found = self.term.search_next(search, from, direction, Side::Left, None);
-        found.map(|found| self.term.vi_goto_point(*found.start())).is_some()
+        let Some(point) = found.map(|&start| all.point(start)) else { return false };
+        self.term.vi_goto_point(point);
+        true
     }
 
-    pub(super) fn visible_matches(&mut self) -> Vec<Match> {
-        let (first, last) = (self.point(Position::ORIGIN), self.point(Position::new(u16::MAX, u16::MAX)));
-        let found = |search| RegexIter::new(first, last, Direction::Right, &self.term, search).collect();
-        self.search.as_mut().map(found).unwrap_or_default()
+    pub(super) fn visible_matches(&self) -> Vec<RangeInclusive<Point>> {
+        let Some(search) = &self.search else { return Vec::new() };
+        let (first, last) = (self.point(Position::ORIGIN), self.point(Position::new(0, u16::MAX)));
+        let rows = Extract::new(self.term.grid(), first.line - NEARBY_ROWS, last.line + NEARBY_ROWS);
+        phrase::matches(search, rows.text.as_bytes()).map(|found| rows.cells(found)).collect()
+    }
+
+    /// Where a word motion from `from` stops short of `to`, at a word of an unspaced script.
+    fn unspaced_stop(&self, motion: Motion, from: Point, to: Point) -> Option<Point> {
+        let rows = Extract::new(self.term.grid(), from.line.min(to.line) - 1, from.line.max(to.line) + 1);
+        let boundaries = segment::word_boundaries(&rows.text).into_iter();
+        let stops = boundaries
+            .map(|at| if motion == Motion::WordEnd { rows.text.floor_char_boundary(at - 1) } else { at });
+        let stops =
+            stops.filter(|&at| !rows.text[at..].starts_with(char::is_whitespace)).map(|at| rows.point(at));
+        let mut between = stops.filter(|&stop| from.min(to) < stop && stop < from.max(to));
+        if from < to { between.next() } else { between.next_back() }
+    }
+
+    /// The cells of the word at `point`, if unspaced text makes that less than the terminal's own idea of it.
+    fn unspaced_word(&self, point: Point) -> Option<RangeInclusive<Point>> {
+        let (first, last) = (self.term.semantic_search_left(point), self.term.semantic_search_right(point));
+        let rows = Extract::new(self.term.grid(), first.line.min(point.line), last.line.max(point.line));
+        let run =
+            rows.offset(first.min(point))..rows.text.ceil_char_boundary(rows.offset(last.max(point)) + 1);
+        let word = segment::word_within(&rows.text, run.clone(), rows.offset(point));
+        (word != run).then(|| rows.cells(word))
     }
 
     fn point(&self, cell: Position) -> Point {

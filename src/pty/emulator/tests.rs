@@ -94,6 +94,44 @@ fn a_search_finds_old_output_and_a_copy_joins_wrapped_rows() {
 }
 
 #[test]
+fn a_search_sees_marks_and_both_forms_of_an_accent() {
+    let mut screen = emulator("a cafe\u{301} กี่ก\r\n0123456789中文\r\n1\r\n2\r\n3");
+    for (text, line, column) in [("café", -3, 2), ("กี่", -3, 7), ("9中文", -2, 9)] {
+        assert!(screen.find(text), "{text}");
+        assert_eq!(screen.term.vi_mode_cursor.point.line, line, "{text}");
+        assert_eq!(screen.term.vi_mode_cursor.point.column, column, "{text}");
+        assert_eq!(screen.visible_matches().len(), 1);
+        assert!(screen.find_again(false));
+    }
+    assert!(!screen.find("cafe"));
+}
+
+#[test]
+fn a_double_click_and_a_word_motion_take_one_chinese_word() {
+    let mut screen = emulator("备份文件a/b.rs然后");
+    for (column, word) in [(1, "备份"), (7, "文件"), (9, "a/b.rs")] {
+        screen.select_from(Position::new(column, 0), SelectionKind::Words);
+        assert_eq!(screen.selection().unwrap(), word);
+    }
+    screen.go(Motion::Top);
+    for (motion, column) in [(Motion::WordRight, 4), (Motion::WordEnd, 6), (Motion::WordLeft, 4)] {
+        screen.go(motion);
+        assert_eq!(screen.term.vi_mode_cursor.point.column, column, "{motion:?}");
+    }
+}
+
+#[test]
+fn ambiguous_characters_take_two_cells_where_the_terminal_gives_them_two() {
+    let mut screen = emulator("");
+    screen.parser.ambiguous_is_wide = true;
+    for byte in "a→b·я●…é".bytes() {
+        screen.feed(&[byte]);
+    }
+    assert_eq!((screen.term.grid().cursor.point.line.0, screen.term.grid().cursor.point.column.0), (1, 2));
+    assert!(screen.find("a→b·я●…é"));
+}
+
+#[test]
 fn a_selection_that_ends_where_a_wide_character_wrapped_adds_nothing() {
     let mut screen = emulator("x\r\na一二三四五六七");
     screen.select_from(Position::new(0, 1), SelectionKind::Text);

@@ -15,6 +15,8 @@ pub use color::{ColorDepth, channels};
 pub use names::{GLYPHS, TONES, glyph_names, tone_names};
 pub use spec::{ThemeSpec, ToneSpec};
 
+use crate::base::width::is_ambiguous;
+
 /// Tones that are nothing without their background, and are drawn reversed where it cannot be shown.
 const HIGHLIGHTS: [&str; 4] = ["selection.text", "match.current", "diff.added.word", "diff.removed.word"];
 /// Tones that fill large areas, which a transparent background leaves empty.
@@ -30,12 +32,15 @@ pub struct Appearance {
     pub transparent: bool,
     pub screen_reader: bool,
     pub reduced_motion: bool,
+    pub ambiguous_is_wide: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Theme {
     pub screen_reader: bool,
     pub depth: ColorDepth,
+    /// What was laid out under one value does not fit under the other, so a change must make this another theme.
+    ambiguous_is_wide: bool,
     /// How the terminal draws images, if it can. Set after resolving.
     pub graphics: Option<super::graphics::Graphics>,
     tones: HashMap<&'static str, Style>,
@@ -65,22 +70,29 @@ impl Theme {
             }
             (name, reduce(name, style, depth))
         });
+        let is_widened = |glyph: &str| appearance.ambiguous_is_wide && glyph.contains(is_ambiguous);
+        let drawn = |name: &str, glyph: &str| {
+            if is_widened(glyph) { names::narrow_glyph(name).into() } else { printable(glyph) }
+        };
         let glyphs: HashMap<_, _> = GLYPHS
             .iter()
             .map(|&(name, usual, spoken)| match appearance.screen_reader {
                 true => (name, strings.get(spoken).map_or(spoken, String::as_str).to_owned()),
-                false => (name, printable(spec.glyphs.get(name).map_or(usual, String::as_str))),
+                false => (name, drawn(name, spec.glyphs.get(name).map_or(usual, String::as_str))),
             })
             .collect();
         let spinner = match &spec.spinner {
             _ if appearance.screen_reader => vec!["*".to_owned()],
             _ if appearance.reduced_motion => vec![glyphs["running"].clone()],
-            Some(frames) if !frames.is_empty() => frames.iter().map(|frame| printable(frame)).collect(),
+            Some(frames) if !frames.is_empty() && !is_widened(&frames.concat()) => {
+                frames.iter().map(|frame| printable(frame)).collect()
+            }
             _ => names::SPINNER.map(String::from).into(),
         };
         Self {
             screen_reader: appearance.screen_reader,
             depth,
+            ambiguous_is_wide: appearance.ambiguous_is_wide,
             graphics: None,
             tones: tones.collect(),
             glyphs,

@@ -100,6 +100,31 @@ pub const GLYPHS: &[(&str, &str, &str)] = &[
     ("border.bottom_right", "╯", " "),
 ];
 
+/// Glyphs are laid out in one cell, and joined into lines. These take the place of those that the terminal would
+/// draw in two, which includes box drawing.
+pub(super) fn narrow_glyph(name: &str) -> &'static str {
+    match name {
+        "running" => "◒",
+        "done" => "✓",
+        "failed" => "✗",
+        "pending" | "unchecked" => "◦",
+        "current" | "checked" => "◉",
+        "stopped" => "▪",
+        "warning" | "up" => "▴",
+        "folded" => "▸",
+        "unfolded" | "down" => "▾",
+        "logo" => "❖",
+        "prompt" | "user" | "pointer" => "›",
+        "ellipsis" | "gap" => "⋯",
+        "branch" | "wrapped" => "↳",
+        "gauge.full" | "scrollbar" => "#",
+        "gauge.empty" | "border.horizontal" => "-",
+        "focus" | "quote" | "border.vertical" => "|",
+        _ if name.starts_with("border.") => "+",
+        _ => "∙",
+    }
+}
+
 pub(super) const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
 
 pub fn tone_names() -> impl Iterator<Item = &'static str> + Clone {

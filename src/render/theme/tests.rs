@@ -156,3 +156,11 @@ fn reduced_motion_leaves_nothing_to_animate() {
     let theme = Theme::shipped("default", Appearance { reduced_motion: true, ..Appearance::default() });
     assert_eq!(theme.spinner(), [theme.glyph("running")]);
 }
+
+#[test]
+fn no_glyph_is_widened_by_a_terminal_that_widens_ambiguous_characters() {
+    let theme = Theme::shipped("default", Appearance { ambiguous_is_wide: true, ..Appearance::default() });
+    for glyph in glyph_names().flat_map(|name| [theme.glyph(name), names::narrow_glyph(name)]) {
+        assert!(!glyph.contains(is_ambiguous), "{glyph}");
+    }
+}

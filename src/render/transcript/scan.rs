@@ -27,7 +27,7 @@ pub struct Hit {
 
 pub struct Scan {
     pub pattern: Regex,
-    /// A match is never longer. Another case or form of a letter can take three times its bytes.
+    /// A match and the character after it are never longer. Another case or form of a letter can take three times its bytes.
     longest: usize,
     pub hits: Vec<Hit>,
     /// Where the transcript ended when the search began.
@@ -43,7 +43,7 @@ impl Scan {
         let pattern = phrase::in_text(query)?;
         let end = transcript.ids().end;
         let rest = (end - 1, usize::MAX, usize::MAX);
-        Some(Self { pattern, longest: query.len() * 3, hits: Vec::new(), end, rest })
+        Some(Self { pattern, longest: query.len() * 3 + 4, hits: Vec::new(), end, rest })
     }
 
     /// Whether the history has been loaded anew, so that the entries that it knows are gone.
@@ -68,8 +68,8 @@ impl Scan {
                 let end = words.len().min(if index == field { end } else { usize::MAX });
                 let start = end.saturating_sub(budget);
                 let bytes = words.bytes(start..end + self.longest);
-                let found =
-                    self.pattern.find_iter(&bytes).map(|found| start + found.start()..start + found.end());
+                let found = phrase::matches(&self.pattern, &bytes)
+                    .map(|found| start + found.start..start + found.end);
                 let known = self.hits.len();
                 self.hits.extend(found.take_while(|range| range.start < end).map(|range| Hit {
                     entry,

@@ -14,6 +14,7 @@ use super::scan::{LONGEST_QUERY, Scan};
 use super::scroll::Viewport;
 use super::sheet::Sheets;
 use super::source::Words;
+use crate::base::phrase;
 use crate::composer::Editor;
 use crate::log::{EntryId, Transcript};
 use crate::render::{Canvas, Piece, Row, Theme, graphemes, paint, unwrap_rows};
@@ -212,7 +213,7 @@ fn locate(sheets: &mut Sheets, scene: Scene, pattern: &Regex) -> Option<(Drawn, 
             let outline = &sheets.sheet(scene, entry)?.outline;
             let block = outline.block_at(hit.range.start);
             let earlier = words.bytes(outline.blocks().get(block)?.source.start..hit.range.start);
-            (block + 1, pattern.find_iter(&earlier).count())
+            (block + 1, phrase::matches(pattern, &earlier).count())
         }
         _ => {
             let excerpt = hit.excerpt(body)?;
@@ -235,7 +236,7 @@ fn locate(sheets: &mut Sheets, scene: Scene, pattern: &Regex) -> Option<(Drawn, 
 /// The matches in `rows`, also those that wrapping has divided.
 fn matches(rows: &[Row], pattern: &Regex) -> Vec<Match> {
     let text = unwrap_rows(rows);
-    let ranges: Vec<_> = pattern.find_iter(text.as_bytes()).map(|found| found.range()).collect();
+    let ranges: Vec<_> = phrase::matches(pattern, text.as_bytes()).collect();
     let mut found: Vec<_> =
         ranges.iter().map(|range| Match { start: range.start, parts: Vec::new() }).collect();
     let (mut offset, mut next) = (0, 0);

@@ -299,6 +299,13 @@ fn every_match_is_found_once_wherever_windows_and_rows_end() {
 }
 
 #[test]
+fn a_search_treats_both_forms_of_an_accent_alike() {
+    let mut screen = Screen::new(30, 6, &[answer("café cafe\u{301} cafe")]);
+    assert!(screen.search("CAFÉ").contains("1 of 2"));
+    assert!(screen.search("cafe").contains("1 of 1"));
+}
+
+#[test]
 fn copying_gives_source_text() {
     let code = format!("cat <<EOF\n\t{}\n\n  end\nEOF", "0123456789 ".repeat(11));
     let text = format!(

@@ -24,6 +24,16 @@ pub fn plain(character: char) -> Key {
     }
 }
 
+/// The character that [`plain`] makes `key` of, or that a terminal with no keyboard protocol sends for it.
+pub fn character(key: Key) -> Option<char> {
+    match key.code {
+        KeyCode::Char(letter @ ('a'..='z' | '@'..='_')) if key.modifiers == KeyModifiers::CONTROL => {
+            Some(char::from(letter as u8 & 0x1f))
+        }
+        _ => key.text().or_else(|| ('\0'..='\x7f').find(|&control| plain(control) == key)),
+    }
+}
+
 /// No key types a C1 control: it is part of some sequence that dtui does not know.
 pub fn is_real(key: &Key) -> bool {
     !matches!(key.code, KeyCode::Char(character) if character.is_control())

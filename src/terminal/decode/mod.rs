@@ -13,7 +13,7 @@ mod tests;
 use std::time::{Duration, Instant};
 
 use burst::Burst;
-use paste::{LARGEST_PASTE, pasted};
+use paste::{LARGEST_PASTE, bracketed};
 use sequence::Parsed;
 pub use sequence::Reply;
 
@@ -130,6 +130,11 @@ impl Decoder {
         }
         let Some((parsed, length)) = sequence::parse(bytes) else { return 0 };
         match parsed {
+            // These are text in a paste without markers, however they are spelled.
+            Parsed::Input(Input::Key(key)) if ['\r', '\n', '\t'].map(keys::plain).contains(&key) => {
+                self.burst.push(&String::from_iter(keys::character(key)), now, &mut self.inputs);
+            }
+            Parsed::Text(text) => self.burst.push(&text, now, &mut self.inputs),
             Parsed::Input(input) => {
                 self.burst.end(&mut self.inputs);
                 self.inputs.push(input);
@@ -163,7 +168,7 @@ impl Decoder {
         self.inputs.push(if dropped + bytes.len() > LARGEST_PASTE {
             Input::PasteTooLarge { limit: LARGEST_PASTE }
         } else {
-            pasted(&crate::base::files::decode(bytes))
+            bracketed(&crate::base::files::decode(bytes))
         });
     }
 }

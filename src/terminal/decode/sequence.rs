@@ -5,6 +5,7 @@ use crate::terminal::{Input, Key, KeyCode, KeyModifiers};
 
 /// Far above any key or reply. A sequence that runs on is dropped at this length.
 const LONGEST: usize = 4096;
+const WINDOWS_TERMINAL_FEATURES: &str = ";21;22;23;24;28;32;42";
 
 /// What a terminal says about itself.
 #[derive(Debug, PartialEq)]
@@ -19,11 +20,17 @@ pub enum Reply {
     /// Primary device attributes, which every terminal answers, and in order.
     Attributes {
         sixel: bool,
+        /// They are those of Windows Terminal, which has no other way to tell its name.
+        windows_terminal: bool,
     },
+    /// The cursor's column, counted from one.
+    Column(u32),
 }
 
 pub enum Parsed {
     Input(Input),
+    /// What a key typed, where that is not the key itself.
+    Text(String),
     PasteStart,
     Reply(Reply),
     Unknown,
@@ -95,19 +102,33 @@ fn interpret(body: &str, last: u8) -> Option<Parsed> {
         ("?", _, b'u') => Parsed::Reply(Reply::KittyKeyboard),
         ("?", Some(997), b'n') => Parsed::Reply(Reply::ColorsChanged),
         ("?", _, b'c') => {
-            Parsed::Reply(Reply::Attributes { sixel: numbers.split(';').skip(1).any(|n| n == "4") })
+            let sixel = numbers.split(';').skip(1).any(|n| n == "4");
+            let windows_terminal = numbers.starts_with("61;") && numbers.contains(WINDOWS_TERMINAL_FEATURES);
+            Parsed::Reply(Reply::Attributes { sixel, windows_terminal })
         }
         // A key's release, from a terminal that another program left reporting them.
         ("", ..) if part(1, 1) == Some(3) => return None,
         ("", None, b'I' | b'O') => Parsed::Input(Input::Focus(last == b'I')),
         ("", Some(200), b'~') => Parsed::PasteStart,
         ("", Some(27), b'~') => keys::coded(number(2)?, None, None, modifiers).into(),
-        ("", Some(code), b'u') => keys::coded(code, part(0, 1), part(0, 2), modifiers).into(),
+        ("", Some(code), b'u') => {
+            let text: String = (0..).map_while(|at| char::from_u32(part(2, at)?)).collect();
+            // A chord that comes with other text than its key's is a layout's third level, as AltGr-Q is `@`.
+            let is_own = |letter: char| {
+                letter.to_lowercase().eq(char::from_u32(code)) || Some(letter.into()) == part(0, 1)
+            };
+            if text.chars().all(is_own) || text.contains(char::is_control) {
+                keys::coded(code, part(0, 1), part(0, 2), modifiers).into()
+            } else {
+                Parsed::Text(text)
+            }
+        }
         ("", Some(code), b'~') => key(keys::numbered(code), modifiers),
         ("", Some(code), b'$') => key(keys::numbered(code), KeyModifiers::SHIFT),
         ("", Some(code), b'^') => key(keys::numbered(code), KeyModifiers::CONTROL),
         // `R` also ends a report of the cursor's position, which is more likely than a modified F3.
-        ("", None | Some(1), letter) if letter != b'R' => key(keys::lettered(letter), modifiers),
+        ("", _, b'R') => Parsed::Reply(Reply::Column(number(1)?)),
+        ("", None | Some(1), letter) => key(keys::lettered(letter), modifiers),
         _ => return None,
     })
 }

@@ -49,6 +49,10 @@ const CASES: &[(&str, &str)] = &[
     ("\x1b[M !\"\x1b[I\x1b[O", "Down(Left)@0,1 Focus(true) Focus(false)"),
     ("\x1b[200~a\r\nb\rc\x1b[A\x1b[201~\r", "\"a\\nb\\nc\\u{1b}[A\" enter"),
     ("a\x1b]11;rgb:1010/1010/1010\x1b\\\x1b[?62;4c\x1bP>|kitty(1)\x1b\\\x1b[?2026;2$y\x1b[9;1Rb", "a b"),
+    ("\x1b[200~a\x1b[13;1ub\x1b[106;5uc\x1b[201~", "\"a\\nb\\nc\""),
+    ("\x1b[200~a\r\x1b[27;5;106~\x1b[9u\x1b[105;5u\x1b[27;2;66~\x1b[109;5u\x1b[201~", "\"a\\n\\t\\tB\\n\""),
+    ("\x1b[200~\x1b[u\x1b[31m\x1b[3~\x1b[\x1b[201~", "\"\\u{1b}[u\\u{1b}[31m\\u{1b}[3~\\u{1b}[\""),
+    ("\x1b[113;3;64u\x1b[101;7;8364u\x1b[0;;229u\x1b[113;3;113u\x1b[113;3u", "@ € å alt-q alt-q"),
     ("\x1b", "esc"),
     ("\x1b\x1b", "esc esc"),
     ("\x1b[", "alt-["),
@@ -86,6 +90,22 @@ fn lines_in_one_burst_are_a_paste_and_a_later_enter_is_a_key() {
     assert_eq!(decode_timed(&[(0, b"one\rtwo\rthree"), (300, b"\r")]).0, "\"one\\ntwo\\nthree\" enter");
     assert_eq!(decode("one\r\n\ttwo\r\n"), "\"one\\n\\ttwo\\n\"");
     assert_eq!(decode_timed(&[(0, b"a"), (1, b"\r"), (1, b"b"), (1, b"\r")]).0, "a \"\\nb\\n\"");
+}
+
+#[test]
+fn line_breaks_that_are_spelled_as_keys_do_not_send_a_paste_without_markers() {
+    assert_eq!(decode("a\r\x1b[106;5ub\x1b[13uc"), "a \"\\nb\\nc\"");
+    assert_eq!(decode("\x1b[109;5u\x1b[106;5u"), "ctrl-m ctrl-j");
+}
+
+#[test]
+fn windows_terminal_is_known_by_its_attributes() {
+    for (attributes, windows_terminal) in
+        [("61;6;7;14;21;22;23;24;28;32;42;52", true), ("61;1;21;22;28", false)]
+    {
+        let (_, replies) = decode_timed(&[(0, format!("\x1b[?{attributes}c").as_bytes())]);
+        assert_eq!(replies, [Reply::Attributes { sixel: false, windows_terminal }]);
+    }
 }
 
 #[test]

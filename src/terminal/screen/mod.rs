@@ -11,10 +11,11 @@ use std::ops::Range;
 
 use motion::{Scroll, Summary};
 use pen::Pen;
-use ratatui::buffer::{Buffer, Cell, CellDiffOption, CellWidth};
+use ratatui::buffer::{Buffer, Cell, CellDiffOption};
 use ratatui::layout::{Position, Rect, Size};
 
 use super::crash::{self, Report};
+use crate::render;
 
 /// Equal to no cell that is drawn: under a wide character or an image, or not known.
 const COVERED: Cell = Cell::new("\0");
@@ -232,7 +233,7 @@ fn paint_row(pen: &mut Pen, row: u16, wanted: &[Cell], used: u16, shown: &mut Op
     while column < usize::from(used) {
         let cell = &wanted[column];
         let is_skipped = cell.diff_option == CellDiffOption::Skip;
-        let width = if is_skipped { 1 } else { usize::from(cell.cell_width().max(1)) };
+        let width = if is_skipped { 1 } else { render::occupied(cell).max(1) };
         let end = (column + width).min(columns);
         reach(shown, end);
         if is_skipped {

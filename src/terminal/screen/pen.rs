@@ -5,6 +5,8 @@ use std::io::Write;
 use ratatui::buffer::Cell;
 use ratatui::style::{Color, Modifier};
 
+use crate::base::width;
+
 const LINK_START: &str = "\x1b]8;";
 const LINK_END: &str = "\x1b]8;;\x1b\\";
 const SAVE_CURSOR: &str = "\x1b7";
@@ -110,7 +112,9 @@ impl Pen {
         self.set_attributes(Attributes::of(cell));
         self.set_link(link);
         // Terminals disagree about the width of emoji and joined characters, but must not shift what follows.
-        let has_uncertain_width = symbol.len() > 3;
+        // Those that widen ambiguous characters disagree about which.
+        let has_uncertain_width =
+            symbol.len() > 3 || width::ambiguous_is_wide() && symbol.starts_with(width::is_ambiguous);
         let is_image = has_uncertain_width && symbol.contains('\x1b');
         if has_uncertain_width && !is_image && width > 1 {
             self.command(width, 'X');

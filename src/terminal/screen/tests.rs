@@ -2,6 +2,8 @@ use std::num::NonZeroU16;
 
 use ratatui::style::{Color, Modifier, Style};
 
+use ratatui::buffer::CellWidth;
+
 use super::*;
 
 struct Pair {
