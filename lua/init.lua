@@ -52,6 +52,7 @@ return {
     ["transcript.print"] = { slash = "scrollback" },
     ["session.new"] = { slash = "new" },
     ["session.rename"] = session.rename,
+    ["session.move"] = session.move,
     ["session.export"] = session.export,
     ["project.init"] = project.init,
     ["project.review"] = project.review,

@@ -1,4 +1,4 @@
--- Naming this session, and writing it to a file.
+-- Naming this session, moving it, and writing it to a file.
 local kit = require "kit"
 local ui = require "dtui.ui"
 
@@ -59,8 +59,28 @@ local function export(ctx)
   return with_argument(ctx, "export", { title = ui.t "Export Markdown", text = text, value = name }, write)
 end
 
+---@param ctx dtui.Context
+local function move(ctx)
+  if not kit.offers(ctx, "session.move") then
+    return nil, ui.t("%s does not offer this", ctx.agent.title)
+  end
+  local copy, problem = ctx.request("session.move", { cwd = kit.argument(ctx) })
+  if not copy then
+    return kit.refuse(ctx, "move", problem)
+  end
+  return ctx.run("session.resume", { id = copy.id, notice = ui.t "Moved. The original is in /sessions." })
+end
+
 ---@type table<string, dtui.Command>
 return {
+  move = {
+    title = "Go on with this session in another folder",
+    slash = "move",
+    fallback = true,
+    hint = "[FOLDER]",
+    when = "idle",
+    run = move,
+  },
   rename = { title = "Rename the session", slash = "rename", fallback = true, hint = "[TITLE]", run = rename },
   export = {
     title = "Export the conversation",

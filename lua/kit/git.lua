@@ -8,6 +8,14 @@ local git = {}
 -- A checkout takes as long as its downloads do.
 local YEAR = 365 * 24 * 60 * 60
 local SETTINGS_SHOWN, NAMES_SHOWN = 6, 5
+-- These would turn Git to another repository than the folder's, which is the one that dtui shows.
+local UNSET = {
+  GIT_DIR = false,
+  GIT_WORK_TREE = false,
+  GIT_COMMON_DIR = false,
+  GIT_INDEX_FILE = false,
+  GIT_OBJECT_DIRECTORY = false,
+}
 
 ---@param words string
 ---@return table<string, true>
@@ -72,7 +80,8 @@ function git.exec(ctx, spec)
   if not program then
     return { code = -1, stdout = "", stderr = problem or "" }
   end
-  local call = { program, "-c", "core.fsmonitor=", cwd = spec.cwd, stdin = spec.stdin, timeout = YEAR }
+  local call =
+    { program, "-c", "core.fsmonitor=", cwd = spec.cwd, stdin = spec.stdin, timeout = YEAR, env = UNSET }
   if not spec.hooks then
     table.move({ "-c", "core.hooksPath=/dev/null" }, 1, 2, #call + 1, call)
   end

@@ -35,14 +35,14 @@ local function completions(sessions, cwd, now)
   local uses = {}
   for _, session in ipairs(sessions) do
     if session.title and session.cwd == cwd then
-      uses[session.title:lower()] = (uses[session.title:lower()] or 0) + 1
+      uses[ui.fold(session.title)] = (uses[ui.fold(session.title)] or 0) + 1
     end
   end
   return kit.map(sessions, function(session, index)
     local age = session.updated and format.ago(session.updated, now)
     if index > COMPLETED then
       return nil
-    elseif session.title and session.cwd == cwd and uses[session.title:lower()] == 1 then
+    elseif session.title and session.cwd == cwd and uses[ui.fold(session.title)] == 1 then
       return { value = session.title, description = age }
     end
     return { value = session.id, description = session.title or age }
@@ -90,7 +90,7 @@ end
 ---@param text string
 ---@return boolean
 local function is_titled(session, text)
-  return (session.title or ""):lower():find(text:lower(), 1, true) ~= nil
+  return ui.fold(session.title or ""):find(ui.fold(text), 1, true) ~= nil
 end
 
 ---@param record dtui.Record

@@ -26,6 +26,7 @@ export interface Agent {
   cancel(cause: { kind: 'user' }, options: { keepInbox: boolean }): void
   whenIdle(): Promise<void>
 }
+export interface AgentOptions { meta?: Omit<Session['header'], 'id'> }
 export interface AgentHandle { agent: Agent, dispose(): Promise<void> }
 
 export interface Execution { name: string, callId: string, arguments?: Record<string, unknown>, agent?: Agent, signal: AbortSignal }
@@ -67,6 +68,7 @@ interface Services {
   sandbox: { confine(argv: string[], policy: object): Promise<{ argv: string[], denialSignatures: string[] }> }
   sandboxPolicy: { resolve(scope: { session?: Session }): Policy }
   sessionController: {
+    fork(request: { sessionId: string }): Promise<{ sessionId: string }>
     resolveAgent(id: string): Promise<{ agent: Agent } | { error: Error }>
     agents: {
       selectionFor(agent: Agent): { current: Selection }
@@ -83,7 +85,7 @@ interface Services {
     context(context: { name: string, order: number, text: () => string }): void
   }
   tools: { schemas(agent?: Agent): { name: string, description: string }[] }
-  workingDirectory: { get(session: Session): string } | undefined
+  workingDirectory: { get(session: Session): string, set(agent: Agent, path: string): Promise<string> } | undefined
 }
 
 /** A frame from dtui. */

@@ -4,7 +4,7 @@ import { pipeline } from 'node:stream/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { probe } from './network.mjs'
 
-/** @import { Agent, AgentHandle, Context, Entry, Fiber } from './dsh.d.ts' */
+/** @import { Agent, AgentHandle, AgentOptions, Context, Entry, Fiber } from './dsh.d.ts' */
 
 const REQUIRED_SERVICES = ['agents', 'agentLoop', 'commands', 'credentials', 'llm', 'sessionController', 'sessionPersistence', 'tools']
 /** How long a turn that ignores its cancellation may hold up a release or an exit. */
@@ -65,16 +65,17 @@ export function quiesce(ctx) {
 /**
  * Only an agent's handle can dispose it and so unlock its session, and the gateway throws handles away.
  * @param {Context} ctx
+ * @param {(options: AgentOptions) => AgentOptions} adjust changes what an agent is made with
  * @returns {WeakMap<Agent, AgentHandle>}
  */
-function keepHandles(ctx) {
+function keepHandles(ctx, adjust) {
   const handles = new WeakMap()
   ctx.inject(['agents'], scope => scope.effect(() => {
     const registry = Object.getPrototypeOf(scope.agents)
     const originals = { create: registry.create, resume: registry.resume }
     for (const [method, original] of Object.entries(originals)) {
-      registry[method] = async function (/** @type {object} */ options) {
-        const handle = await original.call(this, options)
+      registry[method] = async function (/** @type {AgentOptions} */ options) {
+        const handle = await original.call(this, adjust(options))
         handles.set(handle.agent, handle)
         return handle
       }
@@ -117,7 +118,12 @@ async function failureOf({ fiber, parent, options }) {
  * @returns {Record<string, (args: any) => unknown>}
  */
 export function methods(ctx, get) {
-  const handles = keepHandles(ctx)
+  /** @type {Map<string | undefined, string>} The folder for the fork that is being made of a session. */
+  const moves = new Map()
+  const handles = keepHandles(ctx, options => {
+    const cwd = options.meta?.origin === 'subagent' ? undefined : moves.get(options.meta?.parentSession)
+    return cwd ? { ...options, meta: { ...options.meta, cwd } } : options
+  })
   /** @type {(sessionId: string, act: (agent: Agent) => unknown) => unknown} */
   const ifLive = (sessionId, act) => {
     const agent = ctx.get('agents').get(sessionId)
@@ -142,6 +148,14 @@ export function methods(ctx, get) {
     'dtui/cancel': ({ sessionId }) => ifLive(sessionId, cancel),
     'dtui/withdraw': ({ sessionId }) => ifLive(sessionId, withdraw),
     'dtui/flush': ({ sessionId }) => ifLive(sessionId, agent => ctx.get('sessions').flush(agent.session)),
+
+    // `session/fork` always gives the copy its parent's folder.
+    async 'dtui/forkInto'({ sessionId, cwd }) {
+      moves.set(sessionId, cwd)
+      const forked = await ctx.get('sessionController').fork({ sessionId }).finally(() => moves.delete(sessionId))
+      await ctx.get('workingDirectory')?.set(await agentOf(forked.sessionId), cwd)
+      return forked
+    },
 
     // `session/selectModel` also saves the choice as the default.
     async 'dtui/selectModel'({ sessionId, ...choice }) {

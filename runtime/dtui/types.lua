@@ -380,7 +380,7 @@
 ---@field [integer] string The program and its arguments.
 ---@field stdin? string
 ---@field cwd? string
----@field env? table<string, string> More variables. The program inherits all but the keys of models.
+---@field env? table<string, string|false> More variables, or `false` to remove one. The program inherits all but the keys of models.
 ---@field timeout? number Seconds; 60 unless given.
 
 -- Events ---------------------------------------------------------------------------------------------------
@@ -626,6 +626,7 @@
 ---| "session.flush" # Returns once all that has happened is on disk.
 ---| "session.export" # Writes the agent's own archive of the session. It never replaces a file.
 ---| "session.fork" # Copies the session with its permissions: whole, or up to the turn of the user's message whose `seq` is `before`. It fails if the agent cannot forget the rest.
+---| "session.move" # Copies the whole session into another folder: `cwd`, or else the one that dtui was started in.
 ---| "models.list" # Lists the models that the session can use.
 ---| "models.select" # Changes the session's model.
 ---| "permissions.list" # Lists the agent's permission presets or modes.
@@ -1085,6 +1086,7 @@
 ---| "search.open" # Find in the transcript
 ---| "session.attach"
 ---| "session.export" # Export the conversation
+---| "session.move" # Go on with this session in another folder
 ---| "session.new" # New session
 ---| "session.rename" # Rename the session
 ---| "session.resume"
@@ -1238,6 +1240,8 @@
 ---@field request fun(method: "session.export", params: { path: string }): dtui.Exported|nil, string?
 ---Copies the session with its permissions: whole, or up to the turn of the user's message whose `seq` is `before`. It fails if the agent cannot forget the rest.
 ---@field request fun(method: "session.fork", params?: { before?: integer }): dtui.Forked|nil, string?
+---Copies the whole session into another folder: `cwd`, or else the one that dtui was started in.
+---@field request fun(method: "session.move", params?: { cwd?: string }): dtui.Forked|nil, string?
 ---Lists the models that the session can use.
 ---@field request fun(method: "models.list"): dtui.ModelCatalog|nil, string?
 ---Changes the session's model.

@@ -111,4 +111,12 @@ function ui.t(text, ...)
   return select("#", ...) == 0 and text or text:format(...)
 end
 
+---What is equal for two texts that differ only in case, or in how their accents are encoded. It knows all of Unicode
+---in views and commands, since dtui replaces it once the document is merged.
+---@param text string
+---@return string
+function ui.fold(text)
+  return text:lower()
+end
+
 return ui

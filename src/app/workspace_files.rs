@@ -23,15 +23,15 @@ pub struct WorkspaceFiles {
 
 impl WorkspaceFiles {
     /// Starts reading the paths under `root`. Those that are known are read again only if `refresh` says so.
-    pub fn request(&mut self, root: &Path, refresh: bool, wake: Sink<()>) {
+    pub fn request(&mut self, root: &Path, home: &Path, refresh: bool, wake: Sink<()>) {
         let now = Instant::now();
         if self.root != root {
             *self = Self { root: root.to_owned(), ..Self::default() };
         } else if !refresh || self.is_walking() || self.fresh_until.is_some_and(|until| now < until) {
             return;
         }
-        let root = root.to_owned();
-        self.walk = Some((Job::start(wake, move || FileIndex::build(&root)), now));
+        let (root, home) = (root.to_owned(), home.to_owned());
+        self.walk = Some((Job::start(wake, move || FileIndex::build(&root, &home)), now));
     }
 
     pub fn is_walking(&self) -> bool {

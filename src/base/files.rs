@@ -224,6 +224,15 @@ pub fn update<T: Default + Serialize + DeserializeOwned, R>(
     save(path, version, &data).map(|()| result)
 }
 
+/// The text of a regular file of at most `limit` bytes, if it has any. Files in `/proc` can block, and claim to be empty.
+pub fn read_settings(path: &Path, limit: usize) -> Option<String> {
+    let found = std::fs::metadata(path).ok()?;
+    if !found.is_file() || found.len() == 0 {
+        return None;
+    }
+    read_at_most(path, limit).ok()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

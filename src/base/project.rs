@@ -28,22 +28,22 @@ impl Project {
                 break;
             }
             project.folders.push(above.to_owned());
-            if above.join(".git").is_dir() {
-                project.repository = Some(canonical(&above.join(".git")));
-                break;
+            let Some(GitFolders { own, common }) = GitFolders::of(above) else { continue };
+            // A submodule is part of the repository around it, which keeps its Git folder.
+            let mut outer = above.ancestors().skip(1).filter_map(GitFolders::of);
+            if own == common && outer.any(|outer| own.starts_with(outer.own.join("modules"))) {
+                continue;
             }
-            // A submodule has no common folder, and is part of the repository around it.
-            if let Some(common) = common_folder(above) {
-                project.repository = Some(common.clone());
-                project.is_linked_worktree = true;
-                // A bare repository has no main checkout.
-                if common.ends_with(".git")
-                    && let Some(main) = common.parent()
-                {
-                    project.add_counterparts(above, main);
-                }
-                break;
+            project.is_linked_worktree = own != common;
+            // Neither a bare repository nor a separate Git folder says where a main checkout is.
+            if project.is_linked_worktree
+                && common.ends_with(".git")
+                && let Some(main) = common.parent()
+            {
+                project.add_counterparts(above, main);
             }
+            project.repository = Some(common);
+            break;
         }
         project
     }
@@ -67,11 +67,30 @@ pub fn canonical(path: &Path) -> PathBuf {
     }
 }
 
-/// The repository that the linked worktree at `root` shares with others. See `gitrepository-layout(5)`.
-fn common_folder(root: &Path) -> Option<PathBuf> {
-    let read = |path: PathBuf| files::read_at_most(&path, LARGEST_LINK).ok();
-    let own = root.join(read(root.join(".git"))?.strip_prefix("gitdir: ")?.trim_end_matches(['\r', '\n']));
-    Some(canonical(&own.join(read(own.join("commondir"))?.trim_end_matches(['\r', '\n']))))
+/// Where a checkout's Git data is. See `gitrepository-layout(5)`.
+pub struct GitFolders {
+    pub own: PathBuf,
+    /// What it shares with the other worktrees. Only in a linked worktree is that another folder.
+    pub common: PathBuf,
+}
+
+impl GitFolders {
+    /// `None` unless `top` is the top of a checkout.
+    pub fn of(top: &Path) -> Option<Self> {
+        let mut own = top.join(".git");
+        if !own.is_dir() {
+            let link = files::read_settings(&own, LARGEST_LINK)?;
+            own = top.join(link.strip_prefix("gitdir: ")?.trim_end_matches(['\r', '\n']));
+        }
+        let shared = files::read_settings(&own.join("commondir"), LARGEST_LINK).unwrap_or_default();
+        let common = own.join(shared.trim_end_matches(['\r', '\n']));
+        Some(Self { own: canonical(&own), common: canonical(&common) })
+    }
+}
+
+/// Whether two paths lead to one folder, as when a project has moved and left a link behind.
+pub fn is_same_folder(one: &Path, other: &Path) -> bool {
+    one == other || one.is_absolute() && canonical(one) == canonical(other)
 }
 
 #[cfg(test)]
@@ -85,6 +104,8 @@ mod tests {
         for (path, text) in [
             (".git/HEAD", ""),
             ("code/app/.git/worktrees/fix/commondir", "../..\n"),
+            ("code/app/.git/modules/vendor/HEAD", ""),
+            ("code/apart/.git", "gitdir: ../../store/apart\n"),
             ("code/app/vendor/.git", "gitdir: ../.git/modules/vendor\n"),
             ("code/fix/.git", "gitdir: ../app/.git/worktrees/fix\r\n"),
             ("code/bare.git/worktrees/one/commondir", "../..\n"),
@@ -97,6 +118,7 @@ mod tests {
             ("code/app/vendor", &["code/app/vendor", "code/app"]),
             ("code/fix/src", &["code/fix/src", "code/app/src", "code/fix", "code/app"]),
             ("code/one", &["code/one"]),
+            ("code/apart/src", &["code/apart/src", "code/apart"]),
             ("code/notes", &["code/notes", "code"]),
             ("", &[""]),
         ] {

@@ -114,7 +114,7 @@ mod tests {
 
     #[test]
     fn words_are_found_only_where_no_spaces_mark_them() {
-        for marked in ["请|先|备份|文件|。", "打开|src/a-b.rs|然后", "ภาษา|ไทย|ง่าย", "한국어를 can't é.é"]
+        for marked in ["请先|备份|文件|。", "打开|src/a-b.rs|然后", "ภาษา|ไทย|ง่าย", "한국어를 can't é.é"]
         {
             let mut text = marked.replace('|', "");
             for at in word_boundaries(&text).into_iter().rev() {

@@ -33,8 +33,8 @@ struct Entry {
 
 impl FileIndex {
     /// Walks `root`, which takes a while.
-    pub fn build(root: &Path) -> Self {
-        walk(root, PATH_LIMIT).into_iter().collect()
+    pub fn build(root: &Path, home: &Path) -> Self {
+        walk(root, home, PATH_LIMIT).into_iter().collect()
     }
 
     /// Whether the workspace has more paths than were taken.
@@ -130,7 +130,7 @@ mod tests {
         std::fs::write(root.path().join(".gitignore"), "target\r\n").unwrap();
         std::fs::write(outside.path().join("a.rs"), "").unwrap();
         std::os::unix::fs::symlink(outside.path(), root.path().join("link")).unwrap();
-        assert_eq!(FileIndex::build(root.path()).search("a.rs", 9), [".ci/a.rs", "src/a.rs"]);
+        assert_eq!(FileIndex::build(root.path(), "".as_ref()).search("a.rs", 9), [".ci/a.rs", "src/a.rs"]);
     }
 
     #[test]

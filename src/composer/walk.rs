@@ -1,27 +1,39 @@
-//! Lists a workspace's paths for completion, by its ignore files.
+//! Lists a workspace's paths for completion: those that Git tracks, and those that no ignore file hides.
 
+use std::collections::HashSet;
 use std::fs;
-use std::path::{MAIN_SEPARATOR, Path};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use crate::base::ignores::{Rules, VERSION_CONTROL};
+use crate::base::project::{GitFolders, canonical};
+use crate::git::Repository;
 
 /// Up to `limit` paths relative to `root`, with a slash after each folder. Ignore files count outside Git too,
 /// and links are not followed.
-pub fn walk(root: &Path, limit: usize) -> Vec<String> {
+pub fn walk(root: &Path, home: &Path, limit: usize) -> Vec<String> {
     let mut paths = Vec::new();
     let Ok(root) = dunce::canonicalize(root) else { return paths };
-    let mut pending = vec![(root.clone(), Rules::for_search(&root))];
-    while let Some((folder, mut rules)) = pending.pop() {
+    // Where Git cannot be asked, the ignore files alone decide.
+    let repository = Repository::find(&root, home);
+    let global = repository.as_ref().and_then(|repository| repository.excludes_file().ok()?);
+    let tracked = repository.as_ref().map(tracked_paths).unwrap_or_default();
+    let mut pending = vec![(root.clone(), Rules::for_search(&root, &canonical(home), global), false)];
+    while let Some((folder, mut rules, is_in_ignored)) = pending.pop() {
         let Ok(entries) = fs::read_dir(&folder) else { continue };
         rules.enter(&folder);
+        let is_in_ignored = is_in_ignored && GitFolders::of(&folder).is_none();
         for entry in entries.flatten() {
             let path = entry.path();
             let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
             let Some(relative) = path.strip_prefix(&root).ok().and_then(Path::to_str) else { continue };
             if VERSION_CONTROL.iter().any(|name| entry.file_name() == *name)
                 || relative.contains(char::is_control)
-                || rules.ignores(&path, is_folder)
             {
+                continue;
+            }
+            let has_rule = rules.ignores(&path, is_folder);
+            let is_ignored = is_in_ignored || has_rule;
+            if is_ignored && !tracked.contains(&path) || has_rule && !rules.git_ignores(&path, is_folder) {
                 continue;
             }
             paths.push(relative.replace(MAIN_SEPARATOR, "/") + if is_folder { "/" } else { "" });
@@ -29,7 +41,20 @@ pub fn walk(root: &Path, limit: usize) -> Vec<String> {
                 return paths;
             }
             if is_folder {
-                pending.push((path, rules.clone()));
+                pending.push((path, rules.clone(), is_ignored));
+            }
+        }
+    }
+    paths
+}
+
+/// The files that Git tracks, and the folders that hold them.
+fn tracked_paths(repository: &Repository) -> HashSet<PathBuf> {
+    let mut paths = HashSet::new();
+    for file in repository.tracked().unwrap_or_default() {
+        for path in repository.top.join(file).ancestors() {
+            if !paths.insert(path.to_owned()) {
+                break;
             }
         }
     }
@@ -52,7 +77,7 @@ mod tests {
     }
 
     fn sources(root: &Path) -> Vec<String> {
-        let mut paths = walk(root, 100);
+        let mut paths = walk(root, "".as_ref(), 100);
         paths.retain(|path| path.ends_with(".rs"));
         paths.sort();
         paths
@@ -61,8 +86,8 @@ mod tests {
     #[test]
     fn the_nearest_rule_of_the_strongest_kind_decides() {
         let root = tree(&[
-            (".gitignore", "\u{feff}parent.rs\r\n/work/anchored.rs\r\n"),
-            (".ignore", "strong.rs"),
+            (".gitignore", "*"),
+            (".ignore", "\u{feff}parent.rs\r\n/work/anchored.rs\r\nstrong.rs"),
             ("main/.git/info/exclude", "excluded.rs\nkept.rs"),
             ("main/.git/worktrees/work/commondir", "../..\n"),
             ("work/.git", "gitdir: ../main/.git/worktrees/work\n"),
@@ -76,7 +101,7 @@ mod tests {
             fs::write(work.join(format!("{name}.rs")), "").unwrap();
         }
         assert_eq!(sources(&work), ["inner/anchored.rs", "inner/near.rs", "kept.rs"]);
-        assert_eq!(walk(&work, 2).len(), 2);
+        assert_eq!(walk(&work, "".as_ref(), 2).len(), 2);
     }
 
     #[test]

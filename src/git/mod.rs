@@ -17,6 +17,7 @@ use std::time::Duration;
 
 use crate::base::paths::Paths;
 use crate::base::project::{Project, canonical};
+use crate::base::system::path_from_bytes;
 pub use carry::Carried;
 pub use hooks::Hook;
 use program::Git;
@@ -79,6 +80,18 @@ impl Repository {
         let head = git.ask(&["symbolic-ref", "--quiet", "HEAD"])?;
         let branch = String::from_utf8_lossy(&head).trim_end().strip_prefix("refs/heads/").map(str::to_owned);
         Ok(Status { branch, changed: status::changes(&Shadow::new(git)?)?.len() })
+    }
+
+    /// The file that `core.excludesFile` names in any of the config that applies here.
+    pub fn excludes_file(&self) -> anyhow::Result<Option<PathBuf>> {
+        let answer = Git::new(self)?.ask(&["config", "-z", "--path", "--get", "core.excludesFile"])?;
+        Ok(fields(&answer).next().map(|file| self.top.join(path_from_bytes(file))))
+    }
+
+    /// The paths in the index, relative to `top`.
+    pub fn tracked(&self) -> anyhow::Result<Vec<PathBuf>> {
+        let listed = Shadow::new(Git::new(self)?)?.run(&["ls-files", "-z", "--cached"], &[])?;
+        Ok(fields(&listed).map(path_from_bytes).collect())
     }
 
     /// Calls `visit` for each path, relative to `top`, at which the working tree may differ from HEAD. The paths come

@@ -38,13 +38,23 @@ pub struct Shadow<'a> {
 impl<'a> Shadow<'a> {
     pub fn new(git: Git<'a>) -> anyhow::Result<Self> {
         let repository = git.repository;
-        let args =
-            ["rev-parse", "--git-dir", "--git-common-dir", "--show-object-format", "-q", "--verify", "HEAD"];
+        let args = [
+            "rev-parse",
+            "--is-bare-repository",
+            "--git-dir",
+            "--git-common-dir",
+            "--show-object-format",
+            "-q",
+            "--verify",
+            "HEAD",
+        ];
         let answer = git.ask(&args)?;
         let lines: Vec<_> = answer.trim_ascii_end().split(|&byte| byte == b'\n').collect();
         let (own, common, format, head) = match lines[..] {
-            [own, common, format @ (b"sha1" | b"sha256"), commit] => (own, common, format, commit),
-            [own, common, format @ (b"sha1" | b"sha256")] => {
+            // Its worktrees are often kept beside it, in a folder that is no checkout itself.
+            [b"true", ..] => bail!(tr!("This folder is not in a Git repository")),
+            [_, own, common, format @ (b"sha1" | b"sha256"), commit] => (own, common, format, commit),
+            [_, own, common, format @ (b"sha1" | b"sha256")] => {
                 (own, common, format, &b"ref: refs/heads/unborn"[..])
             }
             _ => bail!(tr!("Git gave an answer that dtui cannot read.")),

@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::process::Command;
@@ -311,5 +311,64 @@ fn a_hook_is_asked_about_where_an_agent_may_have_been_before_it_was_noted() {
         home.sh("touch .git/hooks/pre-commit");
         home.start_agent("project");
         assert_eq!(home.approve_hooks("project"), ["project/.git/hooks/pre-commit"]);
+    }
+}
+
+/// A repository and its worktree in each layout, below a home whose own repository ignores everything.
+const CHECKOUTS: &str = r#"
+git init -q .. && echo '*' > ../.gitignore
+mkdir -p src/deep build && touch src/a src/deep/b build/forced build/made excluded global src/global
+echo build > .gitignore && echo /global > '../my excludes'
+git add -f build/forced src/a src/deep/b .gitignore && git commit -qm one
+cd ..
+git clone -q --separate-git-dir apart.git project apart
+git clone -q --bare project bare/.bare && echo 'gitdir: .bare' > bare/.git && git -C bare worktree add -q main
+git clone -q project outer && git -C outer submodule -q add ../project sub && git clone -q project outer/build/nested
+git clone -q --sparse project sparse && git -C sparse sparse-checkout set src/deep
+git -C project worktree add -q ../linked && ln -s project link
+for top in project apart bare/main outer/sub outer/build/nested sparse linked; do
+    (cd $top && mkdir -p build && touch build/made excluded global src/global new
+    git config core.excludesFile "$HOME/my excludes"
+    echo excluded >> "$(git rev-parse --git-path info/exclude)")
+done
+"#;
+
+#[test]
+fn completion_and_projects_agree_with_git_in_every_kind_of_checkout() {
+    let home = Home::with(CHECKOUTS);
+    for folder in [
+        "project",
+        "project/src",
+        "link",
+        "apart",
+        "bare/main",
+        "outer/sub",
+        "outer/build/nested",
+        "sparse",
+        "linked",
+    ] {
+        // A submodule is part of the project around it.
+        let owner = if folder == "outer/sub" { "outer" } else { folder };
+        home.sh(&format!(
+            "git -C ../{folder} ls-files -t -co --exclude-standard | grep -v ^S | cut -c3- > ../listed
+            git -C ../{owner} rev-parse --path-format=absolute --git-common-dir > ../common"
+        ));
+        let said = |name| fs::read_to_string(home.path(name)).unwrap();
+        let index = crate::composer::FileIndex::build(&home.path(folder), &home.path(""));
+        let offered: BTreeSet<_> =
+            index.search("", 100).into_iter().filter(|path| !path.ends_with('/')).collect();
+        assert_eq!(offered, said("listed").lines().collect(), "{folder}");
+        let project = Project::of(&home.path(folder), &home.path(""));
+        assert_eq!(project.repository, Some(said("common").trim_end().into()), "{folder}");
+        assert_eq!(project.is_linked_worktree, ["bare/main", "linked"].contains(&folder), "{folder}");
+        assert!(home.repository(folder).status().is_ok(), "{folder}");
+    }
+    assert!(home.repository("bare").status().is_err());
+
+    // Neither home's repository nor a folder's being ignored hides the files of someone who works in it.
+    home.sh("mkdir ../plain && touch ../plain/made && echo 'build/**' >> .gitignore");
+    for folder in ["plain", "project/build"] {
+        let index = crate::composer::FileIndex::build(&home.path(folder), &home.path(""));
+        assert_eq!(index.search("made", 9), ["made"], "{folder}");
     }
 }

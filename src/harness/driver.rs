@@ -27,6 +27,7 @@ pub fn every_query() -> Vec<Value> {
         ("sessions.search", json!({ "text": "none" })),
         ("sessions.rename", json!({ "title": "Renamed" })),
         ("session.export", json!({ "path": "export.zip" })),
+        ("session.move", json!({ "cwd": "none" })),
         ("permissions.select", json!({ "name": "none" })),
         ("options.set", json!({ "id": "none", "value": true })),
         ("subagents.prompt", json!({ "id": "none", "text": "none" })),

@@ -6,6 +6,8 @@ use std::path::Path;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::query::reply::SessionSummary;
+use crate::base::phrase::{fold, is_same};
+use crate::base::project::is_same_folder;
 use crate::tr;
 
 /// How many sessions an error lists.
@@ -26,9 +28,8 @@ pub fn by_title<'a>(
     cwd: &Path,
     sessions: impl Iterator<Item = Candidate<'a>>,
 ) -> Result<Option<&'a str>, String> {
-    let wanted = title.trim().to_lowercase();
-    let titled = sessions.filter(|session| session.title.is_some_and(|own| own.to_lowercase() == wanted));
-    let (here, elsewhere): (Vec<_>, Vec<_>) = titled.partition(|session| session.cwd == cwd);
+    let titled = sessions.filter(|session| session.title.is_some_and(|own| is_same(own, title.trim())));
+    let (here, elsewhere): (Vec<_>, Vec<_>) = titled.partition(|session| is_same_folder(session.cwd, cwd));
     match (&here[..], &elsewhere[..]) {
         ([], []) => Ok(None),
         ([only], _) => Ok(Some(only.id)),
@@ -57,10 +58,10 @@ pub fn by_title<'a>(
 /// The title for a fork of the session that has `title`: the same, with a number that none of `sessions` has.
 pub fn fork_title(title: &str, sessions: &[SessionSummary]) -> String {
     let taken: HashSet<_> =
-        sessions.iter().filter_map(|session| Some(session.title.as_ref()?.to_lowercase())).collect();
+        sessions.iter().filter_map(|session| Some(fold(session.title.as_ref()?))).collect();
     // A fork of a fork counts on from the original. Without an original, the number is part of the title.
     let base = match title.strip_suffix(')').and_then(|rest| rest.rsplit_once(" (")) {
-        Some((base, number)) if number.parse::<u32>().is_ok() && taken.contains(&base.to_lowercase()) => base,
+        Some((base, number)) if number.parse::<u32>().is_ok() && taken.contains(&fold(base)) => base,
         _ => title,
     };
     let numbered = |number: usize| {
@@ -70,8 +71,23 @@ pub fn fork_title(title: &str, sessions: &[SessionSummary]) -> String {
             base.grapheme_indices(true).take_while(fits).map(|(_, grapheme)| grapheme).collect();
         kept.trim_end().to_owned() + &suffix
     };
-    let is_free = |candidate: &String| candidate != title && !taken.contains(&candidate.to_lowercase());
+    let is_free = |candidate: &String| candidate != title && !taken.contains(&fold(candidate));
     (2..).map(numbered).find(is_free).unwrap_or_default()
+}
+
+/// Says that `cwd` has no session, and names one of `sessions`, which are newest first, that may have been its own.
+pub fn none_to_continue(cwd: &Path, sessions: &[SessionSummary]) -> String {
+    let homeless =
+        sessions.iter().filter(|session| session.cwd.as_ref().is_some_and(|folder| !folder.exists()));
+    match homeless.min_by_key(|session| session.folder().file_name() != cwd.file_name()) {
+        Some(session) => tr!(
+            "No session to continue in %s. If it was moved from %s, use --resume %s",
+            cwd.display(),
+            session.folder().display(),
+            session.id
+        ),
+        None => tr!("No session to continue in %s", cwd.display()),
+    }
 }
 
 /// Tells the user that a session does not work in the folder that they opened it from.

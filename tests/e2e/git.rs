@@ -99,7 +99,7 @@ fn a_commit_passes_over_a_git_in_the_project_and_a_file_that_was_taken_out_of_th
     let rig = repository(100);
     sh(&rig, "echo A >a; git rm -q --cached b; mkdir data; ln -s $(command -v plant) data/git");
     let path = format!("{}:{}", rig.path("data").display(), sh(&rig, "printf %s \"$PATH\""));
-    let planted = rig.clone().env("PATH", path);
+    let planted = rig.clone().env("PATH", path).env("GIT_DIR", "/nowhere");
     let app = planted.demo();
     sh(&rig, "echo b >>.gitignore");
     app.submit("/save a b").wait_for("Commit 1 file");

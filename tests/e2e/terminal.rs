@@ -351,11 +351,11 @@ fn a_terminal_that_draws_ambiguous_characters_wide_is_detected_or_configured() {
     detected.send("\x1b[1;3R").wait_gone("─");
     for app in [detected, ready(&Rig::new(60, 24).config("return { ambiguous_width = 2 }"))] {
         // The test's own terminal draws them narrow, so each is followed by the cell that was left for it.
-        let screen = app.paste(&format!("{}end", "·→●…".repeat(8))).wait_for("end");
+        let screen = app.paste(&format!("{}zzz", "·→●…".repeat(8))).wait_for("zzz");
         assert!(screen.contains("· → ● … ·") && screen.count("●") == 8, "{screen:?}");
         assert!(!screen.contains("─") && screen.contains("----"), "{screen:?}");
         app.wait_until("the caret follows the text", |screen| {
-            let (column, row) = screen.find("end");
+            let (column, row) = screen.find("zzz");
             screen.cursor() == Some((column + 3, row))
         });
     }

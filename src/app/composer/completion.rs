@@ -144,7 +144,8 @@ impl Completer {
     fn paths(&mut self, token: &Token, trigger: Trigger, any_word: bool, cx: &mut Context) -> Option<Offer> {
         let workspace = cx.engine.current().cwd();
         token.path_query(workspace, trigger, any_word)?;
-        cx.files.request(workspace, !std::mem::replace(&mut self.has_walked, true), cx.terminal.waker());
+        let refresh = !std::mem::replace(&mut self.has_walked, true);
+        cx.files.request(workspace, &cx.engine.paths.home, refresh, cx.terminal.waker());
         let (token, query) = token.as_path(workspace, trigger, any_word, cx.files.index.as_ref())?;
         let (items, note) = match &cx.files.index {
             None => (Vec::new(), Some(tr!("Looking for files…"))),

@@ -10,6 +10,7 @@ use super::prompts::Prompts;
 use super::rpc::{AUTH_REQUIRED, Cause, Failure, INTERNAL, NOT_FOUND, RpcResult};
 use super::session::{Phase, Session};
 use super::settings::MODEL;
+use crate::base::project::is_same_folder;
 use crate::harness::child::env_files;
 use crate::harness::permission::{Chosen, not_restored};
 use crate::harness::query::reply::SessionSummary;
@@ -116,7 +117,9 @@ impl Client {
                     }
                 }
             }
-            Target::Latest { cwd } => listed.iter().find(|session| session.folder() == self.agent_cwd(cwd)),
+            Target::Latest { cwd } => {
+                listed.iter().find(|session| is_same_folder(session.folder(), &self.agent_cwd(cwd)))
+            }
             _ => None,
         };
         match (found, target) {
@@ -327,7 +330,8 @@ impl Client {
         let is_here = session.cwd.is_dir();
         let cwd = if is_here { session.cwd.clone() } else { local };
         session.send(Update::Opened { id: session.id().unwrap_or_default().into(), cwd });
-        let is_elsewhere = matches!(&target, Some(Target::Resume { cwd, .. }) if *cwd != session.cwd);
+        let is_elsewhere =
+            matches!(&target, Some(Target::Resume { cwd, .. }) if !is_same_folder(&session.cwd, cwd));
         if target.is_some() && (is_elsewhere || !is_here) {
             session.note(Level::Info, &resume::elsewhere(&session.cwd));
         }

@@ -13,6 +13,7 @@ use super::events::{self};
 use super::history::frames;
 use super::turn::TurnState;
 use crate::base::files;
+use crate::base::project::is_same_folder;
 use crate::harness::child::Secrets;
 use crate::harness::query::reply::{SessionMatch, SessionSummary};
 use crate::harness::resume::{self, Candidate};
@@ -109,16 +110,20 @@ impl Store {
 
     /// The folder that session `id` was started in.
     pub fn cwd(&self, id: &str) -> Option<PathBuf> {
-        let header =
-            |log: PathBuf| serde_json::from_str::<Header>(&frames::forwards(&log).ok()?.next()?).ok();
-        children(&self.folder(id)?).find_map(header)?.cwd
+        started_in(&self.folder(id)?)
     }
 
     /// The sessions that a person has said something in, newest first; with `cwd`, only that folder's.
     pub fn list(&self, cwd: Option<&Path>) -> Vec<SessionSummary> {
-        let key = cwd.map(project_key);
-        let projects =
-            children(&self.root()).filter(|project| key.as_ref().is_none_or(|key| project.ends_with(key)));
+        let is_wanted = |folder: &Path| cwd.is_none_or(|cwd| is_same_folder(folder, cwd));
+        // A link can give the folder a second path, under which dsh keeps other sessions.
+        let may_be_wanted = |project: &PathBuf| {
+            cwd.is_none_or(|cwd| project.ends_with(project_key(cwd)))
+                || children(project)
+                    .find_map(|session| started_in(&session))
+                    .is_some_and(|folder| is_wanted(&folder))
+        };
+        let projects = children(&self.root()).filter(may_be_wanted);
         let folders: Vec<_> = projects.flat_map(|project| children(&project)).collect();
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
         let mut listed: Vec<_> = std::thread::scope(|scope| {
@@ -130,7 +135,7 @@ impl Store {
             readers.into_iter().flat_map(|reader| reader.join().unwrap_or_default()).collect()
         });
         // Two folders can have the same key.
-        listed.retain(|session| cwd.is_none() || session.cwd.as_deref() == cwd);
+        listed.retain(|session| is_wanted(session.folder()));
         listed.sort_by_key(|session| std::cmp::Reverse(session.updated));
         listed
     }
@@ -195,6 +200,12 @@ impl Store {
         self.known.lock().insert(folder.to_owned(), (stamp, summary.clone()));
         summary
     }
+}
+
+/// The folder that the session which is stored in `folder` was started in.
+fn started_in(folder: &Path) -> Option<PathBuf> {
+    let header = |log: PathBuf| serde_json::from_str::<Header>(&frames::forwards(&log).ok()?.next()?).ok();
+    children(folder).find_map(header)?.cwd
 }
 
 fn from_cache(id: &str, cache: &Path) -> Option<SessionSummary> {

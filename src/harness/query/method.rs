@@ -119,6 +119,8 @@ queries! {
     /// Copies the session with its permissions: whole, or up to the turn of the user's message whose `seq`
     /// is `before`. It fails if the agent cannot forget the rest.
     "session.fork" Fork { before: Option<u64> } -> Forked;
+    /// Copies the whole session into another folder: `cwd`, or else the one that dtui was started in.
+    "session.move" MoveSession { cwd: Option<PathBuf> } -> Forked;
 
     /// Lists the models that the session can use.
     "models.list" ListModels {} -> ModelCatalog;

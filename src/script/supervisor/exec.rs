@@ -13,7 +13,7 @@ use tokio::sync::oneshot;
 use crate::base::{files, system};
 use crate::harness::AgentSpec;
 use crate::harness::child::Child;
-use crate::script::worker::{CommandResult, Exec};
+use crate::script::worker::{CommandResult, Exec, Variable};
 
 const MOST_OUTPUT: u64 = 8 << 20;
 /// How the names of the variables end that model providers and agents take a key from.
@@ -96,7 +96,13 @@ async fn run(Exec { argv, stdin, cwd, env, .. }: Exec, hidden: Vec<OsString>) ->
     for name in hidden {
         command.env_remove(name);
     }
-    command.envs(env.unwrap_or_default());
+    for (name, variable) in env.unwrap_or_default() {
+        match variable {
+            Variable::Value(value) => _ = command.env(name, value),
+            Variable::Kept(false) => _ = command.env_remove(name),
+            Variable::Kept(true) => {}
+        }
+    }
     let mut child =
         Child::spawn(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
     let process = &mut child.process;

@@ -41,6 +41,14 @@ fn a_file_is_shown_and_linked_alike_from_a_unix_or_a_windows_path() {
 }
 
 #[test]
+fn lua_compares_text_of_any_script() {
+    let home = config(
+        r"status = { s = { view = function() return tostring(ui.fold 'ЁЖ' == ui.fold 'е\u{308}ж') end } }",
+    );
+    home.start().sees(&segment("s"), "true");
+}
+
+#[test]
 fn a_view_runs_again_only_when_a_fact_that_it_read_changes() {
     let home = config(
         "status = { s = { view = function(ctx) RUNS = (RUNS or 0) + 1 return ('%s run %d'):format(ctx.title, RUNS) end } }",

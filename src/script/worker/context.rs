@@ -157,7 +157,13 @@ impl Host {
         let strings = vm
             .lua
             .create_table_from(self.assembled.document.strings.iter().map(|(from, to)| (&**from, &**to)))?;
-        ui.as_table().map(|ui| ui.raw_set("strings", strings)).transpose()?;
+        let fold = vm.lua.create_function(|_, text: mlua::LuaString| {
+            Ok(crate::base::phrase::fold(&text.to_string_lossy()))
+        })?;
+        if let Some(ui) = ui.as_table() {
+            ui.raw_set("strings", strings)?;
+            ui.raw_set("fold", fold)?;
+        }
         vm.run_internal("context", (host, &vm.yield_now, ui))
     }
 

@@ -169,7 +169,15 @@ pub struct Exec {
     pub stdin: Option<String>,
     pub cwd: Option<PathBuf>,
     pub timeout: Option<f64>,
-    pub env: Option<std::collections::BTreeMap<String, String>>,
+    pub env: Option<std::collections::BTreeMap<String, Variable>>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a string, or false")]
+pub enum Variable {
+    Value(String),
+    /// Whether it is inherited.
+    Kept(bool),
 }
 
 impl Effect {

@@ -178,6 +178,29 @@ fn a_session_outlives_its_workspace_and_a_torn_log() {
 }
 
 #[test]
+fn a_session_follows_its_project_through_a_link_or_by_a_move() {
+    let shell = |command| format!(r#"tool bash {{"command":"{command}","description":"Write"}}"#);
+    let rig = Rig::new(160, 30);
+    let first = rig.clone().in_folder("~/old").run(&["--json", "say Once upon a time"]);
+    let id = regex::Regex::new("session-[0-9a-f-]+").unwrap().find(&first.stdout).unwrap().as_str();
+    std::fs::rename(rig.path("~/old"), rig.path("~/new")).unwrap();
+    let rig = rig.in_folder("~/new");
+    assert!(rig.run(&["--continue", "--json", "hi"]).stderr.contains(&format!("--resume {id}")));
+
+    std::os::unix::fs::symlink("new", rig.path("~/old")).unwrap();
+    let linked = rig.run(&["--continue", "--json", &shell("echo one > linked")]);
+    assert!(linked.stdout.contains(id), "{}", linked.stderr);
+    assert_eq!(rig.read("~/new/linked"), "one\n");
+
+    std::fs::remove_file(rig.path("~/old")).unwrap();
+    let app = rig.start(&["--resume", id]);
+    app.wait_for("/move goes on in");
+    assert!(app.submit("/move").wait_for("Moved.").contains("Once upon a time"));
+    app.submit(&shell("echo two > moved")).wait_for_file("~/new/moved", "two");
+    assert!(!rig.path("~/old").exists());
+}
+
+#[test]
 fn a_session_that_another_dtui_holds_is_read_only_until_it_is_resumed_again() {
     let rig = Rig::new(120, 30);
     let mut holder = rig.piped(&["--cli"]);

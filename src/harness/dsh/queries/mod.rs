@@ -77,6 +77,9 @@ pub fn table(dispatch: &mut Dispatch, shared: &Arc<Shared>, subject: Option<Quer
     });
     tasks
         .on(async |cx, Fork { before }| sessions::fork(&cx.shared, &cx.gateway, cx.session()?, before).await);
+    tasks.on(async |cx, MoveSession { cwd }| {
+        sessions::move_to(&cx.shared, &cx.gateway, cx.session()?, cwd.as_deref()).await
+    });
 
     tasks.on(async |cx, ListModels {}| models::list(&cx.shared, &cx.gateway).await);
     tasks.on(async |cx, model: SelectModel| {

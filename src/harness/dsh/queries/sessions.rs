@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::permissions;
+use crate::base::project::canonical;
 use crate::harness::dsh::blocking::blocking;
 use crate::harness::dsh::events::Kind;
 use crate::harness::dsh::gateway::Gateway;
@@ -90,6 +91,31 @@ pub async fn fork(
         request["atSeq"] = turn_start(shared, gateway, id, message).await?.saturating_sub(1).into();
     }
     let forked = gateway.request("session/fork", json!({ "request": request })).await?;
+    finish_fork(shared, gateway, id, forked).await
+}
+
+/// dsh never changes a session's folder, which bounds its sandbox, so a fork takes the session's place.
+pub async fn move_to(
+    shared: &Arc<Shared>,
+    gateway: &Gateway,
+    id: &str,
+    cwd: Option<&Path>,
+) -> Result<Forked, String> {
+    let cwd = canonical(&cwd.map_or_else(|| shared.launch.cwd.clone(), |cwd| shared.launch.resolve(cwd)));
+    if !cwd.is_dir() {
+        return Err(tr!("%s is not a folder", cwd.display()));
+    }
+    let forked =
+        gateway.request("dtui/forkInto", json!({ "sessionId": id, "cwd": path_text(&cwd)? })).await?;
+    finish_fork(shared, gateway, id, forked).await
+}
+
+async fn finish_fork(
+    shared: &Arc<Shared>,
+    gateway: &Gateway,
+    id: &str,
+    forked: Value,
+) -> Result<Forked, String> {
     let copy: String = Fork::decode(forked["sessionId"].clone())?;
     let inherited = permissions::inherit(shared, gateway, id, &copy).await;
     let titled = retitle(shared, gateway, &copy).await;

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::follow::{Following, Role};
 use super::state::Session;
+use crate::base::project::is_same_folder;
 use crate::harness::child::env_files;
 use crate::harness::dsh::events::Kind;
 use crate::harness::dsh::facts::{self, items};
@@ -139,15 +140,25 @@ impl Session {
         if let Some(reason) = blocked {
             self.note(Level::Error, &reason);
         }
-        if !self.opened && matches!(&self.target, Target::Resume { cwd: from, .. } if *from != cwd) {
-            self.note(Level::Info, &resume::elsewhere(&cwd));
-        }
+        let cwd = match &self.target {
+            Target::Resume { cwd: from, .. } | Target::Latest { cwd: from } if is_same_folder(&cwd, from) => {
+                from.clone()
+            }
+            Target::Resume { .. } if !self.opened && cwd.is_dir() => {
+                self.note(Level::Info, &resume::elsewhere(&cwd));
+                cwd
+            }
+            _ => cwd,
+        };
         self.folder.get_or_insert_with(|| cwd.clone());
         if !cwd.is_dir() {
-            self.note(
-                Level::Warning,
-                &tr!("This session's folder, %s, no longer exists. Create it again to go on.", cwd.display()),
+            let here = &self.shared.launch.cwd;
+            let text = tr!(
+                "This session's folder, %s, no longer exists. /move goes on in %s.",
+                cwd.display(),
+                here.display()
             );
+            self.note(Level::Warning, &text);
         }
         send(Update::Opened { id, cwd });
         self.check_sandbox(gateway);

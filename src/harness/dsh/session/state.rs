@@ -14,6 +14,7 @@ use crate::harness::dsh::history::History;
 use crate::harness::dsh::pool::{Pool, Server};
 use crate::harness::dsh::shared::{Link, Shared};
 use crate::harness::dsh::turn::TurnState;
+use crate::harness::resume;
 use crate::harness::{Report, Request, SessionId, Target, Update, mask, refuse};
 use crate::log::{Event, Level, Record};
 use crate::tr;
@@ -80,9 +81,11 @@ impl Session {
             Target::Subagent { child, .. } => Some(child),
             Target::Resume { name, cwd } => Some(blocking(move || shared.store.find(&name, &cwd)).await??),
             Target::Latest { cwd } => {
-                let missing = tr!("No session to continue in %s", cwd.display());
-                let sessions = blocking(move || shared.store.list(Some(&cwd))).await?;
-                Some(sessions.into_iter().next().ok_or(missing)?.id)
+                let newest = move || {
+                    let found = shared.store.list(Some(&cwd)).into_iter().next();
+                    found.ok_or_else(|| resume::none_to_continue(&cwd, &shared.store.list(None)))
+                };
+                Some(blocking(newest).await??.id)
             }
         };
         Ok(())
