@@ -189,7 +189,8 @@ pub fn search(run: &mut Run) -> Result<()> {
     let home = Home::new()?;
     let count = run.size(Size::Count(20, "sessions of 100 kB"));
     for number in 0..count {
-        let (id, mut log) = (format!("session-{number}"), Log::of(85_000 + number));
+        // The last turns add about 60 kB.
+        let (id, mut log) = (format!("session-{number}"), Log::of(40_000 + number));
         let answer = if number == 0 { "FOUND Überraschung" } else { "FOUND everywhere" };
         log.turn(0, "Please go on", answer);
         store(&home, &id, &log.batches)?;
@@ -197,10 +198,10 @@ pub fn search(run: &mut Run) -> Result<()> {
     }
     let mut window = Window::open(&home.dtui(&[])?)?;
     window.send("\x0f")?;
-    window.wait_for("Please go on")?;
+    window.wait_for("days ago")?;
     let mut time = |name: &str, phrase: &str, is_done: fn(&str) -> bool| {
         run.median(name, &mut window, 5, |window, _| {
-            window.send("\x15")?;
+            window.send(&"\x7f".repeat(20))?;
             window.wait_for("Search titles")?;
             window.rest(300);
             let sent = window.paste(phrase)?;
