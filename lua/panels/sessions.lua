@@ -93,6 +93,52 @@ local function is_titled(session, text)
   return ui.fold(session.title or ""):find(ui.fold(text), 1, true) ~= nil
 end
 
+---False only where the list's fuzzy filter is sure to drop `text`. Thousands of rows would delay the first result.
+---@param text string
+---@param words string[][] The lowercase ASCII letters and digits of each word of the filter.
+---@return boolean
+local function may_pass(text, words)
+  local lowered = text:lower()
+  for _, letters in ipairs(words) do
+    local at = 0 ---@type integer?
+    for _, letter in ipairs(letters) do
+      at = lowered:find(letter, at + 1, true)
+      if not at then
+        -- The filter also takes an accented letter for a plain one.
+        return text:find "[\xC3-\xC9\xE1\xE2]" ~= nil
+      end
+    end
+  end
+  return true
+end
+
+---@param session dtui.SessionSummary
+---@param query string
+---@return boolean
+local function has_id(session, query)
+  return #query >= 6 and session.id:find(query, 1, true) ~= nil
+end
+
+---The sessions that need a row while the filter is `query`.
+---@param sessions? dtui.SessionSummary[]
+---@param query string
+---@param snippets table<string, string>
+---@param cwd string
+---@return dtui.SessionSummary[]
+local function candidates(sessions, query, snippets, cwd)
+  local words = {}
+  for word in query:lower():gmatch "%w+" do
+    words[#words + 1] = {}
+    for letter in word:gmatch "." do
+      table.insert(words[#words], letter)
+    end
+  end
+  return kit.filter(sessions, function(session)
+    local text = (session.title or session.id) .. (session.cwd ~= cwd and session.cwd or "")
+    return snippets[session.id] or has_id(session, query) or may_pass(text, words)
+  end)
+end
+
 ---@param record dtui.Record
 ---@return dtui.Child
 local function said(record)
@@ -230,7 +276,7 @@ return {
     local data, snippets = ctx.data.sessions, snippets_of(ctx)
     local open, now, cwd, home = (ctx.session or {}).id, ctx.now, ctx.cwd, ctx.home
     local failure, query = ctx.data.found.error, ctx.inputs.filter or ""
-    local items = grouped(data.value, cwd)
+    local items = grouped(candidates(data.value, query, snippets, cwd), cwd)
     if ctx.data.found.loading and #query >= SHORTEST_SEARCH then
       table.insert(items, { is_progress = true })
     end
@@ -241,7 +287,8 @@ return {
       items = items,
       placeholder = ui.t "Search titles and messages",
       note = failure and { kit.mark "warning", " ", ui.t("Only titles are searched: %s", failure) },
-      empty = ui.t "No sessions yet. Send a message to start one.",
+      empty = #(data.value or {}) > 0 and ui.t "Nothing matches."
+        or ui.t "No sessions yet. Send a message to start one.",
       hints = {
         { "sessions.switch", ui.t "switch" },
         { "sessions.inspect_browsing", ctx.state.inspecting_session and ui.t "messages" or ui.t "events" },
@@ -259,7 +306,7 @@ return {
         local age = session.updated and format.ago(session.updated, now)
         local snippet = snippets[session.id]
         -- The words are in its text, or are its id, so it must pass the filter. All such rows rank the same.
-        local passes = snippet or #query >= 6 and session.id:find(query, 1, true)
+        local passes = snippet or has_id(session, query)
         return {
           -- Without the screen there is no selection, so a row must say what to give /resume.
           ctx.front_end ~= "screen" and session.id .. "  ",
