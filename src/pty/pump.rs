@@ -21,6 +21,8 @@ use crate::terminal::crash::{self, Report};
 const GRACE_PERIOD: Duration = Duration::from_secs(1);
 /// Input is refused while this much is waiting for the program to read it.
 const MOST_WAITING: usize = 16 << 20;
+/// No error of a sandbox has more bytes.
+const LONGEST_DENIAL: usize = 128;
 
 /// What the UI thread and a pane's threads share.
 pub struct Shared {
@@ -134,6 +136,7 @@ impl Shared {
     /// Runs until the pane is closed or nothing holds its other side.
     pub fn pump(self: &Arc<Self>) {
         let (mut chunk, mut throttle, mut update_due) = (vec![0; 16384], Throttle::default(), None);
+        let mut recent = Vec::new();
         while !self.closed.load(Acquire) {
             let read = if throttle.yields() {
                 Err(ErrorKind::WouldBlock.into())
@@ -151,6 +154,7 @@ impl Shared {
             if count > 0 || update_due.is_some_and(|due| due <= Instant::now()) {
                 let _slot = throttle::parse_slot(count);
                 update_due = self.feed(&chunk[..count]);
+                self.watch_for_denial(&mut recent, &chunk[..count]);
                 throttle.took(count);
             }
             if throttle.shows() {
@@ -185,10 +189,17 @@ impl Shared {
         if effects.bell && !std::mem::replace(&mut self.program.lock().bell, true) {
             self.wake.send(());
         }
-        if self.denial.get().is_some_and(|denial| denial.is_match(bytes)) {
-            self.program.lock().was_denied = true;
-        }
         deadline
+    }
+
+    /// `recent` keeps the end of the output, since a program may write an error a byte at a time.
+    fn watch_for_denial(&self, recent: &mut Vec<u8>, bytes: &[u8]) {
+        let Some(denial) = self.denial.get() else { return };
+        recent.extend(bytes);
+        if denial.is_match(recent) && !std::mem::replace(&mut self.program.lock().was_denied, true) {
+            self.wake.send(());
+        }
+        recent.drain(..recent.len().saturating_sub(LONGEST_DENIAL));
     }
 
     fn show(&self) {
