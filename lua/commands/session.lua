@@ -66,7 +66,7 @@ local function move(ctx)
   end
   local copy, problem = ctx.request("session.move", { cwd = kit.argument(ctx) })
   if not copy then
-    return kit.refuse(ctx, "move", problem)
+    return kit.refuse(ctx, "move", problem or "")
   end
   return ctx.run("session.resume", { id = copy.id, notice = ui.t "Moved. The original is in /sessions." })
 end
