@@ -98,6 +98,6 @@ return {
     if not has_room(ctx) then
       return nil
     end
-    return ui.column { todos(ctx), changes(ctx), context(ctx), gap = 1 }
+    return ui.column { " ", ui.column { todos(ctx), changes(ctx), context(ctx), gap = 1 } }
   end,
 }

@@ -76,7 +76,8 @@ fn is_word(character: char) -> bool {
     character.is_lowercase() || character.is_uppercase() || character.is_numeric()
 }
 
-fn is_unspaced(character: char) -> bool {
+/// A letter of those other scripts, or punctuation or a symbol outside ASCII.
+fn is_caseless(character: char) -> bool {
     !character.is_ascii() && !character.is_whitespace() && !is_word(character)
 }
 
@@ -99,12 +100,12 @@ impl Marks {
         match self.before {
             None => starts_text,
             Some(before) if before.is_whitespace() || "([{\"'*_~".contains(before) => starts_text,
-            Some(before) if is_unspaced(before) => {
+            Some(before) if is_caseless(before) => {
                 starts_text && (self.is_distinct() || !before.is_alphabetic())
             }
-            Some(before) if is_word(before) => self.is_distinct() && is_unspaced(after),
+            Some(before) if is_word(before) => self.is_distinct() && is_caseless(after),
             Some(before) => {
-                let starts_letters = after.is_alphabetic() || is_unspaced(after) || after == '`';
+                let starts_letters = after.is_alphabetic() || is_caseless(after) || after == '`';
                 self.is_distinct() && starts_letters && "/:;,+|>".contains(before)
             }
         }
@@ -131,9 +132,10 @@ fn is_emphasis(opener: &Marks, inside: &str, closer: &Marks, count: usize) -> bo
     match (closer.mark, count) {
         // As in `**/node_modules/**`.
         _ if inside.starts_with('/') && inside.ends_with('/') => false,
-        (b'_', 1) => !goes_on && !inside.contains('_') && !(is_one_word && is_quoted) && !is_list_of_names,
+        (b'_', _) if goes_on || inside.contains('_') => false,
+        (b'_', 1) => !(is_list_of_names || (is_one_word && is_quoted)),
         // Python's special names are one word.
-        (b'_', _) => !goes_on && !inside.contains('_') && !(is_one_word && inside.is_ascii()),
+        (b'_', _) => !(is_one_word && inside.is_ascii()),
         (_, 1) => {
             let is_name = inside.trim_end_matches('.').contains(['.', '/', '_']) && !inside.contains('`');
             let is_pattern = is_one_word && (is_quoted || is_name);

@@ -104,6 +104,8 @@ pub type Line = Vec<Span>;
 pub struct Span {
     pub content: Content,
     pub tone: Option<String>,
+    /// The tone of the line around it, whose background shows unless its own tone has one.
+    pub outer_tone: Option<String>,
     pub link: Option<Arc<str>>,
     /// The command that a click on it runs.
     pub click: Option<Arc<String>>,

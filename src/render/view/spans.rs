@@ -11,6 +11,8 @@ pub(super) const ANY_WIDTH: usize = u16::MAX as usize;
 
 pub fn pieces(line: &[Span], base: Style, theme: &Theme) -> Vec<Piece> {
     let piece = |span: &Span| {
+        let ground = span.outer_tone.as_ref().and_then(|tone| theme.tone(tone).bg);
+        let base = Style { bg: ground.or(base.bg), ..base };
         let style = span.tone.as_ref().map_or(base, |tone| base.patch(theme.tone(tone)));
         let piece = match &span.content {
             Content::Text(text) => Piece::new(text, style),

@@ -243,10 +243,13 @@ impl Reader<'_> {
     }
 
     fn spans_of(&mut self, spec: &Spec, outer: &Span, line: &mut Line) -> Result<()> {
-        let tone = self.tone(spec)?.or_else(|| outer.tone.clone());
+        let (tone, outer_tone) = match self.tone(spec)? {
+            Some(own) => (Some(own), outer.tone.clone()),
+            None => (outer.tone.clone(), outer.outer_tone.clone()),
+        };
         let link = self.option(spec, "link")?.map(Arc::from).or_else(|| outer.link.clone());
         let click = self.option(spec, "click")?.map(Arc::new).or_else(|| outer.click.clone());
-        let look = Span { tone, link, click, ..Span::default() };
+        let look = Span { tone, outer_tone, link, click, ..Span::default() };
         match spec.kind {
             "spinner" => line.push(Span { content: Content::Spinner, ..look }),
             "elapsed" => {
