@@ -143,3 +143,22 @@ fn what_differs_only_in_the_index_is_named() {
         listed.files.is_empty() && serde_json::json!(listed)["note"].as_str().unwrap().ends_with(": file")
     );
 }
+
+#[test]
+fn a_turn_is_counted_by_what_its_commands_left_changed_and_not_by_what_the_user_did() {
+    let mut session = Session::new(&[("kept", "1\n2\n3\n"), ("gone", "a\nb\n"), ("same", "x\n")]);
+    session
+        .turn("sed -i s/2/two/ kept; rm gone; mkdir new; echo hi > new/file; echo y > same; echo x > same");
+    session.tick();
+    session.write("kept", "the user's\n");
+    session.tick();
+    session.turn("true");
+    let counted = |seq| match turn_files(&session.workspace, &session.journal, seq..=seq).unwrap() {
+        crate::log::TurnFiles::Counted(files) => Some(
+            files.iter().map(|file| format!("{} +{} -{};", file.path, file.added, file.removed)).collect(),
+        ),
+        _ => None::<String>,
+    };
+    assert_eq!(counted(1).as_deref(), Some("gone +0 -2;kept +1 -1;new/file +1 -0;"));
+    assert_eq!((counted(2).as_deref(), counted(3)), (Some(""), None));
+}

@@ -16,7 +16,7 @@ use super::headless::{AskId, Headless, Incoming, Outcome};
 use super::plan::Plan;
 use crate::engine::EngineEvent;
 use crate::harness::{SessionId, Status};
-use crate::log::{Answer, AskKind, Event, Level, Reply};
+use crate::log::{Answer, AskKind, Event, Level, Reply, TurnEnd};
 use crate::script::FrontEnd;
 
 const WELCOME: &str = "ready.";
@@ -56,6 +56,8 @@ struct Chat {
     stop_after_tool: bool,
     /// Ctrl-C was the last thing pressed at the prompt.
     leaving: bool,
+    /// The running turn answers a message, or Ctrl-C has stopped it. Others, such as a goal's, start by themselves.
+    is_users_turn: bool,
     outcome: Outcome,
     done: bool,
 }
@@ -85,6 +87,7 @@ pub fn run(plan: &Plan) -> anyhow::Result<u8> {
         skips_commands: false,
         stop_after_tool: false,
         leaving: false,
+        is_users_turn: false,
         outcome: Outcome::Completed,
         done: false,
     };
@@ -180,8 +183,12 @@ impl Chat {
             EngineEvent::Logged(session, record) if session == current => {
                 self.printer.event(&self.headless.output, &record.event);
                 match &record.event {
+                    Event::User { .. } => self.is_users_turn = true,
                     Event::TurnEnded { reason, error } => {
-                        self.record(Outcome::of_turn(*reason, error.as_deref()))
+                        // `/goal pause` cancels the goal's turn, and the lines after it are still meant to run.
+                        if std::mem::take(&mut self.is_users_turn) || *reason != TurnEnd::Cancelled {
+                            self.record(Outcome::of_turn(*reason, error.as_deref()));
+                        }
                     }
                     Event::ToolEnded(_) if std::mem::take(&mut self.stop_after_tool) => self.interrupt_turn(),
                     _ => {}
@@ -255,6 +262,7 @@ impl Chat {
     }
 
     fn interrupt_turn(&mut self) {
+        self.is_users_turn = true;
         if let Ok(session) = self.headless.engine.session_mut(self.session()) {
             session.interrupt();
         }

@@ -1,8 +1,9 @@
 //! Segments, panels, cards, loaders, commands and hooks.
 
 use super::*;
-use crate::log::FileDiff;
+use crate::log::{Body, FileDiff, ToolKind};
 use crate::render::diff::DiffState;
+use crate::render::transcript::CardRules;
 use crate::render::view::CursorDiff;
 
 fn config(body: &str) -> Home {
@@ -147,6 +148,23 @@ fn a_loader_that_read_the_selection_is_replaced_when_it_moves() {
     app.sees(&panel, "at a");
     app.open("p", Some("b"));
     app.sees(&panel, "at b");
+}
+
+#[test]
+fn a_card_draws_only_the_messages_that_it_names_and_takes_its_calls_out_of_a_stock_group() {
+    let home = config(
+        "cards = { mine = { match = { message = 'user' }, view = function(message) return 'Me: ' .. message.text end },
+          notes = { match = { title = '*.md' }, view = function() end } }",
+    );
+    let mut app = home.start();
+    let prompt = Body::User { text: "hello".into(), images: Vec::new() };
+    app.scripts.show(SLOT, View::Card(0), Props::Card(CardProps::of(prompt.clone(), false)));
+    app.sees(&View::Card(0), "Me: hello");
+    assert!(app.document.has_card(&prompt) && !app.document.has_card(&Body::Answer("hi".into())));
+    let read = |title: &str| {
+        Body::Tool(Arc::new(ToolCall { kind: ToolKind::Read, title: title.into(), ..ToolCall::default() }))
+    };
+    assert_eq!(["a.rs", "a.md"].map(|title| app.document.group(&read(title))), [Some("explore"), None]);
 }
 
 #[test]
