@@ -56,6 +56,26 @@ fn good_broken_and_good_saves_leave_the_stream_the_draft_and_an_approval_as_they
 }
 
 #[test]
+fn the_side_panel_follows_the_width_its_command_and_the_config() {
+    let app = Rig::new(160, 30).demo();
+    app.submit("tour").wait_for("How long may a retry wait?");
+    app.wait_for("│ Todos");
+    app.save("init.lua", "return { panels = { overview = false } }");
+    assert!(
+        app.wait_until("the todos move down", |screen| !screen.contains("│ Todos")
+            && screen.contains(" done"))
+            .contains("wait?")
+    );
+    app.save("init.lua", "return {}");
+    app.wait_for("│ Todos");
+    app.resize(120, 30).wait_gone("│ Todos");
+    app.resize(160, 30).wait_for("│ Todos");
+    app.press("ctrl-p").type_text("side panel").wait_for("Toggle the side panel");
+    app.press("enter").wait_gone("Toggle the side panel");
+    app.wait_gone("│ Todos");
+}
+
+#[test]
 fn an_open_panel_keeps_its_filter_selection_and_focus_through_a_reload() {
     let config = |mark: &str| {
         format!(

@@ -29,11 +29,14 @@ pub struct PanelLayer {
     focus: Option<String>,
     /// Pinned panels that the user has closed.
     dismissed: HashSet<String>,
+    /// Panels that a reload took away.
+    removed: HashSet<String>,
 }
 
 impl PanelLayer {
     pub fn new(session: SessionId, document: &Document) -> Self {
-        let mut panels = Self { session, open: Vec::new(), focus: None, dismissed: HashSet::new() };
+        let (dismissed, removed) = Default::default();
+        let mut panels = Self { session, open: Vec::new(), focus: None, dismissed, removed };
         panels.place(document);
         panels
     }
@@ -170,7 +173,19 @@ impl PanelLayer {
             engine.document.panels.get(&panel.name).is_none_or(|spec| panel.pinned && !spec.open)
         };
         for panel in self.open.extract_if(.., is_gone).collect::<Vec<_>>() {
+            self.removed.insert(panel.name.clone());
             self.release(panel, Value::Null, engine);
+        }
+        // Lua takes a panel that was released for one that the user closed, until it is shown again.
+        for (name, spec) in &engine.document.panels {
+            if spec.open
+                && self.removed.remove(name)
+                && self.get(name).is_none()
+                && !self.dismissed.contains(name)
+            {
+                let props = Props::Panel(PanelProps::default());
+                engine.scripts.show(self.session, View::Panel(name.clone()), props);
+            }
         }
         self.place(&engine.document);
     }

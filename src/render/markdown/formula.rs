@@ -148,6 +148,10 @@ fn element(events: &mut Events) -> Option<(Role, String)> {
         Event::Visual(Visual::SquareRoot) => (Role::Unbounded, format!("√{}", argument(events)?)),
         Event::Script { ty, position: ScriptPosition::Right | ScriptPosition::Movable } => {
             let (role, mut text) = element(events).filter(|(role, _)| *role != Role::Unbounded)?;
+            // The powers of `{x^2}^3` would run together.
+            if text.ends_with(|last| last != '′' && RAISED.1.contains(last)) {
+                return None;
+            }
             if ty != ScriptType::Superscript {
                 text += &script(events, LOWERED)?;
             }

@@ -81,7 +81,7 @@ const VERBATIM: &[&str] = &[
     "password=*** and sk-***abc***",
     "https://a.test/_x_/*y*/__z__?a=1&copy=2",
     "SELECT count(*), max(*) /* note */",
-    r"\( \hat{a} * b * c \) and $x_{best} < y_{worst}$ and $50% x$",
+    r"\( \hat{a} * b * c \) and $x_{best} < y_{worst}$ and $50% x$ and ${x^2}^3$",
     "$$\n\\hat a\n- c\n> d\n=\n===\n$$",
     "So \\[\n\\begin{aligned} a &= b \\\\\n+ c \\end{aligned}\n\\]",
     "1. a\n2. b\n1. c\n2. d\n1. e\n1. f\n07) g",
