@@ -81,8 +81,14 @@ impl Sources {
     }
 
     pub fn changed(&self) -> bool {
-        self.files.lock().iter().any(|(path, content)| read(path) != *content)
-            || self.folders.lock().iter().any(|(folder, names)| list(folder.as_ref()) != *names)
+        self.changed_where(|_| true)
+    }
+
+    /// Whether a file or a folder that `counts` is no longer as it was read.
+    pub fn changed_where(&self, counts: impl Fn(&Path) -> bool) -> bool {
+        let has_other_names = |folder: &Path, names: &Arc<[String]>| counts(folder) && list(folder) != *names;
+        self.files.lock().iter().any(|(path, content)| counts(path) && read(path) != *content)
+            || self.folders.lock().iter().any(|(folder, names)| has_other_names(folder.as_ref(), names))
     }
 
     /// The files, and the folders, that `changed` compares.

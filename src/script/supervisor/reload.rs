@@ -243,15 +243,23 @@ impl Reloader {
     }
 
     /// Leaves out the plugins and old choices that are to blame, and says whether there were any.
-    /// A plugin that worked a moment ago has just been saved badly, and that keeps the last good document.
+    /// A plugin that worked a moment ago has just been saved badly, and that keeps the last good document,
+    /// until some other file changes.
     fn set_aside(workers: &Workers, attempt: &mut Attempt, wanted: &Wanted, problems: &[Problem]) -> bool {
-        let running = workers.assembled().into_iter().flat_map(|assembled| &assembled.plugins);
+        let is_only_change = |name: &str| {
+            let mut running = workers.assembled().into_iter().flat_map(|assembled| &assembled.plugins);
+            running.find(|plugin| plugin.name == name).zip(workers.current.as_ref()).is_some_and(
+                |(plugin, current)| {
+                    !current.attempt.sources.changed_where(|path| !path.starts_with(&plugin.root))
+                },
+            )
+        };
         let before = (attempt.excluded.clone(), attempt.ignored.len());
         for problem in problems {
             let key = problem.path.split(['.', '[']).next().unwrap_or_default();
             match &problem.origin.plugin {
                 Some(name) if before.0.contains_key(name) => {}
-                Some(name) if wanted.disk && running.clone().any(|plugin| plugin.name == *name) => {}
+                Some(name) if wanted.disk && is_only_change(name) => {}
                 Some(name) => attempt.excluded.entry(name.clone()).or_default().push(problem.clone()),
                 None if problem.origin.layer == Layer::Choice && !wanted.chooses(key) => {
                     attempt.ignored.insert(key.into());

@@ -193,7 +193,7 @@ fn a_plugins_card_outranks_the_stock_one_until_three_overruns_suspend_the_plugin
 }
 
 #[test]
-fn a_bad_save_of_a_working_plugin_keeps_it_running() {
+fn a_bad_save_of_a_working_plugin_keeps_it_running_and_does_not_block_the_users_next_save() {
     let home =
         with_plugin("", "commands = { ['p.try'] = { run = function(ctx) ctx.notify 'still here' end } }");
     let mut app = home.start();
@@ -201,6 +201,10 @@ fn a_bad_save_of_a_working_plugin_keeps_it_running() {
     app.sees(&View::Panel("problems".into()), "p/init.lua:1:");
     app.run("p.try", json!({}));
     assert_eq!(app.notice(), "p: still here");
+
+    let mine = "status = { mine = { view = function() return 'saved' end } }";
+    home.save("init.lua", &format!("return {{ plugins = {{ p = {{ path = '~/p' }} }}, {mine} }}"));
+    app.sees(&View::Segment("mine".into()), "saved");
 }
 
 #[test]
