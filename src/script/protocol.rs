@@ -60,6 +60,16 @@ impl CoreCommand {
     pub const fn new(name: &'static str) -> Self {
         Self { name, title: "", when: When::Always, needs_screen: false, usage: None }
     }
+
+    /// Says which of `args` it does not take, if its arguments are described.
+    pub fn unknown_argument(&self, args: &Value) -> Option<String> {
+        let described = self.usage?.0.split(", ").filter_map(|field| field.split_once(':'));
+        let known: Vec<_> = described.map(|(name, _)| name.trim_end_matches('?')).collect();
+        // Any command can be given what follows a slash name.
+        let is_known = |name: &str| name == "text" || known.contains(&name) || known.contains(&"[string]");
+        let name = args.as_object()?.keys().find(|name| !is_known(name))?;
+        Some(super::unknown("argument", name, known))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

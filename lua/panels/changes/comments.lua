@@ -76,7 +76,15 @@ end
 ---@param everywhere? boolean
 ---@return review.Comment[]
 local function follow(ctx, listed, everywhere)
-  local all, by_path, moved, anchors = comments.all(ctx), {}, {}, {}
+  local by_path, moved, anchors = {}, {}, {}
+  -- Copies, since the stored lines belong to the version that was commented on.
+  local all = kit.map(comments.all(ctx), function(stored)
+    local comment = {}
+    for field, value in pairs(stored) do
+      comment[field] = value
+    end
+    return comment
+  end)
   for _, file in ipairs(listed) do
     by_path[files.absolute(file)] = file
     if file.from then

@@ -114,7 +114,15 @@ function api.confirm(spec)
   return choice ~= nil and choice.yes == true
 end
 
+-- `table.pack` adds the field `n`.
+local EXEC_OPTIONS = { stdin = true, cwd = true, timeout = true, env = true, n = true }
+
 function api.exec(spec)
+  for key in pairs(spec) do
+    if type(key) == "string" and not EXEC_OPTIONS[key] then
+      error(("ctx.exec has no option %q; it takes stdin, cwd, env and timeout"):format(key), 2)
+    end
+  end
   local argv = {}
   for index, word in ipairs(spec) do
     argv[index] = tostring(word)

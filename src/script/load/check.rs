@@ -215,6 +215,12 @@ impl Checker<'_> {
     ) -> bool {
         let (command, origin) = (&binding.command, &data.unwrap_or(merged).origin);
         if commands.contains_key(command) {
+            // Only a warning, since the command ignores it. One that Lua has replaced may take anything.
+            if !origin.shipped() && merged.at(&["commands", command, "run"]).is_none() {
+                let core = self.core.iter().find(|core| core.name == command);
+                let problem = core.and_then(|core| core.unknown_argument(&binding.args));
+                self.warnings.extend(problem.map(|message| Problem::new(origin, path, message)));
+            }
             return true;
         }
         let inherited = origin.layer < Layer::User || origin.shipped();

@@ -20,6 +20,20 @@ fn bound(document: &Document, context: &str, keys: &str) -> Option<String> {
 }
 
 #[test]
+fn a_misspelt_argument_of_a_binding_is_reported_and_the_config_still_loads() {
+    let init = "return { keys = { global = { f8 = { 'show', numbr = 1 }, f9 = { 'show', number = 1 } } } }";
+    let home = Home::with(&[("init.lua", init)]);
+    let mut options = home.options();
+    let usage = Some(("id?: integer, number?: integer", ""));
+    options.core =
+        options.core.iter().cloned().chain([CoreCommand { usage, ..CoreCommand::new("show") }]).collect();
+    let mut faults = load(options).unwrap().faults;
+    faults.retain(|fault| !fault.origin.shipped());
+    let faults: Vec<_> = faults.iter().map(Problem::to_string).collect();
+    assert_eq!(faults, [r#"init.lua: keys.global.f8: no argument "numbr"; try "number""#]);
+}
+
+#[test]
 fn a_setting_of_another_kind_of_agent_is_a_mistake_unless_a_lower_layer_or_a_flag_set_it() {
     let init = r#"return { agents = {
       dsh = { ask_before_tools = true }, deerflow = { command = { "deerflow" } },

@@ -223,6 +223,27 @@ fn hooks_and_timers_write_state_that_views_read_and_the_store_outlives_the_proce
 }
 
 #[test]
+fn a_table_of_the_state_can_be_changed_in_place_also_after_a_wait() {
+    let home = config(
+        "status = { list = { view = function(ctx) return table.concat(ctx.state.list or {}, ',') .. '.' end } },
+        commands = { add = { run = function(ctx)
+          ctx.state.list = { 'a' }
+          table.insert(ctx.state.list, 'b')
+          local list = ctx.state.list
+          table.insert(ctx.state.list, 'c')
+          ctx.notify 'waiting'
+          list[4] = 'd'
+        end }, typo = { run = function(ctx) ctx.exec { 'true', timeuot = 1 } end } }",
+    );
+    let mut app = home.start();
+    app.run("add", json!({}));
+    app.sees(&View::Segment("list".into()), "a,b,c,d.");
+    assert_eq!(app.notice(), "waiting");
+    app.run("typo", json!({}));
+    assert!(app.notice().contains("ctx.exec has no option \"timeuot\""));
+}
+
+#[test]
 fn no_view_hands_the_screen_more_text_to_wrap_than_it_can_at_once() {
     let home = config(
         "status = { s = { view = function() return ('x'):rep(1e7) end },

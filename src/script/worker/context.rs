@@ -70,12 +70,22 @@ pub struct Scope {
     pub reads: Reads,
     /// What has been converted since the scope was entered.
     converted: HashMap<String, Value>,
+    /// The tables of `ctx.state` and `ctx.store` that a command has read, and may change in place.
+    lent: HashMap<Cell, Lent>,
+}
+
+struct Lent {
+    owner: world::Owner,
+    table: Value,
+    /// The table as it was last known to match the cell, and what the cell held then.
+    unchanged: Json,
+    kept: Option<Arc<Json>>,
 }
 
 impl Scope {
     pub fn new(role: Role, session_id: SessionId, view: Option<View>) -> Self {
-        let (props, selection, args, event, caller, reads, converted) = Default::default();
-        Self { role, session_id, view, props, selection, args, event, caller, reads, converted }
+        let (props, selection, args, event, caller, reads, converted, lent) = Default::default();
+        Self { role, session_id, view, props, selection, args, event, caller, reads, converted, lent }
     }
 
     fn get(&mut self, world: &world::Shared, cell: Cell) -> Option<Arc<Json>> {
@@ -135,10 +145,7 @@ impl Host {
         self.expose(vm, &host, "get", |host, lua, scope, (kind, key): (String, String)| {
             match kind.as_str() {
                 "data" => remembered(scope, format!("data.{key}"), |scope| host.data(lua, scope, key)),
-                _ => from_json(
-                    lua,
-                    &scope.get(&host.world, host.memory(scope, &kind, key).1).unwrap_or_default(),
-                ),
+                _ => host.recall(lua, scope, &kind, key),
             }
         })?;
         self.expose(vm, &host, "set", |host, _, scope, (kind, key, value): (String, String, Value)| {
@@ -146,6 +153,7 @@ impl Host {
                 return Err(Error::runtime("only a command can assign, and only to ctx.state and ctx.store"));
             }
             let ((owner, cell), value) = (host.memory(scope, &kind, key), to_json(&value)?);
+            scope.lent.remove(&cell);
             host.wrote.set(true);
             host.world.lock().keep(&owner, cell, value).map_err(Error::runtime)
         })?;
@@ -210,6 +218,35 @@ impl Host {
             owner.clone(),
             if kind == "store" { Cell::Store(owner, key) } else { Cell::State(owner, scope.session_id, key) },
         )
+    }
+
+    /// A value of `ctx.state` or `ctx.store`. A command gets the same table each time, until the value is replaced.
+    fn recall(&self, lua: &Lua, scope: &mut Scope, kind: &str, key: String) -> Result<Value> {
+        let (owner, cell) = self.memory(scope, kind, key);
+        let kept = scope.get(&self.world, cell.clone());
+        if let Some(lent) = scope.lent.get(&cell).filter(|lent| lent.kept == kept) {
+            return Ok(lent.table.clone());
+        }
+        let value = from_json(lua, kept.as_deref().unwrap_or(&Json::Null))?;
+        if scope.role == Role::Command && value.is_table() {
+            scope.lent.insert(cell, Lent { owner, table: value.clone(), unchanged: to_json(&value)?, kept });
+        }
+        Ok(value)
+    }
+
+    /// Keeps what a command has changed in place, as by `table.insert(ctx.state.list, item)`.
+    pub fn keep_changes(&self) -> Result<()> {
+        let mut scope = self.scope.try_borrow_mut().map_err(Error::runtime)?;
+        for (cell, lent) in scope.iter_mut().flat_map(|scope| &mut scope.lent) {
+            let now = to_json(&lent.table)?;
+            if now != lent.unchanged {
+                let mut world = self.world.lock();
+                world.keep(&lent.owner, cell.clone(), now.clone()).map_err(Error::runtime)?;
+                (lent.unchanged, lent.kept) = (now, world.get(cell));
+                self.wrote.set(true);
+            }
+        }
+        Ok(())
     }
 
     fn data(&self, lua: &Lua, scope: &mut Scope, name: String) -> Result<Value> {

@@ -202,6 +202,7 @@ impl Tasks {
         (step, task.scope) = runner.host.within(task.scope, || {
             runner.call(&task.label, task.function, |function| {
                 let step = Self::step(runner, function, &mut task.thread, outcome)?;
+                runner.host.keep_changes()?;
                 let slow = matches!(&step, Step::Waits(effect) if effect.is_slow());
                 task.quick_effects = if slow { 0 } else { task.quick_effects + 1 };
                 match task.quick_effects > MOST_QUICK_EFFECTS {
