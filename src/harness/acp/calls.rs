@@ -270,7 +270,13 @@ impl Call {
     fn add_known_tool(&self, call: &mut ToolCall) {
         let name = self.name.as_deref().unwrap_or_default().to_lowercase().replace('_', "");
         let is_done = self.status == ToolStatus::Done;
-        match name.as_str() {
+        // A replay may give no name, and then only the arguments tell.
+        let name = match &self.name {
+            _ if self.input["subagent_type"].is_string() => "task",
+            None if items(&self.input["todos"]).iter().any(|item| todo(item).is_some()) => "todowrite",
+            _ => &name,
+        };
+        match name {
             "todowrite" | "writetodos" if self.input["todos"].is_array() => {
                 call.todos = Some(items(&self.input["todos"]).iter().filter_map(todo).collect());
             }
@@ -280,6 +286,9 @@ impl Call {
                     return;
                 };
                 call.title = label;
+                if is_done && let Some(result) = task_result(&self.output()) {
+                    call.result = Some(result.into());
+                }
                 call.subagent =
                     Some(Box::new(Task { prompt: prompt.into(), status: self.status, ..Task::default() }));
             }
@@ -325,6 +334,11 @@ fn growth(before: &ToolCall, after: &ToolCall) -> Option<String> {
     after.output.read().strip_prefix(&*before.output.read()).filter(|_| same).map(str::to_owned)
 }
 
+/// What a subagent said, without the tags that OpenCode puts around it for the model.
+fn task_result(output: &str) -> Option<&str> {
+    Some(output.split_once("<task_result>")?.1.rsplit_once("</task_result>")?.0.trim())
+}
+
 fn file_diff(path: &Value, old: &Value, new: &Value) -> Option<FileDiff> {
     Some(FileDiff {
         path: text(path)?,
@@ -366,6 +380,21 @@ mod tests {
         );
         let asked = done("ask_clarification", json!({ "question": "Which?" }));
         assert_eq!(asked.questions[0].answer.as_deref(), Some("Red"));
+    }
+
+    #[test]
+    fn opencodes_todos_and_subagents_are_known_in_a_replay_that_has_no_names() {
+        let replayed = |title, input, output| {
+            after(&[json!({ "title": title, "rawInput": input, "status": "completed", "rawOutput": output })])
+        };
+        let todos = replayed("1 todos", json!({ "todos": [{ "content": "Fix", "status": "pending" }] }), "");
+        assert_eq!(json!(todos.todos), json!([{ "text": "Fix", "status": "pending" }]));
+        let input = json!({ "description": "Look around", "prompt": "Look.", "subagent_type": "explore" });
+        let output =
+            "<task id=\"ses_1\" state=\"completed\">\n<task_result>\nFound.\n</task_result>\n</task>";
+        let task = replayed("Look around", input, output);
+        assert!(task.subagent.is_some());
+        assert_eq!(task.result, Some("Found.".into()));
     }
 
     #[test]

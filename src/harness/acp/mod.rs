@@ -17,6 +17,7 @@ mod listing;
 mod open;
 mod prompts;
 mod queries;
+mod replay;
 mod rpc;
 mod session;
 mod settings;

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::client::Client;
 use super::fields::text;
 use super::prompts::Prompts;
+use super::replay::with_turns;
 use super::rpc::{AUTH_REQUIRED, Cause, Failure, INTERNAL, NOT_FOUND, RpcResult};
 use super::session::{Phase, Session};
 use super::settings::MODEL;
@@ -262,7 +263,8 @@ impl Client {
             Ok(reply) => {
                 if let Some(replay) = replay {
                     session.earlier = None;
-                    session.send(Update::History(replay));
+                    let stored = session.id().and_then(|id| self.store.pages(id));
+                    session.send(Update::History(with_turns(replay, stored.into_iter().flatten())));
                 }
                 session.configure(&reply);
                 session.fact(Fact::ReadOnly(None));
