@@ -115,9 +115,11 @@ impl Inline {
         }
         self.printed_from = Some(tab.session);
         rows.splice(0..0, heading);
+        // What still runs goes on in the background, unless dtui is ending.
+        let spinner = cx.theme.glyph(if force { "stopped" } else { "pending" });
         for rows in rows.chunks(u8::MAX.into()) {
             let mut buffer = Buffer::empty(Rect::new(0, 0, cx.terminal.size().width, rows.len() as u16));
-            let (area, spinner) = (Rect { x, width, ..buffer.area }, cx.theme.glyph("stopped"));
+            let area = Rect { x, width, ..buffer.area };
             render::paint_rows(rows, area, &mut buffer, &mut Canvas { spinner, spinning: false });
             cx.terminal.print(&buffer);
         }

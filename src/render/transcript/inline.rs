@@ -5,7 +5,7 @@ use super::entry::Scene;
 use super::fold::{Folds, body};
 use super::sheet::Sheets;
 use super::source::is_settled;
-use crate::log::{Body, EntryId, Transcript};
+use crate::log::{Body, EntryId, ToolCall, ToolStatus, Transcript};
 use crate::render::Row;
 
 /// How far back printing starts. Terminals keep no more, and the full screen has all of it.
@@ -20,6 +20,9 @@ pub struct Printed {
     next: Option<(EntryId, usize)>,
     /// The last message or tool call, by which to find the place again when the history is loaded anew.
     last: Option<Body>,
+    /// The entries and ids of calls that were printed while their subagent or workflow went on. Waiting for one would hold
+    /// back all that follows it, so each is printed again when it ends.
+    pub unfinished: Vec<(EntryId, String)>,
 }
 
 impl Printed {
@@ -32,6 +35,9 @@ impl Printed {
     ) -> Vec<Row> {
         let (mut id, mut block) = self.first_unprinted(sheets, scene.transcript);
         let mut rows = Vec::new();
+        if block == 0 {
+            rows = self.take_finished(sheets, scene, |card| force || is_drawn(card));
+        }
         while let Some(entry) = scene.transcript.get(id).filter(|_| rows.len() < BATCH) {
             let is_whole = force || is_final(&sheets.folds, scene, id, &is_drawn);
             let ready = match entry.body {
@@ -55,11 +61,45 @@ impl Printed {
                 if matches!(entry.body, Body::User { .. } | Body::Answer(_) | Body::Tool(_)) {
                     self.last = Some(entry.body.clone());
                 }
+                if let Body::Tool(call) = &entry.body
+                    && goes_on(call)
+                {
+                    self.unfinished.push((id, call.id.clone()));
+                }
                 (id, block) = (id + 1, 0);
             } else {
                 break;
             }
             self.next = Some((id, block));
+        }
+        rows
+    }
+
+    /// The cards of the unfinished calls that have ended since they were printed.
+    fn take_finished(
+        &mut self,
+        sheets: &mut Sheets,
+        scene: Scene,
+        is_drawn: impl Fn(&WantedCard) -> bool,
+    ) -> Vec<Row> {
+        let mut rows = Vec::new();
+        for (id, call_id) in std::mem::take(&mut self.unfinished) {
+            let Body::Tool(call) = body(scene.transcript, id) else { continue };
+            if call.id != call_id {
+                continue;
+            }
+            if goes_on(call) || sheets.folds.wanted_card(scene, id).is_some_and(|card| !is_drawn(&card)) {
+                self.unfinished.push((id, call_id));
+                continue;
+            }
+            rows.push(Row::default());
+            // Whether it starts with a gap depends on what was above it in its own place.
+            for block in 0..sheets.block_count(scene, id) {
+                let laid = sheets.block(scene, id, block);
+                rows.extend(
+                    laid.iter().skip_while(|row| block == 0 && row.text().trim().is_empty()).cloned(),
+                );
+            }
         }
         rows
     }
@@ -81,12 +121,22 @@ impl Printed {
     }
 }
 
+/// Whether the call started a subagent or a workflow whose end is not known.
+fn goes_on(call: &ToolCall) -> bool {
+    let task = call.subagent.as_ref().or(call.workflow.as_ref());
+    call.status != ToolStatus::Failed && task.is_some_and(|task| task.status == ToolStatus::Running)
+}
+
 /// Whether an entry's rows have stopped changing, which is not always when its body does.
 fn is_final(folds: &Folds, scene: Scene, id: EntryId, is_drawn: impl Fn(&WantedCard) -> bool) -> bool {
     let transcript = scene.transcript;
     let has_stopped = |id: EntryId| match transcript.get(id).map(|entry| &entry.body) {
         // It folds as soon as anything follows it.
         Some(Body::StreamingReasoning(_)) => id + 1 < transcript.ids().end,
+        // The session may not know yet that it runs, and its card would say that it had stopped.
+        Some(Body::Tool(call)) if call.status == ToolStatus::Done && goes_on(call) => (id + 1
+            ..transcript.ids().end)
+            .any(|later| !matches!(body(transcript, later), Body::Tool(call) if goes_on(call))),
         Some(Body::Turn(turn)) => !turn.files.is_pending() || folds.wanted_card(scene, id).is_none(),
         body => body.is_some_and(is_settled),
     };

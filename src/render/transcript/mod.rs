@@ -88,7 +88,9 @@ impl TranscriptView {
         let last = self.viewport.anchor.and(self.viewport.shown.last()).and_then(in_range).unwrap_or(ids.end);
         let near = (first - CARDS_AHEAD).max(ids.start)..(last + CARDS_AHEAD).min(ids.end);
         let unprinted = if inline { self.unprinted(scene.transcript) } else { 0..0 };
-        let wanted = unprinted.filter(|id| !near.contains(id)).chain(near.clone());
+        let unfinished = self.printed.unfinished.iter().map(|(id, _)| *id);
+        let unfinished = unfinished.filter(|id| inline && ids.contains(id) && !unprinted.contains(id));
+        let wanted = unfinished.chain(unprinted.clone()).filter(|id| !near.contains(id)).chain(near.clone());
         wanted.filter_map(|id| self.viewport.sheets.folds.wanted_card(scene, id)).collect()
     }
 

@@ -439,6 +439,24 @@ fn a_history_that_is_loaded_again_is_not_printed_again() {
     assert!(again.contains("two") && !again.contains("one"), "{again}");
 }
 
+#[test]
+fn a_subagent_in_the_background_holds_nothing_back_and_is_printed_again_when_it_ends() {
+    let subagent = |status| {
+        let Event::ToolEnded(mut call) = tool("check", "") else { unreachable!() };
+        Arc::make_mut(&mut call).subagent = Some(Box::new(crate::log::Task { status, ..Default::default() }));
+        call
+    };
+    let (mut transcript, mut view) = (Transcript::default(), TranscriptView::default());
+    transcript.apply(&Record::now(Event::ToolEnded(subagent(ToolStatus::Running))));
+    assert!(take(&mut view, &transcript).is_empty());
+    transcript.apply(&Record::now(answer("meanwhile")));
+    assert!(take(&mut view, &transcript).concat().contains("meanwhile"));
+    assert!(take(&mut view, &transcript).is_empty());
+    transcript.apply(&Record::now(Event::ToolUpdated(subagent(ToolStatus::Done))));
+    assert_eq!(take(&mut view, &transcript), [" ", " ✓ check"]);
+    assert!(take(&mut view, &transcript).is_empty());
+}
+
 /// Groups the calls whose titles start with "read", with the thoughts between them.
 struct Reads;
 
