@@ -332,10 +332,15 @@ impl Engine {
         let checkpoints = &mut self.conversations[at].checkpoints;
         ensure!(checkpoints.is_configured(), tr!("The session is not open."));
         self.background_commands += 1;
+        let takes_snapshots = checkpoints.unavailable().is_none();
         checkpoints.worker.run(move |workspace, recorder| {
             recorder.flush(workspace);
             let result = work(workspace);
             if changes_files {
+                if takes_snapshots && result.is_ok() {
+                    // A quick list of changes goes by the newest snapshot. The files are restored even if this fails.
+                    drop(checkpoint::snapshot(workspace));
+                }
                 // Before the reply, since a prompt may follow at once.
                 let notes = checkpoint::notes(workspace).unwrap_or_default();
                 mailbox.send(Message::Checkpoints(id, Done::Notes(notes)));

@@ -21,6 +21,21 @@ fn a_call_that_is_reported_late_is_undone_and_the_agent_is_told_once() {
 }
 
 #[test]
+fn the_quick_list_of_changes_follows_an_undo_and_a_redo() {
+    let mut driver = start(
+        "commands = { count = { slash = 'count', run = function(ctx)
+          ctx.notify(#ctx.run('review.files', { scope = 'session', quick = true }).files .. ' listed')
+        end } }",
+    );
+    driver.enter("run echo new > file").expect("completed");
+    driver.enter("/count").expect("1 listed");
+    driver.enter("/undo").expect("1 file restored");
+    driver.enter("/count").expect("0 listed");
+    driver.enter("/redo").expect("1 file restored");
+    driver.enter("/count").expect("1 listed");
+}
+
+#[test]
 fn what_the_user_does_while_an_approval_waits_is_theirs_even_in_the_same_file() {
     let mut driver = start("");
     let file = driver.engine.cwd.join("file");
