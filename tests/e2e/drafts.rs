@@ -109,6 +109,9 @@ fn each_tab_keeps_its_own_draft_and_ctrl_u_opens_the_usage_panel_only_without_on
     app.type_text("second draft").press("ctrl-u").wait_gone("second draft");
     app.press("ctrl-u").wait_for("Usage");
     app.press("esc").wait_gone("Usage");
+    app.press("ctrl-o").wait_for("Search titles");
+    app.press("ctrl-u").type_text("filter").wait_for("/ filter");
+    app.press("esc").wait_gone("/ filter");
     assert!(!app.submit("/close").wait_for("│ › first draft").contains("second draft"));
 }
 

@@ -1,6 +1,7 @@
 //! Editing whichever text field has the focus.
 
 use super::Command;
+use crate::app::areas::LayerId;
 use crate::app::context::Context;
 use crate::app::tab::Tab;
 use crate::composer::Edit::{self, Delete, Move, Select};
@@ -37,10 +38,12 @@ pub const COMMANDS: &[Command] = &[
     Command::new("edit.delete_word_left", |tab, _, _| edit(tab, Delete(WordLeft))),
     Command::new("edit.delete_word_right", |tab, _, _| edit(tab, Delete(WordRight))),
     Command::new("edit.delete_token_left", |tab, _, _| edit(tab, Delete(TokenLeft))),
-    // In an empty field, Ctrl-U has another job.
-    Command::new("edit.delete_line_start", |tab, _, _| match tab.edit(|editor| editor.is_empty()) {
-        Some(false) => edit(tab, Delete(LineStart)),
-        _ => Ok(Reply::Declined),
+    // In an empty composer, Ctrl-U has another job.
+    Command::new("edit.delete_line_start", |tab, _, _| {
+        if tab.focus() == LayerId::Composer && tab.edit(|editor| editor.is_empty()) == Some(true) {
+            return Ok(Reply::Declined);
+        }
+        edit(tab, Delete(LineStart))
     }),
     Command::new("edit.delete_line_end", |tab, _, _| edit(tab, Delete(LineEnd))),
     Command::new("edit.delete_line", |tab, _, _| edit(tab, Edit::DeleteLine)),
