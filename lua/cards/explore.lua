@@ -16,7 +16,9 @@ local function member(entry, ctx)
   if entry.message then
     local is_short = #entry.text <= LONG_THOUGHT
     local text = is_short and { tostring(entry.text):match "^%s*(.*%S)", tone = "reasoning" }
-    return ui.box { text or ui.output(entry.text, card.window(ctx, 0, { tone = "reasoning" })), indent = 2 }
+    local thought = text or ui.output(entry.text, card.window(ctx, 0, { tone = "reasoning" }))
+    -- Without a mark it would read as the output of the call above it.
+    return ui.row { ui.glyph("bullet", "muted"), thought, gap = 1 }
   end
   -- The first page previews each call, and the next ones show them whole.
   local own = setmetatable(

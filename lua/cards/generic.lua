@@ -1,5 +1,6 @@
 -- Any call that no other card takes. JSON is put in words until the card is opened.
 local card = require "kit.card"
+local format = require "kit.format"
 local step = require "kit.step"
 local ui = require "dtui.ui"
 local values = require "kit.values"
@@ -37,9 +38,11 @@ return {
     local is_look = call.kind == "read" or call.kind == "search"
     local is_quiet = is_look and call.status ~= "failed" and not card.previews(ctx)
     local output = not is_quiet and (in_words and row(in_words) or not in_words and card.output(call, ctx))
+    local is_file = call.kind == "read" and (call.title:find "^/" or call.title:find "^%a:[/\\]")
+    local subject = is_file and format.file(call.title, ctx) or call.title
     return card.frame(call, ctx, {
       verb = name,
-      subject = not (name and call.title == call.name) and call.title or nil,
+      subject = not (name and call.title == call.name) and subject or nil,
       aside = server,
       arguments or not is_known and row(values(call.input, call.title)),
       call.diffs[1] and call.status ~= "failed" and ui.diff(call.diffs[1], card.window(ctx, 5)),

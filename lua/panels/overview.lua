@@ -7,6 +7,8 @@ local ui = require "dtui.ui"
 ---It shows from this many columns on, which leaves the conversation a hundred.
 local WIDE, WIDTH = 140, 40
 local MOST_TODOS, MOST_FILES = 12, 16
+---The columns that a path has beside its counts.
+local PATH = WIDTH - 14
 
 ---@param ctx dtui.View
 ---@return boolean
@@ -50,6 +52,20 @@ local function todos(ctx)
   return #all > 0 and section(ui.t "Todos", ui.t("%s of %s done", done, #all), rows, #all - #rows)
 end
 
+---A long path loses its first folders, since its end tells the most.
+---@param path string
+---@param ctx dtui.View
+---@return dtui.Line
+local function short_file(path, ctx)
+  local file = format.file(path, ctx)
+  local whole = file[1] --[[@as string]]
+  local rest = whole
+  while (utf8.len(rest) or 0) > PATH and rest:find "/." do
+    rest = rest:match "/(.+)"
+  end
+  return rest == whole and file or { ui.glyph "ellipsis", "/", rest, link = file.link }
+end
+
 ---@param ctx dtui.View
 ---@return dtui.Child
 local function changes(ctx)
@@ -58,7 +74,7 @@ local function changes(ctx)
     return nil
   end
   local rows = kit.map(changed.files, function(file)
-    return spread(format.file(file.path, ctx), format.changes { file })
+    return spread(short_file(file.path, ctx), format.changes { file })
   end)
   local hint = kit.hints(ctx, { { "changes.toggle", ui.t "review" } })
   return section(ui.t "Changed files", hint, rows, changed.count - #rows)
