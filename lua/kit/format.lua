@@ -130,7 +130,7 @@ function format.clip(text, length)
 end
 
 ---The lines that `diffs` add and remove: `+3 -1`.
----@param diffs (dtui.Diff|dtui.ChangedLines)[]
+---@param diffs (dtui.Diff|dtui.ChangedLines|dtui.TurnChanges)[]
 ---@return dtui.Line
 function format.changes(diffs)
   local added, removed = 0, 0

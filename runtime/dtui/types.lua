@@ -187,9 +187,14 @@
 ---@field started? integer Milliseconds since the Unix epoch.
 ---@field ended integer
 ---@field calls integer
----@field diffs dtui.Diff[] What its calls reported.
----@field files? dtui.ChangedLines[] What its checkpoints show, so by commands too. Nil while `counting`, and without checkpoints.
----@field counting boolean
+---@field changes? dtui.TurnChanges Nil until they have been counted.
+
+---What a turn's checkpoints show, or without them what its edits reported.
+---@class dtui.TurnChanges
+---@field count integer Of files.
+---@field added integer
+---@field removed integer
+---@field files dtui.ChangedLines[] The first 200.
 
 ---@class dtui.ChangedLines
 ---@field path string

@@ -9,18 +9,19 @@ use super::review::contents;
 use super::tree::{Version, shown};
 use super::workspace::Workspace;
 use super::{history, lines};
-use crate::log::{ChangedLines, Journal, TurnFiles};
+use crate::log::{ChangedLines, Journal};
 
-/// What the turn that is named by one of `seqs` changed. What others changed meanwhile is left out.
+/// What the turn that is named by one of `seqs` changed, without what others changed meanwhile.
+/// `None` if it has no whole checkpoint.
 pub fn turn_files(
     workspace: &Workspace,
     journal: &Journal,
     seqs: RangeInclusive<u64>,
-) -> anyhow::Result<TurnFiles> {
+) -> anyhow::Result<Option<Vec<ChangedLines>>> {
     let entries = history::turns(workspace, journal, |entry| Ok(entry.seq <= *seqs.start()))?;
     let mut turns = entries.iter().filter(|entry| seqs.contains(&entry.seq));
     let Some(turn) = turns.find_map(|entry| entry.turn.as_ref()).filter(|turn| turn.gap().is_none()) else {
-        return Ok(TurnFiles::Unknown);
+        return Ok(None);
     };
     let (store, changes) = (workspace.store()?, attribute(workspace, turn)?.changes);
     let mut net: BTreeMap<&Path, (Version, Version)> = BTreeMap::new();
@@ -36,5 +37,5 @@ pub fn turn_files(
             files.push(ChangedLines { path: shown(path), added, removed });
         }
     }
-    Ok(TurnFiles::Counted(files))
+    Ok(Some(files))
 }

@@ -1,10 +1,11 @@
 //! What a turn came to, for the entry that ends it.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Event, FileDiff, Record, ToolStatus, TurnEnd};
+use super::{Event, Record, ToolCall, ToolStatus, TurnEnd};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Turn {
@@ -22,21 +23,19 @@ pub struct Work {
     /// From the first to the last `seq` by which its checkpoint may be named.
     pub seqs: Option<RangeInclusive<u64>>,
     pub calls: usize,
-    /// The changes that its calls reported.
-    pub diffs: Vec<FileDiff>,
+    /// The calls that reported a change.
+    pub edits: Vec<Arc<ToolCall>>,
 }
 
-/// What its checkpoints say that it changed, by commands too.
+/// What it changed. Finding that out reads files, so it waits until the turn is shown.
 #[derive(Clone, Debug, PartialEq)]
 pub enum TurnFiles {
     Uncounted,
     Counting,
-    /// It has no whole checkpoint.
-    Unknown,
     Counted(Vec<ChangedLines>),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct ChangedLines {
     pub path: String,
     pub added: usize,
@@ -71,8 +70,8 @@ impl Work {
             Event::ToolEnded(call) => {
                 // Some agents report a quick call only once it has ended.
                 self.calls = self.calls.max(1);
-                if call.status == ToolStatus::Done {
-                    self.diffs.extend(call.diffs.iter().cloned());
+                if call.status == ToolStatus::Done && !call.diffs.is_empty() {
+                    self.edits.push(call.clone());
                 }
             }
             _ => {}
@@ -87,6 +86,6 @@ impl Work {
             (earlier, later) => earlier.or(later),
         };
         self.calls += earlier.calls;
-        self.diffs.splice(..0, earlier.diffs);
+        self.edits.splice(..0, earlier.edits);
     }
 }

@@ -153,11 +153,9 @@ fn a_turn_is_counted_by_what_its_commands_left_changed_and_not_by_what_the_user_
     session.write("kept", "the user's\n");
     session.tick();
     session.turn("true");
-    let counted = |seq| match turn_files(&session.workspace, &session.journal, seq..=seq).unwrap() {
-        crate::log::TurnFiles::Counted(files) => Some(
-            files.iter().map(|file| format!("{} +{} -{};", file.path, file.added, file.removed)).collect(),
-        ),
-        _ => None::<String>,
+    let counted = |seq| -> Option<String> {
+        let files = turn_files(&session.workspace, &session.journal, seq..=seq).unwrap()?;
+        Some(files.iter().map(|file| format!("{} +{} -{};", file.path, file.added, file.removed)).collect())
     };
     assert_eq!(counted(1).as_deref(), Some("gone +0 -2;kept +1 -1;new/file +1 -0;"));
     assert_eq!((counted(2).as_deref(), counted(3)), (Some(""), None));

@@ -184,11 +184,11 @@ impl Chat {
                 self.printer.event(&self.headless.output, &record.event);
                 match &record.event {
                     Event::User { .. } => self.is_users_turn = true,
+                    // `/goal pause` cancels the goal's turn, and the lines after it are still meant to run.
+                    Event::TurnEnded { reason: TurnEnd::Cancelled, .. } if !self.is_users_turn => {}
                     Event::TurnEnded { reason, error } => {
-                        // `/goal pause` cancels the goal's turn, and the lines after it are still meant to run.
-                        if std::mem::take(&mut self.is_users_turn) || *reason != TurnEnd::Cancelled {
-                            self.record(Outcome::of_turn(*reason, error.as_deref()));
-                        }
+                        self.is_users_turn = false;
+                        self.record(Outcome::of_turn(*reason, error.as_deref()));
                     }
                     Event::ToolEnded(_) if std::mem::take(&mut self.stop_after_tool) => self.interrupt_turn(),
                     _ => {}

@@ -3,7 +3,9 @@
 mod worker;
 mod writers;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use self::worker::Worker;
 pub use self::worker::{Done, Setup};
@@ -12,7 +14,8 @@ use super::session::OpenAsk;
 use crate::base::Sink;
 use crate::checkpoint::{self, Recorder, Workspace};
 use crate::harness::Request;
-use crate::log::{Body, EntryId, Event, Journal, Record, Transcript, TurnFiles};
+use crate::log::{Body, ChangedLines, EntryId, Event, Journal, Record, ToolCall, Transcript, TurnFiles};
+use crate::render;
 
 struct Waiting {
     request: Request,
@@ -105,14 +108,15 @@ impl Checkpoints {
         if self.worker.setup.as_ref().is_none_or(|setup| setup.session.is_none()) {
             return;
         }
-        let Some(seqs) = turn.work.seqs.clone().filter(|_| self.worker.is_on()) else {
-            return transcript.fill_turn(id, TurnFiles::Unknown);
-        };
+        let (turn, has_checkpoints) = (turn.clone(), self.worker.is_on());
         transcript.fill_turn(id, TurnFiles::Counting);
         self.worker.run(move |workspace, recorder| {
-            recorder.flush(workspace);
-            let files = checkpoint::turn_files(workspace, &journal, seqs);
-            Some(Done::Counted(id, files.unwrap_or(TurnFiles::Unknown)))
+            let recorded = turn.work.seqs.clone().filter(|_| has_checkpoints).and_then(|seqs| {
+                recorder.flush(workspace);
+                checkpoint::turn_files(workspace, &journal, seqs).ok()?
+            });
+            let files = recorded.unwrap_or_else(|| reported_files(&turn.work.edits));
+            Some(Done::Counted(id, TurnFiles::Counted(files)))
         });
     }
 
@@ -301,6 +305,20 @@ impl Checkpoints {
             self.worker.record(move |recorder, workspace| recorder.deliver_notes(workspace, notes));
         }
     }
+}
+
+/// What `edits` said that they changed, for a turn without a checkpoint.
+fn reported_files(edits: &[Arc<ToolCall>]) -> Vec<ChangedLines> {
+    let mut files: BTreeMap<&str, ChangedLines> = BTreeMap::new();
+    for diff in edits.iter().flat_map(|call| &call.diffs) {
+        let (added, removed) = render::diff::counts(diff);
+        let file = files
+            .entry(&diff.path)
+            .or_insert_with(|| ChangedLines { path: diff.path.clone(), ..ChangedLines::default() });
+        file.added += added;
+        file.removed += removed;
+    }
+    files.into_values().collect()
 }
 
 fn postscript(notes: &[String]) -> String {

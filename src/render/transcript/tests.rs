@@ -553,7 +553,7 @@ fn a_turn_adds_up_the_same_wherever_its_history_is_cut_into_pages() {
     let mut whole = Transcript::default();
     whole.prepend(&records);
     assert!(
-        matches!(&turns(&whole)[1], Body::Turn(turn) if turn.work.seqs == Some(6..=7) && turn.work.diffs.len() == 1)
+        matches!(&turns(&whole)[1], Body::Turn(turn) if turn.work.seqs == Some(6..=7) && turn.work.edits.len() == 1)
     );
     for size in 1..records.len() {
         let mut paged = Transcript::default();

@@ -12,6 +12,9 @@ use serde_json::{Value as Json, json};
 use super::json::{from_json, table_from_json};
 use crate::log::{Approval, Body, Event, FileDiff, Image, Record, Task, Text, ToolCall, TurnFiles};
 
+/// How many of a turn's files a card gets.
+const LISTED_FILES: usize = 200;
+
 pub struct TextHandle(pub Text);
 
 impl TextHandle {
@@ -207,15 +210,18 @@ pub fn from_entry(lua: &Lua, body: &Body) -> Result<Value> {
             table.raw_set("level", lua.to_value(level)?)?;
         }
         Body::Turn(turn) => {
-            let diffs = turn.work.diffs.iter().map(|diff| from_diff(lua, diff));
-            table.raw_set("diffs", diffs.collect::<Result<Vec<_>>>()?)?;
             table.raw_set("reason", lua.to_value(&turn.reason)?)?;
             table.raw_set("started", turn.work.started)?;
             table.raw_set("ended", turn.ended)?;
             table.raw_set("calls", turn.work.calls)?;
-            table.raw_set("counting", turn.files.is_pending())?;
             if let TurnFiles::Counted(files) = &turn.files {
-                table.raw_set("files", lua.to_value(files)?)?;
+                let changes = json!({
+                    "count": files.len(),
+                    "added": files.iter().map(|file| file.added).sum::<usize>(),
+                    "removed": files.iter().map(|file| file.removed).sum::<usize>(),
+                    "files": files[..files.len().min(LISTED_FILES)],
+                });
+                table.raw_set("changes", from_json(lua, &changes)?)?;
             }
         }
         Body::StreamingAnswer(_) | Body::Stopped { .. } | Body::Blank => {}
