@@ -12,16 +12,17 @@ return {
   match = { message = "turn" },
   view = function(turn, ctx)
     local time = turn.started and turn.ended > turn.started and turn.ended - turn.started
-    local changes = turn.changes and turn.changes.count > 0 and turn.changes
-    if not changes and not (time and (turn.calls > 0 or time >= QUICK)) then
+    local changes = turn.changes or { count = 0, files = {} }
+    local has_changes = changes.count > 0
+    if not has_changes and not (time and (turn.calls > 0 or time >= QUICK)) then
       return nil
     end
-    local count = changes and format.plural(changes.count, "%s file changed", "%s files changed")
+    local count = format.plural(changes.count, "%s file changed", "%s files changed")
     local words = kit.join(
       time and ui.t("Worked for %s", format.duration(time)),
-      changes and { count, " ", format.changes { changes } }
+      has_changes and { count, " ", format.changes { changes } }
     )
-    local listed = changes
+    local listed = has_changes
       and card.open(ctx)
       and kit.map(changes.files, function(file)
         return { format.file(file.path, ctx), " ", format.changes { file } }
