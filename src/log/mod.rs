@@ -4,6 +4,7 @@ mod ask;
 mod event;
 mod fact;
 mod journal;
+pub mod report;
 mod text;
 mod tool;
 mod transcript;
