@@ -27,12 +27,11 @@ return {
       and kit.map(changes.files, function(file)
         return { format.file(file.path, ctx), " ", format.changes { file } }
       end)
-    if listed and #listed < changes.count then
-      listed[#listed + 1] = kit.muted(ui.t("and %s more", changes.count - #listed))
-    end
+    local left_out = changes.count - #changes.files
+    local rest = left_out > 0 and kit.muted(ui.t("and %s more", left_out))
     return ui.column {
       ui.text { ui.glyph "border.horizontal", " ", words, tone = "muted", wrap = false },
-      listed and ui.box { ui.column(listed), indent = 2 },
+      listed and ui.box { ui.column(listed), rest, indent = 2 },
     }
   end,
 }

@@ -1209,7 +1209,6 @@ return {
   ["This session holds an API key, which a raw export cannot mask. Export it as Markdown."] = "本会话含有 API 密钥，原始导出无法将其遮盖。请导出为 Markdown。",
   ["That message is in no turn"] = "该消息不属于任何一轮对话",
   ["Another process has this session open, so it is read-only here. Close it there, then resume it again."] = "另一个进程已打开此会话，所以这里是只读的。请先在那边关闭，再重新恢复。",
-  ["This session's folder, %s, no longer exists. To go on, make it a link to where the project is now."] = "本会话的文件夹 %s 已不存在。要继续，请在该路径创建一个指向项目当前位置的链接。",
   ["This session's folder, %s, no longer exists. /move goes on in %s."] = "本会话的文件夹 %s 已不存在。用 /move 在 %s 中继续。",
   ["No session to continue in %s. If it was moved from %s, use --resume %s"] = "%s 中没有可继续的会话。如果它是从 %s 移来的，请使用 --resume %s",
   ["Go on with this session in another folder"] = "在另一个文件夹中继续此会话",

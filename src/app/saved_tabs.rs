@@ -110,7 +110,7 @@ mod tests {
         fs::create_dir_all(root.join(".git")).unwrap();
         let run = |session: Option<&str>| {
             let (folder, cwd, session) = (root.clone(), root.clone(), session.map(String::from));
-            let tab = OpenTab { agent: None, folder, cwd, session, title: None, is_current: true };
+            let tab = OpenTab { agent: None, folder, cwd, session, is_current: true };
             let mut list = TabList::new(paths.clone(), root.join("src"));
             list.write(&[SavedTab { tab, draft: None }]).unwrap();
             list

@@ -34,7 +34,7 @@ pub struct Rules {
 }
 
 impl Rules {
-    /// Those of [`Self::for_git`], and every `.ignore` above `root`.
+    /// Those of [`Self::for_git`] with `global` in place of the user's own file, and every `.ignore` above `root`.
     /// Someone who works in an ignored folder wants its files, so Git's rules from above do not count there.
     pub fn for_search(root: &Path, home: &Path, global: Option<PathBuf>) -> Self {
         let mut rules = Self::above(root, home, global, false);
@@ -44,9 +44,9 @@ impl Rules {
         rules
     }
 
-    /// The rules in `global`, or else the user's own, and those above `root` in its repository. One in `home` is no project's.
-    pub fn for_git(root: &Path, home: &Path, global: Option<PathBuf>) -> Self {
-        Self::above(root, home, global, true)
+    /// The user's global rules, and those above `root` in its repository. One in `home` is no project's.
+    pub fn for_git(root: &Path, home: &Path) -> Self {
+        Self::above(root, home, None, true)
     }
 
     fn above(root: &Path, home: &Path, global: Option<PathBuf>, as_git: bool) -> Self {

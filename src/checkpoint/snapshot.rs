@@ -61,7 +61,7 @@ pub fn take(workspace: &Workspace) -> anyhow::Result<Snapshot> {
         bytes: 0.into(),
         known_until: previous.map_or(0, |previous| previous.started),
     };
-    let rules = workspace.rules(root);
+    let rules = Rules::for_git(root, &canonical(&workspace.paths.home));
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
     let tree = rayon::ThreadPoolBuilder::new().num_threads(threads).build()?.install(|| {
         let listing = scan.list(root, &rules, 0)?.with_context(|| tr!("cannot read %s", root.display()))?;

@@ -9,11 +9,9 @@ use anyhow::{Context, ensure};
 
 use super::store::{Id, Store, lock_file};
 use super::turn::Time;
-use crate::base::ignores::Rules;
 use crate::base::paths::Paths;
 use crate::base::project::canonical;
 use crate::base::{Sink, files, system};
-use crate::git::Repository;
 use crate::tr;
 
 /// Nothing that is kept in a file of its own here is longer than a path.
@@ -32,8 +30,6 @@ pub struct Workspace {
     pub created: Time,
     pub warnings: Sink<String>,
     store: OnceCell<Store>,
-    /// What `core.excludesFile` names in `folder`. Git is asked once, so that no tool waits for it again.
-    excludes_file: OnceCell<Option<PathBuf>>,
 }
 
 /// Tells every dtui that a turn is running, until it is dropped or its process ends.
@@ -54,7 +50,7 @@ pub fn store_folder(paths: &Paths) -> PathBuf {
 
 impl Workspace {
     pub fn new(paths: Paths, folder: &Path, warnings: Sink<String>) -> Self {
-        let (agent, session, store, excludes_file) = Default::default();
+        let (agent, session, store) = Default::default();
         Self {
             folder: canonical(folder),
             paths,
@@ -64,7 +60,6 @@ impl Workspace {
             created: 0,
             warnings,
             store,
-            excludes_file,
         }
     }
 
@@ -73,12 +68,6 @@ impl Workspace {
         let folder = canonical(folder);
         let is_too_wide = folder.parent().is_none() || canonical(&paths.home).starts_with(&folder);
         is_too_wide.then(|| tr!("No checkpoints are taken in your home folder or above it"))
-    }
-
-    /// Git's ignore rules from above `root`. Where Git cannot be asked, the ignore files alone decide.
-    pub fn rules(&self, root: &Path) -> Rules {
-        let ask_git = || Repository::find(&self.folder, &self.paths.home)?.excludes_file().ok()?;
-        Rules::for_git(root, &canonical(&self.paths.home), self.excludes_file.get_or_init(ask_git).clone())
     }
 
     pub fn store(&self) -> anyhow::Result<&Store> {

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc::{self, Sender};
 
-use crate::base::{Sink, system};
+use crate::base::Sink;
 use crate::render::sanitize;
 
 /// A diagnostic, on stderr.
@@ -61,15 +61,4 @@ impl Output {
     pub fn then(&self, action: impl FnOnce() + Send + 'static) {
         drop(self.0.send(Job::Then(Box::new(action))));
     }
-}
-
-/// Says so if input is waiting that the message left out, and returns whether it did.
-pub fn warn_of_unread_input() -> bool {
-    let is_unread = !io::stdin().is_terminal() && system::has_unread_input();
-    if is_unread {
-        warn(
-            "standard input was left unread, because the message is in the arguments; with --print, the word - includes it",
-        );
-    }
-    is_unread
 }

@@ -57,8 +57,6 @@ pub struct Conversation {
     pub(super) deferred: Vec<DeferredLine>,
     /// Whether it stands for a tab of an earlier run.
     pub is_reopened: bool,
-    /// The title of that tab.
-    pub(super) saved_title: Option<String>,
     /// Whether the facts that Lua has of it may be out of date.
     pub(super) changed: bool,
     /// How its last turn ended, if the user has not looked since.
@@ -120,7 +118,6 @@ impl Conversation {
             opened_at: None,
             deferred: Vec::new(),
             is_reopened: false,
-            saved_title: None,
             changed: true,
             unseen_end: None,
         }
@@ -133,7 +130,7 @@ impl Conversation {
 
     /// The session's title, or else its folder's name.
     pub fn name(&self) -> Cow<'_, str> {
-        match self.title() {
+        match &self.session.facts.title {
             Some(title) => title.into(),
             None => self.cwd().file_name().unwrap_or_default().to_string_lossy(),
         }
@@ -308,7 +305,7 @@ impl Conversation {
         json!({
             "id": self.id,
             "session": self.session.id,
-            "title": self.title(),
+            "title": self.session.facts.title,
             "agent": self.agent_name,
             "cwd": self.cwd().to_string_lossy(),
             "branch": self.git.branch(),

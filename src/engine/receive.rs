@@ -344,12 +344,6 @@ impl Engine {
         self.conversations[at].opened_at = Some(Instant::now());
         self.configure_checkpoints(at);
         let name = self.conversations[at].resumed_by.take();
-        if let Some(name) = &name
-            && let Some(reports) =
-                self.conversations.iter_mut().find_map(|original| original.session.take_reports_for(name))
-        {
-            self.conversations[at].session.inherit_reports(reports);
-        }
         self.conversations[at].checkpoints.opened(name);
         self.publish_facts();
         self.scripts.emit(id, "session.opened", json!({ "id": self.conversations[at].session.id }));

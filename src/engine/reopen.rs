@@ -18,7 +18,6 @@ pub struct OpenTab {
     pub cwd: PathBuf,
     /// `None` if there is nothing to resume.
     pub session: Option<String>,
-    pub title: Option<String>,
     pub is_current: bool,
 }
 
@@ -29,12 +28,6 @@ impl Conversation {
             Target::Resume { name, .. } if self.is_reopened && self.opened_at.is_none() => Some(name),
             _ => None,
         }
-    }
-
-    /// The session's title. While the agent starts, a reopened tab has the one that it had.
-    pub(super) fn title(&self) -> Option<&str> {
-        let saved = self.awaited_id().and(self.saved_title.as_deref());
-        self.session.facts.title.as_deref().or(saved)
     }
 }
 
@@ -51,7 +44,6 @@ impl Engine {
                 _ => tab.cwd().to_owned(),
             },
             session: tab.resume_id().or(tab.awaited_id()).map(str::to_owned),
-            title: tab.title().map(str::to_owned),
             is_current: tab.id == self.current().id,
         };
         self.conversations.iter().filter(is_kept).map(|tab| (tab.id, describe(tab))).collect()
@@ -78,7 +70,6 @@ impl Engine {
         };
         let opening = self.open(agent, folder, target, String::new())?;
         opening.is_reopened = true;
-        opening.saved_title.clone_from(&tab.title);
         Ok(opening.id)
     }
 

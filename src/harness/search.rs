@@ -20,7 +20,7 @@ use super::mask;
 use super::query::method::SearchSessions;
 use super::query::reply::{SessionMatch, SessionSummary};
 use crate::base::phrase::{self, LONGEST_PHRASE};
-use crate::log::{Event, Record, Text, ToolCall, ToolKind, report};
+use crate::log::{Event, Record, Text, ToolCall, ToolKind};
 use crate::tr;
 
 /// How much of a log is read between two looks at whether the search is still wanted.
@@ -156,10 +156,9 @@ impl Search {
     /// The line of the record's last match. Masking comes first, so a secret is neither shown nor found.
     pub fn in_record(&self, mut record: Record) -> Option<String> {
         mask::record(&self.keys, &mut record);
-        let parts = report::split(record);
-        parts.iter().flat_map(|part| texts(&part.event)).rev().find_map(|text| {
+        texts(&record.event).iter().rev().find_map(|text| {
             let last = phrase::matches(&self.in_text, text.as_bytes()).last()?;
-            Some(snippet(&text, last).to_owned())
+            Some(snippet(text, last).to_owned())
         })
     }
 }
@@ -171,11 +170,10 @@ fn is_in_key(json: &[u8], found: Range<usize>) -> bool {
         && json[found.end..].iter().skip_while(|byte| is_word(byte)).take(2).eq(b"\":")
 }
 
-/// What was said and done. The harness's context is left out, since it gives much the same to every session.
+/// What was said and done. Context is left out, since the harness gives much the same to every session.
 fn texts(event: &Event) -> Vec<Cow<'_, str>> {
     match event {
         Event::User { text, .. } => vec![text.read()],
-        Event::Context { source, text, .. } if source == report::SOURCE => vec![text.read()],
         Event::Assistant { text, reasoning, .. } => vec![reasoning.read(), text.read()],
         Event::ToolStarted(call) | Event::ToolUpdated(call) | Event::ToolEnded(call) => call_texts(call),
         _ => Vec::new(),
@@ -252,13 +250,6 @@ mod tests {
         for absent in ["cafe", "images", "message.user", "nand"] {
             assert_eq!(find(absent), None, "{absent}");
         }
-    }
-
-    #[test]
-    fn a_commands_output_is_found_and_the_tag_around_it_is_not() {
-        let log = line(&format!("why?{}", report::attachment("$ make\nno rule")));
-        assert_eq!(find("rule", &log, "".as_ref()).as_deref(), Some("no rule"));
-        assert_eq!(find("shell", &log, "".as_ref()), None);
     }
 
     #[test]

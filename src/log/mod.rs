@@ -4,7 +4,6 @@ mod ask;
 mod event;
 mod fact;
 mod journal;
-pub mod report;
 mod text;
 mod tool;
 mod transcript;

@@ -57,9 +57,7 @@ fn field(header: &[&str], name: &str) -> Option<String> {
 pub fn fill(body: &str, arguments: &str) -> anyhow::Result<String> {
     let placeholder = Regex::new(r"\$(\$)?(ARGUMENTS\[[0-9]\]|[0-9]+(?:[.,][0-9]+)?|[A-Z][A-Z0-9_]*)")?;
     // A shell's rules would take `#12` for a comment, and drop the backslashes of a path.
-    let word = Regex::new(
-        r#"(?:([A-Z][A-Z0-9_]*)=)?(?:"([^"]*)"(?:\s|$)|'([^']*)'(?:\s|$)|“([^”]*)”(?:\s|$)|(\S+))"#,
-    )?;
+    let word = Regex::new(r#"(?:([A-Z][A-Z0-9_]*)=)?(?:"([^"]*)"(?:\s|$)|'([^']*)'(?:\s|$)|(\S+))"#)?;
     let names: Vec<_> = placeholder
         .captures_iter(body)
         .filter(|found| found.get(1).is_none())
@@ -70,7 +68,7 @@ pub fn fill(body: &str, arguments: &str) -> anyhow::Result<String> {
     // Each word as it was typed, and without its quotes.
     let (mut words, mut values) = (Vec::new(), Vec::new());
     for found in word.captures_iter(arguments) {
-        let value = (2..=5).find_map(|group| found.get(group)).map_or("", |value| value.as_str()).to_owned();
+        let value = (2..=4).find_map(|group| found.get(group)).map_or("", |value| value.as_str()).to_owned();
         let typed = found[0].trim_end().to_owned();
         match found.get(1).map(|name| name.as_str()) {
             Some(name) if has(name) => values.push((name.to_owned(), value)),
@@ -116,7 +114,6 @@ mod tests {
         for (body, arguments, expected) in [
             ("Fix $ARGUMENTS.", "#12, don't  wait", "Fix #12, don't  wait."),
             ("Move $1 to $2", r#""my file" C:\tmp"#, r"Move my file to C:\tmp"),
-            ("Move $1 to $2", "“我的 文件”　那里", "Move 我的 文件 to 那里"),
             ("Move $1 to $2", "a", "Move a to "),
             ("Fix $1", "#12 and 'be quick'", "Fix #12\n\nand 'be quick'"),
             ("$0 then $1", "a b", "a then b"),

@@ -92,11 +92,6 @@ fn line_mode_runs_a_typed_mark_and_no_other() {
     type_command(&app, "echo $((7 * 7)); sleep 600").press("enter").wait_for("49");
     app.press("ctrl-c");
     prompt("(did not finish)\n>");
-    assert!(rig.command("mkfifo", &["gate"]).status().unwrap().success());
-    type_command(&app, "!echo $((8 * 8)); cat gate").press("enter").wait_for("64");
-    app.send("!!touch ran 3\r").wait_for("ran 3");
-    std::fs::write(rig.path("gate"), "").unwrap();
-    prompt("counts only at the prompt: !!touch ran 3\n>");
     assert_eq!(rig.run_with_input(&["--cli", "--agent", "demo"], "!touch ran\n").code, 0);
     assert_eq!(echo(&rig.run(&["--print", "--agent", "demo", "!touch ran"])), "!touch ran");
     assert!(!rig.path("ran").exists());

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::base::ignores::Rules;
+use crate::base::project::canonical;
 use crate::checkpoint::tree::Version;
 use crate::checkpoint::workspace::Workspace;
 use crate::harness::child::env_files;
@@ -39,7 +40,7 @@ impl<'a> Kinds<'a> {
     /// With `hides_ignored` off, Git has left out the ignored files already.
     pub fn new(workspace: &Workspace, root: &'a Path, hides_ignored: bool) -> Self {
         let top = hides_ignored.then(|| {
-            let mut rules = workspace.rules(root);
+            let mut rules = Rules::for_git(root, &canonical(&workspace.paths.home));
             rules.enter(root);
             (PathBuf::new(), rules)
         });

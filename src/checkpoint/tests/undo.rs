@@ -109,14 +109,6 @@ fn a_new_build_folder_is_left_unasked_and_an_edit_that_no_snapshot_sees_is_named
 }
 
 #[test]
-fn what_the_repositorys_own_excludes_file_names_is_ignored() {
-    let mut session = Session::new(&[("../excludes", "build")]);
-    session.shell("git init -q && git config core.excludesFile ../excludes");
-    session.turn("mkdir build; echo new > build/out");
-    assert_eq!(left(&session.undo().unwrap()), ["build"]);
-}
-
-#[test]
 fn repositories_are_never_entered_or_run_and_the_files_of_a_nested_one_are_restored() {
     let mut session = Session::new(&[("top", "old"), ("nested/file", "old"), ("../.gitignore", "*")]);
     session.shell("git init -q; git add top; git commit -qm one; git -C nested init -q; git -C nested config core.fsmonitor 'touch ../ran'");

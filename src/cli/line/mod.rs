@@ -13,7 +13,6 @@ use std::time::{Duration, Instant};
 use self::printer::Printer;
 use self::reader::{Input, MESSAGE_PROMPT, Reader};
 use super::headless::{AskId, Headless, Incoming, Outcome};
-use super::output::warn_of_unread_input;
 use super::plan::Plan;
 use crate::engine::EngineEvent;
 use crate::harness::{SessionId, Status};
@@ -98,12 +97,7 @@ pub fn run(plan: &Plan) -> anyhow::Result<u8> {
         chat.headless.serve_login(chat.reader.is_terminal() && chat.typing.is_none());
         while !chat.done && !chat.headless.engine.has_events() && chat.advance() {}
     }
-    let status = chat.finish(plan);
-    // Until now it might have answered an approval.
-    if once {
-        warn_of_unread_input();
-    }
-    Ok(status)
+    Ok(chat.finish(plan))
 }
 
 impl Chat {
@@ -237,9 +231,6 @@ impl Chat {
                 if let Err(error) = self.headless.engine.run_shell(self.session(), &line) {
                     self.record(Outcome::Failed(format!("{error:#}")));
                 }
-            }
-            (Input::EarlyShellLine(line), _) => {
-                self.warn(format!("neither run nor sent, because a ! counts only at the prompt: {line}"));
             }
             (Input::Interrupt, _) => self.interrupt(),
             (Input::End, _) => self.input_ended = true,

@@ -18,8 +18,6 @@ pub enum Input {
     Line(String),
     /// A line that starts with a `!` which was typed by hand.
     ShellLine(String),
-    /// One that came before the prompt, when typing cannot be told from pasting. It may be private, so it is no message either.
-    EarlyShellLine(String),
     /// Ctrl-C, while a line is being edited.
     Interrupt,
     End,
@@ -84,8 +82,7 @@ fn edit(prompts: &Receiver<&'static str>, sink: &Sink<Input>) -> io::Result<()> 
     for prompt in prompts {
         // Lines typed during a turn are whole already, and the editor would keep only the first.
         let mut line = String::new();
-        let is_early = system::has_typed_line()?;
-        let read = if is_early {
+        let read = if system::has_typed_line()? {
             match io::stdin().read_line(&mut line)? {
                 0 => Err(ReadlineError::Eof),
                 _ => Ok(line.trim_end().to_owned()),
@@ -106,13 +103,7 @@ fn edit(prompts: &Receiver<&'static str>, sink: &Sink<Input>) -> io::Result<()> 
         sink.send(match read {
             Ok(line) => {
                 history.add(&line).map_err(io::Error::other)?;
-                if is_shell_line {
-                    Input::ShellLine(line)
-                } else if is_early && prompt == MESSAGE_PROMPT && line.starts_with('!') {
-                    Input::EarlyShellLine(line)
-                } else {
-                    Input::Line(line)
-                }
+                if is_shell_line { Input::ShellLine(line) } else { Input::Line(line) }
             }
             Err(ReadlineError::Interrupted) => Input::Interrupt,
             Err(ReadlineError::Eof) => break,

@@ -4,8 +4,9 @@ use std::io::{IsTerminal, Read, stdin};
 
 use anyhow::Context;
 
-use crate::base::files;
+use crate::base::{files, system};
 use crate::cli::args::{Flags, usage};
+use crate::cli::output::warn;
 use crate::engine::session::MESSAGE_LIMIT;
 
 pub fn read(flags: &Flags) -> anyhow::Result<String> {
@@ -36,4 +37,15 @@ fn read_input(missing: &str) -> anyhow::Result<String> {
     // Blank lines around it go; the first line's indentation stays.
     let first = text.find(|letter: char| !letter.is_whitespace()).ok_or_else(|| usage(missing))?;
     Ok(text[text[..first].rfind('\n').map_or(0, |newline| newline + 1)..].trim_end().to_owned())
+}
+
+/// Says so if input is waiting that the message left out, and returns whether it did.
+pub fn warn_of_unread_input() -> bool {
+    let is_unread = !stdin().is_terminal() && system::has_unread_input();
+    if is_unread {
+        warn(
+            "standard input was left unread, because the message is in the arguments; add the word - to include it",
+        );
+    }
+    is_unread
 }

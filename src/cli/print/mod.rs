@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use self::envelope::Envelopes;
 use super::args::Format;
 use super::headless::{Headless, Incoming, Outcome};
-use super::output::{warn, warn_of_unread_input};
+use super::output::warn;
 use super::plan::Plan;
 use crate::base::Sink;
 use crate::engine::EngineEvent;
@@ -43,11 +43,11 @@ struct Printer {
 pub fn run(plan: &Plan, format: Format) -> anyhow::Result<u8> {
     let headless = Headless::load(plan, FrontEnd::Print)?;
     let message = message::read(&plan.flags)?;
-    let has_warned = warn_of_unread_input();
+    let has_warned = message::warn_of_unread_input();
     let status = answer(message, headless, plan, format);
     // The program before the pipe may have been slower to start than dtui.
     if !has_warned {
-        warn_of_unread_input();
+        message::warn_of_unread_input();
     }
     status
 }

@@ -10,7 +10,6 @@ use serde_json::json;
 use super::Command;
 use crate::base::files;
 use crate::engine::call::{Call, CommandResult, Reply};
-use crate::engine::session::is_private_shell;
 use crate::engine::state::Engine;
 use crate::harness::child::Secrets;
 use crate::log::Body;
@@ -51,10 +50,8 @@ fn move_file(engine: &mut Engine, call: &Call) -> CommandResult {
 /// Writes the whole conversation as Markdown.
 fn export(engine: &mut Engine, call: &Call) -> CommandResult {
     let transcript = &engine.conversation(call.session)?.session.transcript;
-    let mut bodies: Vec<Body> =
+    let bodies: Vec<Body> =
         transcript.ids().filter_map(|id| Some(transcript.get(id)?.body.clone())).collect();
-    // The file is usually in the workspace, where the agent can read it.
-    bodies.retain(|body| !matches!(body, Body::Tool(call) if is_private_shell(call)));
     ensure!(!bodies.is_empty(), tr!("There is nothing to export yet"));
     create(engine, call, move |file| {
         // A `.env` may have gained a secret since the text was shown.
@@ -76,10 +73,6 @@ fn create(
     }
     let path = engine.conversation(call.session)?.cwd().join(engine.paths.expand(&call.args::<Args>()?.path));
     engine.reply_later(call.reply_to, Some(tr!("Saved %s", path.display())), move || {
-        // The system's error would name a temporary file.
-        if let Some(folder) = path.parent() {
-            ensure!(folder.is_dir(), tr!("%s is not a folder", folder.display()));
-        }
         files::create_private(&path, fill).with_context(|| tr!("Cannot write %s", path.display()))?;
         Ok(json!({ "path": path.to_string_lossy() }))
     });

@@ -23,13 +23,13 @@ use serde_json::Value;
 
 pub use self::facts::Facts;
 pub use self::queue::{Delivery, MESSAGE_LIMIT, Stage, Unsent};
-pub use self::shell::{Ending, is_private_shell};
+pub use self::shell::Ending;
 use super::call::ReplyTo;
 use crate::base::Sink;
 use crate::harness::query::reply::Confinement;
 use crate::harness::{Login, Prompt, Query, QueryReply, QueryResult, Request, Target, Update};
 use crate::log::{
-    Answer, AskKind, Body, EntryId, Event, Fact, Journal, Live, Record, ToolCall, Transcript, TurnEnd, report,
+    Answer, AskKind, Body, EntryId, Event, Fact, Journal, Live, Record, ToolCall, Transcript, TurnEnd,
 };
 use crate::tr;
 
@@ -54,8 +54,6 @@ pub struct Session {
     unsent: Vec<Unsent>,
     shells: Vec<shell::Shell>,
     reports: Vec<shell::Report>,
-    /// The id of the last copy that was made of it, and the reports that the copy is to start with.
-    unheard: Option<(String, Vec<String>)>,
     /// The queries that the agent has yet to answer, by ticket.
     queries: HashMap<u64, Asker>,
     in_turn: bool,
@@ -157,7 +155,6 @@ impl Session {
             has_filters: false,
             shells: Vec::new(),
             reports: Vec::new(),
-            unheard: None,
             queries: HashMap::new(),
             in_turn: false,
             interrupting: false,
@@ -337,7 +334,7 @@ impl Session {
             Update::Earlier(records) => self.load_earlier(records),
             Update::Joined => self.in_turn = true,
             Update::Record(record) => {
-                for record in report::split(record) {
+                for record in shell::split_reports(record) {
                     self.record(record);
                 }
             }
@@ -373,17 +370,9 @@ impl Session {
         }
     }
 
-    fn take_reply(&mut self, ticket: u64, mut result: QueryResult) {
-        match &mut result {
-            Ok(QueryReply::PreviewSession(preview)) => {
-                preview.records = preview.records.drain(..).flat_map(report::split).collect();
-            }
-            Ok(QueryReply::MoveSession(copy)) => self.keep_reports_for(&copy.id, None),
-            _ => {}
-        }
+    fn take_reply(&mut self, ticket: u64, result: QueryResult) {
         match (self.queries.remove(&ticket), result) {
             (Some(Asker::Fork(before, caller)), Ok(QueryReply::Fork(copy))) => {
-                self.keep_reports_for(&copy.id, before);
                 self.changes.push(Change::Forked { copy: copy.id, before, caller });
             }
             (Some(Asker::Caller(caller) | Asker::Fork(_, caller)), result) => {
@@ -414,7 +403,7 @@ impl Session {
     }
 
     fn load_earlier(&mut self, records: Vec<Record>) {
-        let records: Vec<_> = records.into_iter().flat_map(report::split).map(Arc::new).collect();
+        let records: Vec<_> = records.into_iter().flat_map(shell::split_reports).map(Arc::new).collect();
         self.has_messages |= !records.is_empty();
         self.journal.prepend(&records);
         self.transcript.prepend(&records);

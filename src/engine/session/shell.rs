@@ -1,10 +1,13 @@
 //! The user's own commands in a session: their cards, and the reports that go with the next message.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
 use serde_json::json;
 use tokio::sync::oneshot;
 
 use super::{Change, Session};
-use crate::log::{self, Cursor, Event, Text, ToolCall, ToolKind, ToolStatus, report};
+use crate::log::{self, Event, Record, ToolCall, ToolKind, ToolStatus};
 use crate::render::sanitize;
 use crate::script::Filtered;
 use crate::tr;
@@ -16,9 +19,10 @@ const PRIVATE: &str = "shell.private";
 const REPORT_START: usize = 4 << 10;
 const REPORT_END: usize = 12 << 10;
 const MOST_REPORTS: usize = 16;
-/// What a report's last line has in brackets.
-const EXITED: &str = "exit code ";
-const INTERRUPTED: &str = "interrupted";
+const TAG: &str = "user_shell_command";
+
+static REPORT: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(&format!(r#"(?s)(?:\A|\n\n)<{TAG}>\n(.*?)\n</{TAG}>"#)).ok());
 
 /// A command that is running.
 pub struct Shell {
@@ -88,11 +92,11 @@ impl Session {
             Ending::Exited(code) => {
                 card.status = ToolStatus::Done;
                 card.exit_code = Some(code);
-                status = Some(format!("{EXITED}{code}"));
+                status = Some(format!("exit code {code}"));
             }
             Ending::Interrupted => {
                 card.ending = Some(log::Ending::Interrupted);
-                status = Some(INTERRUPTED.into());
+                status = Some("interrupted".into());
             }
             Ending::Failed(reason) => added = reason,
         }
@@ -143,76 +147,15 @@ impl Session {
                     .any(|unsent| unsent.is_with_agent() && Some(&unsent.prompt.id) == carrier.as_ref())
             {
                 *carrier = Some(prompt.to_owned());
-                attached += &report::attachment(text);
+                let text = text.replace(&format!("</{TAG}"), &format!("<\\/{TAG}"));
+                attached += &format!("\n\n<{TAG}>\n{text}\n</{TAG}>");
             }
         }
         attached
     }
 
-    /// Notes what the session `copy` has not heard: the reports that wait, after those of the prompt that it was cut at.
-    pub(super) fn keep_reports_for(&mut self, copy: &str, before: Option<u64>) {
-        let is_message = |kind: &str| matches!(kind, "message.user" | "message.context");
-        let messages = self.journal.read(&mut Cursor::default(), is_message).0;
-        let mut unheard = Vec::new();
-        for record in messages.iter().skip_while(|record| before.is_none() || record.seq != before).skip(1) {
-            match &record.event {
-                Event::Context { source, text, .. } if source == report::SOURCE => {
-                    unheard.push(text.read().into_owned());
-                }
-                _ => break,
-            }
-        }
-        for report in &self.reports {
-            if let Report::Ready(text, _) = report {
-                unheard.push(text.clone());
-            }
-        }
-        self.unheard = Some((copy.to_owned(), unheard));
-    }
-
-    /// What [`Self::keep_reports_for`] has noted for `copy`.
-    pub(in crate::engine) fn take_reports_for(&mut self, copy: &str) -> Option<Vec<String>> {
-        self.unheard.take_if(|(name, _)| name == copy).map(|(_, reports)| reports)
-    }
-
-    /// Has `reports`, which have passed the filters, go with the next message. Each gets a card, so that none goes unseen.
-    pub(in crate::engine) fn inherit_reports(&mut self, reports: Vec<String>) {
-        for text in reports {
-            let card = card_of(&text);
-            let output = card.output.read().into_owned();
-            self.post(card, output);
-            self.reports.push(Report::Ready(text, None));
-        }
-    }
-
     pub(super) fn reports_delivered(&mut self, prompt: &str) {
         self.reports.retain(|report| !matches!(report, Report::Ready(_, Some(carrier)) if carrier == prompt));
-    }
-}
-
-/// Whether `card` is that of a `!!` line.
-pub fn is_private_shell(card: &ToolCall) -> bool {
-    card.posted && card.name.as_deref() == Some(PRIVATE)
-}
-
-/// The card of a command of which only the report is left. A filter may have changed that in any way.
-fn card_of(report: &str) -> ToolCall {
-    let (text, status) =
-        report.strip_suffix(']').and_then(|text| text.rsplit_once("\n[")).unwrap_or_default();
-    let exit_code = status.strip_prefix(EXITED).and_then(|code| code.parse().ok());
-    let is_interrupted = status == INTERRUPTED;
-    let text = if exit_code.is_some() || is_interrupted { text } else { report };
-    let (line, output) = text.split_once('\n').unwrap_or((text, ""));
-    ToolCall {
-        id: uuid::Uuid::new_v4().to_string(),
-        name: Some(SHARED.into()),
-        kind: ToolKind::Execute,
-        title: line.strip_prefix("$ ").unwrap_or(line).to_owned(),
-        status: if is_interrupted { ToolStatus::Failed } else { ToolStatus::Done },
-        ending: is_interrupted.then_some(log::Ending::Interrupted),
-        exit_code,
-        output: Text::transient(output),
-        ..ToolCall::default()
     }
 }
 
@@ -225,24 +168,21 @@ fn shorten(text: String) -> String {
     format!("{}\n[… output left out …]\n{}", &text[..start], &text[end..])
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_report_gives_its_card_back_whatever_a_filter_made_of_it() {
-        let read = |report| {
-            let card = card_of(report);
-            (card.title, card.output.read().into_owned(), card.exit_code, card.status)
-        };
-        assert_eq!(
-            read("$ make\nno rule\n[exit code 2]"),
-            ("make".into(), "no rule".into(), Some(2), ToolStatus::Done)
-        );
-        assert_eq!(read("$ sleep 9\n[interrupted]"), ("sleep 9".into(), "".into(), None, ToolStatus::Failed));
-        assert_eq!(
-            read("hidden\n[by a filter]"),
-            ("hidden".into(), "[by a filter]".into(), None, ToolStatus::Done)
-        );
+/// `record` without the reports that went with it, and then each of those as context.
+pub(super) fn split_reports(mut record: Record) -> Vec<Record> {
+    let mut reports = Vec::new();
+    if let Event::User { text, .. } = &mut record.event
+        && let whole = text.read()
+        && whole.contains(TAG)
+        && let Some(pattern) = REPORT.as_ref()
+    {
+        for found in pattern.captures_iter(&whole) {
+            let summary = found[1].lines().next().map(str::to_owned);
+            let event = Event::Context { source: SHARED.into(), summary, text: found[1].into() };
+            reports.push(Record { seq: None, time: record.time, event });
+        }
+        *text = pattern.replace_all(&whole, "").into_owned().into();
     }
+    reports.insert(0, record);
+    reports
 }

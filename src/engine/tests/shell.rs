@@ -72,32 +72,3 @@ fn a_mark_from_lua_a_filter_a_prompt_file_or_a_script_is_only_text() {
     assert!(!driver.engine.cwd.join("ran").exists());
     driver.enter("/file /exit now").expect("user: \\/exit now");
 }
-
-#[test]
-fn a_report_outlasts_an_undo_of_its_prompt_and_one_that_waits_follows_into_the_fork() {
-    let mut driver = Driver::start(FrontEnd::Print, "return {}");
-    driver.shell("!echo heard").echo("one");
-    driver.shell("!echo undone").echo("two");
-    driver.shell("!echo waiting").expect("Done");
-    driver.enter("/undo").expect("opened 2");
-    let echo = driver.echo("two");
-    let commands: Vec<_> = echo.lines().filter(|line| line.starts_with('$')).collect();
-    assert_eq!(commands, ["$ echo undone", "$ echo waiting"]);
-    assert_eq!(driver.echo("three"), "three");
-}
-
-#[test]
-fn a_preview_has_no_markup_and_an_export_no_private_line() {
-    let config = "return { commands = { peek = { slash = 'peek', run = function(ctx)
-      for _, record in ipairs(ctx.request('sessions.preview', { id = ctx.session.id }).records) do
-        if record.type == 'message.user' then ctx.notify('said (' .. record.text .. ')') end
-      end
-    end } } }";
-    let mut driver = Driver::start(FrontEnd::Line, config);
-    driver.shell("!echo shared").shell("!!echo hidden").echo("hello");
-    driver.enter("/peek").expect("said (hello)");
-    driver.enter("/export missing/out.md").expect("missing is not a folder");
-    driver.enter("/export out.md").expect("Exported");
-    let exported = fs::read_to_string(driver.engine.cwd.join("out.md")).unwrap();
-    assert!(exported.contains("shared") && !exported.contains("hidden"), "{exported}");
-}

@@ -8,7 +8,6 @@ use super::fields::text;
 use super::store::{Store, Stored};
 use crate::harness::query::reply::{SessionMatch, SessionSummary};
 use crate::harness::search::Search;
-use crate::log::report;
 
 /// A session that dtui left empty has been used elsewhere if it changed this many milliseconds later.
 const UNUSED_MARGIN: u64 = 60_000;
@@ -41,10 +40,8 @@ pub fn merge(store: &Store, sessions: &[Value]) -> Vec<SessionSummary> {
         store.list().into_iter().map(|stored| (stored.summary.id.clone(), stored)).collect();
     let row = |session: &Value| {
         let id = text(&session["sessionId"])?;
-        let (mut title, mut updated) = (
-            text(&session["title"]).and_then(report::trim_title),
-            session["updatedAt"].as_str().and_then(epoch_milliseconds),
-        );
+        let (mut title, mut updated) =
+            (text(&session["title"]), session["updatedAt"].as_str().and_then(epoch_milliseconds));
         if let Some(Stored { summary, updated: seen }) = stored.remove(&id) {
             if summary.unused && updated.is_none_or(|updated| updated < seen + UNUSED_MARGIN) {
                 return None;

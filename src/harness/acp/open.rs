@@ -128,10 +128,6 @@ impl Client {
             (None, Target::Resume { name, cwd }) => {
                 self.resume_session(session_id, &name, &self.agent_cwd(&cwd))
             }
-            // The folders of an agent on another machine cannot be looked for here.
-            (None, Target::Latest { cwd }) if self.launch.spec.acp().cwd.is_none() => {
-                self.open_failed(session_id, Failure::new(NOT_FOUND, resume::none_to_continue(&cwd, &listed)))
-            }
             (None, _) => self.open_failed(
                 session_id,
                 Failure::new(NOT_FOUND, tr!("There is no session to continue in this folder.")),
@@ -326,7 +322,6 @@ impl Client {
         self.report_capabilities(session_id);
         let takes_images = self.can("/promptCapabilities/image");
         let local = self.launch.cwd.clone();
-        let is_local = self.launch.spec.acp().cwd.is_none();
         let session = self.session(session_id);
         let target = session.target.take();
         session.phase = Phase::Open;
@@ -339,14 +334,7 @@ impl Client {
         session.send(Update::Opened { id: session.id().unwrap_or_default().into(), cwd });
         let is_elsewhere =
             matches!(&target, Some(Target::Resume { cwd, .. }) if !is_same_folder(&session.cwd, cwd));
-        if target.is_some() && is_local && !is_here {
-            // ACP cannot move a session: OpenCode looks for the old folder even after a fork into the new one.
-            let text = tr!(
-                "This session's folder, %s, no longer exists. To go on, make it a link to where the project is now.",
-                session.cwd.display()
-            );
-            session.note(Level::Warning, &text);
-        } else if target.is_some() && (is_elsewhere || !is_here) {
+        if target.is_some() && (is_elsewhere || !is_here) {
             session.note(Level::Info, &resume::elsewhere(&session.cwd));
         }
         self.show_earlier(session_id);

@@ -13,7 +13,7 @@ use super::usage;
 use crate::base::Sink;
 use crate::harness::child::{Secrets, env_files, json};
 use crate::harness::{Prompt, Report, Request, SessionId, Target, Update, mask, refuse};
-use crate::log::{Cost, Event, Fact, Level, Model, ModelUsage, Record, Tokens, TurnEnd, Usage, report};
+use crate::log::{Cost, Event, Fact, Level, Model, ModelUsage, Record, Tokens, TurnEnd, Usage};
 use crate::tr;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -249,7 +249,6 @@ impl Session {
     fn update_info(&mut self, update: &Value) {
         let renamed = self.log.as_ref().is_some_and(|log| log.summary.renamed);
         if let Some(title) = update.get("title").filter(|_| !renamed).map(text) {
-            let title = title.and_then(report::trim_title);
             self.save(|log| log.change(|summary| summary.title.clone_from(&title)));
             self.fact(Fact::Title(title));
         }

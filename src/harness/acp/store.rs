@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use crate::base::{clock, files, system};
 use crate::harness::Launch;
 use crate::harness::child::json;
-use crate::log::{Event, ModelUsage, Record, Todo, Tokens, ToolStatus, report};
+use crate::log::{Event, ModelUsage, Record, Todo, Tokens, ToolStatus};
 use crate::tr;
 
 /// The format of a session's summary and of its records.
@@ -177,7 +177,6 @@ impl Log {
                     .chars()
                     .take(LABEL_CHARACTERS)
                     .collect();
-                let label = report::trim_title(label).unwrap_or_default();
                 self.change(|summary| (summary.label, summary.unused) = (Some(label), false))?;
             }
             _ => {}

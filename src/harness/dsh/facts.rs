@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::events;
-use crate::log::{AgentCommand, Fact, Goal, ImageLimits, Job, Model, Todo, Usage, UsageShare, report};
+use crate::log::{AgentCommand, Fact, Goal, ImageLimits, Job, Model, Todo, Usage, UsageShare};
 
 #[derive(Default)]
 pub struct Projections {
@@ -24,7 +24,7 @@ impl Projections {
         }
         *known = seq;
         Some(match key {
-            "title" => Fact::Title(text(value).and_then(report::trim_title)),
+            "title" => Fact::Title(text(value)),
             "modelSelection" => Fact::Model(Some(model(&value["next"])?)),
             "permissions" => Fact::Permission(text(&value["currentValue"])),
             // `pending` means that the mode flips at the next step, which is what the user asked for.

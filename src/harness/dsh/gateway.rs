@@ -12,7 +12,6 @@ use tokio::sync::{Notify, oneshot};
 
 use crate::base::Sink;
 use crate::harness::child::{Outbox, json};
-use crate::log::report;
 use crate::tr;
 
 pub fn held_elsewhere() -> String {
@@ -240,7 +239,7 @@ impl Gateway {
     }
 
     pub fn title(&self, session: &str) -> Option<String> {
-        self.0.routes.lock().titles.get(session).cloned().and_then(report::trim_title)
+        self.0.routes.lock().titles.get(session).cloned()
     }
 
     /// Whether dsh owes an answer or runs a turn. Only then is its silence worth checking.

@@ -18,7 +18,6 @@ use crate::harness::child::Secrets;
 use crate::harness::query::reply::{SessionMatch, SessionSummary};
 use crate::harness::resume::{self, Candidate};
 use crate::harness::search::{Search, Searches};
-use crate::log::report;
 use crate::tr;
 
 /// The one format that is read here. dsh itself serves the history of any other.
@@ -216,7 +215,7 @@ fn from_cache(id: &str, cache: &Path) -> Option<SessionSummary> {
     let updated = rows.session_list_metadata.val.last_prompt_at?.max(identity.created_at);
     Some(SessionSummary {
         id: id.to_owned(),
-        title: rows.title.val.and_then(report::trim_title),
+        title: rows.title.val,
         cwd: identity.cwd,
         updated,
         running: false,

@@ -74,11 +74,9 @@ fn a_dash_includes_piped_input_and_words_alone_leave_it_unread_and_say_so() {
     assert!(included.stdout.ends_with(b"Echo: look at\n\nthe diff\n\nclosely\n"), "{included:?}");
     assert!(included.stderr.is_empty(), "{included:?}");
 
-    for script in [
-        "echo the diff | { dtui --print look; cat; }",
-        "echo the diff | { dtui --cli look; cat; }",
-        "echo the diff > f; { dtui --print look; cat; } < f",
-    ] {
+    for script in
+        ["echo the diff | { dtui --print look; cat; }", "echo the diff > f; { dtui --print look; cat; } < f"]
+    {
         let left = run(script);
         assert!(left.stdout.ends_with(b"Echo: look\nthe diff\n"), "{left:?}");
         assert_eq!(String::from_utf8_lossy(&left.stderr).matches("left unread").count(), 1, "{left:?}");

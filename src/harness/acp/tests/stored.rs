@@ -119,25 +119,3 @@ fn prompts_that_were_stored_without_a_seq_get_one_on_every_page() {
     second.turn("one more");
     assert_eq!(second.prompt_ids(), (1..=13).collect::<Vec<_>>());
 }
-
-#[test]
-fn the_session_of_a_moved_project_is_named_and_goes_on_through_a_link() {
-    let home = tempdir().unwrap();
-    let (old, new) = (home.path().join("old"), home.path().join("new"));
-    fs::create_dir(&old).unwrap();
-    let start = || Driver::start(python("scripted.py", &[]), home.path());
-    let mut first = start();
-    let id = first.open(super::new_in(&old)).unwrap();
-    first.turn("one");
-    first.stop();
-    fs::rename(&old, &new).unwrap();
-
-    let latest = || crate::harness::Target::Latest { cwd: new.clone() };
-    assert!(start().open(latest()).unwrap_err().ends_with(&format!("--resume {id}")));
-    let mut second = resumed(&[], home.path(), &id);
-    second.turn("two");
-    assert!(second.lines().concat().contains("make it a link"), "{:?}", second.lines());
-    second.stop();
-    std::os::unix::fs::symlink(&new, &old).unwrap();
-    assert_eq!(start().open(latest()), Ok(id));
-}
