@@ -17,7 +17,7 @@ from html import escape
 from pathlib import Path
 
 CONFIG = 'return { theme = "dark" }'
-COLUMNS, ROWS = 92, 34
+COLUMNS, ROWS = 92, 27
 WIDTH, HEIGHT, MARGIN = 9, 20, 14  # Of a cell, and around the screen, in pixels
 FONTS = "ui-monospace,'SF Mono',Menlo,Consolas,'DejaVu Sans Mono',monospace"
 # Box drawing leaves gaps between rows in most fonts, so it is drawn: a path from the cell's centre.

@@ -115,7 +115,7 @@ pub fn dsh(run: &mut Run) -> Result<()> {
     store(&home, "session-1", &Log::of(run.size(Size::Bytes(2_000_000, ""))).batches)?;
     let mut window = resume(run, "Launch to the newest message", &home.dtui(&["--resume", "session-1"])?)?;
     window.send("\x03")?;
-    panels::open(run, &home, &mut window, ("Rewind", "rewind", "edit\u{a0}in"), "")
+    panels::open(run, &home, &mut window, ("Rewind", "rewind", "go\u{a0}back"), "")
 }
 
 /// dsh writes all that a fork starts with as one frame, which can be read only from its start.

@@ -104,7 +104,8 @@ pub(super) fn indexed_tint(tint: Color) -> Option<Color> {
     let hue = strongest(wanted)?;
     let is_alike = |found: [u8; 3]| {
         let ratio = (luminance(found) + 0.05) / (luminance(wanted) + 0.05);
-        strongest(found) == Some(hue) && (0.7..1.4).contains(&ratio)
+        let is_pure = found[(hue + 1) % 3] == found[(hue + 2) % 3];
+        strongest(found) == Some(hue) && is_pure && (0.7..1.4).contains(&ratio)
     };
     let cube = (16..=231).map(Color::Indexed).filter(|&color| channels(color).is_some_and(is_alike));
     cube.min_by_key(|&color| distance(color, wanted))
