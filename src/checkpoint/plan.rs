@@ -34,6 +34,15 @@ impl Change {
     }
 }
 
+/// The first and the last version of each path in `changes`, which are in the order that they were made.
+pub fn net(changes: &[Change]) -> BTreeMap<&Path, (Version, Version)> {
+    let mut net = BTreeMap::new();
+    for Change { path, before, after, .. } in changes {
+        net.entry(path.as_ref()).or_insert((*before, *after)).1 = *after;
+    }
+    net
+}
+
 /// A path that stays as it is.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Left {

@@ -1,14 +1,12 @@
 //! The files that one turn changed, with their lines counted.
 
-use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
-use std::path::Path;
 
 use super::attribution::attribute;
 use super::review::contents;
-use super::tree::{Version, shown};
+use super::tree::shown;
 use super::workspace::Workspace;
-use super::{history, lines};
+use super::{history, lines, plan};
 use crate::log::{ChangedLines, Journal};
 
 /// What the turn that is named by one of `seqs` changed, without what others changed meanwhile.
@@ -24,12 +22,8 @@ pub fn turn_files(
         return Ok(None);
     };
     let (store, changes) = (workspace.store()?, attribute(workspace, turn)?.changes);
-    let mut net: BTreeMap<&Path, (Version, Version)> = BTreeMap::new();
-    for change in &changes {
-        net.entry(change.path.as_ref()).or_insert((change.before, change.after)).1 = change.after;
-    }
     let mut files = Vec::new();
-    for (path, (before, after)) in net {
+    for (path, (before, after)) in plan::net(&changes) {
         if before != after && before.object().or(after.object()).is_some() {
             let (old, new) = (contents(store, before)?, contents(store, after)?);
             let is_binary = lines::is_binary(&old) || lines::is_binary(&new);

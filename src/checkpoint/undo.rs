@@ -1,6 +1,5 @@
 //! Taking back turns, and reversing that.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -12,7 +11,7 @@ use super::history::{self, Entry};
 use super::plan::{self, Change, Left};
 use super::restore;
 use super::store::Record;
-use super::tree::{Version, shown};
+use super::tree::shown;
 use super::turn::{Key, Time, Undone, new_key, now};
 use super::workspace::Workspace;
 use crate::log::Journal;
@@ -137,12 +136,8 @@ fn attributed(workspace: &Workspace, entry: &Entry) -> anyhow::Result<Attributed
 
 /// What `changes` come to for each file and link.
 fn net_files(changes: &[Change], turns: &Attributed) -> Vec<File> {
-    let mut net: BTreeMap<&Path, (Version, Version)> = BTreeMap::new();
-    for Change { path, before, after, .. } in changes {
-        net.entry(path.as_ref()).or_insert((*before, *after)).1 = *after;
-    }
     let unnamed: std::collections::HashSet<_> = turns.unnamed.iter().map(|path| path.as_path()).collect();
-    let files = net.into_iter().filter_map(|(path, (before, after))| {
+    let files = plan::net(changes).into_iter().filter_map(|(path, (before, after))| {
         let status = match (before.object(), after.object()) {
             (None, Some(_)) => "added",
             (Some(_), None) => "deleted",
