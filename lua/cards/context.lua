@@ -15,11 +15,10 @@ return {
       seen[name] = true
       texts[#texts + 1] = open and ui.output(message.text, card.window(ctx, 0, { tone = "muted" })) or nil
     end
-    local mark = ui.glyph(open and "unfolded" or "folded")
     local title = kit.join(ui.t "Context", table.concat(names, ", "))
     texts.gap = 1
     return ui.column {
-      ui.text { mark, " ", title, tone = "muted", wrap = false },
+      card.row { card.fold_mark(ctx), " ", title },
       open and ui.box { ui.column(texts), indent = 2 },
     }
   end,

@@ -63,8 +63,7 @@ return {
   view = function(entries, ctx)
     local open = card.open(ctx)
     local words, names, status = summary(entries, ctx)
-    local mark = status == "running" and kit.mark(status)
-      or ui.glyph(open and "unfolded" or "folded", "muted")
+    local mark = status == "running" and kit.mark(status) or card.fold_mark(ctx)
     local title =
       ui.text { mark, " ", kit.muted(kit.join(words, not open and names[1] and names)), wrap = false }
     local members = open and kit.map(entries, function(entry)

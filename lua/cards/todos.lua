@@ -19,7 +19,7 @@ return {
     end
     local open, failed = card.open(ctx), call.status == "failed"
     return card.frame(call, ctx, {
-      mark = call.status == "done" and ui.glyph(open and "unfolded" or "folded", "muted") or nil,
+      mark = call.status == "done" and card.fold_mark(ctx) or nil,
       verb = ui.t "Todos",
       subject = #todos > 0 and kit.muted(kit.join(ui.t("%s of %s done", done, #todos), not open and current))
         or nil,

@@ -30,7 +30,7 @@ return {
     local left_out = changes.count - #changes.files
     local rest = left_out > 0 and kit.muted(ui.t("and %s more", left_out))
     return ui.column {
-      ui.text { ui.glyph "border.horizontal", " ", words, tone = "muted", wrap = false },
+      card.row { ui.glyph "border.horizontal", " ", words },
       listed and ui.box { ui.column(listed), rest, indent = 2 },
     }
   end,

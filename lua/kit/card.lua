@@ -27,6 +27,13 @@ function card.open(ctx)
   return ctx.expanded or ctx.page > 0
 end
 
+---The glyph that says whether the card is open.
+---@param ctx dtui.View
+---@return dtui.Line
+function card.fold_mark(ctx)
+  return ui.glyph(card.open(ctx) and "unfolded" or "folded", "muted")
+end
+
 ---Whether to show a call that only looked at something: folded, that is a title, except in a group that is open.
 ---@param ctx dtui.View
 ---@return boolean

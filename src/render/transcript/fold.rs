@@ -171,8 +171,8 @@ impl Folds {
             _ if self.is_live(transcript, id) => Form::Live,
             _ => Form::Folded,
         };
-        let earlier = (self.ids(transcript).start..id).rev().map(|id| body(transcript, id));
-        let tight = match (earlier.into_iter().find(|body| !matches!(body, Body::Blank)), &entry.body) {
+        let mut earlier = (self.ids(transcript).start..id).rev().map(|id| body(transcript, id));
+        let tight = match (earlier.find(|body| !matches!(body, Body::Blank)), &entry.body) {
             (Some(Body::Stopped { .. }), Body::Turn(_)) => true,
             (previous, body) => previous.is_some_and(is_step) && is_step(body),
         };
